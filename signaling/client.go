@@ -1,0 +1,202 @@
+package signaling
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/instep-netcode/instep/signaling/protocol"
+)
+
+// Queue bounds, in messages.
+const (
+	eventQueue    = 1024 // when full, the socket is not read until there is room
+	signalQueue   = 1024 // when full, Signal fails
+	datagramQueue = 512  // each way; when full, new datagrams are dropped
+)
+
+// Client is one member's place in a room. Its methods are safe for concurrent
+// use, and none but Close waits for the network.
+type Client struct {
+	dialer dialer
+	self   Member
+	link   string
+
+	events    chan Event
+	datagrams chan Datagram
+	signals   chan []byte   // frames to send, kept across a redial
+	relayed   chan []byte   // frames to send, dropped on a redial
+	updated   chan struct{} // says that wanted is to be sent
+
+	closing context.Context
+	close   context.CancelFunc
+	done    chan struct{}
+
+	mu        sync.Mutex
+	room      Room
+	pass      protocol.Pass
+	wanted    protocol.Update // sent again on each resume, until the room shows it
+	connected bool
+	stats     Stats
+	err       error
+}
+
+func newClient(d dialer, sock *socket, welcome *protocol.Welcome) *Client {
+	c := &Client{
+		dialer:    d,
+		self:      Member{ID: welcome.Self, Name: d.hello.Name, Seats: d.hello.Seats},
+		link:      d.invitation(welcome.Room.Code),
+		events:    make(chan Event, eventQueue),
+		datagrams: make(chan Datagram, datagramQueue),
+		signals:   make(chan []byte, signalQueue),
+		relayed:   make(chan []byte, datagramQueue),
+		updated:   make(chan struct{}, 1),
+		done:      make(chan struct{}),
+		room:      welcome.Room,
+		connected: true,
+	}
+	c.closing, c.close = context.WithCancel(context.Background())
+	c.setPass(welcome.Pass)
+	go c.run(sock, welcome.Room.Members)
+	return c
+}
+
+// ID returns this member's id.
+func (c *Client) ID() MemberID { return c.self.ID }
+
+// Created reports whether this member made the room, as exactly one does. The
+// creator may leave, or reload and come back as a new member.
+func (c *Client) Created() bool { return c.self.ID == protocol.Creator }
+
+// URL returns the room's invitation link: the server's URL as it was dialed,
+// with the code as the last part of its path, and with no query.
+func (c *Client) URL() string { return c.link }
+
+// Room returns the room as last heard, this member included. It may be ahead
+// of the events that have been read.
+func (c *Client) Room() Room {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	room := c.room
+	room.Members = slices.Clone(room.Members)
+	return room
+}
+
+// ICEServers returns the STUN and TURN servers to use. The server renews their
+// credentials, so call it for each new link and each ICE restart. The result
+// must not be changed.
+func (c *Client) ICEServers() []ICEServer {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.pass.ICE
+}
+
+// Connected reports whether the socket is up, as far as the client knows.
+func (c *Client) Connected() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.connected
+}
+
+// Stats returns the client's counters.
+func (c *Client) Stats() Stats {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.stats
+}
+
+// Events returns what happens in the room, in order. Keep reading it: a client
+// 1,024 events behind hears nothing more until it catches up. The channel is
+// closed when the client has ended, and Err then says why.
+func (c *Client) Events() <-chan Event { return c.events }
+
+// Datagrams returns the packets relayed to this member. It is closed with Events.
+func (c *Client) Datagrams() <-chan Datagram { return c.datagrams }
+
+// Err returns nil while the client is in the room or redialing, which it does
+// for as long as there is hope. Afterwards it returns why it ended, such as
+// ErrClosed, ErrReplaced or ErrRoomGone.
+func (c *Client) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
+
+// Signal sends a copy of data, up to MaxSignal bytes, to one member. Signals
+// arrive in order and at most once. They wait here while the client redials,
+// but those in flight when a socket fails, or sent to a member who is away, are
+// lost: try again on Resumed and Returned.
+func (c *Client) Signal(to MemberID, data []byte) error {
+	if err := protocol.CheckData(protocol.KindSignal, data); err != nil {
+		return err
+	}
+	if err := c.Err(); err != nil {
+		return err
+	}
+	select {
+	case c.signals <- protocol.EncodeData(protocol.KindSignal, to, data):
+		return nil
+	default:
+		return ErrRateLimited.Because("%d signals are waiting for the server; send more when it has taken them", signalQueue)
+	}
+}
+
+// Relay sends a copy of data to one member through the server, as a datagram
+// that may be lost. Its only error is ErrTooLarge, past MaxDatagram bytes.
+func (c *Client) Relay(to MemberID, data []byte) error {
+	if err := protocol.CheckData(protocol.KindDatagram, data); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.connected {
+		select {
+		case c.relayed <- protocol.EncodeData(protocol.KindDatagram, to, data):
+			return nil
+		default:
+		}
+	}
+	c.stats.Unsent++
+	return nil
+}
+
+// SetDetails replaces the room's details. The server does not know who hosts
+// the match, so it lets any player do this, and the room's creator.
+func (c *Client) SetDetails(details string) error {
+	if err := protocol.CheckDetails(details); err != nil {
+		return err
+	}
+	return c.update(func(u *protocol.Update) { u.Details = &details })
+}
+
+// SetPublic puts the room in its game's list, or takes it out of both the list
+// and quick match. Its code works either way. See SetDetails for who may.
+func (c *Client) SetPublic(public bool) error {
+	return c.update(func(u *protocol.Update) { u.Public = &public })
+}
+
+func (c *Client) update(change func(*protocol.Update)) error {
+	if c.self.Spectator() && !c.Created() {
+		return ErrDenied.Because("a spectator cannot change the room; leave that to a player")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change(&c.wanted)
+	notify(c.updated)
+	return c.err
+}
+
+// Close sends what is queued, gives up the member's place and ends the client.
+// It waits for the server for a second at most, and always returns nil.
+func (c *Client) Close() error {
+	c.close()
+	<-c.done
+	return nil
+}
+
+func notify(flag chan struct{}) {
+	select {
+	case flag <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,261 @@
+package signaling
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/instep-netcode/instep/signaling/protocol"
+)
+
+// Silence is counted in ticks of a second, not read off the clock, so that a
+// throttled tab or a laptop just woken asks before it gives up.
+const (
+	pingAfterTicks   = 4
+	redialAfterTicks = 7
+	goodbyeTimeout   = time.Second
+)
+
+// run keeps the member's place, on one socket after another.
+func (c *Client) run(sock *socket, present []Member) {
+	c.emit(memberEvents(nil, present, c.self.ID)...)
+	var pause backoff
+	var err error
+	for sock != nil {
+		since := time.Now()
+		err = c.serve(sock)
+		c.locked(func() { c.connected = false })
+		if c.closing.Err() != nil || !passing(err) {
+			break
+		}
+		c.emit(Event{Kind: Disconnected, Member: c.self, Err: err})
+		if time.Since(since) > lastBackoff {
+			pause = 0
+		}
+		sock, err = c.resume(&pause)
+	}
+	if c.closing.Err() != nil {
+		err = ErrClosed.Because("the signaling client is closed")
+	}
+	c.locked(func() { c.err = err })
+	close(c.events)
+	close(c.datagrams)
+	close(c.done)
+}
+
+// passing reports whether a later attempt to resume may fare better.
+func passing(err error) bool {
+	return errors.Is(err, ErrUnreachable) || errors.Is(err, ErrUnavailable) ||
+		errors.Is(err, ErrRateLimited) || errors.Is(err, ErrFull)
+}
+
+func (c *Client) resume(pause *backoff) (*socket, error) {
+	hello, room := c.dialer.hello, c.Room()
+	hello.Room, hello.Password, hello.Key = &room, "", "" // the token stands for both
+	c.locked(func() { hello.Token = c.pass.Token })
+	for pause.wait(c.closing) {
+		sock, answer, err := c.dialer.greet(c.closing, hello, protocol.KindWelcome, redialTimeout)
+		if passing(err) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		c.setPass(answer.Welcome.Pass)
+		c.locked(func() {
+			for ; len(c.relayed) > 0; c.stats.Unsent++ {
+				<-c.relayed
+			}
+			c.connected = true
+			c.stats.Resumes++
+		})
+		c.emit(append([]Event{{Kind: Resumed, Member: c.self}}, c.setRoom(answer.Welcome.Room)...)...)
+		notify(c.updated)
+		return sock, nil
+	}
+	return nil, c.closing.Err()
+}
+
+// connection is the life of one socket.
+type connection struct {
+	*Client
+	sock       *socket
+	heard      atomic.Bool
+	ping, pong chan struct{}
+	ended      context.Context
+}
+
+// serve reads and writes sock until it fails or the client closes.
+func (c *Client) serve(sock *socket) error {
+	ended, end := context.WithCancelCause(context.Background())
+	conn := &connection{Client: c, sock: sock, ping: make(chan struct{}, 1), pong: make(chan struct{}, 1), ended: ended}
+	var wg sync.WaitGroup
+	wg.Go(func() { end(conn.read()) })
+	wg.Go(conn.write) // if it fails, the reader may yet find the server's reason
+	end(conn.watch())
+	sock.close()
+	wg.Wait()
+	return context.Cause(ended)
+}
+
+func (c *connection) watch() error {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for silent := 0; silent < redialAfterTicks; {
+		select {
+		case <-ticker.C:
+			if silent++; c.heard.Swap(false) {
+				silent = 0
+			} else if silent == pingAfterTicks {
+				notify(c.ping)
+			}
+		case <-c.ended.Done():
+			return nil
+		case <-c.closing.Done():
+			select {
+			case <-c.ended.Done(): // the server hangs up when it has the goodbye
+			case <-time.After(goodbyeTimeout):
+			}
+			return nil
+		}
+	}
+	return c.dialer.unreachable(c.ended, errors.New("it has stopped answering"))
+}
+
+func (c *connection) write() {
+	for {
+		var frame []byte
+		select {
+		case frame = <-c.signals:
+		case frame = <-c.relayed:
+		case <-c.ping:
+			frame = []byte{byte(protocol.KindPing)}
+		case <-c.pong:
+			frame = []byte{byte(protocol.KindPong)}
+		case <-c.updated:
+			c.locked(func() {
+				if c.wanted != (protocol.Update{}) {
+					frame = protocol.Encode(c.wanted)
+				}
+			})
+		case <-c.closing.Done():
+			if len(c.signals)+len(c.relayed)+len(c.updated) == 0 {
+				_ = c.sock.write([]byte{byte(protocol.KindGoodbye)}) // failing that, the server's deadline frees the place
+				return
+			}
+		case <-c.ended.Done():
+			return
+		}
+		if frame != nil && c.sock.write(frame) != nil {
+			return
+		}
+	}
+}
+
+func (c *connection) read() error {
+	for {
+		frame, err := c.sock.read()
+		if err != nil {
+			return c.dialer.unreachable(context.Background(), err)
+		}
+		c.heard.Store(true)
+		m, err := protocol.Decode(frame)
+		if err != nil {
+			m.Kind = 0
+		}
+		switch m.Kind {
+		case protocol.KindDatagram:
+			select {
+			case c.datagrams <- Datagram{From: m.Member, Data: m.Data, At: time.Now()}:
+			default:
+				c.locked(func() { c.stats.Unread++ })
+			}
+		case protocol.KindSignal:
+			// Only this goroutine changes the room, so it may read it unlocked.
+			if from, ok := findMember(c.room.Members, m.Member); ok {
+				c.emit(Event{Kind: Signal, Member: from, Data: m.Data})
+			}
+		case protocol.KindRoom:
+			c.emit(c.setRoom(*m.Room)...)
+		case protocol.KindPass:
+			c.setPass(*m.Pass)
+		case protocol.KindPing:
+			notify(c.pong)
+		case protocol.KindPong:
+		case protocol.KindRefusal:
+			return m.Refusal
+		default:
+			c.locked(func() { c.stats.Malformed++ })
+		}
+	}
+}
+
+func (c *Client) locked(f func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f()
+}
+
+func (c *Client) emit(events ...Event) {
+	for _, event := range events {
+		select {
+		case c.events <- event:
+		case <-c.closing.Done():
+		}
+	}
+}
+
+func (c *Client) setPass(pass protocol.Pass) {
+	c.dialer.resolve(pass.ICE)
+	c.locked(func() { c.pass = pass })
+}
+
+// setRoom takes the room's new state, and returns the events that lead to it.
+func (c *Client) setRoom(room Room) []Event {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	events := memberEvents(c.room.Members, room.Members, c.self.ID)
+	if room.Settings != c.room.Settings || room.Waiting != c.room.Waiting {
+		events = append(events, Event{Kind: Updated})
+	}
+	c.room = room
+	// While a wish is unsent, a room that matches it may be about to change.
+	if len(c.updated) == 0 && !c.wanted.Apply(&room) {
+		c.wanted = protocol.Update{}
+	}
+	return events
+}
+
+func memberEvents(before, after []Member, self MemberID) (events []Event) {
+	add := func(kind EventKind, m Member) {
+		if m.ID != self {
+			events = append(events, Event{Kind: kind, Member: m})
+		}
+	}
+	for _, m := range before {
+		if _, stays := findMember(after, m.ID); !stays {
+			add(Left, m)
+		}
+	}
+	for _, m := range after {
+		switch old, known := findMember(before, m.ID); {
+		case !known:
+			add(Joined, m)
+		case m.Away && !old.Away:
+			add(Away, m)
+		case !m.Away && (old.Away || m.Resumes != old.Resumes):
+			add(Returned, m)
+		}
+	}
+	return events
+}
+
+func findMember(members []Member, id MemberID) (Member, bool) {
+	if i := slices.IndexFunc(members, func(m Member) bool { return m.ID == id }); i >= 0 {
+		return members[i], true
+	}
+	return Member{}, false
+}
