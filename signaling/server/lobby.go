@@ -1,0 +1,155 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/instep-netcode/instep/signaling/protocol"
+)
+
+const (
+	advertInterval = 3 * time.Second
+	// advertLifetime also keeps an unused lobby.
+	advertLifetime = 10 * time.Second
+	// promiseTime is how long quick match counts on a player it has sent to a room.
+	promiseTime = 4 * time.Second
+)
+
+// advert is what a room tells its game's lobby. One that is neither Public nor
+// Waiting withdraws the room.
+type advert struct {
+	protocol.Listing
+	Born            int64
+	Public, Waiting bool
+}
+
+type entry struct {
+	advert
+	expires time.Time
+	// expected is Players plus those on their way, who count until promised.
+	// With it, a crowd that arrives at once is spread over rooms at once.
+	expected int
+	promised time.Time
+}
+
+// lobby is one game's list and quick-match queue, each by room code.
+type lobby struct {
+	public, waiting map[string]*entry
+	used            time.Time
+}
+
+// lobbies are those that live on this instance.
+type lobbies struct {
+	server *Server
+
+	mu     sync.Mutex
+	byName map[string]*lobby
+}
+
+func newLobbies(s *Server) *lobbies { return &lobbies{server: s, byName: map[string]*lobby{}} }
+
+// locate returns the instance with a game's lobby, opening it here if there is none.
+func (ls *lobbies) locate(ctx context.Context, game string) (Instance, error) {
+	cluster, name := ls.server.config.Cluster, lobbyName(game)
+	instance, err := cluster.Locate(ctx, name, true)
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if instance == ls.server.self && ls.byName[name] == nil && cluster.Holds(name) {
+		ls.byName[name] = &lobby{public: map[string]*entry{}, waiting: map[string]*entry{}, used: time.Now()}
+	}
+	return instance, err
+}
+
+func (ls *lobbies) receive(e envelope) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	l, now := ls.byName[e.Name], time.Now()
+	if l == nil {
+		if e.Op != opAdvert {
+			ls.server.decline(e.Session, errMoved)
+		}
+		return
+	}
+	l.used = now
+	switch e.Op {
+	case opAdvert:
+		l.note(*e.Advert, now)
+	case opList:
+		ls.server.reply(e.Session, envelope{Op: opListed, Frame: protocol.Encode(l.list())})
+	case opQuick:
+		ls.server.reply(e.Session, envelope{Op: opMatched, Code: l.match(e.Join.Settings.Players, e.Join.Seats, now)})
+	}
+}
+
+func (ls *lobbies) dissolve(name string) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	delete(ls.byName, name)
+}
+
+func (ls *lobbies) sweep(now time.Time) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	stale := func(_ string, e *entry) bool { return now.After(e.expires) }
+	for name, l := range ls.byName {
+		maps.DeleteFunc(l.public, stale)
+		maps.DeleteFunc(l.waiting, stale)
+		if now.Sub(l.used) > advertLifetime {
+			delete(ls.byName, name)
+			ls.server.config.Cluster.Release(name)
+		}
+	}
+}
+
+func (l *lobby) note(a advert, now time.Time) {
+	e := &entry{advert: a, expires: now.Add(advertLifetime), expected: a.Players}
+	if old := l.waiting[a.Code]; old != nil {
+		departed := max(0, old.Players-a.Players)
+		e.expected, e.promised = max(a.Players, old.expected-departed), old.promised
+	}
+	delete(l.public, a.Code)
+	delete(l.waiting, a.Code)
+	if a.Public {
+		l.public[a.Code] = e
+	}
+	if a.Waiting {
+		l.waiting[a.Code] = e
+	}
+}
+
+func (l *lobby) list() protocol.Listings {
+	full := func(e *entry) int { return e.Players / max(1, e.Capacity) }
+	entries := slices.SortedFunc(maps.Values(l.public), func(a, b *entry) int {
+		return cmp.Or(cmp.Compare(full(a), full(b)), cmp.Compare(b.Born, a.Born))
+	})
+	rooms := make([]protocol.Listing, min(len(entries), protocol.MaxListings))
+	for i := range rooms {
+		rooms[i] = entries[i].Listing
+	}
+	return protocol.Listings{Rooms: rooms}
+}
+
+// match returns the code of the oldest waiting room of this size with enough
+// free seats, or a fresh code for the room that is to be made.
+func (l *lobby) match(size, seats int, now time.Time) string {
+	var best *entry
+	for _, e := range l.waiting {
+		if now.After(e.promised) {
+			e.expected = e.Players
+		}
+		if e.Capacity == size && e.expected+seats <= size && (best == nil || e.Born < best.Born) {
+			best = e
+		}
+	}
+	if best == nil {
+		best = &entry{expires: now.Add(advertLifetime)}
+		best.Code, best.Capacity, best.Born = freshCode(), size, now.UnixNano()
+		l.waiting[best.Code] = best
+	}
+	best.expected, best.promised = best.expected+seats, now.Add(promiseTime)
+	return best.Code
+}

@@ -1,0 +1,75 @@
+package server
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/instep-netcode/instep/signaling/protocol"
+)
+
+// tokenLifetime outlasts a laptop's night. Tokens are renewed with each pass.
+const tokenLifetime = 24 * time.Hour
+
+// charter is what never changes about a room.
+type charter struct {
+	Game string `json:"g"`
+	Code string `json:"c"`
+	// Born, in Unix nanoseconds, tells the room from a later one with its code.
+	Born       int64  `json:"b"`
+	Players    int    `json:"p"`
+	Spectators int    `json:"s"`
+	Lock       string `json:"l,omitempty"` // the digest of its password
+}
+
+// ticket is a member's right to its place, and enough to rebuild the room. The
+// client holds it, signed, as its token.
+type ticket struct {
+	charter
+	Member  protocol.MemberID `json:"m"`
+	Name    string            `json:"n,omitempty"`
+	Seats   int               `json:"t,omitempty"`
+	Key     string            `json:"k,omitempty"` // the digest of the member's key
+	Expires int64             `json:"e,omitempty"` // Unix seconds
+}
+
+func sign(secret, text string) string {
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write([]byte(text))
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+}
+
+// digest stands for a password or key beyond the session that heard it.
+func digest(room, secret string) string {
+	if secret == "" {
+		return ""
+	}
+	return sign(room, secret)
+}
+
+func (s *Server) secrets() []string {
+	if s.config.Secret != "" {
+		return []string{s.config.Secret}
+	}
+	return s.config.Cluster.Secrets()
+}
+
+func (s *Server) issueToken(t ticket) string {
+	t.Expires = time.Now().Add(tokenLifetime).Unix()
+	body := base64.RawURLEncoding.EncodeToString(mustMarshal(t))
+	return body + "." + sign(s.secrets()[0], body)
+}
+
+func (s *Server) readToken(token string) (t ticket, ok bool) {
+	body, signature, _ := strings.Cut(token, ".")
+	for _, secret := range s.secrets() {
+		if hmac.Equal([]byte(signature), []byte(sign(secret, body))) {
+			text, err := base64.RawURLEncoding.DecodeString(body)
+			ok = err == nil && json.Unmarshal(text, &t) == nil && time.Now().Unix() < t.Expires
+		}
+	}
+	return t, ok
+}
