@@ -27,6 +27,7 @@ type Client struct {
 	signals   chan []byte   // frames to send, kept across a redial
 	relayed   chan []byte   // frames to send, dropped on a redial
 	updated   chan struct{} // says that wanted is to be sent
+	doubted   chan struct{} // says that Check was called
 
 	closing context.Context
 	close   context.CancelFunc
@@ -51,6 +52,7 @@ func newClient(d dialer, sock *socket, welcome *protocol.Welcome) *Client {
 		signals:   make(chan []byte, signalQueue),
 		relayed:   make(chan []byte, datagramQueue),
 		updated:   make(chan struct{}, 1),
+		doubted:   make(chan struct{}, 1),
 		done:      make(chan struct{}),
 		room:      welcome.Room,
 		connected: true,
@@ -97,6 +99,11 @@ func (c *Client) Connected() bool {
 	defer c.mu.Unlock()
 	return c.connected
 }
+
+// Check says that the network may have changed. The client pings at once, and
+// redials if it hears nothing for 2 s, where by itself it would take up to 8.
+// It is cheap to call often.
+func (c *Client) Check() { notify(c.doubted) }
 
 // Stats returns the client's counters.
 func (c *Client) Stats() Stats {

@@ -16,6 +16,7 @@ import (
 const (
 	pingAfterTicks   = 4
 	redialAfterTicks = 7
+	checkTimeout     = 2 * time.Second
 	goodbyeTimeout   = time.Second
 )
 
@@ -83,7 +84,7 @@ func (c *Client) resume(pause *backoff) (*socket, error) {
 type connection struct {
 	*Client
 	sock       *socket
-	heard      atomic.Bool
+	heard      atomic.Uint64 // messages
 	ping, pong chan struct{}
 	ended      context.Context
 }
@@ -104,13 +105,23 @@ func (c *Client) serve(sock *socket) error {
 func (c *connection) watch() error {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
+	var atTick, atCheck uint64
+	var verdict <-chan time.Time
+	doubted := c.doubted // nil while a check is under way
 	for silent := 0; silent < redialAfterTicks; {
 		select {
 		case <-ticker.C:
-			if silent++; c.heard.Swap(false) {
-				silent = 0
-			} else if silent == pingAfterTicks {
+			if heard := c.heard.Load(); heard != atTick {
+				atTick, silent = heard, 0
+			} else if silent++; silent == pingAfterTicks {
 				notify(c.ping)
+			}
+		case <-doubted:
+			atCheck, verdict, doubted = c.heard.Load(), time.After(checkTimeout), nil
+			notify(c.ping)
+		case <-verdict:
+			if doubted = c.doubted; c.heard.Load() == atCheck {
+				silent = redialAfterTicks
 			}
 		case <-c.ended.Done():
 			return nil
@@ -161,7 +172,7 @@ func (c *connection) read() error {
 		if err != nil {
 			return c.dialer.unreachable(context.Background(), err)
 		}
-		c.heard.Store(true)
+		c.heard.Add(1)
 		m, err := protocol.Decode(frame)
 		if err != nil {
 			m.Kind = 0

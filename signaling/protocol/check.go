@@ -13,7 +13,8 @@ const (
 	MaxCode       = 32   // characters
 	MaxName       = 64   // characters of a member's or a game's name
 	MaxDetails    = 1024 // bytes
-	MaxSecret     = 4096 // bytes of a password, key or credential
+	MaxSecret     = 256  // bytes of a password or key
+	MaxCredential = 4096 // bytes
 	MaxListings   = 100  // rooms in one list
 )
 
@@ -93,8 +94,8 @@ func (h *Hello) Clean() (err error) {
 	}
 	h.Password = strings.TrimSpace(h.Password)
 	switch {
-	case max(len(h.Password), len(h.Key), len(h.Credential)) > MaxSecret:
-		return ErrInvalid.Because("a password, key or credential takes at most %d bytes", MaxSecret)
+	case max(len(h.Password), len(h.Key)) > MaxSecret || len(h.Credential) > MaxCredential:
+		return ErrInvalid.Because("a password or key takes at most %d bytes, and a credential %d; shorten it", MaxSecret, MaxCredential)
 	case !utf8.ValidString(h.Password) || !utf8.ValidString(h.Key) || !utf8.ValidString(h.Credential):
 		return ErrInvalid.Because("a password, key or credential must be UTF-8 text; encode binary data, for example as hex")
 	case h.Quick && h.Password != "":

@@ -23,7 +23,7 @@ const Version = 1
 const (
 	MaxDatagram    = 1300     // the data of a Datagram
 	MaxSignal      = 16 << 10 // the data of a Signal
-	MaxClientFrame = 32 << 10 // any frame from a client
+	MaxClientFrame = 64 << 10 // any frame from a client
 	MaxServerFrame = 1 << 20  // any frame from a server
 )
 

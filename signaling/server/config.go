@@ -1,3 +1,5 @@
+//go:build !js
+
 package server
 
 import (
@@ -129,6 +131,9 @@ func (c *Config) complete() error {
 		if _, err := path.Match(pattern, ""); err != nil {
 			return fmt.Errorf("the origin %q is not a pattern such as *.example.com: %w", pattern, err)
 		}
+	}
+	if c.ExternalSecret != "" && len(c.ExternalICE) == 0 {
+		return errors.New("there is a secret for an external TURN server, but no turn: URL; give both")
 	}
 	for _, url := range c.ExternalICE {
 		switch scheme, host, _ := strings.Cut(url, ":"); {

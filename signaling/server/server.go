@@ -1,3 +1,5 @@
+//go:build !js
+
 // Package server is the Instep signaling server: rooms, lobbies and a datagram
 // relay over WebSocket, with STUN and TURN beside them. It is an http.Handler,
 // to embed in a program; the command instep-signal wraps it.
@@ -41,6 +43,8 @@ type Server struct {
 	stop     context.CancelFunc
 	running  sync.WaitGroup
 	closing  sync.Once
+
+	warnOfProxy sync.Once
 
 	// Locks are taken in this order: rooms, lobbies, this one, a session's.
 	mu          sync.Mutex

@@ -1,3 +1,5 @@
+//go:build !js
+
 package server
 
 import (
@@ -25,10 +27,10 @@ const (
 	silentLimit = 30 * time.Second
 
 	// The burst lets a member open links to a whole room at once, twice over.
-	messagesPerSecond = 100
+	messagesPerSecond = 200
 	messageBurst      = 2000
 	// updateCost, in messages, is for an update's going to the whole room.
-	updateCost = 20
+	updateCost = 40
 	// dropsPerMessage datagrams over the relay rate cost one message, so that a
 	// burst is only thinned but a flood is ended.
 	dropsPerMessage = 32
@@ -80,6 +82,11 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		relayed:  relay.NewLimiter(s.config.Limits.RelayRate),
 		answers:  make(chan *envelope, 1),
 		opened:   time.Now(),
+	}
+	if len(s.config.TrustedProxies) == 0 && r.Header.Get("X-Forwarded-For") != "" {
+		s.warnOfProxy.Do(func() {
+			s.config.Logger.Warn("a request came through a proxy; if it is yours, add it to -trusted-proxies, or all players share its limits", "address", c.ip)
+		})
 	}
 	// A browser hides an HTTP refusal from the page, so even the origin is
 	// checked after the upgrade, where the reason can be given.

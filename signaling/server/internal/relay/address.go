@@ -76,9 +76,11 @@ func (s *Server) foreign(ip netip.Addr) bool {
 
 // permit decides TURN permissions. They name no port, so this machine's own
 // address passes here and is narrowed by route.
-func (s *Server) permit(_ net.Addr, peer net.IP) bool {
-	ip, _ := netip.AddrFromSlice(peer)
-	ok := ip.Unmap() == s.relayIP || s.foreign(ip.Unmap())
+func (s *Server) permit(from net.Addr, peer net.IP) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	a, ip := s.clients[addrPort(from)], addr(peer)
+	ok := a != nil && (a.peers[ip] || len(a.peers) < peersPerAllocation) && (ip == s.relayIP || s.foreign(ip))
 	if !ok {
 		s.forbidden.Add(1)
 	}
@@ -105,5 +107,5 @@ func (s *Server) origin(from netip.AddrPort) (netip.AddrPort, bool) {
 func (s *Server) allocated(port uint16) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.ports[port]
+	return s.ports[port] != nil
 }

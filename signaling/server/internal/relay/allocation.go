@@ -54,7 +54,8 @@ func (a *allocator) AllocatePacketConn(config turn.AllocateListenerConfig) (net.
 	}
 	c := &allocation{PacketConn: conn, server: s, userID: config.UserID, user: s.users[config.UserID], port: addrPort(addr).Port()}
 	c.user.allocations++
-	s.ports[c.port] = true
+	c.peers = map[netip.Addr]bool{}
+	s.ports[c.port] = c
 	return c, addr, nil
 }
 
@@ -66,6 +67,17 @@ type allocation struct {
 	user   *user
 	port   uint16
 	closed sync.Once
+
+	// The server's lock guards these.
+	client netip.AddrPort
+	peers  map[netip.Addr]bool
+}
+
+// expects keeps a stranger's packets from using up the user's rate.
+func (c *allocation) expects(peer netip.Addr) bool {
+	c.server.mu.RLock()
+	defer c.server.mu.RUnlock()
+	return c.peers[peer]
 }
 
 func (c *allocation) passes(allowed bool, size int) bool {
@@ -95,7 +107,7 @@ func (c *allocation) ReadFrom(packet []byte) (int, net.Addr, error) {
 		if err != nil {
 			return n, sender, err
 		}
-		if from, allowed := c.server.origin(addrPort(sender)); c.passes(allowed, n) {
+		if from, allowed := c.server.origin(addrPort(sender)); c.passes(allowed && c.expects(from.Addr()), n) {
 			return n, net.UDPAddrFromAddrPort(from), nil
 		}
 	}
@@ -107,6 +119,13 @@ func (c *allocation) Close() error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.ports, c.port)
+		if s.clients[c.client] == c {
+			delete(s.clients, c.client)
+		}
+		subscriber := Subscriber(c.client.Addr())
+		if s.addresses[subscriber]--; s.addresses[subscriber] <= 0 {
+			delete(s.addresses, subscriber)
+		}
 		if c.user.allocations--; c.user.allocations == 0 {
 			delete(s.users, c.userID)
 		}

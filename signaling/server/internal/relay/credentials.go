@@ -37,8 +37,7 @@ func (s *Server) authenticate(request *turn.RequestAttributes) (userID string, k
 	if request.Method != stun.MethodAllocate {
 		expires = expires.Add(refreshGrace)
 	}
-	// TURN over TCP has no allocations here, so nothing to connect from.
-	if err != nil || time.Now().After(expires) || request.Method == stun.MethodConnect {
+	if err != nil || time.Now().After(expires) || s.config.STUNOnly {
 		return "", nil, false
 	}
 	return userID, turn.GenerateAuthKey(request.Username, request.Realm, password(s.secret, request.Username)), true

@@ -21,6 +21,8 @@ const (
 	// allocationsPerUser is for a member's 47 links, on two interfaces or
 	// through an ICE restart.
 	allocationsPerUser = 128
+	// peersPerAllocation is many times one link's candidates. pion sets no bound.
+	peersPerAllocation = 64
 	// packetCost, in bytes, makes small packets pay for their headers and handling.
 	packetCost = 200
 )
@@ -57,7 +59,8 @@ type Server struct {
 	bytes, overRate, forbidden atomic.Uint64
 
 	mu        sync.RWMutex
-	ports     map[uint16]bool
+	ports     map[uint16]*allocation
+	clients   map[netip.AddrPort]*allocation
 	users     map[string]*user
 	addresses map[netip.Prefix]int
 }
@@ -75,7 +78,8 @@ func Listen(config Config) (*Server, error) {
 	}
 	s := &Server{
 		config: config, addr: addrPort(conn.LocalAddr()), secret: rand.Text(),
-		ports: map[uint16]bool{}, users: map[string]*user{}, addresses: map[netip.Prefix]int{},
+		ports: map[uint16]*allocation{}, clients: map[netip.AddrPort]*allocation{},
+		users: map[string]*user{}, addresses: map[netip.Prefix]int{},
 	}
 	if err = s.chooseAddresses(); err == nil {
 		s.turn, err = turn.NewServer(s.turnConfig(conn))
@@ -90,7 +94,7 @@ func Listen(config Config) (*Server, error) {
 func (s *Server) turnConfig(conn net.PacketConn) turn.ServerConfig {
 	// pion's messages quote user names, and any stranger's packet can cause one.
 	quiet := &logging.DefaultLoggerFactory{DefaultLogLevel: logging.LogLevelDisabled}
-	config := turn.ServerConfig{
+	return turn.ServerConfig{
 		Realm:         realm,
 		LoggerFactory: quiet,
 		PacketConnConfigs: []turn.PacketConnConfig{{
@@ -99,16 +103,14 @@ func (s *Server) turnConfig(conn net.PacketConn) turn.ServerConfig {
 			PermissionHandler:     s.permit,
 		}},
 		StrictAddressFamily: s.relayIP.Is4(), // so that a client on IPv6 gets an IPv4 relay
+		AuthHandler:         s.authenticate,
 		QuotaHandler:        s.withinQuota,
 		EventHandler: turn.EventHandler{
-			OnAllocationCreated: func(from, _ net.Addr, _, _, _ string, _ net.Addr, _ int) { s.countAddress(from, +1) },
-			OnAllocationDeleted: func(from, _ net.Addr, _, _, _ string) { s.countAddress(from, -1) },
+			OnAllocationCreated: func(from, _ net.Addr, _, _, _ string, relayed net.Addr, _ int) { s.assign(from, relayed) },
+			OnPermissionCreated: func(from, _ net.Addr, _, _, _ string, _ net.Addr, peer net.IP) { s.notePeer(from, peer, true) },
+			OnPermissionDeleted: func(from, _ net.Addr, _, _, _ string, _ net.Addr, peer net.IP) { s.notePeer(from, peer, false) },
 		},
 	}
-	if !s.config.STUNOnly {
-		config.AuthHandler = s.authenticate
-	}
-	return config
 }
 
 // Addr returns the address listened on.
@@ -136,12 +138,25 @@ func (s *Server) withinQuota(userID, _ string, from net.Addr) bool {
 		(u == nil || u.allocations < allocationsPerUser)
 }
 
-func (s *Server) countAddress(from net.Addr, change int) {
+// assign records whose a new allocation is.
+func (s *Server) assign(from, relayed net.Addr) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	subscriber := Subscriber(addrPort(from).Addr())
-	if s.addresses[subscriber] += change; s.addresses[subscriber] == 0 {
-		delete(s.addresses, subscriber)
+	if a := s.ports[addrPort(relayed).Port()]; a != nil {
+		a.client = addrPort(from)
+		s.clients[a.client] = a
+		s.addresses[Subscriber(a.client.Addr())]++
+	}
+}
+
+// notePeer follows pion's permissions, which it checks only after we have metered a packet.
+func (s *Server) notePeer(from net.Addr, peer net.IP, permitted bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a := s.clients[addrPort(from)]; a != nil && permitted {
+		a.peers[addr(peer)] = true
+	} else if a != nil {
+		delete(a.peers, addr(peer))
 	}
 }
 
@@ -155,8 +170,13 @@ func Allow(limiter *rate.Limiter, size int) bool {
 	return limiter.AllowN(time.Now(), size+packetCost)
 }
 
-func addrPort(addr net.Addr) netip.AddrPort {
-	udp, _ := addr.(*net.UDPAddr)
+func addrPort(a net.Addr) netip.AddrPort {
+	udp, _ := a.(*net.UDPAddr)
 	both := udp.AddrPort()
 	return netip.AddrPortFrom(both.Addr().Unmap(), both.Port())
+}
+
+func addr(ip net.IP) netip.Addr {
+	a, _ := netip.AddrFromSlice(ip)
+	return a.Unmap()
 }
