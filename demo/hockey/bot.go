@@ -42,7 +42,7 @@ func (w *World) choosePlace(seat int, turn fixed.Num, rng *rand.Rand) fixed.Vec 
 	soon := puck.after(8 * fixed.One)
 	slow := puck.Vel.X.Abs() < 5*fixed.One/4 && puck.Vel.Y.Abs() < 2*fixed.One
 	if soon.X > -PuckRadius && slow && w.nearest(seat) {
-		return attack(me, soon, rng)
+		return skirt(me, attack(me, soon, rng), puck.after(4*fixed.One))
 	}
 
 	guard := w.home(seat).Mul(turn)
@@ -66,14 +66,26 @@ func attack(me, puck fixed.Vec, rng *rand.Rand) fixed.Vec {
 	shot, toPuck := aim.Sub(puck).Unit(), puck.Sub(me)
 	behind := puck.Sub(shot.Mul(reach + 4*fixed.One))
 	_, cramped := railOverlap(behind, 0)
-	switch lineUp := toPuck.Unit().Dot(shot); {
-	case lineUp > 4*fixed.One/5, cramped > 0 && (lineUp > -fixed.Half || puck.Y.Abs() > GoalHalf+reach):
+	if cramped > 0 || toPuck.Unit().Dot(shot) > 4*fixed.One/5 {
 		contact := puck.Sub(shot.Mul(reach / 3))
 		return contact.Add(contact.Sub(me).WithLen(reach))
-	case lineUp < 0: // go round, so as not to knock it into our own goal
-		return fixed.Vec{X: puck.X + reach/2, Y: puck.Y + towards(me.Y-puck.Y-puck.Y/4, reach+4*fixed.One)}
 	}
 	return behind
+}
+
+// skirt returns a place beside the puck, if going straight to the given one would knock it toward our own goal.
+func skirt(me, place, puck fixed.Vec) fixed.Vec {
+	way, toPuck := place.Sub(me).Unit(), puck.Sub(me)
+	inTheWay := way.Dot(toPuck) > 0 && way.Cross(toPuck).Abs() < reach+fixed.One
+	cornered := puck.X > HalfLength-CornerRadius && puck.Y.Abs() > GoalHalf+PuckRadius
+	if !inTheWay || toPuck.X < fixed.One || cornered {
+		return place
+	}
+	side := me.Y - puck.Y
+	if puck.Y.Abs() > HalfWidth-2*reach { // no room between it and the rail
+		side = -puck.Y
+	}
+	return fixed.Vec{X: puck.X + MalletRadius/2, Y: puck.Y + towards(side, reach+6*fixed.One)}
 }
 
 // nearest reports whether no team-mate is nearer to the puck.

@@ -137,7 +137,7 @@ func TestBotsPlayACredibleGame(t *testing.T) {
 }
 
 func TestBotBeatsAPlayerWhoDoesNothing(t *testing.T) {
-	for seed := range uint64(10) {
+	for seed := range uint64(40) {
 		game := newTable(seed, 2, 7)
 		bot := int(seed % 2)
 		game.play(5*3600, func(seat int) Input {
