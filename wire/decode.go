@@ -1,0 +1,269 @@
+package wire
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/instep-netcode/instep/wire/internal/fault"
+	"github.com/instep-netcode/instep/wire/internal/mem"
+	"github.com/instep-netcode/instep/wire/internal/schema"
+)
+
+func (p *program) decode(r *Reader, v mem.Ptr) error {
+	for i := range p.steps {
+		s := &p.steps[i]
+		if s.kind != wordStep {
+			if err := s.decode(r, mem.Add(v, s.offset)); err != nil {
+				return fault.In(s.path, err)
+			}
+			continue
+		}
+		if left := r.end - r.pos; uint64(s.bits) > left {
+			r.fail(truncated)
+			cut := slices.IndexFunc(s.leaves, func(l leaf) bool { return uint64(int(l.shift)+l.node.Bits) > left })
+			return fault.In(s.leaves[cut].path, r.fault())
+		}
+		word := r.peek()
+		r.pos += uint64(s.bits)
+		for j := range s.leaves {
+			l := &s.leaves[j]
+			at := mem.Add(v, l.offset)
+			code := word >> (l.shift & 63) & l.mask
+			if code > l.top {
+				return fault.In(l.path, l.node.CodeError(code))
+			}
+			switch l.size {
+			case 1:
+				*(*uint8)(at) = uint8(code + l.min)
+			case 2:
+				*(*uint16)(at) = uint16(code + l.min)
+			case 4:
+				*(*uint32)(at) = uint32(code + l.min)
+			case 8:
+				*(*uint64)(at) = code + l.min
+			default:
+				if !l.node.Set(at, code) {
+					return fault.In(l.path, l.node.CodeError(code))
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// fault returns Err in the form that takes a path.
+func (r *Reader) fault() error {
+	if r.failure == 0 {
+		return nil
+	}
+	return fault.Wrap(ErrData, r.Err())
+}
+
+func (s *step) decode(r *Reader, v mem.Ptr) error {
+	n := s.node
+	switch s.kind {
+	case hookStep:
+		return fault.Wrap(ErrData, reflect.NewAt(n.Type, v).Interface().(schema.Hook).AfterDecode())
+	case generatedStep:
+		before := *r
+		if s.code.read(mem.Hide(r), v) && r.failure == 0 {
+			return nil
+		}
+		*r = before
+		return explained(s.elem.decode(r, v))
+	}
+	switch n.Kind {
+	case schema.Varint:
+		if code := r.Varint(); code > n.Top || !n.Set(v, code) {
+			return n.CodeError(code)
+		}
+		return r.fault()
+	case schema.String:
+		count, err := s.decodeLength(r)
+		if s.bytes {
+			*mem.At[string](v) = r.Text(uint64(count))
+		} else {
+			*mem.At[string](v) = r.ASCII(uint64(count))
+		}
+		return err
+	case schema.Binary:
+		count, err := s.decodeLength(r)
+		if err != nil {
+			return err
+		}
+		return schema.Scratch(func(buf *[]byte) error {
+			*buf = slices.Grow(*buf, count)[:count]
+			r.Raw(*buf)
+			return n.Load(v, *buf)
+		})
+	case schema.Array:
+		return s.decodeElements(r, v, n.Len.Max)
+	case schema.Custom:
+		return decodeCustom(r, n, v)
+	}
+	if !n.Recursive {
+		return s.decodeReference(r, v)
+	}
+	outer := r.nest
+	if err := r.nest.Enter(nil, ErrData); err != nil {
+		return err
+	}
+	err := s.decodeReference(r, v)
+	r.nest = outer
+	return err
+}
+
+func (s *step) decodeReference(r *Reader, v mem.Ptr) error {
+	n := s.node
+	if (n.KeepsNil || n.Kind == schema.Pointer && !n.Required) && !r.Bool() {
+		n.SetNil(v)
+		return r.fault()
+	}
+	switch n.Kind {
+	case schema.Slice:
+		count, err := s.decodeLength(r)
+		if err != nil {
+			return err
+		}
+		elements := mem.Resize(n.Type, v, count, !n.Elem.Shallow)
+		if n.KeepsNil && elements.Data == nil {
+			*elements = mem.Empty()
+		}
+		return s.decodeElements(r, elements.Data, count)
+	case schema.Map:
+		return s.decodeMap(r, v)
+	case schema.Union:
+		return s.decodeUnion(r, v)
+	case schema.Convert:
+		proxy := mem.New(n.Elem.Type)
+		if err := s.elem.decode(r, proxy); err != nil {
+			return err
+		}
+		return fault.Wrap(ErrData, n.From(v, proxy))
+	}
+	if !r.Claim(1, n.Elem.MinBits) {
+		return r.fault()
+	}
+	target := mem.At[mem.Ptr](v)
+	if *target == nil {
+		*target = mem.New(n.Elem.Type)
+	}
+	return s.elem.decode(r, *target)
+}
+
+// decodeLength returns a number of elements that the rest of the data has room for.
+func (s *step) decodeLength(r *Reader) (int, error) {
+	form := &s.node.Len
+	count := uint64(form.Max)
+	switch {
+	case form.Exact && !s.node.KeepsNil: // whoever holds it has claimed its bits
+		if !r.holds(count, s.bits) {
+			return 0, r.fault()
+		}
+		return form.Max, nil
+	case form.Varint:
+		count = r.Varint()
+	case !form.Exact:
+		count = r.Uint(form.Bits)
+	}
+	if count > uint64(form.Max) {
+		return 0, fault.New(ErrData, "the length is %d, and may be %d at most", count, form.Max)
+	}
+	if !r.Claim(count, s.bits) {
+		return 0, r.fault()
+	}
+	return int(count), nil
+}
+
+func (s *step) decodeElements(r *Reader, first mem.Ptr, count int) error {
+	if s.bytes {
+		r.Raw(mem.Bytes(first, uintptr(count)))
+		return r.fault()
+	}
+	for i := range count {
+		start := r.pos
+		err := s.elem.decode(r, mem.Index(first, i, s.elem.size))
+		if err == nil && s.padded && r.pos == start {
+			err = decodePadding(r)
+		}
+		if err != nil {
+			return fault.At(i, err)
+		}
+	}
+	return nil
+}
+
+func decodePadding(r *Reader) error {
+	if r.Bool() {
+		return fault.New(ErrData, "a padding bit is set")
+	}
+	return r.fault()
+}
+
+func (s *step) decodeMap(r *Reader, v mem.Ptr) error {
+	n := s.node
+	count, err := s.decodeLength(r)
+	if err != nil {
+		return err
+	}
+	entries := n.NewEntries(count)
+	defer entries.Release()
+	var old *schema.Entries
+	if !n.Elem.Shallow {
+		old = n.EntriesOf(v).Sort()
+		defer old.Release()
+	}
+	for i := range count {
+		start := r.pos
+		if err := s.key.decode(r, entries.Key(i)); err != nil {
+			return err
+		}
+		if !entries.InOrder(i) {
+			return fault.In(entries.Step(i), fault.New(ErrData, "a key is repeated or out of order"))
+		}
+		if old != nil {
+			entries.Adopt(i, old)
+		}
+		err := s.elem.decode(r, entries.Value(i))
+		if err == nil && s.padded && r.pos == start {
+			err = decodePadding(r)
+		}
+		if err != nil {
+			return fault.In(entries.Step(i), err)
+		}
+	}
+	if count > 0 || n.KeepsNil || *mem.At[mem.Ptr](v) != nil {
+		entries.Store(v)
+	}
+	return nil
+}
+
+func (s *step) decodeUnion(r *Reader, v mem.Ptr) error {
+	n := s.node
+	tag := r.Uint(n.Bits)
+	if tag > n.Top {
+		return n.CodeError(tag)
+	}
+	if tag == 0 || !r.Claim(1, n.Variants[tag-1].MinBits) {
+		n.SetNil(v)
+		return r.fault()
+	}
+	at, _ := n.Variants[tag-1].Open(mem.At[mem.Interface](v))
+	return s.variants[tag-1].decode(r, at)
+}
+
+func decodeCustom(r *Reader, n *schema.Node, v mem.Ptr) error {
+	lent := lentReaders.Get().(*Reader)
+	*lent = *r
+	err := lent.nest.Enter(nil, ErrData)
+	if err == nil {
+		err = n.Decode(mem.Of(lent), v)
+	}
+	lent.nest = r.nest
+	*r, *lent = *lent, Reader{}
+	lentReaders.Put(lent)
+	if err == nil {
+		return r.fault()
+	}
+	return fault.Wrap(ErrData, err)
+}

@@ -1,0 +1,100 @@
+package wire
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/instep-netcode/instep/wire/internal/mem"
+	"github.com/instep-netcode/instep/wire/internal/schema"
+)
+
+// Custom is a type that writes and reads its own bits. DecodeWire may be given any bits at
+// all, and must use [Reader.Claim] before it allocates for a length that it has read.
+type Custom interface {
+	EncodeWire(w *Writer) error
+	DecodeWire(r *Reader) error
+}
+
+// Checked is a type that wants a call each time it has been decoded, to refuse a value or
+// to fill in fields tagged "-". The hooks of its fields have run by then.
+type Checked interface{ AfterDecode() error }
+
+// Tagged is a type, such as an enum, with a tag for the fields that give it none.
+type Tagged interface{ WireTag() string }
+
+func init() {
+	schema.MethodCodec = func(typ reflect.Type) *schema.Definition {
+		if _, ok := schema.Declared[Custom](typ, "EncodeWire", "DecodeWire"); !ok {
+			return nil
+		}
+		custom := func(v mem.Ptr) Custom { return reflect.NewAt(typ, v).Interface().(Custom) }
+		return &schema.Definition{
+			Kind:   schema.Custom,
+			Encode: func(w, v mem.Ptr) error { return custom(v).EncodeWire(mem.At[Writer](w)) },
+			Decode: func(r, v mem.Ptr) error { return custom(v).DecodeWire(mem.At[Reader](r)) },
+		}
+	}
+}
+
+// DefineCodec does for any type, such as one from another package, what [Custom] does.
+//
+// Call it, like each Define function, from an init function. They panic if the type has
+// already been defined or used, as it would then have two layouts.
+func DefineCodec[T any](encode func(*Writer, *T) error, decode func(*Reader, *T) error) {
+	schema.Define(reflect.TypeFor[T](), &schema.Definition{
+		Kind:   schema.Custom,
+		Encode: func(w, v mem.Ptr) error { return encode(mem.At[Writer](w), mem.At[T](v)) },
+		Decode: func(r, v mem.Ptr) error { return decode(mem.At[Reader](r), mem.At[T](v)) },
+	})
+}
+
+// DefineProxy has each T sent as a Proxy. The constructor may refuse a value and, if T is
+// an interface, chooses the concrete type. A tag on a T applies to its Proxy.
+func DefineProxy[T, Proxy any](describe func(T) (Proxy, error), construct func(Proxy) (T, error)) {
+	if reflect.TypeFor[T]() == reflect.TypeFor[Proxy]() {
+		panic(fmt.Sprintf("wire: %v cannot be its own proxy", reflect.TypeFor[T]()))
+	}
+	schema.Define(reflect.TypeFor[T](), &schema.Definition{
+		Kind: schema.Convert, Proxy: reflect.TypeFor[Proxy](), To: converter(describe), From: converter(construct),
+	})
+}
+
+func converter[From, To any](convert func(From) (To, error)) func(dst, src mem.Ptr) error {
+	return func(dst, src mem.Ptr) error {
+		v, err := convert(*mem.At[From](src))
+		if err == nil {
+			*mem.At[To](dst) = v
+		}
+		return err
+	}
+}
+
+// DefineUnion lists the types that the interface I may hold, by one value of each.
+// An I is sent as its type's place in the list, or as nil, and then its value.
+func DefineUnion[I any](variants ...I) {
+	union := reflect.TypeFor[I]()
+	def := &schema.Definition{Kind: schema.Union}
+	for _, v := range variants {
+		member := reflect.TypeOf(v)
+		if union.Kind() != reflect.Interface || member == nil || slices.Contains(def.Members, member) {
+			panic(fmt.Sprintf("wire: DefineUnion[%v] needs an interface type, and one value of each type that it may hold", union))
+		}
+		def.Members = append(def.Members, member)
+	}
+	schema.Define(union, def)
+}
+
+// DefineTable says that every *T is nil or one of the given constants, and so is sent as an
+// index. A game's state may hold such pointers, and its copies share the constants.
+func DefineTable[T any](constants ...*T) {
+	def := &schema.Definition{Kind: schema.Table, Indexes: map[mem.Ptr]uint64{nil: 0}}
+	for _, constant := range constants {
+		if _, repeated := def.Indexes[mem.Of(constant)]; repeated {
+			panic(fmt.Sprintf("wire: DefineTable needs distinct %T that are not nil", constant))
+		}
+		def.Entries = append(def.Entries, mem.Of(constant))
+		def.Indexes[mem.Of(constant)] = uint64(len(def.Entries))
+	}
+	schema.Define(reflect.TypeFor[*T](), def)
+}

@@ -1,0 +1,213 @@
+package wire
+
+import (
+	"sync"
+
+	"github.com/instep-netcode/instep/wire/internal/fault"
+	"github.com/instep-netcode/instep/wire/internal/mem"
+	"github.com/instep-netcode/instep/wire/internal/schema"
+)
+
+func (p *program) encode(w *Writer, v mem.Ptr) error {
+	for i := range p.steps {
+		s := &p.steps[i]
+		if s.kind != wordStep {
+			if err := s.encode(w, mem.Add(v, s.offset)); err != nil {
+				return fault.In(s.path, err)
+			}
+			continue
+		}
+		var word uint64
+		for j := range s.leaves {
+			l := &s.leaves[j]
+			at := mem.Add(v, l.offset)
+			// Subtracting at the type's own width serves signed and unsigned alike.
+			var code uint64
+			switch l.size {
+			case 1:
+				code = uint64(*(*uint8)(at) - uint8(l.min))
+			case 2:
+				code = uint64(*(*uint16)(at) - uint16(l.min))
+			case 4:
+				code = uint64(*(*uint32)(at) - uint32(l.min))
+			case 8:
+				code = *(*uint64)(at) - l.min
+			default:
+				code = l.node.Code(at)
+			}
+			if code > l.top {
+				return fault.In(l.path, l.node.ValueError(at))
+			}
+			word |= code << (l.shift & 63)
+		}
+		w.Uint(word, s.bits)
+	}
+	return nil
+}
+
+func (s *step) encode(w *Writer, v mem.Ptr) error {
+	switch s.kind {
+	case hookStep:
+		return nil
+	case generatedStep:
+		before := *w
+		if s.code.write(mem.Hide(w), v) {
+			return nil
+		}
+		*w = before
+		return explained(s.elem.encode(w, v))
+	}
+	n := s.node
+	switch n.Kind {
+	case schema.Varint:
+		w.Varint(n.Code(v))
+		return nil
+	case schema.String:
+		return s.encodeBytes(w, mem.View(*mem.At[string](v)))
+	case schema.Binary:
+		return n.Saved(v, func(data []byte) error { return s.encodeBytes(w, data) })
+	case schema.Array:
+		return s.encodeElements(w, v, n.Len.Max)
+	case schema.Custom:
+		return encodeCustom(w, n, v)
+	}
+	if !n.Recursive {
+		return s.encodeReference(w, v)
+	}
+	outer := w.nest
+	if err := w.nest.Enter(n.Target(v), ErrValue); err != nil {
+		return err
+	}
+	err := s.encodeReference(w, v)
+	w.nest = outer
+	return err
+}
+
+func (s *step) encodeReference(w *Writer, v mem.Ptr) error {
+	n := s.node
+	if n.Kind == schema.Convert {
+		proxy := mem.New(n.Elem.Type)
+		if err := n.To(proxy, v); err != nil {
+			return fault.Wrap(ErrValue, err)
+		}
+		return s.elem.encode(w, proxy)
+	}
+	target := *mem.At[mem.Ptr](v) // nil if the pointer, slice, map or interface is
+	if n.KeepsNil || n.Kind == schema.Pointer && !n.Required {
+		if w.Bool(target != nil); target == nil {
+			return nil
+		}
+	}
+	switch n.Kind {
+	case schema.Slice:
+		count := mem.At[mem.Slice](v).Len
+		if err := encodeLength(w, &n.Len, count); err != nil {
+			return err
+		}
+		return s.encodeElements(w, target, count)
+	case schema.Map:
+		return s.encodeMap(w, v)
+	case schema.Union:
+		if target == nil {
+			w.Uint(0, n.Bits)
+			return nil
+		}
+		i, err := n.VariantOf(v)
+		if err != nil {
+			return err
+		}
+		w.Uint(uint64(i+1), n.Bits)
+		return s.variants[i].encode(w, n.Variants[i].Address(mem.At[mem.Interface](v)))
+	}
+	if target == nil {
+		return fault.New(ErrValue, "a union holds a nil %v; make the interface itself nil", n.Type)
+	}
+	return s.elem.encode(w, target)
+}
+
+func encodeLength(w *Writer, form *schema.Length, count int) error {
+	switch {
+	case form.Exact && count != form.Max:
+		return fault.New(ErrValue, "the length is %d, and must be %d", count, form.Max)
+	case count > form.Max:
+		return fault.New(ErrValue, "the length is %d, and may be %d at most", count, form.Max)
+	case form.Varint:
+		w.Varint(uint64(count))
+	default:
+		w.Uint(uint64(count), form.Bits)
+	}
+	return nil
+}
+
+func (s *step) encodeBytes(w *Writer, data []byte) error {
+	if err := encodeLength(w, &s.node.Len, len(data)); err != nil {
+		return err
+	}
+	if s.bytes {
+		w.Raw(data)
+	} else if !w.ASCII(mem.String(data)) {
+		return fault.New(ErrValue, "%.80q is not ASCII", data)
+	}
+	return nil
+}
+
+func (s *step) encodeElements(w *Writer, first mem.Ptr, count int) error {
+	if s.bytes {
+		w.Raw(mem.Bytes(first, uintptr(count)))
+		return nil
+	}
+	for i := range count {
+		start := w.Len()
+		if err := s.elem.encode(w, mem.Index(first, i, s.elem.size)); err != nil {
+			return fault.At(i, err)
+		}
+		if s.padded && w.Len() == start {
+			w.Bool(false)
+		}
+	}
+	return nil
+}
+
+func (s *step) encodeMap(w *Writer, v mem.Ptr) error {
+	entries := s.node.EntriesOf(v).Sort()
+	defer entries.Release()
+	if err := encodeLength(w, &s.node.Len, entries.Len()); err != nil {
+		return err
+	}
+	for i := range entries.Len() {
+		start := w.Len()
+		err := s.key.encode(w, entries.Key(i))
+		if err == nil && !entries.InOrder(i) {
+			err = fault.New(ErrValue, "several keys are NaN, so they have no order")
+		}
+		if err == nil {
+			err = s.elem.encode(w, entries.Value(i))
+		}
+		if err != nil {
+			return fault.In(entries.Step(i), err)
+		}
+		if s.padded && w.Len() == start {
+			w.Bool(false)
+		}
+	}
+	return nil
+}
+
+// User code gets a Writer or Reader from these pools, so that the caller's can stay on its stack.
+var (
+	lentWriters = sync.Pool{New: func() any { return new(Writer) }}
+	lentReaders = sync.Pool{New: func() any { return new(Reader) }}
+)
+
+func encodeCustom(w *Writer, n *schema.Node, v mem.Ptr) error {
+	lent := lentWriters.Get().(*Writer)
+	*lent = *w
+	err := lent.nest.Enter(nil, ErrValue)
+	if err == nil {
+		err = n.Encode(mem.Of(lent), v)
+	}
+	lent.nest = w.nest
+	*w, *lent = *lent, Writer{}
+	lentWriters.Put(lent)
+	return fault.Wrap(ErrValue, err)
+}

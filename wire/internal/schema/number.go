@@ -1,0 +1,264 @@
+package schema
+
+import (
+	"math"
+	"math/big"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/instep-netcode/instep/wire/pack"
+)
+
+// maxSteps keeps quantizing well within the precision of a float64.
+const maxSteps = 1 << 48
+
+func ones(bits int) uint64 { return 1<<bits - 1 }
+
+func powerOfTwo(n int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(n)) }
+
+func floor(v *big.Rat) *big.Int { return new(big.Int).Div(v.Num(), v.Denom()) }
+
+func ceil(v *big.Rat) *big.Int {
+	below := floor(new(big.Rat).Neg(v))
+	return below.Neg(below)
+}
+
+func twosComplement(v *big.Int) uint64 { return new(big.Int).Mod(v, powerOfTwo(64)).Uint64() }
+
+func toFloat(v *big.Rat) float64 {
+	f, _ := v.Float64()
+	return f
+}
+
+// limits returns the least and greatest integer of a width.
+func limits(width int, signed bool) (least, most *big.Int) {
+	least = new(big.Int)
+	if signed {
+		width--
+		least.Neg(powerOfTwo(width))
+	}
+	return least, new(big.Int).SetUint64(ones(width))
+}
+
+func (n *Node) integer(t tag) error {
+	n.Kind, n.Step, n.Width = Int, 1, n.Type.Bits()
+	n.Signed = reflect.Zero(n.Type).CanInt()
+	if kind := n.Type.Kind(); kind == reflect.Int || kind == reflect.Uint {
+		n.Width = 64
+	}
+	if number, ok := as[interface{ FractionBits() int }](n.Type); ok {
+		if n.Fraction = number.FractionBits(); n.Fraction < 0 || n.Fraction > n.Width {
+			return typeError("%v claims %d fraction bits", n.Type, n.Fraction)
+		}
+	}
+	n.setTop(ones(n.Width))
+	switch {
+	case t.has("varint"):
+		n.Kind = Varint
+		return t.only(n.Type, "varint")
+	case t.has("range"):
+		return n.integerRange(t)
+	case n.Base != nil:
+		return typeError("from needs a range or varint for the difference")
+	case t.has("enum"):
+		return n.enum(t)
+	case t.has("angle"):
+		if t["angle"] != "" {
+			return typeError("an integer angle makes one turn over its whole type; use a float for angle=%s", t["angle"])
+		}
+		bits, err := t.count("bits", 1, n.Width)
+		if n.setTop(ones(bits)); bits < n.Width {
+			n.Kind = Turn
+		}
+		return firstError(err, t.only(n.Type, "angle", "bits"))
+	case t.has("bits"):
+		bits, err := t.count("bits", 1, n.Width)
+		if err != nil {
+			return err
+		}
+		least, _ := limits(bits, n.Signed)
+		n.Min = twosComplement(least)
+		n.setTop(ones(bits))
+		return t.only(n.Type, "bits")
+	case t.has("step"):
+		return typeError("step needs a range")
+	}
+	return t.only(n.Type)
+}
+
+func (n *Node) integerRange(t tag) error {
+	low, high, err := t.bounds("range")
+	if err != nil {
+		return err
+	}
+	unit := new(big.Rat).SetInt(powerOfTwo(n.Fraction))
+	first, last := floor(new(big.Rat).Mul(low, unit)), ceil(new(big.Rat).Mul(high, unit))
+	span := new(big.Int).Sub(last, first)
+	least, most := limits(n.Width, n.Signed)
+	if span.BitLen() > n.Width || n.Base == nil && (first.Cmp(least) < 0 || last.Cmp(most) > 0) {
+		return typeError("range=%s does not fit in %v", t["range"], n.Type)
+	}
+	n.Min = twosComplement(first)
+	n.setTop(span.Uint64())
+	if n.Fraction > 0 && (t.has("step") || t.has("bits")) {
+		steps, err := t.steps(n.Type, low, high)
+		if err == nil && steps < n.Top {
+			n.Kind, n.Span = Scaled, n.Top
+			n.setTop(steps)
+		}
+		return err
+	}
+	if n.Fraction == 0 && (!low.IsInt() || !high.IsInt()) {
+		return typeError("range=%s must be whole numbers for %v", t["range"], n.Type)
+	}
+	if t.has("step") {
+		step, err := t.positive("step")
+		if err != nil {
+			return err
+		}
+		if !step.IsInt() || !step.Num().IsUint64() || n.Top%step.Num().Uint64() != 0 {
+			return typeError("step=%s must be a whole number that divides range=%s", t["step"], t["range"])
+		}
+		n.Step = step.Num().Uint64()
+		n.setTop(n.Top / n.Step)
+	}
+	return t.only(n.Type, "range", "step")
+}
+
+// steps returns how many even steps, no larger than the tag asks, lead from low to high.
+func (t tag) steps(typ reflect.Type, low, high *big.Rat) (uint64, error) {
+	if low.Cmp(high) == 0 {
+		return 0, typeError("range=%s has no room for a step", t["range"])
+	}
+	if t.has("bits") {
+		bits, err := t.count("bits", 1, 48)
+		return ones(bits), firstError(err, t.only(typ, "range", "bits"))
+	}
+	if !t.has("step") {
+		return 0, typeError("a range of floats needs a step or bits, such as range=%s,step=0.01", t["range"])
+	}
+	step, err := t.positive("step")
+	if err != nil {
+		return 0, err
+	}
+	span := new(big.Rat).Sub(high, low)
+	steps := ceil(span.Quo(span, step))
+	if !steps.IsUint64() {
+		return math.MaxUint64, t.only(typ, "range", "step")
+	}
+	return steps.Uint64(), t.only(typ, "range", "step")
+}
+
+func (n *Node) float(t tag) error {
+	n.Kind = Float
+	n.setTop(ones(n.Type.Bits()))
+	switch {
+	case t.has("half"):
+		n.Kind = Half
+		n.setTop(ones(16))
+		return t.only(n.Type, "half")
+	case t.has("single"):
+		if n.Size == 8 {
+			n.Kind = Single
+			n.setTop(ones(32))
+		}
+		return t.only(n.Type, "single")
+	case t.has("angle"):
+		return n.circle(t)
+	case t.has("range"):
+		return n.grid(t)
+	case t.has("step") || t.has("bits"):
+		return typeError("%q needs a range", t)
+	}
+	return t.only(n.Type)
+}
+
+func (n *Node) grid(t tag) error {
+	low, high, err := t.bounds("range")
+	if err != nil {
+		return err
+	}
+	steps, err := t.steps(n.Type, low, high)
+	if err != nil {
+		return err
+	}
+	step := new(big.Rat).Sub(high, low)
+	step.Quo(step, new(big.Rat).SetUint64(steps))
+	g := pack.Grid{
+		Low: toFloat(low), High: toFloat(high), Top: steps,
+		Min: toFloat(low), Scale: toFloat(new(big.Rat).Inv(step)),
+		Origin: toFloat(low), Stride: toFloat(step), Divisor: 1,
+	}
+	farthest := max(math.Abs(g.Low), math.Abs(g.High))
+	if reflect.Zero(n.Type).OverflowFloat(farthest) || math.IsInf(g.High-g.Low, 0) {
+		return typeError("range=%s does not fit in %v", t["range"], n.Type)
+	}
+	if steps > maxSteps || !(farthest*g.Scale <= maxSteps) {
+		return typeError("%q is finer than a float can hold; use a larger step, or no tag", t)
+	}
+	divisor := new(big.Rat).SetInt(step.Denom())
+	divisor.Mul(divisor, new(big.Rat).SetInt(new(big.Rat).Mul(low, divisor).Denom()))
+	if d := toFloat(divisor); d < 1<<52 && farthest*d < 1<<52 {
+		g.Origin, g.Stride, g.Divisor = toFloat(low.Mul(low, divisor)), toFloat(step.Mul(step, divisor)), d
+	}
+	if n.Size == 4 {
+		g.Low, g.High = float64(float32(g.Low)), float64(float32(g.High))
+	}
+	n.Kind, n.Grid = Grid, g
+	n.setTop(steps)
+	return nil
+}
+
+func (n *Node) circle(t tag) error {
+	if !t.has("bits") {
+		return typeError("angle needs bits, such as angle,bits=8")
+	}
+	bits, err := t.count("bits", 1, 20)
+	if err != nil {
+		return err
+	}
+	n.Kind, n.Circle = Circle, pack.Circle{Period: 2 * math.Pi, Steps: float64(int(1) << bits)}
+	n.setTop(ones(bits))
+	if turn := t["angle"]; turn != "" {
+		if !strings.Contains(turn, "..") {
+			turn = "0.." + turn
+		}
+		low, high, err := tag{"angle": turn}.bounds("angle")
+		if err != nil || low.Cmp(high) == 0 {
+			return typeError("angle=%s must give one turn, such as 360 or -180..180", t["angle"])
+		}
+		n.Circle.Start, n.Circle.Period = toFloat(low), toFloat(high.Sub(high, low))
+	}
+	return t.only(n.Type, "angle", "bits")
+}
+
+func (n *Node) enum(t tag) error {
+	for text := range strings.SplitSeq(t["enum"], "|") {
+		value := reflect.New(n.Type).Elem()
+		if value.Kind() == reflect.String {
+			value.SetString(strings.TrimSpace(text))
+		} else {
+			v := number(text)
+			least, most := limits(n.Type.Bits(), n.Signed)
+			if v == nil || !v.IsInt() || v.Num().Cmp(least) < 0 || v.Num().Cmp(most) > 0 || n.Fraction > 0 {
+				return typeError("enum value %q is not a whole %v", text, n.Type)
+			}
+			value.Set(reflect.ValueOf(twosComplement(v.Num())).Convert(n.Type))
+		}
+		if slices.ContainsFunc(n.Values, value.Equal) {
+			return typeError("enum value %q is given twice", text)
+		}
+		n.Values = append(n.Values, value)
+	}
+	n.Kind = Enum
+	n.setTop(uint64(len(n.Values) - 1))
+	return t.only(n.Type, "enum")
+}
+
+func firstError(first, second error) error {
+	if first != nil {
+		return first
+	}
+	return second
+}

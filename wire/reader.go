@@ -1,0 +1,192 @@
+package wire
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"math/bits"
+
+	"github.com/instep-netcode/instep/wire/internal/mem"
+	"github.com/instep-netcode/instep/wire/internal/schema"
+)
+
+// A Reader takes back what a [Writer] wrote. After its first failure, such as a read past
+// the end, every read gives zero and Err says why, so one check at the end is enough.
+type Reader struct {
+	data     []byte
+	pos, end uint64 // in bits
+	tail     uint64 // the last 8 bytes or fewer, so that no load overruns data
+	tailPos  uint64
+	claimed  uint64 // bits that lengths have promised so far
+	failure  failure
+	nest     schema.Nesting
+}
+
+type failure uint8
+
+const (
+	truncated failure = iota + 1
+	badNumber
+	badLength
+	leftOver
+)
+
+type dataError struct{ error }
+
+func (e dataError) Unwrap() []error { return []error{ErrData, e.error} }
+
+var failures = [...]error{
+	truncated: dataError{fmt.Errorf("the data ends too soon: %w", io.ErrUnexpectedEOF)},
+	badNumber: dataError{fmt.Errorf("a variable-length number is too large or is padded")},
+	badLength: dataError{fmt.Errorf("a length is over the limit of %d", MaxLen)},
+	leftOver:  dataError{fmt.Errorf("data is left over after the value")},
+}
+
+// Reset starts reading data.
+func (r *Reader) Reset(data []byte) {
+	r.data, r.pos, r.end = data, 0, 8*uint64(len(data))
+	r.claimed, r.failure, r.nest = 0, 0, schema.Nesting{}
+	if len(data) >= 8 {
+		r.tail, r.tailPos = binary.LittleEndian.Uint64(data[len(data)-8:]), r.end-64
+	} else {
+		r.tail, r.tailPos = loadShort(data), 0
+	}
+}
+
+// Err returns the first failure, which matches [ErrData], or nil.
+func (r *Reader) Err() error { return failures[r.failure] }
+
+// Remaining returns the number of bits not yet read.
+func (r *Reader) Remaining() int { return int(min(r.end-r.pos, math.MaxInt)) }
+
+// Finish fails unless only the zero padding of the last byte remains, and returns Err.
+func (r *Reader) Finish() error {
+	if left := r.end - r.pos; left >= 8 || r.tail>>(r.pos-r.tailPos) != 0 {
+		r.fail(leftOver)
+	}
+	return r.Err()
+}
+
+func (r *Reader) fail(why failure) {
+	if r.failure == 0 {
+		r.failure = why
+	}
+	r.pos = r.end
+}
+
+// peek returns the next 64 bits, with zeros past the end.
+func (r *Reader) peek() uint64 {
+	if r.pos >= r.tailPos {
+		return r.tail >> (r.pos - r.tailPos)
+	}
+	b := r.data[r.pos/8:]
+	return uint64(b[8])<<1<<(^r.pos&7|56) | binary.LittleEndian.Uint64(b)>>(r.pos&7)
+}
+
+// Uint reads a number of 0 to 64 bits.
+func (r *Reader) Uint(bits int) uint64 {
+	next := r.pos + uint64(bits)
+	if next > r.end {
+		r.fail(truncated)
+		return 0
+	}
+	v := r.peek()
+	r.pos = next
+	return v & lowBits(bits)
+}
+
+// Bool reads one bit.
+func (r *Reader) Bool() bool { return r.Uint(1) != 0 }
+
+// Golomb reads a number in the exp-Golomb code of order k.
+func (r *Reader) Golomb(k int) uint64 {
+	word := r.peek()
+	zeros := bits.TrailingZeros64(word)
+	if total := uint64(2*zeros + 1 + k); total <= min(64, r.end-r.pos) {
+		r.pos += total
+		word >>= uint(zeros + 1)
+		return (word&lowBits(zeros)+lowBits(zeros))<<uint(k) | word>>uint(zeros)&lowBits(k)
+	}
+	r.Uint(zeros)
+	marked := r.Bool()
+	high, carry := bits.Add64(r.Uint(zeros), lowBits(zeros), 0)
+	low := r.Uint(k)
+	if !marked || carry != 0 || bits.Len64(high)+k > 64 {
+		r.fail(badNumber)
+	}
+	if r.failure != 0 {
+		return 0
+	}
+	return high<<uint(k) | low
+}
+
+// Varint reads what [Writer.Varint] wrote. It fails on any longer form of the same number.
+func (r *Reader) Varint() uint64 {
+	var v uint64
+	for shift := uint(0); ; shift += 7 {
+		group := r.Uint(8)
+		if shift > 0 && group == 0 || shift == 63 && group > 1 {
+			r.fail(badNumber)
+			return 0
+		}
+		v |= group & 0x7f << shift
+		if group < 0x80 {
+			return v
+		}
+	}
+}
+
+// Raw fills dst, with zeros if too little remains.
+func (r *Reader) Raw(dst []byte) {
+	if 8*uint64(len(dst)) > r.end-r.pos {
+		r.fail(truncated)
+		clear(dst)
+		return
+	}
+	if r.pos&7 == 0 {
+		r.pos += 8 * uint64(copy(dst, r.data[r.pos/8:]))
+		return
+	}
+	for ; len(dst) >= 8; dst = dst[8:] {
+		binary.LittleEndian.PutUint64(dst, r.peek())
+		r.pos += 64
+	}
+	word := r.peek()
+	for i := range dst {
+		dst[i], word = byte(word), word>>8
+	}
+	r.pos += 8 * uint64(len(dst))
+}
+
+// Text reads n bytes as a string. It allocates nothing if the data is too short.
+func (r *Reader) Text(n uint64) string {
+	if !r.holds(n, 8) {
+		return ""
+	}
+	text := make([]byte, n)
+	r.Raw(text)
+	return mem.String(text)
+}
+
+// Claim checks a length just read, before anything is allocated for it: it fails unless
+// the data has room for n elements of at least bitsEach bits. All claims together must fit
+// the data too, so that nested lengths cannot promise the same bits twice.
+func (r *Reader) Claim(n uint64, bitsEach int) bool {
+	if !r.holds(n, bitsEach) {
+		return false
+	}
+	if r.claimed += n * uint64(bitsEach); r.claimed > r.end {
+		r.fail(truncated)
+	}
+	return r.failure == 0
+}
+
+func (r *Reader) holds(n uint64, bitsEach int) bool {
+	if n > MaxLen {
+		r.fail(badLength)
+	} else if n*uint64(bitsEach) > r.end-r.pos {
+		r.fail(truncated)
+	}
+	return r.failure == 0
+}

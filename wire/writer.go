@@ -1,0 +1,115 @@
+package wire
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/instep-netcode/instep/wire/internal/mem"
+	"github.com/instep-netcode/instep/wire/internal/schema"
+	"github.com/instep-netcode/instep/wire/pack"
+)
+
+// A Writer appends bits to a byte slice, least significant first. Its zero value is ready
+// to use. To undo writes, copy the Writer beforehand and assign the copy back.
+type Writer struct {
+	buf     []byte
+	pending uint64 // bits not yet in buf
+	used    uint   // how many: 0 to 63
+	start   int    // len(buf) at Reset
+	nest    schema.Nesting
+}
+
+// Reset starts a new run of bits after the bytes already in buf.
+func (w *Writer) Reset(buf []byte) { *w = Writer{buf: buf, start: len(buf)} }
+
+// Len returns the number of bits written since Reset.
+func (w *Writer) Len() int { return (len(w.buf)-w.start)*8 + int(w.used) }
+
+// Bytes returns the buffer given to Reset followed by all that was written, padded with
+// zero bits to a whole byte. Writing may go on afterwards, and overwrites the padding.
+func (w *Writer) Bytes() []byte {
+	buf, rest, n := w.buf, w.pending, (w.used+7)/8
+	if n == 8 {
+		return binary.LittleEndian.AppendUint64(buf, rest)
+	}
+	if n&4 != 0 {
+		buf, rest = binary.LittleEndian.AppendUint32(buf, uint32(rest)), rest>>32
+	}
+	if n&2 != 0 {
+		buf, rest = binary.LittleEndian.AppendUint16(buf, uint16(rest)), rest>>16
+	}
+	if n&1 != 0 {
+		buf = append(buf, byte(rest))
+	}
+	return buf
+}
+
+// Uint writes the low bits of v, from 0 to 64 of them.
+func (w *Writer) Uint(v uint64, bits int) {
+	v &= lowBits(bits)
+	used := w.used
+	word := w.pending | v<<(used&63)
+	if used+uint(bits) >= 64 {
+		w.buf = append(w.buf, byte(word), byte(word>>8), byte(word>>16), byte(word>>24),
+			byte(word>>32), byte(word>>40), byte(word>>48), byte(word>>56))
+		word = v >> 1 >> (^used & 63)
+	}
+	w.pending, w.used = word, (used+uint(bits))&63
+}
+
+// Bool writes one bit.
+func (w *Writer) Bool(b bool) { w.Uint(pack.Bit(b), 1) }
+
+// Golomb writes v in the exp-Golomb code of order k, from 0 to 63.
+// Values below 1<<k take k+1 bits, and each doubling takes two more.
+func (w *Writer) Golomb(v uint64, k int) {
+	high := v>>uint(k) + 1
+	zeros := bits.Len64(high) - 1
+	if high == 0 {
+		zeros = 64
+	}
+	if total := 2*zeros + 1 + k; total <= 64 {
+		w.Uint((v<<uint(zeros)|high&lowBits(zeros))<<uint(zeros+1)|1<<uint(zeros), total)
+		return
+	}
+	w.Uint(0, zeros)
+	w.Uint(1, 1)
+	w.Uint(high, zeros)
+	w.Uint(v, k)
+}
+
+// Varint writes v in groups of 7 bits, each followed by a bit that says if more follow.
+func (w *Writer) Varint(v uint64) {
+	for ; v >= 0x80; v >>= 7 {
+		w.Uint(v|0x80, 8)
+	}
+	w.Uint(v, 8)
+}
+
+// Raw writes the bytes of p, with no length and no alignment.
+func (w *Writer) Raw(p []byte) {
+	if whole := len(p) &^ 7; w.used == 0 && whole > 32 {
+		w.buf, p = append(w.buf, p[:whole]...), p[whole:]
+	}
+	for ; len(p) >= 8; p = p[8:] {
+		w.Uint(binary.LittleEndian.Uint64(p), 64)
+	}
+	w.Uint(loadShort(p), 8*len(p))
+}
+
+// Text is Raw for a string.
+func (w *Writer) Text(s string) { w.Raw(mem.View(s)) }
+
+func lowBits(n int) uint64 { return 1<<uint(n) - 1 }
+
+// loadShort reads fewer than 8 bytes as a little-endian number, by loads that may overlap.
+func loadShort(p []byte) uint64 {
+	n := len(p)
+	if n >= 4 {
+		return uint64(binary.LittleEndian.Uint32(p)) | uint64(binary.LittleEndian.Uint32(p[n-4:]))<<(8*(n-4)&63)
+	}
+	if n == 0 {
+		return 0
+	}
+	return uint64(p[0]) | uint64(p[n/2])<<(8*(n/2)&63) | uint64(p[n-1])<<(8*(n-1)&63)
+}
