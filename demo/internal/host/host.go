@@ -1,0 +1,85 @@
+//go:build js || desktop
+
+// Package host is what differs between a browser tab and a desktop window:
+// one-shot input, text entry and the clipboard.
+package host
+
+import (
+	"slices"
+
+	"github.com/hajimehoshi/ebiten/v2"
+	"github.com/hajimehoshi/ebiten/v2/inpututil"
+
+	"github.com/instep-netcode/instep/demo/internal/paint"
+)
+
+// Input is what was pressed since the last tick. Positions are in canvas units.
+type Input struct {
+	Keys   []ebiten.Key
+	Pad    []ebiten.Key // gamepad buttons, as the keys that do the same in a menu
+	Taps   []paint.Point
+	Cursor paint.Point
+	Moved  bool // the cursor did
+}
+
+// Pressed reports whether one of the keys, or its gamepad button, went down.
+func (in *Input) Pressed(keys ...ebiten.Key) bool {
+	return slices.ContainsFunc(keys, func(key ebiten.Key) bool {
+		return slices.Contains(in.Keys, key) || slices.Contains(in.Pad, key)
+	})
+}
+
+// Field is a line of text that the player can edit.
+type Field struct {
+	Box     paint.Rect
+	Font    paint.Font
+	Text    *string
+	Hint    string // shown while it is empty; also tells the fields of a screen apart
+	Limit   int    // characters
+	Secret  bool
+	Focused bool
+}
+
+var padKeys = map[ebiten.StandardGamepadButton]ebiten.Key{
+	ebiten.StandardGamepadButtonLeftTop:     ebiten.KeyArrowUp,
+	ebiten.StandardGamepadButtonLeftBottom:  ebiten.KeyArrowDown,
+	ebiten.StandardGamepadButtonLeftLeft:    ebiten.KeyArrowLeft,
+	ebiten.StandardGamepadButtonLeftRight:   ebiten.KeyArrowRight,
+	ebiten.StandardGamepadButtonRightBottom: ebiten.KeyEnter,
+	ebiten.StandardGamepadButtonRightRight:  ebiten.KeyEscape,
+	ebiten.StandardGamepadButtonCenterRight: ebiten.KeyEscape,
+	ebiten.StandardGamepadButtonCenterLeft:  ebiten.KeyN,
+	ebiten.StandardGamepadButtonRightTop:    ebiten.KeyL,
+}
+
+// Read replaces in with this tick's input, on a canvas of that scale.
+func (in *Input) Read(scale float64) {
+	cursor := Unscale(scale)(ebiten.CursorPosition())
+	*in = Input{Cursor: cursor, Moved: cursor != in.Cursor}
+	in.readPresses(scale)
+	for _, pad := range ebiten.AppendGamepadIDs(nil) {
+		for _, button := range inpututil.AppendJustPressedStandardGamepadButtons(pad, nil) {
+			if key, ok := padKeys[button]; ok {
+				in.Pad = append(in.Pad, key)
+			}
+		}
+	}
+}
+
+// Unscale returns a function from Ebiten's pixels to the units of a canvas.
+func Unscale(scale float64) func(x, y int) paint.Point {
+	return func(x, y int) paint.Point { return paint.Pt(float64(x)/scale, float64(y)/scale) }
+}
+
+// Touches returns where fingers are on the screen.
+func Touches(scale float64) []paint.Point {
+	var places []paint.Point
+	for _, id := range ebiten.AppendTouchIDs(nil) {
+		places = append(places, Unscale(scale)(ebiten.TouchPosition(id)))
+	}
+	return places
+}
+
+// Density returns how many pixels to draw for each of the window's own. Past
+// two, a phone gets slower and no sharper to the eye.
+func Density() float64 { return min(ebiten.Monitor().DeviceScaleFactor(), 2) }
