@@ -42,27 +42,46 @@ func (c *Codec[T]) Fingerprint() uint64 { return c.plan.fingerprint() }
 // Widths returns the size in bits, from 1 to 64, of each consecutive field in an encoded T,
 // as [Reader.Uint] would read them. It reports false if the layout depends on the value.
 func (c *Codec[T]) Widths() (widths []int, ok bool) {
-	if !c.plan.node.Fixed {
-		return nil, false
+	for _, n := range c.leaves() {
+		widths = append(widths, n.Bits)
 	}
-	return appendWidths(nil, c.plan.node), true
+	return widths, c.plan.node.Fixed
 }
 
-func appendWidths(widths []int, n *schema.Node) []int {
+// Analog says, for each of [Codec.Widths], whether the field is a quantity of which only the
+// latest value matters, such as a stick. Those are floats, angles, fixed-point numbers, and
+// integers of more than 16 values, unless they may be masks: unsigned, from 0 to 2^k-1.
+func (c *Codec[T]) Analog() (analog []bool) {
+	for _, n := range c.leaves() {
+		mask := !n.Signed && n.Min == 0 && n.Step == 1 && n.Top == lowBits(n.Bits)
+		quantity := n.Kind == schema.Int && (n.Fraction > 0 || n.Top >= 16 && !mask)
+		analog = append(analog, quantity || n.Kind >= schema.Float && n.Kind <= schema.Rotation)
+	}
+	return analog
+}
+
+func (c *Codec[T]) leaves() []*schema.Node {
+	if !c.plan.node.Fixed {
+		return nil
+	}
+	return appendLeaves(nil, c.plan.node)
+}
+
+func appendLeaves(leaves []*schema.Node, n *schema.Node) []*schema.Node {
 	switch {
 	case n.MinBits == 0:
 	case n.IsLeaf():
-		widths = append(widths, n.Bits)
+		leaves = append(leaves, n)
 	case n.Kind == schema.Struct:
 		for _, f := range n.Fields {
-			widths = appendWidths(widths, f.Node)
+			leaves = appendLeaves(leaves, f.Node)
 		}
 	case n.Kind == schema.Convert:
-		widths = appendWidths(widths, n.Elem)
+		leaves = appendLeaves(leaves, n.Elem)
 	default:
 		for range n.Len.Max {
-			widths = appendWidths(widths, n.Elem)
+			leaves = appendLeaves(leaves, n.Elem)
 		}
 	}
-	return widths
+	return leaves
 }

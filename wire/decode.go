@@ -79,7 +79,7 @@ func (s *step) decode(r *Reader, v mem.Ptr) error {
 		}
 		return r.fault()
 	case schema.String:
-		count, err := s.decodeLength(r)
+		count, err := decodeLength(r, n, s.bits)
 		if s.bytes {
 			*mem.At[string](v) = r.Text(uint64(count))
 		} else {
@@ -87,7 +87,7 @@ func (s *step) decode(r *Reader, v mem.Ptr) error {
 		}
 		return err
 	case schema.Binary:
-		count, err := s.decodeLength(r)
+		count, err := decodeLength(r, n, s.bits)
 		if err != nil {
 			return err
 		}
@@ -121,7 +121,7 @@ func (s *step) decodeReference(r *Reader, v mem.Ptr) error {
 	}
 	switch n.Kind {
 	case schema.Slice:
-		count, err := s.decodeLength(r)
+		count, err := decodeLength(r, n, s.bits)
 		if err != nil {
 			return err
 		}
@@ -151,13 +151,13 @@ func (s *step) decodeReference(r *Reader, v mem.Ptr) error {
 	return s.elem.decode(r, *target)
 }
 
-// decodeLength returns a number of elements that the rest of the data has room for.
-func (s *step) decodeLength(r *Reader) (int, error) {
-	form := &s.node.Len
+// decodeLength returns a number of n's elements, of least bits each, that the data has room for.
+func decodeLength(r *Reader, n *schema.Node, least int) (int, error) {
+	form := &n.Len
 	count := uint64(form.Max)
 	switch {
-	case form.Exact && !s.node.KeepsNil: // whoever holds it has claimed its bits
-		if !r.holds(count, s.bits) {
+	case form.Exact && !n.KeepsNil && n.Kind != schema.Map: // whoever holds it has claimed its bits
+		if !r.holds(count, least) {
 			return 0, r.fault()
 		}
 		return form.Max, nil
@@ -167,9 +167,9 @@ func (s *step) decodeLength(r *Reader) (int, error) {
 		count = r.Uint(form.Bits)
 	}
 	if count > uint64(form.Max) {
-		return 0, fault.New(ErrData, "the length is %d, and may be %d at most", count, form.Max)
+		return 0, lengthError(ErrData, count, form.Max)
 	}
-	if !r.Claim(count, s.bits) {
+	if !r.Claim(count, least) {
 		return 0, r.fault()
 	}
 	return int(count), nil
@@ -202,7 +202,7 @@ func decodePadding(r *Reader) error {
 
 func (s *step) decodeMap(r *Reader, v mem.Ptr) error {
 	n := s.node
-	count, err := s.decodeLength(r)
+	count, err := decodeLength(r, n, s.bits)
 	if err != nil {
 		return err
 	}

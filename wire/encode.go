@@ -130,13 +130,17 @@ func encodeLength(w *Writer, form *schema.Length, count int) error {
 	case form.Exact && count != form.Max:
 		return fault.New(ErrValue, "the length is %d, and must be %d", count, form.Max)
 	case count > form.Max:
-		return fault.New(ErrValue, "the length is %d, and may be %d at most", count, form.Max)
+		return lengthError(ErrValue, uint64(count), form.Max)
 	case form.Varint:
 		w.Varint(uint64(count))
 	default:
 		w.Uint(uint64(count), form.Bits)
 	}
 	return nil
+}
+
+func lengthError(kind error, count uint64, most int) error {
+	return fault.New(kind, "the length is %d, and may be %d at most", count, most)
 }
 
 func (s *step) encodeBytes(w *Writer, data []byte) error {

@@ -49,9 +49,7 @@ func (n *Node) Code(p mem.Ptr) uint64 {
 		if n.Step == 1 {
 			return code
 		}
-		if code%n.Step == 0 {
-			return code / n.Step
-		}
+		return pack.Steps(code, n.Step)
 	case Varint:
 		if n.Signed || n.Base != nil {
 			return pack.Zigzag(int64(n.wrap(n.Integer(p)-n.base(p), true)))

@@ -1,0 +1,247 @@
+package gen
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/instep-netcode/instep/wire/internal/schema"
+)
+
+type form uint8
+
+const (
+	encoding form = 1 << iota
+	decoding
+	direct // to or from bytes at known offsets, not through a Writer or Reader
+)
+
+// unrolledElements is the length up to which a small array is written out, not looped over.
+const unrolledElements = 4
+
+// A function is the body of one generated function. Leaves wait in run until something of
+// variable size comes, so that they can share words.
+type function struct {
+	*unit
+	form     form
+	refuse   string // the statement for a value or code that is out of range
+	body     strings.Builder
+	run      []item
+	locals   []string
+	depth    int
+	refuses  bool
+	straight bool // it is one run
+}
+
+// An item is a field in a run. When encoding, prepare emits any checks and returns the code.
+// When decoding, accept emits what stores the code.
+type item struct {
+	bits    int
+	prepare func() string
+	accept  func(code string)
+}
+
+// A place is a Go expression for a value.
+type place struct {
+	value   string
+	pointer string // to the value, if that is the shorter way to its fields
+	parent  *place // the struct that it is a field of
+}
+
+func pointee(pointer string) place { return place{value: "(*" + pointer + ")", pointer: pointer} }
+
+func (p place) field(path string) place {
+	switch {
+	case path == "": // a Mix
+		return p
+	case path[0] == '[':
+		return place{value: p.value + path}
+	case p.pointer != "":
+		return place{value: p.pointer + "." + path, parent: &p}
+	}
+	return place{value: p.value + "." + path, parent: &p}
+}
+
+func (u *unit) function(form form, refuse string) *function {
+	fn := &function{unit: u, form: form, refuse: refuse, straight: true}
+	fn.value(u.root, pointee("v"))
+	fn.flush()
+	return fn
+}
+
+func (fn *function) line(format string, args ...any) { fmt.Fprintf(&fn.body, format+"\n", args...) }
+
+func (fn *function) refuseIf(format string, args ...any) {
+	fn.refuses = true
+	fn.line("if %s {\n%s\n}", fmt.Sprintf(format, args...), fn.refuse)
+}
+
+// local returns the name of a uint64 variable, which the function will declare.
+func (fn *function) local(name string) string {
+	if !slices.Contains(fn.locals, name) {
+		fn.locals = append(fn.locals, name)
+	}
+	return name
+}
+
+func (fn *function) declarations() string {
+	if len(fn.locals) == 0 {
+		return ""
+	}
+	return "var " + strings.Join(fn.locals, ", ") + " uint64\n"
+}
+
+func (fn *function) source() string { return fn.declarations() + fn.body.String() }
+
+func (fn *function) encodes() bool { return fn.form&encoding != 0 }
+
+// interrupt ends the run, before something that is not part of one.
+func (fn *function) interrupt() {
+	fn.flush()
+	fn.straight = false
+}
+
+func (fn *function) value(n *schema.Node, at place) {
+	if fn.delegates(n) {
+		fn.interrupt()
+		call := map[bool]string{true: "Write(w", false: "Read(r"}[fn.encodes()]
+		fn.refuseIf("wire.%s, &%s, %q) != nil", call, at.value, n.Tag)
+		return
+	}
+	switch n.Kind {
+	case schema.Struct:
+		for _, f := range n.Fields {
+			fn.value(f.Node, at.field(f.Name))
+		}
+	case schema.Varint:
+		fn.interrupt()
+		if fn.encodes() {
+			fn.line("w.Varint(%s)", fn.code(n, at))
+		} else {
+			fn.store(n, at, "r.Varint()", 64)
+		}
+	case schema.String:
+		fn.text(n, at)
+	case schema.Array:
+		fn.array(n, at)
+	case schema.Slice:
+		fn.slice(n, at)
+	case schema.Pointer:
+		fn.pointer(n, at)
+	default:
+		fn.run = append(fn.run, item{
+			bits:    n.Bits,
+			prepare: func() string { return fn.checkedCode(n, at) },
+			accept:  func(code string) { fn.store(n, at, code, n.Bits) },
+		})
+	}
+	if n.Hooked && !fn.encodes() {
+		fn.run = append(fn.run, item{accept: func(string) {
+			if fn.form&direct == 0 {
+				fn.refuseIf("r.Err() != nil")
+			}
+			fn.refuseIf("%s.AfterDecode() != nil", at.value)
+		}})
+	}
+}
+
+// length handles the length of a string or slice. When decoding, it returns an expression for it.
+func (fn *function) length(n *schema.Node, at place) string {
+	defer fn.interrupt()
+	form, count := n.Len, fmt.Sprintf("uint64(len(%s))", at.value)
+	switch {
+	case form.Exact:
+		if fn.encodes() {
+			fn.refuseIf("len(%s) != %d", at.value, form.Max)
+		}
+		return fmt.Sprint(form.Max)
+	case form.Varint && fn.encodes():
+		fn.flush()
+		fn.line("w.Varint(%s)", fn.bounded(count, uint64(form.Max)))
+	case form.Varint:
+		fn.flush()
+		fn.line("%s = r.Varint()", fn.local("code"))
+	default:
+		fn.run = append(fn.run, item{
+			bits:    form.Bits,
+			prepare: func() string { return fn.bounded(count, uint64(form.Max)) },
+			accept:  func(code string) { fn.bounded(code, uint64(form.Max)) },
+		})
+	}
+	return "code"
+}
+
+func (fn *function) text(n *schema.Node, at place) {
+	count, method := fn.length(n, at), "Text"
+	if !n.Elem.IsByte() {
+		method = "ASCII"
+	}
+	switch {
+	case !fn.encodes():
+		fn.assign(n, at, fmt.Sprintf("r.%s(%s)", method, count), "string")
+	case method == "ASCII":
+		fn.refuseIf("!w.ASCII(%s)", convert("string", n, at))
+	default:
+		fn.line("w.Text(%s)", convert("string", n, at))
+	}
+}
+
+func (fn *function) array(n *schema.Node, at place) {
+	if n.Len.Max <= unrolledElements && n.Elem.Fixed && n.Elem.MinBits <= 128 || n.Elem.IsLeaf() && n.MinBits <= 128 && n.Len.Max <= 16 {
+		for i := range n.Len.Max {
+			fn.value(n.Elem, at.field(fmt.Sprintf("[%d]", i)))
+		}
+		return
+	}
+	fn.interrupt()
+	fn.elements(n, at)
+}
+
+func (fn *function) slice(n *schema.Node, at place) {
+	count := fn.length(n, at)
+	if !fn.encodes() {
+		if n.Len.Exact {
+			fn.refuseIf("int64(r.Remaining()) < %d", int64(n.Len.Max)*int64(n.Elem.MinBits))
+		} else {
+			fn.refuseIf("!r.Claim(code, %d)", n.Elem.MinBits)
+			count = "int(code)"
+		}
+		fn.line("%[1]s = %[2]s.Resize(%[1]s, %[3]s)", at.value, fn.use("pack"), count)
+	}
+	fn.elements(n, at)
+}
+
+func (fn *function) elements(n *schema.Node, at place) {
+	if n.Elem.IsByte() && n.Elem.Type == reflect.TypeFor[byte]() {
+		fn.line("%s.Raw(%s[:])", map[bool]string{true: "w", false: "r"}[fn.encodes()], at.value)
+		return
+	}
+	fn.depth++
+	index, element := fmt.Sprint("i", fn.depth), fmt.Sprint("e", fn.depth)
+	fn.line("for %s := range %s {\n%s := &%[2]s[%[1]s]", index, at.value, element)
+	if n.Elem.MinBits == 0 {
+		fn.line("_ = %s", element) // it may have no fields
+	}
+	fn.value(n.Elem, pointee(element))
+	fn.flush()
+	fn.line("}")
+	fn.depth--
+}
+
+func (fn *function) pointer(n *schema.Node, at place) {
+	fn.run = append(fn.run, item{
+		bits:    1,
+		prepare: func() string { return fmt.Sprintf("%s.Bit(%s != nil)", fn.use("pack"), at.value) },
+		accept:  func(code string) { fn.line("if %s == 0 {\n%s = nil\n} else {", code, at.value) },
+	})
+	if fn.interrupt(); fn.encodes() {
+		fn.line("if %s != nil {", at.value)
+	} else {
+		fn.refuseIf("!r.Claim(1, %d)", n.Elem.MinBits)
+		fn.line("%[1]s = %[2]s.Ensure(%[1]s)", at.value, fn.use("pack"))
+	}
+	fn.value(n.Elem, pointee(at.value))
+	fn.flush()
+	fn.line("}")
+}
