@@ -1,0 +1,86 @@
+package lockstep
+
+import (
+	"fmt"
+
+	"github.com/instep-netcode/instep/lockstep/internal/author"
+	"github.com/instep-netcode/instep/lockstep/internal/roster"
+	"github.com/instep-netcode/instep/wire"
+)
+
+// Send queues a command from a local player, given by their index in Config.Local. It reaches every peer
+// once, on the same frame, or comes back as [CommandLost].
+func (e *Engine[S, I]) Send(local int, command wire.Message) error {
+	data, err := e.cfg.Messages.Append(nil, command)
+	switch {
+	case e.leaving != nil:
+		err = ErrLeft
+	case local < 0 || local >= len(e.cfg.Local):
+		err = fmt.Errorf("there is no local player %d; this peer has %d", local, len(e.cfg.Local))
+	case err != nil:
+	case len(data) > MaxCommand:
+		err = fmt.Errorf("%w: it takes %d bytes, and may take %d", ErrTooLarge, len(data), MaxCommand)
+	case e.author.Waiting() >= author.MaxWaiting:
+		err = ErrBusy
+	default:
+		e.author.Command(local, data)
+		return nil
+	}
+	return fmt.Errorf("lockstep: sending %T: %w", command, err)
+}
+
+// SetReady says whether this peer's players are ready for the next round: the first, in a lobby, or a
+// rematch once the last has ended. It does nothing during a round.
+func (e *Engine[S, I]) SetReady(ready bool) {
+	switch {
+	case e.sim.live.Round > e.sim.announced:
+	case ready:
+		e.readyFor = e.sim.live.Round + 1
+		e.author.Signal(author.Ready)
+	default:
+		e.readyFor = 0
+		e.author.Signal(author.Unready)
+	}
+}
+
+// Start begins the next round with whoever is here. Only the host may, once all the others are ready.
+func (e *Engine[S, I]) Start() error {
+	if err := e.asHost(); err != nil {
+		return err
+	}
+	w := e.sim.live
+	if w.Round > e.sim.announced {
+		return fmt.Errorf("lockstep: %w: a round is under way", ErrNotReady)
+	}
+	for seat := range (e.node.Roster.Seated() &^ e.member.seats &^ w.Ready).All {
+		return fmt.Errorf("lockstep: %w: waiting for seat %d", ErrNotReady, seat)
+	}
+	e.author.Signal(author.Start)
+	return nil
+}
+
+// Kick removes the peer that holds a seat, and bars its secret. Only the host may.
+func (e *Engine[S, I]) Kick(seat int) error {
+	if err := e.asHost(); err != nil {
+		return err
+	}
+	if seat < 0 || !(e.node.Roster.Taken() &^ e.member.seats).Has(seat) {
+		return fmt.Errorf("lockstep: seat %d is not another peer's", seat)
+	}
+	e.node.Kick(seat)
+	return nil
+}
+
+// SetClosed turns new players away, or lets them in again. Spectators and returning players may always
+// enter. Only the host may.
+func (e *Engine[S, I]) SetClosed(closed bool) error {
+	if err := e.asHost(); err != nil {
+		return err
+	}
+	if closed {
+		e.node.SetDoor(roster.Closed)
+	} else {
+		e.node.SetDoor(roster.Open)
+	}
+	return nil
+}

@@ -1,0 +1,170 @@
+package lockstep
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/author"
+	"github.com/instep-netcode/instep/lockstep/internal/clock"
+	"github.com/instep-netcode/instep/lockstep/internal/exchange"
+	"github.com/instep-netcode/instep/lockstep/internal/feed"
+	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/wire"
+)
+
+// The engine's limits. Sizes are in bytes, once encoded.
+const (
+	MaxSeats      = stream.MaxSeats
+	MaxSpectators = 32
+	MaxDatagram   = exchange.MaxDatagram
+	MaxInput      = stream.MaxData
+	MaxCommand    = author.MaxCommand
+	MaxSnapshot   = feed.MaxSnapshot
+	MaxFrameRate  = 240
+	MaxWindow     = 240
+	MaxDelay      = clock.MaxDelay
+
+	maxName     = 128 // of a player, a game or a version
+	maxDetails  = 256
+	maxSettings = 64 << 10
+)
+
+// A PeerID names one run of one process. It is never zero, and a restarted process needs a new one.
+type PeerID = exchange.Peer
+
+// A Datagram is bytes to send: Data, at most MaxDatagram long, for the peer To.
+type Datagram = exchange.Datagram
+
+// A Secret holds a player's seat. A restarted process that shows it gets the seat back.
+type Secret [16]byte
+
+// A Player is who sits in a seat.
+type Player struct {
+	Name    string       // up to 128 bytes
+	Details wire.Message // such as the chosen character: nil, or up to 256 bytes of a type in Messages
+}
+
+// A Delay is how many frames ahead a peer schedules its inputs. The zero value chooses by itself: up
+// to 50 ms with rollback, and in classic lockstep the least that runs at full speed.
+type Delay struct {
+	frames int
+	fixed  bool
+}
+
+// FixedDelay returns a delay that never changes.
+func FixedDelay(frames int) Delay { return Delay{frames, true} }
+
+// Config describes a game and one peer's part in a match. Zero values give the best defaults.
+type Config struct {
+	// Peers that differ in any of these four are refused, as are those that differ in the input's or
+	// state's schema, or in the state given to New.
+	Game, Version string
+	Messages      *wire.Registry // the types of commands, Settings, Details and results
+	FrameRate     int            // frames a second; default 60
+
+	// The values of the peer that makes the match hold for everybody.
+	Players  int           // seats to fill before the match starts; default len(Local)
+	Seats    int           // default Players
+	Lobby    bool          // start only when all are ready and the host calls Start
+	Closed   bool          // turn new players away once the match has started
+	Settings wire.Message  // such as the map and rules
+	KeepSeat time.Duration // for a suspended player; default 2 minutes
+	Seed     uint64        // give a random one, or every match is the same
+
+	Self PeerID // default 1
+	// Create makes the match at once. Otherwise this peer looks for it among those given to Connect,
+	// and if none has one, the player with the lowest id makes it.
+	Create bool
+	Local  []Player // who plays on this peer; default one
+	Secret Secret   // default: derived from Seed and Self
+
+	Spectate       bool          // take no seat
+	SpectatorDelay time.Duration // watch this much later
+
+	Classic bool // never predict: wait for every input
+	Window  int  // frames that may be predicted; default one second's
+	Delay   Delay
+	// Unsaved is for a state that cannot be copied. It implies Classic, needs a method
+	// Checksum() uint64, and does without late join, healing, blending and recording.
+	Unsaved bool
+
+	StateBudget int // bytes of saved states; default 128 MB. At least five states are kept
+	// ChecksumEvery is the number of frames between checksums; default half a second's. Peers compare
+	// them no more often than that default.
+	ChecksumEvery int
+	Verdicts      bool // also report when an event is Confirmed or Cancelled
+	// Audit runs every frame again after a rollback, and again after a snapshot round trip. If the
+	// results differ, Update fails with a [Desync]. It is for tests.
+	Audit    bool
+	Recorder Recorder
+	Logger   *slog.Logger // for desyncs and refusals; default slog.Default()
+}
+
+// withDefaults fills in zero values, and checks the rest.
+func (c Config) withDefaults() (Config, error) {
+	if c.Spectate {
+		c.Local, c.Create = nil, false
+	} else if len(c.Local) == 0 {
+		c.Local = make([]Player, 1)
+	}
+	c.FrameRate = cmp.Or(c.FrameRate, 60)
+	c.Players = cmp.Or(c.Players, len(c.Local), 1)
+	c.Seats = cmp.Or(c.Seats, max(c.Players, len(c.Local)))
+	c.KeepSeat = cmp.Or(c.KeepSeat, 2*time.Minute)
+	c.Self = cmp.Or(c.Self, 1)
+	c.Window = cmp.Or(c.Window, c.FrameRate)
+	c.StateBudget = cmp.Or(c.StateBudget, 128<<20)
+	c.ChecksumEvery = cmp.Or(c.ChecksumEvery, c.halfSecond())
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	const day = 24 * 60 * 60
+	err := cmp.Or(
+		within("FrameRate", c.FrameRate, 1, MaxFrameRate),
+		within("Players", c.Players, 1, MaxSeats),
+		within("the number of Local players", len(c.Local), 0, MaxSeats),
+		within("Seats", c.Seats, max(c.Players, len(c.Local)), MaxSeats),
+		within("Window", c.Window, 1, MaxWindow),
+		within("Delay", c.Delay.frames, 0, MaxDelay),
+		within("the length of Game", len(c.Game), 0, maxName),
+		within("the length of Version", len(c.Version), 0, maxName),
+		within("KeepSeat, in seconds,", int(c.KeepSeat.Seconds()), 0, day),
+		within("SpectatorDelay, in seconds,", int(c.SpectatorDelay.Seconds()), 0, day),
+		within("ChecksumEvery", c.ChecksumEvery, 1, day*MaxFrameRate),
+		c.Messages.Err(),
+	)
+	switch {
+	case err != nil:
+		return c, fmt.Errorf("lockstep: %w", err)
+	case c.StateBudget < 0:
+		return c, fmt.Errorf("lockstep: StateBudget is %d, and must not be negative", c.StateBudget)
+	case c.Unsaved && (c.Audit || c.Recorder != nil):
+		return c, fmt.Errorf("lockstep: an Unsaved state cannot be audited or recorded; give it AppendBinary and UnmarshalBinary instead")
+	case c.Classic || c.Unsaved:
+		c.Window = 0
+	}
+	return c, nil
+}
+
+func within(name string, value, least, most int) error {
+	if value < least || value > most {
+		return fmt.Errorf("%s is %d, and must be from %d to %d", name, value, least, most)
+	}
+	return nil
+}
+
+func (c *Config) halfSecond() int { return max(1, c.FrameRate/2) }
+
+func (c *Config) frames(d time.Duration) int {
+	return int(d * time.Duration(c.FrameRate) / time.Second)
+}
+
+func (c *Config) secret() Secret {
+	secret := c.Secret
+	if secret == (Secret{}) {
+		binary.LittleEndian.PutUint64(secret[:], c.Seed)
+		binary.LittleEndian.PutUint32(secret[8:], uint32(c.Self))
+	}
+	return secret
+}

@@ -1,0 +1,344 @@
+package lockstep
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/author"
+	"github.com/instep-netcode/instep/lockstep/internal/clock"
+	"github.com/instep-netcode/instep/lockstep/internal/exchange"
+	"github.com/instep-netcode/instep/lockstep/internal/roster"
+	"github.com/instep-netcode/instep/lockstep/internal/stream"
+)
+
+const (
+	defaultStepBudget = 1024
+	// Of a longer gap between calls, the rest is sleep, and counts toward no timeout.
+	longestWake = 300 * time.Millisecond
+	longestRest = 100 * time.Millisecond // between deadlines, however low the frame rate
+	choresEvery = 50 * time.Millisecond
+	maxLogBytes = 64 << 20
+)
+
+// An Engine is one peer of one match. It is not safe for concurrent use. Only Update touches the game's
+// state, so the other methods may be called while the game reads a View.
+//
+// All times are on one monotonic clock of the caller's choice.
+type Engine[S, I any] struct {
+	sim    *simulation[S, I]
+	cfg    *Config
+	out    exchange.Outbox
+	author *author.Author
+	input  I // scratch
+	buffer []byte
+
+	awake    bool
+	now      time.Duration
+	uptime   time.Duration // now, less sleep
+	choresAt time.Duration
+
+	// Pacing.
+	clock      clock.Clock
+	head       int // the next frame that the clock will release
+	confirmed  int
+	budget     int
+	catchingUp bool // the timeline is behind the head through no fault of the machine's speed
+	shownAt    time.Duration
+	ranAt      time.Duration // uptime at which the head last moved
+	stalls     float64
+
+	// Seated. The node is nil otherwise.
+	node     *roster.Node
+	exchange *exchange.Exchange
+	member   membership
+
+	application roster.Application
+	creation    rules // this peer's, should it make the match
+	readyFor    int   // the round for which the player has said that they are ready
+	door        door
+	intake      intake
+	feeds       []*outgoingFeed
+	grants      uint32
+	healing     healing
+	leaving     *leaving
+	err         error
+}
+
+// New returns an engine that owns the state. For offline or couch play, give it Config{Create: true}
+// and the Local players; the match then starts in the first Update.
+func New[S, I any, G Game[S, I]](state G, cfg Config) (*Engine[S, I], error) {
+	sim, err := newSimulation(state, cfg)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine[S, I]{sim: sim, cfg: &sim.cfg, budget: defaultStepBudget, author: author.New(len(sim.cfg.Local), sim.fields)}
+	e.creation = rules{Players: e.cfg.Players, Lobby: e.cfg.Lobby, KeepSeat: e.cfg.frames(e.cfg.KeepSeat), Seed: e.cfg.Seed}
+	if e.creation.Settings, err = sim.encodeOptional(e.cfg.Settings, maxSettings); err != nil {
+		return nil, fmt.Errorf("lockstep: Settings: %w", err)
+	}
+	for i, player := range e.cfg.Local {
+		data, err := sim.encodePlayer(player)
+		if err != nil {
+			return nil, fmt.Errorf("lockstep: Local[%d]: %w", i, err)
+		}
+		e.application.Players = append(e.application.Players, data)
+	}
+	return e, nil
+}
+
+// Identify replaces Config.Self and Config.Create, for a caller that learns them from a server. It
+// must come before the first call that takes a time.
+func (e *Engine[S, I]) Identify(self PeerID, create bool) {
+	if e.awake {
+		panic("lockstep: Identify was called on a running engine")
+	}
+	e.cfg.Self, e.cfg.Create = self, create && !e.cfg.Spectate
+}
+
+// wake moves the engine's time on.
+func (e *Engine[S, I]) wake(now time.Duration) {
+	if !e.awake {
+		e.awake, e.now = true, now
+		e.application.Peer, e.application.Secret = e.cfg.Self, e.cfg.secret()
+		if e.cfg.Create && e.leaving == nil {
+			e.found(0)
+		}
+	}
+	gap := now - e.now
+	if gap <= 0 {
+		return
+	}
+	e.now, e.uptime = now, e.uptime+min(gap, longestWake)
+	if gap > longestWake && e.node != nil {
+		e.exchange.Excuse(now, gap-longestWake)
+	}
+}
+
+// Update runs the frames that are due, given the current input of each local player, and returns what
+// has happened. The events are valid until the next Update.
+//
+// An input that does not fit its tags is an error for this call alone, and the one before it holds.
+// An error that ends the match also sets the phase to Failed, and is returned from then on.
+func (e *Engine[S, I]) Update(now time.Duration, inputs ...I) ([]Event, error) {
+	e.wake(now)
+	var err error
+	if e.leaving == nil {
+		err = e.takeInputs(inputs)
+		if failure := e.advance(); failure != nil {
+			e.fail(failure)
+		}
+	}
+	e.attend()
+	if recording := e.sim.recorder.err; recording != nil {
+		e.sim.recorder.err, err = nil, errors.Join(err, recording)
+	}
+	if e.leaving != nil {
+		if err = e.err; err == nil {
+			err = ErrLeft
+		}
+	}
+	return e.sim.mail.take(), err
+}
+
+func (e *Engine[S, I]) takeInputs(inputs []I) (failure error) {
+	if e.cfg.Spectate {
+		return nil
+	}
+	if len(inputs) != len(e.cfg.Local) {
+		return fmt.Errorf("lockstep: Update was given %d inputs for %d local players", len(inputs), len(e.cfg.Local))
+	}
+	for local := range inputs {
+		e.input = inputs[local]
+		data, err := e.sim.inputs.Append(e.buffer[:0], &e.input)
+		if err == nil {
+			e.buffer, err = data, checkInputSize(len(data))
+		}
+		if err != nil {
+			failure = fmt.Errorf("lockstep: the input of local player %d: %w", local, err)
+			continue
+		}
+		e.author.Input(local, data)
+	}
+	return failure
+}
+
+// advance does the part of Update that touches the game's state.
+func (e *Engine[S, I]) advance() error {
+	sim := e.sim
+	if err := e.loadArrived(); err != nil || e.leaving != nil {
+		return err
+	}
+	runnable := sim.loaded && e.intake.arrived == nil && !e.intake.void
+	var target int
+	switch {
+	case e.node != nil:
+		target = e.play(runnable)
+	case runnable:
+		target = e.watch()
+	}
+	if !runnable {
+		return nil
+	}
+	before := sim.timeline.Head()
+	if err := sim.run(e.confirmed, target, e.budget); err != nil {
+		return err
+	}
+	if sim.timeline.Head() > before {
+		e.shownAt = e.clock.ShownAt(e.head)
+	}
+	e.catchingUp = e.catchingUp && sim.timeline.Head() < target
+	for len(sim.ends) > 0 && e.othersHold(sim.ends[0].after) {
+		sim.announceEnd()
+	}
+	return e.compareSums()
+}
+
+// Idle takes the place of Update while the game is not calling it, as in a hidden tab. The match goes on
+// with this peer's players absent, and the next Update catches up. A peer that is alone just pauses.
+func (e *Engine[S, I]) Idle(now time.Duration) {
+	e.wake(now)
+	if e.node != nil && e.leaving == nil {
+		if e.clock.Advance(now); len(e.exchange.Links) == 0 {
+			e.clock.Hold(e.head - 1)
+		} else {
+			e.author.Away()
+			e.release(e.clock.Due(e.head), e.windowNow(stream.Never))
+			e.catchingUp, e.member.idle = true, true
+		}
+	}
+	e.attend()
+}
+
+// Poll sends what is due, and runs no frame. Calling it when datagrams have come, between Updates, speeds
+// up joining; after Leave, it takes the place of Update.
+func (e *Engine[S, I]) Poll(now time.Duration) {
+	e.wake(now)
+	// An input packet sent just before a tick would miss that tick's input, so those wait for it.
+	if e.node != nil && e.leaving == nil && now-e.member.tickedAt < exchange.Heartbeat {
+		e.attendRoster()
+		e.pumpFeeds()
+		e.attendIntake()
+		return
+	}
+	e.attend()
+}
+
+// attend does everything that depends on time, other than frames.
+func (e *Engine[S, I]) attend() {
+	if e.leaving != nil {
+		e.attendLeaving()
+		return
+	}
+	if e.node != nil {
+		e.member.tickedAt = e.now
+		e.exchange.Send(e.now)
+		e.attendRoster()
+	}
+	e.pumpFeeds()
+	e.attendIntake()
+	if e.node == nil || e.uptime-e.choresAt >= choresEvery {
+		e.choresAt = e.uptime
+		e.attendSeat()
+		e.attendDoor()
+		e.attendHealing()
+		e.trimLog()
+	}
+}
+
+// Receive takes a datagram, with the time at which it arrived. It does not keep data.
+func (e *Engine[S, I]) Receive(from PeerID, data []byte, at time.Duration) {
+	e.wake(at)
+	var link *exchange.Link
+	if e.node != nil {
+		if link = e.exchange.Link(from); link != nil {
+			link.BytesReceived += len(data)
+			link.PacketsReceived++
+		}
+	}
+	drop := exchange.Kept
+	switch {
+	case len(data) == 0 || len(data) > MaxDatagram:
+		drop = exchange.Malformed
+	case from == 0 || from == e.cfg.Self:
+		drop = exchange.Stranger
+	case data[0] == exchange.KindControl:
+		drop = e.receiveControl(from, data)
+	case link == nil:
+		drop = exchange.Stranger
+	case e.leaving != nil:
+		drop = exchange.Stale
+	default:
+		news := e.exchange.Receive(link, data, at)
+		if drop = news.Drop; news.HasSum {
+			e.healing.note(link.Seats.First(), news.Sum, e.uptime)
+		} else if news.OtherEpoch {
+			e.node.Poke(from)
+		}
+	}
+	e.out.Dropped[drop]++
+}
+
+// Outgoing hands over the datagrams to send. They are valid until the next call on the engine.
+func (e *Engine[S, I]) Outgoing() []Datagram { return e.out.Drain() }
+
+// Deadline returns when Update is next wanted. Update may be called at any rate, but a peer that calls
+// it at its deadlines runs each frame at the same moment as the others, and so predicts least.
+func (e *Engine[S, I]) Deadline() time.Duration {
+	next := e.now + time.Second/time.Duration(e.cfg.FrameRate)
+	if due := e.clock.Next; e.leaving == nil && (e.node != nil || e.cfg.Spectate && e.sim.loaded) && due(e.head) > e.now {
+		next = due(e.head)
+	}
+	return min(next, e.now+longestRest)
+}
+
+// View returns the states before and after the newest frame, and how far to blend from one to the other
+// when drawing at the given time. They are read-only, and valid until the next Update.
+func (e *Engine[S, I]) View(now time.Duration) (prev, next *S, t float64) {
+	prev, next = e.sim.view()
+	return prev, next, max(0, min(1, (now-e.shownAt).Seconds()*float64(e.cfg.FrameRate)))
+}
+
+// SetStepBudget limits how many steps one Update may run, for a game whose steps are slow. The window
+// shrinks so that a rollback fits too.
+func (e *Engine[S, I]) SetStepBudget(steps int) { e.budget = max(1, min(steps, 1<<20)) }
+
+// trimLog forgets the actions that nobody can need again.
+func (e *Engine[S, I]) trimLog() {
+	const stride = stream.MaxLead / 4
+	sim := e.sim
+	keep := e.confirmed - stream.MaxLead
+	if keep-sim.log.First() < stride {
+		return
+	}
+	if sim.log.Size() > maxLogBytes {
+		e.overflow(keep)
+		return
+	}
+	if arrived := e.intake.arrived; arrived != nil {
+		keep = min(keep, arrived.Frame)
+	} else if !e.intake.void {
+		_, saved := sim.timeline.Confirmed()
+		keep = min(keep, saved)
+	}
+	if e.node != nil && e.intake.feeder != 0 {
+		keep = min(keep, e.intake.needs)
+	}
+	for _, f := range e.feeds {
+		keep = min(keep, f.Next)
+	}
+	if keep-sim.log.First() >= stride {
+		if sim.isRecording() && sim.recorder.next < keep && !e.intake.void && e.intake.arrived == nil {
+			sim.recordFrames(sim.timeline.Settled())
+		}
+		sim.log.Trim(keep)
+	}
+}
+
+// overflow gives up a log that has grown too long because the game is not running it.
+func (e *Engine[S, I]) overflow(keep int) {
+	e.dismissFeeds(true)
+	e.stopIntake()
+	e.intake.arrived, e.intake.void = nil, true
+	e.sim.log.Trim(keep)
+}

@@ -1,0 +1,187 @@
+// Package author writes a peer's own streams: it queues what the game hands in, and schedules it.
+package author
+
+import (
+	"slices"
+
+	"github.com/instep-netcode/instep/lockstep/internal/stream"
+)
+
+const (
+	// MaxCommand is the size of the largest encoded command.
+	MaxCommand = 16 << 10
+	// MaxWaiting is how many commands may wait to be scheduled.
+	MaxWaiting = 1024
+
+	frameWeight      = 1100 // all actions of one frame fit one packet
+	commandBytes     = 256  // a frame
+	commandsAFrame   = 32
+	rememberCommands = 4096 // scheduled commands, in case a cut loses them
+	rememberBytes    = 1 << 20
+)
+
+// A Signal is the data of a [stream.Signal] action.
+type Signal byte
+
+// The signals.
+const (
+	Away Signal = iota // the seat is absent until its next input
+	Ready
+	Unready
+	Start
+)
+
+type command struct {
+	local   int
+	data    []byte
+	written int // bytes so far
+	frame   int // of its last part
+}
+
+// An Author owns the local seats' streams.
+type Author struct {
+	queues  []queue
+	seats   stream.Seats
+	signals []Signal
+
+	waiting   []command
+	sent      []command
+	sentBytes int
+}
+
+// New returns an author for the given number of local seats.
+func New(locals int, fields []stream.Field) *Author {
+	a := &Author{queues: make([]queue, locals)}
+	for i := range a.queues {
+		a.queues[i].fields = fields
+	}
+	return a
+}
+
+// Sit starts new streams on the seats, in the order of the local players.
+func (a *Author) Sit(seats stream.Seats) {
+	a.seats = seats
+	for i := range a.queues {
+		a.queues[i].restart()
+	}
+}
+
+// Stand ends the streams at the cut, and returns the commands that it lost. Those still waiting stay.
+func (a *Author) Stand(cut int) (lost [][]byte) {
+	for _, c := range a.sent {
+		if c.frame >= cut {
+			lost = append(lost, c.data)
+		}
+	}
+	if len(a.waiting) > 0 {
+		a.waiting[0].written = 0
+	}
+	a.seats, a.sent, a.sentBytes = 0, nil, 0
+	return lost
+}
+
+// Abandon returns the commands that still wait, and forgets them.
+func (a *Author) Abandon() (lost [][]byte) {
+	for _, c := range a.waiting {
+		lost = append(lost, c.data)
+	}
+	a.waiting = nil
+	return lost
+}
+
+// Waiting returns how many commands have not been scheduled.
+func (a *Author) Waiting() int { return len(a.waiting) }
+
+// Input takes a local player's encoded input for this tick.
+func (a *Author) Input(local int, data []byte) {
+	a.queues[local].push(data)
+	if a.seats == 0 {
+		a.queues[local].restart()
+	}
+}
+
+// Away makes the seats absent, once their queued inputs are written and until the next Input.
+func (a *Author) Away() {
+	for i := range a.queues {
+		a.queues[i].away = true
+	}
+}
+
+// Signal queues a signal from every local seat. Ready and Unready replace all that still wait.
+func (a *Author) Signal(s Signal) {
+	if s != Start {
+		a.signals = a.signals[:0]
+	}
+	if !slices.Contains(a.signals, s) {
+		a.signals = append(a.signals, s)
+	}
+}
+
+// Command queues an encoded command, and keeps data.
+func (a *Author) Command(local int, data []byte) {
+	a.waiting = append(a.waiting, command{local: local, data: data})
+}
+
+// Write schedules what is next on the frame, and moves the horizon past it. If more frames follow in
+// this tick, inputs take the last ones, which others are least likely to have run. Commands wait
+// unless there is room for them on the network.
+func (a *Author) Write(log *stream.Log, frame, following int, room bool) {
+	spare := frameWeight
+	local := 0
+	for seat := range a.seats.All {
+		q := &a.queues[local]
+		local++
+		if q.waiting() > following && stream.Weight(stream.Input, len(q.peek())) <= spare-2*signalWeight*len(a.queues) {
+			spare -= stream.Weight(stream.Input, len(q.peek()))
+			log.Append(seat, frame, stream.Input, q.pop())
+		} else if q.leaves() {
+			spare -= signalWeight
+			log.Append(seat, frame, stream.Signal, []byte{byte(Away)})
+		}
+		if len(a.signals) > 0 {
+			spare -= signalWeight
+			log.Append(seat, frame, stream.Signal, []byte{byte(a.signals[0])})
+		}
+	}
+	if len(a.signals) > 0 {
+		a.signals = slices.Delete(a.signals, 0, 1)
+	}
+	if room && len(a.waiting) > 0 {
+		a.writeCommands(log, frame, min(spare, commandBytes))
+	}
+	log.SetHorizon(a.seats, frame+1)
+}
+
+var signalWeight = stream.Weight(stream.Signal, 1)
+
+func (a *Author) writeCommands(log *stream.Log, frame, spare int) {
+	done := 0
+	for ; done < min(len(a.waiting), commandsAFrame); done++ {
+		c := &a.waiting[done]
+		rest := c.data[c.written:]
+		if spare -= stream.Weight(stream.Command, 0); len(rest) > spare {
+			if done == 0 && spare > 0 {
+				log.Append(a.seat(c.local), frame, stream.Part, rest[:spare])
+				c.written += spare
+			}
+			break
+		}
+		spare -= len(rest)
+		log.Append(a.seat(c.local), frame, stream.Command, rest)
+		c.frame = frame
+		a.sent, a.sentBytes = append(a.sent, *c), a.sentBytes+len(c.data)
+	}
+	a.waiting = slices.Delete(a.waiting, 0, done)
+	// A cut never lies more than MaxLead frames back, unless the match has split.
+	for (len(a.sent) > rememberCommands || a.sentBytes > rememberBytes) && a.sent[0].frame < frame-2*stream.MaxLead {
+		a.sent, a.sentBytes = a.sent[1:], a.sentBytes-len(a.sent[0].data)
+	}
+}
+
+func (a *Author) seat(local int) int {
+	seats := a.seats
+	for range local {
+		seats &= seats - 1
+	}
+	return seats.First()
+}

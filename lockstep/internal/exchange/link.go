@@ -1,0 +1,153 @@
+package exchange
+
+import (
+	"math"
+	"math/bits"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/stream"
+)
+
+const (
+	// SuspectAfter is how long a peer may be out of touch, by every route, before it is suspected.
+	SuspectAfter = 500 * time.Millisecond
+
+	deafAfter   = 400 * time.Millisecond
+	directFor   = 280 * time.Millisecond // two heartbeats
+	joinGrace   = time.Second            // for a newcomer to hear of its seat
+	longAgo     = -time.Duration(1) << 60
+	assumedRTT  = 100 * time.Millisecond
+	longestTrip = 4 * time.Second
+)
+
+// A Member is a seated peer. Its tenure counts the times that it has asked for a seat before, so that
+// packets of a stream that has been cut are never taken for the next.
+type Member struct {
+	Peer   Peer
+	Tenure int
+	Seats  stream.Seats
+	Holds  int // it has every stream up to this frame
+}
+
+// Traffic counts datagrams' payloads.
+type Traffic struct{ BytesSent, BytesReceived, PacketsSent, PacketsReceived int }
+
+type sending struct {
+	horizon     int
+	first, last time.Duration
+}
+
+// A Link is what this peer knows of another seated one.
+type Link struct {
+	Member
+	Traffic
+	Acked       int           // it holds this peer's streams up to here
+	RTT, Jitter time.Duration // smoothed
+
+	// Receiving.
+	newest   int           // the highest horizon that came directly
+	newestAt time.Duration // when it first did
+	heardAt  time.Duration
+	mutualAt time.Duration // when a packet last showed that it hears this peer too
+	ackedAt  time.Duration // when Acked last grew, or had no need to
+	trips    int           // round trips measured
+	lossIn   lossMeter
+	late     int // arrivals after their frame was due, since the last advice
+	tight    int // arrivals with less than a frame to spare
+	owesAck  bool
+
+	// What it has reported.
+	lossOut lossCode
+	window  int
+	advice  advice
+	starved uint8 // one bit for each of the latest reports
+
+	// Sending.
+	sentHorizon                 int
+	sentAt, timingAt, qualityAt time.Duration
+	interval                    time.Duration // between packets that bring no action
+	sentWindow, sentSum         int
+	repeats                     int
+	count                       uint8
+	sendings                    [128]sending // by horizon
+
+	// Forwarding.
+	vouchedAt, askedAt, askedAllAt time.Duration
+	via                            *Link
+	turn                           int
+}
+
+// Loss returns the share of this peer's packets that do not arrive.
+func (l *Link) Loss() float64 { return l.lossOut.share() }
+
+// Direct reports whether packets have lately gone both ways on the link itself.
+func (l *Link) Direct(now time.Duration) bool { return now-l.mutualAt < directFor+2*l.Jitter }
+
+// Silence returns for how long the peer has been out of touch by every route.
+func (l *Link) Silence(now time.Duration) time.Duration { return now - max(l.mutualAt, l.vouchedAt) }
+
+// Via returns the neighbour through which the peer is reached, or 0 if the link itself serves or none does.
+func (l *Link) Via(now time.Duration) Peer {
+	if l.via == nil || l.Direct(now) || now-l.vouchedAt > 2*SuspectAfter {
+		return 0
+	}
+	return l.via.Peer
+}
+
+// Measured reports whether RTT is more than a guess.
+func (l *Link) Measured() bool { return l.trips > 0 }
+
+// Starved reports whether the peer keeps getting this peer's inputs too late.
+func (l *Link) Starved() bool { return l.advice == starved && bits.OnesCount8(l.starved&15) >= 2 }
+
+// Spare reports whether the peer gets every input at least a frame early.
+func (l *Link) Spare() bool { return l.advice == spare }
+
+// measure takes the echo of a horizon. It returns the round trip if that is fit to set a clock by.
+func (l *Link) measure(ack int, hold, at time.Duration) (rtt time.Duration, clean bool) {
+	s := &l.sendings[uint(ack)%uint(len(l.sendings))]
+	if hold < 0 || s.horizon != ack || at-s.first-hold < -time.Millisecond {
+		return 0, false
+	}
+	// A horizon sent more than once may have arrived by a later sending, which would make the trip seem long.
+	rtt = min(max(0, at-s.first-hold), longestTrip)
+	if l.trips++; l.trips == 1 {
+		l.RTT = rtt
+		return rtt, s.first == s.last
+	}
+	miss := min(rtt, 2*l.RTT+50*time.Millisecond) - l.RTT
+	clean = s.first == s.last && miss <= 4*l.Jitter+20*time.Millisecond
+	weight := time.Duration(min(l.trips, 8))
+	if miss < -l.RTT/4 {
+		weight = 2 // only a slow sample can be a fluke
+	}
+	l.RTT += miss / weight
+	l.Jitter += (miss.Abs() - l.Jitter) / 8
+	return rtt, clean
+}
+
+// A lossCode n stands for a share of n*n/400: fine steps for the small losses that change the policy.
+type lossCode uint8
+
+func (c lossCode) share() float64 { return float64(c) * float64(c) / 400 }
+
+// A lossMeter compares the packets received with the count that their sender reports.
+type lossMeter struct {
+	received   int
+	count      uint8
+	at         time.Duration
+	sent, lost float64 // fading sums
+}
+
+func (m *lossMeter) report(count uint8, at time.Duration) {
+	const fade, wraps = 0.93, 3 * time.Second
+	if sent := int(count - m.count); at-m.at < wraps {
+		m.sent, m.lost = m.sent*fade+float64(sent), m.lost*fade+float64(sent-m.received)
+	}
+	m.received, m.count, m.at = 0, count, at
+}
+
+func (m *lossMeter) code() lossCode {
+	const prior = 40 // packets, so that one early loss does not count for much
+	return lossCode(min(15, math.Sqrt(400*max(0, m.lost)/(m.sent+prior))+0.5))
+}

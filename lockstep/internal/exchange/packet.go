@@ -1,0 +1,164 @@
+package exchange
+
+import (
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/wire"
+)
+
+// An input packet, least significant bit first:
+//
+//	1                       1 bit
+//	sender's tenure         Golomb 0
+//	receiver's tenure       Golomb 0
+//	horizon                 low 16 bits
+//	ack - horizon           zigzag, Golomb 3
+//	extras                  1 bit; if set, 1 bit each for deaf, timing, quality and checksum
+//	  timing                hold + 1 in ms (Golomb 6); stalled (1 bit), or else
+//	                        horizon - position in 32nds of a frame (zigzag, Golomb 7)
+//	  quality               packets sent (low 8 bits), loss (4 bits), advice (2 bits), window (Golomb 6)
+//	  checksum              horizon - frame (Golomb 4), low 16 bits of the sum
+//	actions                 all that are unacknowledged, as package stream codes them
+
+const (
+	frameBits     = 16
+	positionSteps = 32
+	noHold        = -time.Millisecond
+)
+
+// advice tells a sender how its inputs have been arriving.
+type advice uint8
+
+const (
+	inTime  advice = iota
+	starved        // too late, more than once
+	spare          // all at least a frame early
+)
+
+type header struct {
+	sender, receiver int // tenures
+	horizon, ack     int
+	deaf             bool // the sender has not heard the receiver lately
+
+	hasTiming, stalled bool
+	hold               time.Duration // since the packet whose horizon is ack arrived
+	position           float64
+
+	hasQuality bool
+	count      uint8
+	loss       lossCode
+	advice     advice
+	window     int
+
+	hasSum bool
+	sum    Sum
+}
+
+// A Sum is the checksum of the confirmed state at a frame, as packets carry it.
+type Sum struct {
+	Frame int
+	Value uint16
+}
+
+// A Field is one named run of bits in a packet.
+type Field struct {
+	Name  string
+	Bits  int
+	Value uint64
+}
+
+// A fieldWriter writes a header, and can list what it wrote.
+type fieldWriter struct {
+	wire.Writer
+	list *[]Field
+	end  int
+}
+
+func (w *fieldWriter) note(name string, value uint64) {
+	if w.list != nil {
+		w.addField(name, value)
+	}
+}
+
+func (w *fieldWriter) addField(name string, value uint64) {
+	*w.list = append(*w.list, Field{name, w.Len() - w.end, value})
+	w.end = w.Len()
+}
+
+func bit(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (h *header) write(w *fieldWriter) {
+	w.Bool(true)
+	w.note("kind", 1)
+	w.Golomb(uint64(h.sender), 0)
+	w.Golomb(uint64(h.receiver), 0)
+	w.note("tenures", uint64(h.sender))
+	w.Uint(uint64(h.horizon), frameBits)
+	w.note("horizon", uint64(h.horizon))
+	w.Golomb(stream.Zigzag(int64(h.ack-h.horizon)), 3)
+	w.note("ack", uint64(h.ack))
+	extras := bit(h.deaf) | bit(h.hasTiming)<<1 | bit(h.hasQuality)<<2 | bit(h.hasSum)<<3
+	if w.Bool(extras != 0); extras != 0 {
+		w.Uint(extras, 4)
+	}
+	w.note("extras", extras)
+	if h.hasTiming {
+		w.Golomb(uint64((h.hold-noHold+time.Millisecond/2)/time.Millisecond), 6)
+		if w.Bool(h.stalled); !h.stalled {
+			w.Golomb(stream.Zigzag(int64((float64(h.horizon)-h.position)*positionSteps+0.5)), 7)
+		}
+		w.note("timing", uint64(max(0, h.position)))
+	}
+	if h.hasQuality {
+		w.Uint(uint64(h.count)|uint64(h.loss)<<8|uint64(h.advice)<<12, 14)
+		w.Golomb(uint64(h.window), 6)
+		w.note("quality", uint64(h.loss))
+	}
+	if h.hasSum {
+		w.Golomb(uint64(h.horizon-h.sum.Frame), 4)
+		w.Uint(uint64(h.sum.Value), 16)
+		w.note("checksum", uint64(h.sum.Value))
+	}
+}
+
+// read takes the horizon to be the one nearest to expected.
+func (h *header) read(r *wire.Reader, expected int) {
+	r.Bool()
+	h.sender, h.receiver = stream.Count(r, 0), stream.Count(r, 0)
+	h.horizon = readFrame(r, expected)
+	h.ack = h.horizon + readSigned(r, 3)
+	if !r.Bool() {
+		return
+	}
+	extras := r.Uint(4)
+	h.deaf, h.hasTiming, h.hasQuality, h.hasSum = extras&1 != 0, extras&2 != 0, extras&4 != 0, extras&8 != 0
+	if h.hasTiming {
+		h.hold = time.Duration(stream.Count(r, 6))*time.Millisecond + noHold
+		if h.stalled = r.Bool(); !h.stalled {
+			h.position = float64(h.horizon) - float64(readSigned(r, 7))/positionSteps
+		}
+	}
+	if h.hasQuality {
+		packed := r.Uint(14)
+		h.count, h.loss, h.advice = uint8(packed), lossCode(packed>>8&15), advice(packed>>12)
+		h.window = min(stream.Count(r, 6), stream.MaxLead)
+	}
+	if h.hasSum {
+		h.sum.Frame = h.horizon - stream.Count(r, 4)
+		h.sum.Value = uint16(r.Uint(16))
+	}
+}
+
+func readFrame(r *wire.Reader, near int) int {
+	return near + int(int16(r.Uint(frameBits)-uint64(near)))
+}
+
+func readSigned(r *wire.Reader, order int) int {
+	return int(stream.Unzigzag(uint64(stream.Count(r, order))))
+}

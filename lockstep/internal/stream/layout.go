@@ -1,0 +1,167 @@
+package stream
+
+import (
+	"math/bits"
+
+	"github.com/instep-netcode/instep/wire"
+)
+
+// A Field is one leaf of an input.
+type Field struct {
+	Bits   int
+	Analog bool // only its latest value matters
+}
+
+// A Layout codes an input against the one before it. No length depends on the earlier input, so a
+// reader can skip what it already has.
+//
+//	each field    changed (1 bit, left out if the input has one field), then if it is set:
+//	  1 bit wide    nothing
+//	  2 to 5 bits   the new value
+//	  wider         class (2 bits), then a small difference, one flipped bit, or the new value
+//
+// An input whose size varies has no fields, and is sent whole after its length.
+type Layout struct {
+	Fields []Field
+	size   int
+	valid  func(input []byte) bool
+}
+
+// NewLayout describes inputs made of the fields. Inputs from the network must pass valid.
+func NewLayout(fields []Field, valid func(input []byte) bool) Layout {
+	total := 0
+	for _, f := range fields {
+		total += f.Bits
+	}
+	return Layout{fields, (total + 7) / 8, valid}
+}
+
+const (
+	widestPlain = 5
+	classBits   = 2
+	classMiddle = 2 // a wide difference for an analog field, one flipped bit for a mask
+	classWhole  = 3
+)
+
+func (f Field) isMask() bool { return !f.Analog && f.Bits > 8 }
+
+func (f Field) payloadBits(class int) int {
+	switch {
+	case class == classWhole:
+		return f.Bits
+	case class == classMiddle && f.isMask():
+		return bits.Len(uint(f.Bits - 1))
+	}
+	return max(1, f.Bits*(class+1)/4)
+}
+
+// Zigzag maps 0, -1, 1, -2, ... to 0, 1, 2, 3, ...
+func Zigzag(n int64) uint64 { return uint64(n<<1 ^ n>>63) }
+
+// Unzigzag undoes Zigzag.
+func Unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }
+
+func (f Field) writeChange(w *wire.Writer, old, value uint64) {
+	if f.Bits <= widestPlain {
+		if f.Bits > 1 {
+			w.Uint(value, f.Bits)
+		}
+		return
+	}
+	spare := 64 - f.Bits
+	rank := Zigzag(int64((value-old)<<spare)>>spare) - 1
+	class, payload := classWhole, value
+	for c := range classWhole {
+		if c == classMiddle && f.isMask() {
+			if bits.OnesCount64(old^value) == 1 {
+				class, payload = c, uint64(bits.TrailingZeros64(old^value))
+			}
+			break
+		}
+		size := uint64(1) << f.payloadBits(c)
+		if rank < size {
+			class, payload = c, rank
+			break
+		}
+		rank -= size
+	}
+	w.Uint(uint64(class), classBits)
+	w.Uint(payload, f.payloadBits(class))
+}
+
+func (f Field) readChange(r *wire.Reader, old uint64) uint64 {
+	if f.Bits == 1 {
+		return old ^ 1
+	}
+	if f.Bits <= widestPlain {
+		return r.Uint(f.Bits)
+	}
+	class := int(r.Uint(classBits))
+	payload := r.Uint(f.payloadBits(class))
+	switch {
+	case class == classWhole:
+		return payload
+	case class == classMiddle && f.isMask():
+		return old ^ 1<<payload
+	}
+	for c := range class {
+		payload += 1 << f.payloadBits(c)
+	}
+	return old + uint64(Unzigzag(payload+1))
+}
+
+func (l *Layout) write(w *wire.Writer, previous, input []byte) {
+	if len(l.Fields) == 0 {
+		writeData(w, input)
+		return
+	}
+	var olds, values wire.Reader
+	olds.Reset(previous) // reads zeros if there is no previous input
+	values.Reset(input)
+	for _, f := range l.Fields {
+		old, value := olds.Uint(f.Bits), values.Uint(f.Bits)
+		if l.marksChange(f) {
+			w.Bool(old != value)
+			if old == value {
+				continue
+			}
+		}
+		f.writeChange(w, old, value)
+	}
+}
+
+// read appends the input to dst.
+func (l *Layout) read(r *wire.Reader, previous, dst []byte) ([]byte, bool) {
+	if len(l.Fields) == 0 {
+		return readData(r, dst)
+	}
+	var olds wire.Reader
+	var values wire.Writer
+	olds.Reset(previous)
+	values.Reset(dst)
+	for _, f := range l.Fields {
+		value := olds.Uint(f.Bits)
+		if !l.marksChange(f) || r.Bool() {
+			value = f.readChange(r, value)
+		}
+		values.Uint(value, f.Bits)
+	}
+	return values.Bytes(), true
+}
+
+func (l *Layout) marksChange(f Field) bool { return len(l.Fields) > 1 || f.Bits == 1 }
+
+func writeData(w *wire.Writer, data []byte) {
+	w.Golomb(uint64(len(data)), 1)
+	w.Raw(data)
+}
+
+func readData(r *wire.Reader, dst []byte) ([]byte, bool) {
+	size := r.Golomb(1)
+	if size > MaxData {
+		return dst, false
+	}
+	dst = append(dst, make([]byte, size)...)
+	r.Raw(dst[len(dst)-int(size):])
+	return dst, true
+}

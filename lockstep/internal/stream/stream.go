@@ -1,0 +1,185 @@
+// Package stream holds a match's log, one stream of actions for each seat, and its coding in bits.
+package stream
+
+import (
+	"math"
+	"math/bits"
+)
+
+const (
+	// MaxSeats is the number of streams that a log can have.
+	MaxSeats = 16
+	// MaxLead bounds how far a peer's own horizon may pass the least horizon that it holds. So every
+	// seated peer holds every stream up to MaxLead frames before any other's confirmed frame, and a
+	// log can forget older actions without asking.
+	MaxLead = 1024
+	// MaxData is the size of the largest action.
+	MaxData = 512
+	// Never is the horizon of a seat that nobody writes. It leaves room for sums in a 32-bit int.
+	Never = math.MaxInt32 - 1<<20
+)
+
+// Seats is a set of seats.
+type Seats uint16
+
+// Seat returns the set that holds only the given seat.
+func Seat(seat int) Seats { return 1 << seat }
+
+// Has reports whether the seat is in the set.
+func (s Seats) Has(seat int) bool { return s>>seat&1 != 0 }
+
+// First returns the lowest seat, by which a peer with several is known.
+func (s Seats) First() int { return bits.TrailingZeros16(uint16(s)) }
+
+// Len returns the number of seats.
+func (s Seats) Len() int { return bits.OnesCount16(uint16(s)) }
+
+// All yields the seats in order.
+func (s Seats) All(yield func(int) bool) {
+	for ; s != 0 && yield(s.First()); s &= s - 1 {
+	}
+}
+
+// Kind says what an action's data means.
+type Kind uint8
+
+// The kinds of action. Only the roster makes Seating actions; a seat's owner makes the others.
+const (
+	Input   Kind = iota // the encoded input from this frame on; first on its frame
+	Command             // an encoded command, or the last part of one
+	Part                // an earlier part of a long command
+	Signal              // one byte, for the engine
+	Seating             // who holds the seat from this frame on
+)
+
+// An Action is one entry of a stream. Its Data is valid until the stream is next trimmed or cut.
+type Action struct {
+	Frame int
+	Kind  Kind
+	Data  []byte
+}
+
+// Weight bounds the bytes that an action takes in a packet.
+func Weight(kind Kind, size int) int {
+	if kind == Input {
+		return size*3/2 + 4
+	}
+	return size + 5
+}
+
+type entry struct {
+	frame      int32
+	start, end int32 // of its data
+	input      int32 // how many entries back the latest input lies; beyond the first, it is the base
+	weight     int32 // of this entry and all before it; only differences count, so it may wrap
+	kind       Kind
+}
+
+// A Stream is one seat's actions in frame order, with a horizon before which there are no others.
+type Stream struct {
+	Horizon int
+	entries []entry
+	data    []byte
+	base    []byte // the latest input that has been trimmed away
+}
+
+// Len returns the number of actions held.
+func (s *Stream) Len() int { return len(s.entries) }
+
+// At returns the i-th action held.
+func (s *Stream) At(i int) Action {
+	e := &s.entries[i]
+	return Action{int(e.frame), e.kind, s.data[e.start:e.end:e.end]}
+}
+
+// Last returns the frame of the newest action held, or -1.
+func (s *Stream) Last() int {
+	if len(s.entries) == 0 {
+		return -1
+	}
+	return int(s.entries[len(s.entries)-1].frame)
+}
+
+// Search returns the index of the first action on or after the frame.
+func (s *Stream) Search(frame int) int {
+	if s.Last() < frame {
+		return len(s.entries)
+	}
+	return s.search(frame)
+}
+
+// search gallops back from the end, near which nearly all searches land.
+func (s *Stream) search(frame int) int {
+	low, high := 0, len(s.entries)
+	for step := 2; high-step >= 0; step *= 2 {
+		if int(s.entries[high-step].frame) < frame {
+			low = high - step + 1
+			break
+		}
+		high -= step
+	}
+	for low < high {
+		if middle := (low + high) / 2; int(s.entries[middle].frame) < frame {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low
+}
+
+// InputBefore returns the latest input ahead of the i-th action, whoever wrote it. It is empty if
+// there has been none.
+func (s *Stream) InputBefore(i int) []byte {
+	if i > 0 {
+		if j := i - 1 - int(s.entries[i-1].input); j >= 0 {
+			return s.At(j).Data
+		}
+	}
+	return s.base
+}
+
+func (s *Stream) weightBetween(from, to int) int {
+	i, j := s.Search(from), s.Search(to)
+	if i >= j {
+		return 0
+	}
+	first := s.At(i)
+	return int(s.entries[j-1].weight-s.entries[i].weight) + Weight(first.Kind, len(first.Data))
+}
+
+func (s *Stream) push(frame int, kind Kind, data []byte) {
+	e := entry{frame: int32(frame), kind: kind, start: int32(len(s.data)), input: 1}
+	if n := len(s.entries); n > 0 {
+		e.input, e.weight = s.entries[n-1].input+1, s.entries[n-1].weight
+	}
+	if kind == Input {
+		e.input = 0
+	}
+	s.data = append(s.data, data...)
+	e.end = int32(len(s.data))
+	e.weight += int32(Weight(kind, len(data)))
+	s.entries = append(s.entries, e)
+}
+
+// keep discards all but the first n actions.
+func (s *Stream) keep(n int) {
+	if n < len(s.entries) {
+		s.data, s.entries = s.data[:s.entries[n].start], s.entries[:n]
+	}
+}
+
+// forget discards the first n actions.
+func (s *Stream) forget(n int) {
+	if n == 0 {
+		return
+	}
+	s.base = append(s.base[:0], s.InputBefore(n)...)
+	gone := s.entries[n-1].end
+	s.data = s.data[:copy(s.data, s.data[gone:])]
+	s.entries = s.entries[:copy(s.entries, s.entries[n:])]
+	for i := range s.entries {
+		s.entries[i].start -= gone
+		s.entries[i].end -= gone
+	}
+}

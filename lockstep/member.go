@@ -1,0 +1,313 @@
+package lockstep
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/author"
+	"github.com/instep-netcode/instep/lockstep/internal/clock"
+	"github.com/instep-netcode/instep/lockstep/internal/exchange"
+	"github.com/instep-netcode/instep/lockstep/internal/roster"
+	"github.com/instep-netcode/instep/lockstep/internal/stream"
+)
+
+const (
+	// patience is how long a side with no majority waits before it goes on alone.
+	patience = 15 * time.Second
+	// Its members go one after another, so that the first can gather the rest.
+	secessionStagger = 2 * time.Second
+	rosterEvery      = 10 * time.Millisecond
+)
+
+// membership is what a peer keeps while it is seated.
+type membership struct {
+	seats              stream.Seats
+	delay              clock.Delay
+	tickedAt, rosterAt time.Duration
+	quorateAt          time.Duration
+	quorate            bool
+	suspicious         bool // somebody is suspected
+	idle               bool // the game is not calling Update
+}
+
+// found makes a new match. A generation above 0 yields to one that was made on purpose.
+func (e *Engine[S, I]) found(generation int) {
+	id := scramble(e.cfg.Seed ^ scramble(uint64(e.cfg.Self)<<32|uint64(e.application.Tenure)))
+	first := roster.Roster{Stamp: exchange.Stamp{Match: id}, Lineage: id, Generation: generation}
+	if e.cfg.Closed {
+		first.Door = roster.ClosesAtStart
+	}
+	empty := &snapshot{snapshotHead: snapshotHead{Rules: e.creation, Seats: make([]snapshotSeat, e.cfg.Seats)}}
+	e.restartLog(empty)
+	e.application.Holds = 0
+	// Frame 0 seats this peer, and frame 1 can be the game's first: both are due at once.
+	e.sit(roster.Found(voter[S, I]{e}, e.sim.log, e.rosterRules(), first, &e.application), 1)
+	e.head = 0
+}
+
+// rules returns the match's, which the timeline may not have loaded yet.
+func (e *Engine[S, I]) rules() *rules {
+	if e.intake.arrived != nil {
+		return &e.intake.arrived.Rules
+	}
+	return &e.sim.rules
+}
+
+func (e *Engine[S, I]) rosterRules() roster.Rules {
+	return roster.Rules{FrameRate: e.cfg.FrameRate, KeepSeat: e.rules().KeepSeat}
+}
+
+// sit starts this peer's streams, with its clock at the position.
+func (e *Engine[S, I]) sit(node *roster.Node, position float64) {
+	e.stopIntake()
+	e.node, e.head, e.catchingUp, e.ranAt = node, int(position), true, e.uptime
+	e.clock = clock.New(e.cfg.FrameRate, position, e.now)
+	e.exchange = exchange.New(e.sim.log, &e.clock, &e.out, e.cfg.FrameRate)
+	e.exchange.Window = e.cfg.Window
+	e.member = membership{seats: node.Self().Seats, quorate: true, quorateAt: e.uptime, tickedAt: e.now}
+	e.healing.tallies = nil
+	e.author.Sit(e.member.seats)
+	e.reseated(&node.Roster)
+	if e.readyFor > e.sim.live.Round {
+		e.author.Signal(author.Ready)
+	}
+}
+
+// voter is the engine as its roster node sees it.
+type voter[S, I any] struct{ *Engine[S, I] }
+
+func (v voter[S, I]) Send(to PeerID, m *roster.Message) { v.sendControl(to, m) }
+func (v voter[S, I]) Started() bool                     { return v.started() }
+func (v voter[S, I]) Reseated(r *roster.Roster)         { v.reseated(r) }
+
+func (v voter[S, I]) Suspects(peer PeerID) bool {
+	link := v.exchange.Link(peer)
+	return link == nil || v.suspects(link)
+}
+
+func (v voter[S, I]) RoundTrip() (longest time.Duration) {
+	for _, link := range v.exchange.Links {
+		if !v.suspects(link) {
+			longest = max(longest, link.RTT)
+		}
+	}
+	return longest
+}
+
+func (e *Engine[S, I]) suspects(link *exchange.Link) bool {
+	if e.cfg.Unsaved && e.started() {
+		return link.Silence(e.now) > patience-time.Second // a suspended player could never come back
+	}
+	return link.Silence(e.now) > exchange.SuspectAfter
+}
+
+func (e *Engine[S, I]) started() bool {
+	if e.intake.arrived != nil {
+		return e.intake.arrived.Progress.Round > 0
+	}
+	return e.sim.live.Round > 0
+}
+
+func (e *Engine[S, I]) reseated(r *roster.Roster) {
+	if e.node.Seated() {
+		self, others := e.node.Outline()
+		e.exchange.Seat(e.now, r.Stamp, self, others)
+		e.door.match, e.door.epoch = r.Match, r.Epoch
+		e.healing.forget(^r.Seated())
+		e.welcomeApplicants()
+		return
+	}
+	cut := e.leastAcked()
+	if departure := r.Departure(e.cfg.Self, e.node.Self().Tenure); departure != nil {
+		cut = departure.Cut
+	}
+	e.stand(cut)
+	if slices.Contains(r.Banned, e.claim()) {
+		e.fail(ErrKicked)
+	}
+}
+
+func (e *Engine[S, I]) claim() roster.Claim { return roster.ClaimOf(e.application.Secret) }
+
+// leastAcked returns the frame up to which every other member is known to hold this peer's streams.
+func (e *Engine[S, I]) leastAcked() int {
+	least := stream.Never
+	for _, link := range e.exchange.Links {
+		least = min(least, link.Acked)
+	}
+	return least
+}
+
+// stand ends a tenure that the others have cut at the frame. What this peer confirmed may not be what
+// they did, so it enters again by a snapshot.
+func (e *Engine[S, I]) stand(cut int) {
+	e.sim.flushRecording()
+	e.reportLost(e.author.Stand(cut))
+	e.dismissFeeds(false)
+	e.stopIntake()
+	e.node, e.intake.arrived, e.intake.void, e.sim.ends = nil, nil, true, nil
+	e.application.Tenure++
+	e.door.startSearch(e.uptime)
+}
+
+func (e *Engine[S, I]) reportLost(commands [][]byte) {
+	for _, data := range commands {
+		if message, err := e.cfg.Messages.Unmarshal(data); err == nil {
+			e.sim.tell(CommandLost{message})
+		}
+	}
+}
+
+// windowNow returns how far the head may pass the others' streams, if that many steps fit an Update.
+func (e *Engine[S, I]) windowNow(budget int) int {
+	window := e.cfg.Window
+	if e.member.quorate && (e.member.suspicious || e.node.Frozen()) {
+		window *= 2 // so that nobody stalls while a ballot runs
+	}
+	return max(0, min(window, budget-e.sim.timeline.Spacing()))
+}
+
+// play moves a seated peer's head on, and returns the frame that its timeline should reach.
+func (e *Engine[S, I]) play(runnable bool) int {
+	e.clock.Advance(e.now)
+	e.member.idle = false
+	due, window := e.clock.Due(e.head), e.windowNow(e.budget)
+	e.exchange.Window = min(window, e.cfg.Window)
+	// A machine that cannot keep up slows the match, rather than fall ever further behind its own inputs.
+	if affordable := e.budget - (e.head - e.sim.timeline.Head()); due > affordable && runnable && !e.catchingUp {
+		e.release(max(0, affordable), window)
+		e.stalls += e.clock.Hold(e.head)
+	} else {
+		e.release(due, window)
+	}
+	return min(e.head, e.confirmed+window)
+}
+
+// release schedules this peer's actions for the due frames, and moves the head past those that may run.
+func (e *Engine[S, I]) release(due, window int) {
+	log, own := e.sim.log, e.member.seats
+	limit := log.Horizon(log.Every()&^own) + window
+	if e.node.Frozen() {
+		limit = e.confirmed + window
+	}
+	delay := e.delay()
+	room := e.author.Waiting() > 0 && !e.exchange.Congested(e.now)
+	// The frame that must wait is scheduled too: with no delay, the others need it before they can send theirs.
+	last := min(e.head+due-1, limit)
+	for frame := max(e.head, log.Horizon(own)-delay); frame <= last; frame++ {
+		e.author.Write(log, frame+delay, last-frame, room)
+	}
+	head := max(e.head, min(e.head+due, limit))
+	if head < e.head+due {
+		e.stalls += e.clock.Hold(head)
+	} else if due > 0 {
+		e.clock.Release()
+	}
+	if head > e.head || !e.clock.Stalled() {
+		e.ranAt = e.uptime
+	}
+	e.head, e.confirmed, e.exchange.Delay = head, e.node.Confirm(), delay
+}
+
+func (e *Engine[S, I]) delay() int {
+	if e.cfg.Delay.fixed {
+		return e.cfg.Delay.frames
+	}
+	if len(e.exchange.Links) == 0 {
+		return 0
+	}
+	return e.member.delay.Frames
+}
+
+func (e *Engine[S, I]) chooseDelay() {
+	trip, measured := clock.Trip{Spare: true}, false
+	for _, link := range e.exchange.Links {
+		if via := link.Via(e.now); via != 0 {
+			// An ask and its answer, on top of the trip to the neighbour.
+			trip.Frames, measured = max(trip.Frames, e.clock.Frames(e.exchange.Link(via).RTT*3/2)+2), true
+		} else if link.Measured() && link.Direct(e.now) {
+			trip.Frames, measured = max(trip.Frames, e.clock.Frames(link.RTT/2+link.Jitter)), true
+			trip.Starved, trip.Spare = trip.Starved || link.Starved(), trip.Spare && link.Spare()
+		}
+	}
+	delay := &e.member.delay
+	switch window := e.exchange.Window; {
+	case !measured:
+	case window == 0:
+		delay.ForClassic(e.uptime, trip)
+	default:
+		delay.ForRollback(e.uptime, trip, e.cfg.FrameRate)
+		if window < e.cfg.Window { // a slow machine's window may not cover the rest of the trip
+			delay.Frames = max(delay.Frames, min(MaxDelay, int(math.Ceil(trip.Frames))+1-window))
+		}
+	}
+}
+
+// attendRoster runs ballots.
+func (e *Engine[S, I]) attendRoster() {
+	if e.node != nil && (e.member.suspicious || e.node.Busy()) && e.uptime-e.member.rosterAt >= rosterEvery {
+		e.member.rosterAt = e.uptime
+		e.node.Tick(e.uptime)
+	}
+}
+
+// attendSeat does a seated peer's slower work.
+func (e *Engine[S, I]) attendSeat() {
+	if e.node == nil {
+		return
+	}
+	m := &e.member
+	leader, seniors, isSenior := clock.NoLeader, 0, true
+	m.suspicious = false
+	for i, link := range e.exchange.Links {
+		suspected := e.suspects(link)
+		m.suspicious = m.suspicious || suspected
+		// Links are in the roster's order, without this peer.
+		if isSenior = isSenior && e.node.Roster.Members[i].Peer == link.Peer; isSenior && !suspected {
+			if seniors++; leader == clock.NoLeader && link.Via(e.now) == 0 {
+				leader = link.Seats.First()
+			}
+		}
+	}
+	e.clock.Follow(leader)
+	if !e.cfg.Delay.fixed {
+		e.chooseDelay()
+	}
+	if m.quorate = !m.suspicious || e.node.Quorate(); m.quorate {
+		m.quorateAt = e.uptime
+	}
+	switch {
+	case e.uptime-m.quorateAt > patience+time.Duration(seniors)*secessionStagger:
+		e.secede()
+	case len(e.node.Roster.Kept) > 0:
+		e.node.Tick(e.uptime)
+	default:
+		e.attendRoster()
+	}
+}
+
+func (e *Engine[S, I]) secede() {
+	e.node.Secede(scramble(e.node.Roster.Match ^ uint64(e.cfg.Self)))
+	e.member.quorate, e.member.quorateAt = true, e.uptime
+	e.dismissFeeds(false)
+	for i := range e.sim.ends {
+		e.sim.ends[i].ended.Contested = true
+	}
+}
+
+// othersHold reports whether no cut can undo this peer's frames before the given one.
+func (e *Engine[S, I]) othersHold(frame int) bool {
+	return e.node == nil || !slices.ContainsFunc(e.exchange.Links, func(link *exchange.Link) bool {
+		return link.Acked < frame && link.Via(e.now) == 0 && !e.node.Gone(link.Peer)
+	})
+}
+
+// asHost returns an error unless this peer may change the roster.
+func (e *Engine[S, I]) asHost() error {
+	if e.node == nil || e.leaving != nil || e.node.Host() != e.cfg.Self {
+		return fmt.Errorf("lockstep: %w", ErrNotHost)
+	}
+	return nil
+}

@@ -1,0 +1,244 @@
+package lockstep
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/instep-netcode/instep/lockstep/internal/feed"
+	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/lockstep/internal/timeline"
+	"github.com/instep-netcode/instep/wire"
+)
+
+// A simulation runs a game along a log, wherever the log comes from. It is the timeline's Game.
+type simulation[S, I any] struct {
+	cfg      Config
+	identity identity
+	step     func(*S, *Frame[I])
+	inputs   *wire.Codec[I]
+	fields   []stream.Field
+	exact    *wire.Exact[S] // nil if the state is Unsaved
+	initial  *S             // likewise
+
+	rules    rules
+	settings wire.Message
+	log      *stream.Log
+	timeline *timeline.Timeline[world[S, I]]
+	live     *world[S, I]
+	frame    Frame[I]
+	probe    I // scratch
+	mail     mailbox
+	sums     sums
+	recorder recorder
+
+	loaded                            bool // the timeline has a state of some match
+	touched                           bool // the live state is no longer the initial one
+	resized                           bool // the state's size should be measured again
+	stateSize, lookedAtSize, nextLook int
+
+	ends      []roundEnd // confirmed, and not yet announced
+	announced int        // the last round whose end was
+	audited   [2]*S
+}
+
+func newSimulation[S, I any, G Game[S, I]](state G, cfg Config) (s *simulation[S, I], err error) {
+	if state == nil {
+		return nil, errors.New("lockstep: the state is nil; pass a pointer to a value, such as &World{}")
+	}
+	s = &simulation[S, I]{step: func(state *S, f *Frame[I]) { G(state).Step(f) }}
+	s.live = &world[S, I]{state: state, sitters: new(sitters)}
+	s.timeline = timeline.New(s, s.live)
+	s.timeline.Events.Report, s.sums.shared = s.report, feed.NoSum
+	if s.cfg, err = cfg.withDefaults(); err != nil {
+		return nil, err
+	}
+	if err = s.describeInput(); err != nil {
+		return nil, fmt.Errorf("lockstep: the input: %w", err)
+	}
+	if err = s.describeState(); err != nil {
+		return nil, fmt.Errorf("lockstep: the state: %w", err)
+	}
+	s.identity.Game, s.identity.Version, s.identity.FrameRate = s.cfg.Game, s.cfg.Version, s.cfg.FrameRate
+	s.identity.Input, s.identity.Messages = s.inputs.Fingerprint(), s.cfg.Messages.Fingerprint()
+	return s, nil
+}
+
+func (s *simulation[S, I]) describeInput() (err error) {
+	if s.inputs, err = wire.CodecFor[I](); err != nil {
+		return err
+	}
+	bits := 0
+	if widths, ok := s.inputs.Widths(); ok {
+		analog := s.inputs.Analog()
+		for i, width := range widths {
+			s.fields, bits = append(s.fields, stream.Field{Bits: width, Analog: analog[i]}), bits+width
+		}
+	}
+	s.log = stream.NewLog(stream.NewLayout(s.fields, func(input []byte) bool {
+		var zero I
+		s.probe = zero
+		return s.inputs.Unmarshal(input, &s.probe) == nil
+	}))
+	return checkInputSize((bits + 7) / 8)
+}
+
+func checkInputSize(size int) error {
+	if size > MaxInput {
+		return fmt.Errorf("%w: it takes %d bytes, and may take %d; send bulk as commands", ErrTooLarge, size, MaxInput)
+	}
+	return nil
+}
+
+type checksummer interface{ Checksum() uint64 }
+
+func (s *simulation[S, I]) describeState() (err error) {
+	state := s.live.state
+	if s.cfg.Unsaved {
+		if _, ok := any(state).(checksummer); !ok {
+			return fmt.Errorf("with Unsaved, %T needs a method Checksum() uint64", state)
+		}
+	} else {
+		if s.exact, err = wire.ExactFor[S](); err != nil {
+			return err
+		}
+		s.identity.State, s.initial = s.exact.Fingerprint(), new(S)
+		if err = s.exact.CheckSharing(state); err != nil {
+			return err
+		}
+		if err = s.exact.Copy(s.initial, state); err != nil {
+			return err
+		}
+	}
+	s.identity.Initial, err = s.hash(state)
+	return err
+}
+
+func (s *simulation[S, I]) hash(state *S) (uint64, error) {
+	if s.exact == nil {
+		return any(state).(checksummer).Checksum(), nil
+	}
+	return s.exact.Hash(state)
+}
+
+// begin starts the timeline from the live world, which is the confirmed one at the frame.
+func (s *simulation[S, I]) begin(frame int) error {
+	s.loaded, s.ends = true, nil
+	s.log.TakeChanged()
+	s.sums.forgetFrom(frame)
+	s.measure()
+	return s.timeline.Start(frame)
+}
+
+// measure fits the number of saved states to the budget.
+func (s *simulation[S, I]) measure() {
+	const evidenceSeconds, spare = 2, 16
+	if s.resized = false; s.exact == nil {
+		return
+	}
+	s.stateSize = max(1, s.exact.Size(s.live.state))
+	keepChecked := evidenceSeconds * s.cfg.FrameRate
+	useful := 2*s.cfg.Window + keepChecked + spare
+	// One share of the budget is the initial state's.
+	s.timeline.SetLimits(max(1, min(useful, s.cfg.StateBudget/s.stateSize-1)), s.cfg.Window, keepChecked)
+}
+
+// run brings the live world toward the target frame.
+func (s *simulation[S, I]) run(confirmed, target, budget int) error {
+	if err := s.timeline.Run(s.log.TakeChanged(), confirmed, target, budget); err != nil {
+		return err
+	}
+	if !s.resized {
+		return nil
+	}
+	// Looking for shared pointers is slow, so it is done seldom, and only for a state that changes shape.
+	const secondsALook = 10
+	if s.measure(); s.stateSize == s.lookedAtSize || s.timeline.Head() < s.nextLook {
+		return nil
+	}
+	s.lookedAtSize, s.nextLook = s.stateSize, s.timeline.Head()+secondsALook*s.cfg.FrameRate
+	return s.exact.CheckSharing(s.live.state)
+}
+
+func (s *simulation[S, I]) view() (prev, next *S) {
+	if before := s.timeline.Previous(); before.Round == s.live.Round {
+		return before.state, s.live.state
+	}
+	return s.live.state, s.live.state
+}
+
+// number returns the next frame of the round.
+func (s *simulation[S, I]) number() int { return s.live.number(s.timeline.Head()) }
+
+// tell reports a final event.
+func (s *simulation[S, I]) tell(value any) { s.mail.add(Event{Frame: s.number(), Value: value}) }
+
+func (s *simulation[S, I]) report(e timeline.Event, fate timeline.Fate) {
+	if end, ok := e.Value.(roundEnd); ok {
+		if fate == timeline.Confirmed && end.round > s.announced {
+			s.ends = append(s.ends, end)
+		}
+	} else if fate == timeline.Heard || s.cfg.Verdicts {
+		s.mail.add(Event{e.Label, e.Value, Fate(fate), e.ID})
+	}
+}
+
+// announceEnd reports the oldest confirmed end.
+func (s *simulation[S, I]) announceEnd() {
+	s.mail.add(Event{Frame: s.ends[0].last, Value: s.ends[0].ended})
+	s.announced, s.ends = s.ends[0].round, s.ends[1:]
+}
+
+func (s *simulation[S, I]) New() *world[S, I] { return &world[S, I]{state: new(S)} }
+
+func (s *simulation[S, I]) Copy(saved, live *world[S, I]) error {
+	saved.copyAround(live)
+	return s.exact.Copy(saved.state, live.state)
+}
+
+func (s *simulation[S, I]) Restore(live, saved *world[S, I]) error {
+	live.copyAround(saved)
+	return s.restoreState(live.state, saved.state)
+}
+
+func (w *world[S, I]) copyAround(from *world[S, I]) {
+	w.inputs, w.progress, w.sitters, w.result = append(w.inputs[:0], from.inputs...), from.progress, from.sitters, from.result
+}
+
+func (s *simulation[S, I]) restoreState(live, saved *S) error {
+	err := s.exact.Restore(live, saved)
+	if err == nil {
+		restored(live)
+	}
+	return err
+}
+
+func restored[S any](state *S) {
+	if game, ok := any(state).(interface{ Restored() }); ok {
+		game.Restored()
+	}
+}
+
+func (s *simulation[S, I]) Checks(w *world[S, I], frame int) bool {
+	return s.compares(w, frame) || w.Running && (frame-w.Start)%s.cfg.ChecksumEvery == 0
+}
+
+// compares reports whether peers compare their checksums of this frame.
+func (s *simulation[S, I]) compares(w *world[S, I], frame int) bool {
+	if w.Running {
+		return (frame-w.Start)%max(s.cfg.ChecksumEvery, s.cfg.halfSecond()) == 0
+	}
+	return w.Round > 0 && frame == w.Start+w.Length
+}
+
+func (s *simulation[S, I]) Checked(w *world[S, I], frame int) error {
+	value, err := s.hash(w.state)
+	if err != nil {
+		return err
+	}
+	s.sums.add(sum{frame, w.Round, w.number(frame), value})
+	if s.compares(w, frame) {
+		s.sums.shared, s.resized = feed.Sum{Frame: frame, Value: uint32(value)}, true
+		s.recordAt(w, frame)
+	}
+	return nil
+}
