@@ -1,0 +1,203 @@
+// Package chaos runs the production engine through seeded storms of faults. It
+// checks at every tick that peers agree and take nothing back, then heals the
+// network and requires every live peer to play again or be told why not.
+package chaos
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/locksteptest"
+	"github.com/instep-netcode/instep/lockstep/netsim"
+	"github.com/instep-netcode/instep/wire"
+)
+
+const ms = time.Millisecond
+
+// A run is one seed's match.
+type run struct {
+	rng       *rand.Rand
+	room      *locksteptest.Room[ledger, key]
+	config    lockstep.Config // what all peers share
+	state     ledger          // likewise
+	link      netsim.Conditions
+	processes []*process // by peer id, from 1
+	canon     canon
+
+	healed     bool
+	staleUntil time.Duration // when the last delayed packet will have arrived
+	kicked     bool          // somebody was
+	closed     bool          // the match has been
+	seatsAsked int
+
+	tally Tally
+	trace io.Writer // or nil
+	err   *Violation
+}
+
+// A process is a peer, with what it has done and confirmed.
+type process struct {
+	*locksteptest.Peer[ledger, key]
+	record
+	vanished   bool
+	failure    error
+	sent, lost uint32 // a bit an order
+	frame      int    // at its last tick
+	changes    int    // of input, since its frame last moved
+	said       string // in the trace
+}
+
+// Run plays one seed, and describes it to trace unless that is nil.
+func Run(seed uint64, trace io.Writer) (tally Tally, violation *Violation) {
+	r := &run{rng: rand.New(rand.NewPCG(seed, 0x6368616f73)), canon: canon{}, tally: Tally{}, trace: trace}
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.violate(Panicked, "%v\n%s", cause, debug.Stack())
+		}
+		if r.err != nil {
+			r.err.Seed = seed
+		}
+		tally, violation = r.tally, r.err
+	}()
+	r.setUp(seed)
+	r.storm()
+	r.heal()
+	r.settle()
+	return
+}
+
+var messages = wire.NewRegistry(order{})
+
+func (r *run) setUp(seed uint64) {
+	// Small, slow matches are cheap and have the same races, so most are such.
+	peers := pick(r, 2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6)
+	if r.oneIn(30) {
+		peers = 7 + r.rng.IntN(10)
+	}
+	r.config = lockstep.Config{
+		Game:      "chaos",
+		Messages:  messages,
+		FrameRate: pick(r, 10, 10, 15, 20, 20, 30, 60),
+		Players:   pick(r, peers, peers, peers, 1+r.rng.IntN(peers)),
+		Seats:     min(lockstep.MaxSeats, peers+r.rng.IntN(5)),
+		Lobby:     r.oneIn(6),
+		Closed:    r.oneIn(12),
+		KeepSeat:  pick(r, 0, 0, 0, 3*time.Second),
+		Classic:   r.oneIn(3),
+	}
+	r.closed = r.config.Closed
+	if r.oneIn(8) {
+		r.state.Length = int32(r.config.FrameRate * (2 + r.rng.IntN(6)))
+	}
+	if r.oneIn(8) {
+		r.state.Bulk = make([]byte, r.rng.IntN(8000))
+		for i := range r.state.Bulk {
+			r.state.Bulk[i] = byte(r.rng.Uint32())
+		}
+	}
+	r.link = pick(r, netsim.LAN, netsim.Broadband, netsim.WiFi, netsim.WiFi, netsim.Far, netsim.Awful)
+	r.room = locksteptest.NewRoom[ledger, key](r.link, seed)
+	r.room.BeforeUpdate, r.room.AfterUpdate = r.play, r.watch
+	c := &r.config
+	r.log("%d peers, %d players, %d seats, %d frames a second, classic %t, lobby %t, closed %t, seats kept %v, rounds of %d frames, %d bytes of bulk, link %+v",
+		peers, c.Players, c.Seats, c.FrameRate, c.Classic, c.Lobby, c.Closed, c.KeepSeat, r.state.Length, len(r.state.Bulk), r.link)
+
+	for i := range peers {
+		cfg := r.newcomer()
+		cfg.Create = i == 0 && !r.oneIn(4)
+		r.start(cfg)
+		r.wait(pick(r, 0, r.upTo(50*ms)))
+	}
+	// Sometimes the storm breaks during the handshake.
+	if !r.oneIn(5) {
+		r.wait(time.Second + 12*r.link.Base)
+	}
+}
+
+// newcomer returns the settings of a new player.
+func (r *run) newcomer() lockstep.Config {
+	cfg := r.config
+	number := len(r.processes) + 1
+	cfg.Secret = lockstep.Secret{byte(number)}
+	cfg.Local = []lockstep.Player{{Name: strconv.Itoa(number)}}
+	if r.oneIn(8) {
+		cfg.Local = append(cfg.Local, lockstep.Player{Name: "guest"})
+	}
+	if r.oneIn(3) {
+		cfg.Delay = lockstep.FixedDelay(r.rng.IntN(5))
+	}
+	if !cfg.Classic && r.oneIn(4) {
+		cfg.Window = 1 + r.rng.IntN(cfg.FrameRate)
+	}
+	return cfg
+}
+
+func (r *run) start(cfg lockstep.Config) {
+	if len(r.processes) == maxProcesses {
+		return
+	}
+	cfg.Self, cfg.Seed = lockstep.PeerID(len(r.processes)+1), 0
+	if r.trace != nil {
+		cfg.Logger = slog.New(slog.NewTextHandler(r.trace, nil))
+	}
+	state := r.state
+	state.Bulk = append([]byte(nil), state.Bulk...)
+	peer, err := r.room.Add(&state, cfg)
+	if err != nil {
+		panic(err)
+	}
+	peer.Clock = netsim.Clock{Offset: r.upTo(time.Hour), Drift: pick(r, 0, 1e-4, 0.01) * (2*r.rng.Float64() - 1)}
+	if r.oneIn(4) {
+		peer.TickRate = cfg.FrameRate * pick(r, 3, 4, 6) / 4
+	}
+	r.processes, r.seatsAsked = append(r.processes, &process{Peer: peer}), r.seatsAsked+len(cfg.Local)
+	r.log("peer %d starts: secret %d, %d local, create %t, spectate %t, window %d, delay %v, tick rate %d",
+		cfg.Self, cfg.Secret[0], len(cfg.Local), cfg.Create, cfg.Spectate, cfg.Window, cfg.Delay, peer.TickRate)
+}
+
+// play is what a person does before each tick.
+func (r *run) play(peer *locksteptest.Peer[ledger, key]) {
+	p := r.processes[peer.Config.Self-1]
+	if frame := p.Frame(); frame != p.frame {
+		p.frame, p.changes = frame, 0
+	}
+	// The engine may thin out a long backlog of inputs, so nobody hammers on a stalled game.
+	if p.changes < 3 && r.oneIn(4) {
+		local := r.rng.IntN(len(p.Inputs))
+		p.Inputs[local], p.changes = p.Inputs[local].next(), p.changes+1
+	}
+	if phase := p.Phase(); (phase == lockstep.InLobby || phase == lockstep.Over) && r.oneIn(4) {
+		p.SetReady(true)
+		if phase == lockstep.InLobby && (r.healed || r.config.Lobby && r.oneIn(4)) {
+			_ = p.Start() // only the host may, and only once all are ready
+		}
+	}
+}
+
+func (r *run) wait(d time.Duration) {
+	r.room.RunUntil(d, func() bool { return r.err != nil })
+}
+
+func (r *run) oneIn(n int) bool { return r.rng.IntN(n) == 0 }
+
+func (r *run) upTo(d time.Duration) time.Duration { return time.Duration(r.rng.Int64N(int64(d))) }
+
+func pick[T any](r *run, choices ...T) T { return choices[r.rng.IntN(len(choices))] }
+
+func (r *run) log(format string, args ...any) {
+	if r.trace != nil {
+		fmt.Fprintf(r.trace, "%8.3f  %s\n", r.room.Now().Seconds(), fmt.Sprintf(format, args...))
+	}
+}
+
+func (r *run) violate(kind Kind, format string, args ...any) {
+	if r.err == nil {
+		r.err = &Violation{Kind: kind, At: r.room.Now(), Detail: fmt.Sprintf(format, args...)}
+	}
+}

@@ -1,0 +1,58 @@
+package chaos
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestQuickSet(t *testing.T) {
+	tally, violations := Sweep(1, 300, runtime.GOMAXPROCS(0))
+	for _, v := range violations {
+		t.Errorf("%v\nreplay: go run ./tests/bench chaos -from %d -v", v, v.Seed)
+	}
+	for _, f := range faults {
+		assert.Positive(t, tally["fault: "+f.name], f.name)
+	}
+	for _, outcome := range []string{"resets", "ends", "commands lost", "frames compared", "players at the end"} {
+		assert.Positive(t, tally[outcome], outcome)
+	}
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	for seed := range uint64(20) {
+		var first, second strings.Builder
+		traced, _ := Run(seed, &first)
+		_, _ = Run(seed, &second)
+		require.Equal(t, first.String(), second.String(), "seed %d", seed)
+		silent, _ := Run(seed, nil)
+		require.Equal(t, traced, silent, "seed %d: tracing must not change the run", seed)
+	}
+}
+
+// The engine is built again with a leaver's stream cut at the least that a stayer holds, not the most.
+func TestABrokenCutRuleIsCaught(t *testing.T) {
+	const right, wrong = "cut = max(cut, promise.Tails[i].To)", "cut = least"
+	original, err := filepath.Abs("../../lockstep/internal/roster/proposer.go")
+	require.NoError(t, err)
+	source, err := os.ReadFile(original)
+	require.NoError(t, err)
+	require.Equal(t, 1, strings.Count(string(source), right), "the cut rule has moved: update this test")
+
+	mutant, overlay := filepath.Join(t.TempDir(), "proposer.go"), filepath.Join(t.TempDir(), "overlay.json")
+	require.NoError(t, os.WriteFile(mutant, []byte(strings.Replace(string(source), right, wrong, 1)), 0o600))
+	mapping, err := json.Marshal(map[string]map[string]string{"Replace": {original: mutant}})
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(overlay, mapping, 0o600))
+
+	output, err := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "-run", "^TestQuickSet$", ".").CombinedOutput()
+	require.Error(t, err, "the quick set passed with a broken cut rule")
+	require.Contains(t, string(output), "replay: go run", "it must fail for a violation")
+}

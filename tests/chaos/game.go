@@ -1,0 +1,112 @@
+package chaos
+
+import (
+	"fmt"
+
+	"github.com/instep-netcode/instep/lockstep"
+)
+
+const (
+	maxProcesses = 40 // in one run, the dead included
+	maxOrders    = 32 // from each
+	trailLength  = 64
+)
+
+// A key counts 1 to 15 and round again, so that Step can tell when a change went missing.
+type key struct {
+	Count uint8 `wire:"range=0..15"`
+}
+
+func (k key) next() key { return key{k.Count%15 + 1} }
+
+// An order is a command, numbered by its sender.
+type order struct {
+	Sender, Number uint8
+	Padding        []byte
+}
+
+// A ledger is a game that remembers all that it is told, and checks that each
+// input, command, join and leave comes once and in order.
+type ledger struct {
+	Length int32 // of a round in frames, or 0 for no end
+	Bulk   []byte
+
+	Round   uint64 // its seed
+	Frame   int32
+	Hash    uint64
+	Trail   [trailLength]uint32 // of Hash, before each of the last frames
+	Keys    [lockstep.MaxSeats]key
+	Taken   uint16               // a bit a seat
+	Applied [maxProcesses]uint32 // a bit an order
+	Fault   string               // the first; it counts once it is confirmed
+}
+
+func (l *ledger) Init(setup lockstep.Setup) {
+	l.Round = setup.Seed
+	for seat, info := range setup.Seats {
+		if info.Presence != lockstep.Empty {
+			l.Taken |= 1 << seat
+		}
+	}
+	l.mix(setup.Seed + uint64(l.Taken))
+	l.Trail[0] = uint32(l.Hash)
+}
+
+func (l *ledger) Step(f *lockstep.Frame[key]) {
+	if f.Number() != int(l.Frame) {
+		l.blame("Step got frame %d", f.Number())
+	}
+	l.stepSeats(f)
+	for _, command := range f.Commands() {
+		o := command.Message.(order)
+		if l.Applied[o.Sender]>>o.Number != 0 {
+			l.blame("command %d of peer %d came again, or after a later one", o.Number, o.Sender+1)
+		}
+		l.Applied[o.Sender] |= 1 << o.Number
+		l.mix(uint64(command.Seat)<<32 | uint64(len(o.Padding))<<16 | uint64(o.Sender)<<8 | uint64(o.Number))
+	}
+	l.mix(f.Rand().Uint64())
+	l.Frame++
+	l.Trail[l.Frame%trailLength] = uint32(l.Hash)
+	if l.Frame == l.Length {
+		f.End(int(l.Hash >> 40))
+	}
+}
+
+func (l *ledger) stepSeats(f *lockstep.Frame[key]) {
+	var left, joined uint16
+	for _, e := range f.Left() {
+		left |= 1 << e.Seat
+	}
+	for _, e := range f.Joined() {
+		joined |= 1 << e.Seat
+	}
+	if left&^l.Taken != 0 || joined&l.Taken&^left != 0 {
+		l.blame("seats %b were taken, yet %b left and %b joined", l.Taken, left, joined)
+	}
+	l.Taken = l.Taken&^left | joined
+	for seat, k := range f.Inputs() {
+		presence, last := f.Presence(seat), l.Keys[seat]
+		switch {
+		case (presence == lockstep.Empty) != (l.Taken>>seat&1 == 0):
+			l.blame("seat %d has presence %v, which no join or leave explains", seat, presence)
+		case presence != lockstep.Playing && k != key{}:
+			l.blame("seat %d is not playing, yet has input %d", seat, k.Count)
+		case presence == lockstep.Playing && last != key{} && k != last && k != last.next():
+			l.blame("seat %d's input went from %d to %d", seat, last.Count, k.Count)
+		}
+		l.Keys[seat] = k
+		l.mix(uint64(presence)<<8 | uint64(k.Count))
+	}
+}
+
+func (l *ledger) mix(value uint64) {
+	l.Hash = (l.Hash ^ value + 1) * 0x9e3779b97f4a7c15
+	l.Hash ^= l.Hash >> 29
+}
+
+func (l *ledger) blame(format string, args ...any) {
+	if l.Fault == "" {
+		l.Fault = fmt.Sprintf("frame %d: ", l.Frame) + fmt.Sprintf(format, args...)
+	}
+}

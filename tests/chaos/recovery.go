@@ -1,0 +1,103 @@
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep"
+)
+
+// patience covers the longest delay of a packet, the wait before a side goes on alone, and a few joins.
+const patience = 75 * time.Second
+
+// fail accepts a peer's end if it was given a named reason that can be true.
+func (r *run) fail(p *process) {
+	p.failure = p.Err
+	for _, reason := range []struct {
+		err      error
+		possible bool
+	}{
+		{lockstep.ErrKicked, r.kicked},
+		{lockstep.ErrClosed, r.closed},
+		{lockstep.ErrFull, r.seatsAsked > r.config.Seats},
+		{lockstep.ErrNoAnswer, true},
+		{lockstep.ErrAbandoned, true},
+	} {
+		if errors.Is(p.Err, reason.err) && reason.possible && p.Phase() == lockstep.Failed {
+			r.tally["told: "+reason.err.Error()]++
+			p.Quit()
+			return
+		}
+	}
+	r.violate(Failed, "peer %d, %v: %v", p.Config.Self, p.Phase(), p.Err)
+}
+
+// settle waits for all live peers to play through the same second or two.
+func (r *run) settle() {
+	deadline := r.room.Now() + patience
+	if r.oneIn(3) {
+		r.wait(max(0, r.staleUntil-r.room.Now()))
+	}
+	const interval = 750 * ms
+	for calm := 0; calm < 2; {
+		before := map[*process]claim{}
+		for _, p := range r.processes {
+			before[p] = p.last
+		}
+		r.wait(interval)
+		if r.err != nil {
+			return
+		}
+		var complaints []string
+		for _, p := range r.live() {
+			if complaint := r.complaint(p, before[p]); complaint != "" {
+				complaints = append(complaints, fmt.Sprintf("peer %d %s (%s)", p.Config.Self, complaint, p.summary()))
+			}
+		}
+		if calm++; len(complaints) > 0 {
+			calm = 0
+		}
+		if calm == 0 && r.room.Now() > deadline {
+			r.violate(Stuck, "%s", strings.Join(complaints, "; "))
+		}
+	}
+	matches := map[uint64]bool{}
+	for _, p := range r.live() {
+		r.bind(p)
+		if !p.Config.Spectate {
+			matches[p.match] = true
+			r.tally["players at the end"]++
+		}
+	}
+	r.tally["runs that ended in several matches"] += min(1, max(0, len(matches)-1))
+}
+
+// complaint says what a peer still lacks, if anything.
+func (r *run) complaint(p *process, before claim) string {
+	status := p.Status()
+	_, state := p.Confirmed()
+	switch {
+	case p.Config.Spectate && status.Match == 0 && !slices.ContainsFunc(r.live(), func(p *process) bool { return !p.Config.Spectate }):
+		return "" // a spectator may wait for players to come
+	case p.last == before || p.last.round == 0:
+		return "confirms nothing"
+	case p.Config.Spectate:
+		return ""
+	case len(status.Local) != len(p.Config.Local):
+		return "has no seat"
+	case slices.ContainsFunc(status.Local, func(seat int) bool { return status.Seats[seat].Presence != lockstep.Playing }):
+		return "is still absent"
+	}
+	applied := state.Applied[p.Config.Self-1]
+	if applied&p.lost != 0 {
+		r.violate(Misapplied, "peer %d was told of losing commands %b, yet %b were applied", p.Config.Self, p.lost, applied)
+	}
+	// A new round forgets the commands of the last.
+	if r.state.Length == 0 && applied|p.lost != p.sent {
+		return fmt.Sprintf("has heard nothing of commands %b", p.sent&^applied&^p.lost)
+	}
+	return ""
+}

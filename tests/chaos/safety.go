@@ -1,0 +1,160 @@
+package chaos
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/locksteptest"
+)
+
+// A record is what one peer has confirmed since it was last reset.
+//
+// A peer that is cut off may confirm frames that the others never will, as long
+// as it is then reset, fails, dies or goes on as another match. So its claims
+// bind only once it is seen seated in a later epoch, or at the healed end.
+type record struct {
+	last   claim // with a zero round if there is none
+	claims []claim
+	epoch  int // in which the newest claim was made
+	match  uint64
+}
+
+// A claim says that a frame of a round was reached with some hash.
+type claim struct {
+	round uint64
+	frame int
+	hash  uint32
+}
+
+// A canon holds the binding claims of each round of each match, by frame.
+type canon map[[2]uint64][]binding
+
+type binding struct {
+	hash uint32
+	by   lockstep.PeerID
+}
+
+// watch checks a peer after each of its ticks.
+func (r *run) watch(peer *locksteptest.Peer[ledger, key], events []lockstep.Event) {
+	p := r.processes[peer.Config.Self-1]
+	if r.trace != nil {
+		r.describe(p)
+	}
+	for _, event := range events {
+		r.hear(p, event)
+	}
+	p.Events = p.Events[:0]
+	if p.Err != nil && p.failure == nil {
+		r.fail(p)
+	}
+	if frame, state := p.Confirmed(); p.failure == nil && frame >= 0 && (frame != p.last.frame || state.Round != p.last.round || uint32(state.Hash) != p.last.hash) {
+		r.confirm(p, frame, state)
+	}
+}
+
+func (r *run) hear(p *process, event lockstep.Event) {
+	switch e := event.Value.(type) {
+	case lockstep.Reset:
+		p.record = record{}
+		r.tally["resets"]++
+	case lockstep.Desync:
+		r.violate(Diverged, "peer %d reports a desync: %v", p.Config.Self, e)
+	case lockstep.CommandLost:
+		o := e.Message.(order)
+		if (p.sent&^p.lost)>>o.Number&1 == 0 {
+			r.violate(Misapplied, "peer %d is told of losing command %d twice, or never sent it", p.Config.Self, o.Number)
+		}
+		p.lost |= 1 << o.Number
+		r.tally["commands lost"]++
+		event.Value = fmt.Sprintf("lost command %d", o.Number)
+	case lockstep.Ended:
+		r.tally["ends"]++
+	}
+	if r.trace != nil {
+		r.log("peer %d hears %T %+.60v of frame %d", p.Config.Self, event.Value, event.Value, event.Frame)
+	}
+}
+
+func (r *run) confirm(p *process, frame int, state *ledger) {
+	self, first := p.Config.Self, frame
+	if state.Round == p.last.round {
+		first = max(p.last.frame+1, frame-trailLength+1)
+		if frame <= p.last.frame || frame-p.last.frame < trailLength && state.Trail[p.last.frame%trailLength] != p.last.hash {
+			r.violate(TookBack, "peer %d had confirmed frame %d, and with no reset has a frame %d that does not follow from it", self, p.last.frame, frame)
+		}
+	}
+	if int(state.Frame) != frame {
+		r.violate(Misapplied, "peer %d gives the state of frame %d as that of %d", self, state.Frame, frame)
+	}
+	if state.Fault != "" {
+		r.violate(Misapplied, "peer %d confirmed a fault at %s", self, state.Fault)
+	}
+
+	switch status := p.Status(); {
+	case status.Match != p.match:
+		p.claims, p.match, p.epoch = p.claims[:0], status.Match, status.Epoch
+	case status.Epoch > p.epoch:
+		if len(status.Local) > 0 && !status.Spectating {
+			r.bind(p)
+		}
+		p.epoch = status.Epoch
+	}
+	for ; first <= frame; first++ {
+		p.last = claim{state.Round, first, state.Trail[first%trailLength]}
+		p.claims = append(p.claims, p.last)
+	}
+}
+
+// bind holds a peer to its claims.
+func (r *run) bind(p *process) {
+	compared := 0
+	for _, c := range p.claims {
+		round := [2]uint64{p.match, c.round}
+		frames := r.canon[round]
+		if c.frame >= len(frames) {
+			frames = append(frames, make([]binding, c.frame+256-len(frames))...)
+			r.canon[round] = frames
+		}
+		switch known := &frames[c.frame]; {
+		case known.by == 0:
+			*known = binding{c.hash, p.Config.Self}
+		case known.hash != c.hash:
+			r.violate(Diverged, "peers %d and %d both stayed in match %x, and differ at frame %d", known.by, p.Config.Self, p.match, c.frame)
+		default:
+			compared++
+		}
+	}
+	r.tally["frames compared"] += compared
+	p.claims = p.claims[:0]
+}
+
+// describe traces a peer's status when it changes.
+func (r *run) describe(p *process) {
+	if text := p.summary(); text != p.said {
+		p.said = text
+		r.log("peer %d at frame %d, confirmed %d: %s", p.Config.Self, p.Frame(), p.Status().Confirmed, text)
+	}
+}
+
+// summary lists each seat's peer, marked * if host, ~ if absent and ? if awaited.
+func (p *process) summary() string {
+	s := p.Status()
+	var seats []string
+	for _, seat := range s.Seats {
+		text := "-"
+		if seat.Presence != lockstep.Empty {
+			text = fmt.Sprint(seat.Peer) + mark(seat.Host, "*") + mark(seat.Presence == lockstep.Absent, "~") + mark(seat.Awaited, "?")
+		}
+		seats = append(seats, text)
+	}
+	return fmt.Sprintf("%v, match %04x, epoch %d, round %d, seats [%s], local %v%s%s", s.Phase, s.Match&0xffff, s.Epoch, s.Round,
+		strings.Join(seats, " "), s.Local, mark(s.Feeder != 0, fmt.Sprint(", fed by ", s.Feeder)), mark(s.Err != nil, fmt.Sprint(": ", s.Err)))
+}
+
+func mark(applies bool, text string) string {
+	if applies {
+		return text
+	}
+	return ""
+}
