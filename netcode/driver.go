@@ -1,0 +1,169 @@
+package netcode
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/replay"
+)
+
+// idleAfter is how long the game may leave Update uncalled before its players count as absent.
+const idleAfter = 500 * time.Millisecond
+
+var errTransportEnded = errors.New("netcode: the transport's Run returned while the match still needed it; it must run until its context ends")
+
+func start[S, I any, G lockstep.Game[S, I]](ctx context.Context, transport Transport, state G, opts Options) (*Match[S, I], error) {
+	opts.Secret = cmp.Or(opts.Secret, rand.Text())
+	m := &Match[S, I]{secret: opts.Secret, inbox: newInbox(), recording: &recording{}, terminated: make(chan struct{})}
+	var recorder lockstep.Recorder
+	if opts.Record != nil {
+		m.recording.Recorder, recorder = replay.NewRecorder(opts.Record), m.recording
+	}
+	var err error
+	if m.engine, err = lockstep.New[S, I](state, opts.engine(recorder)); err != nil {
+		return nil, err
+	}
+	m.engine.SetStepBudget(untimedSteps)
+	m.frame = time.Second / time.Duration(opts.FrameRate)
+	m.budget.frame = m.frame
+	m.mesh, _ = transport.(*mesh)
+	m.in = detour{now: m.inbox.now, dropped: &m.inbox.dropped, deliver: m.inbox.Receive}
+	m.out = detour{now: m.inbox.now, dropped: &m.inbox.dropped, deliver: transport.Send}
+	m.SetLink(opts.Link)
+	ctx, m.stop = context.WithCancel(ctx)
+	go m.drive(ctx, transport)
+	return m, nil
+}
+
+// drive runs the transport, and attends to the engine between the game's calls.
+func (m *Match[S, I]) drive(ctx context.Context, transport Transport) {
+	defer close(m.terminated)
+	defer m.stop()
+	defer keepTimersRunning(m.frame)()
+
+	// The transport outlives ctx, to carry the goodbyes.
+	carrying, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	ended := make(chan error, 1)
+	go func() {
+		ended <- cmp.Or(transport.Run(carrying, detouredInbox{m.inbox, &m.in}), errTransportEnded)
+		m.out.stop()
+		close(ended)
+	}()
+	defer func() {
+		m.out.stop()
+		m.in.stop()
+		hangUp()
+		for range ended {
+		}
+	}()
+
+	ticker := time.NewTicker(m.frame)
+	defer ticker.Stop()
+	leaving, failing, last := ctx.Done(), ended, m.inbox.now()
+	for {
+		select {
+		case <-ticker.C:
+		case <-m.inbox.filled:
+		case <-leaving:
+			leaving = nil
+			m.leave(lockstep.ErrLeft)
+		case err := <-failing:
+			if failing = nil; !m.outlives(err) {
+				m.leave(err)
+				return
+			}
+		}
+		// Only time in which this goroutine ran counts against the game, so that
+		// a machine that has slept, or a page that was busy, is not called idle.
+		now := m.inbox.now()
+		if !m.attend(min(now-last, longestTick)) {
+			return
+		}
+		last = now
+	}
+}
+
+// outlives reports whether the match can go on although its transport has ended.
+func (m *Match[S, I]) outlives(err error) bool {
+	status := m.Status()
+	return errors.As(err, new(roomLost)) && status.Round > 0 && !status.Spectating
+}
+
+// attend does what cannot wait for the next Update, and reports whether the match goes on.
+func (m *Match[S, I]) attend(elapsed time.Duration) bool {
+	if !m.mu.TryLock() {
+		return true // the game is in a call, and its next Update will see to it
+	}
+	defer m.mu.Unlock()
+	m.unattended += elapsed
+	if !m.collect() {
+		return m.err == nil
+	}
+	if m.err == nil && m.unattended >= idleAfter {
+		m.engine.Idle(m.inbox.now())
+	} else {
+		m.engine.Poll(m.inbox.now())
+	}
+	m.flush()
+	if m.engine.Phase() == lockstep.Failed {
+		// Leaving frees the place in the room, and finishes the recording.
+		m.err = cmp.Or(m.err, m.engine.Status().Err)
+		m.engine.Leave()
+		m.flush()
+		return false
+	}
+	return m.engine.Phase() != lockstep.Closed
+}
+
+func (m *Match[S, I]) leave(why error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.err = cmp.Or(m.err, m.engine.Status().Err, why)
+	m.engine.Leave()
+}
+
+// collect hands the engine what has arrived, and reports whether the transport has entered.
+func (m *Match[S, I]) collect() bool {
+	if !m.entered {
+		self, create, ok := m.inbox.identity()
+		if !ok || m.err != nil {
+			return false
+		}
+		m.engine.Identify(self, create)
+		m.entered = true
+	}
+	m.batch = m.inbox.swap(m.batch)
+	for _, a := range m.batch.arrivals {
+		switch a.kind {
+		case received:
+			m.engine.Receive(a.peer, m.batch.data[a.start:a.end], a.at)
+		case connected:
+			m.engine.Connect(a.peer)
+		case disconnected:
+			m.engine.Disconnect(a.peer)
+		}
+		m.flush()
+	}
+	return true
+}
+
+func (m *Match[S, I]) flush() {
+	for _, datagram := range m.engine.Outgoing() {
+		m.out.carry(datagram.To, datagram.Data)
+	}
+}
+
+// recording keeps a recorder's error for Close, since the last write comes after the last Update.
+type recording struct {
+	lockstep.Recorder
+	err error
+}
+
+func (r *recording) Record(record lockstep.Record) error {
+	r.err = r.Recorder.Record(record)
+	return r.err
+}

@@ -1,0 +1,204 @@
+package netcode
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/netsim"
+	"github.com/instep-netcode/instep/signaling"
+	"github.com/instep-netcode/instep/wire"
+)
+
+// ErrNotInRoom is the error for changing a room before it has been entered, or without Join.
+var ErrNotInRoom = errors.New("netcode: this match is not in a room; with Join, wait until its Status has the room's code")
+
+// Match is one peer's part in a match, with states S and inputs I. Its methods
+// are safe for concurrent use, but Step must not call them. None but Close
+// waits for the network.
+type Match[S, I any] struct {
+	secret     string
+	frame      time.Duration
+	inbox      *inbox
+	mesh       *mesh // nil without Join
+	in, out    detour
+	recording  *recording
+	stop       context.CancelFunc
+	terminated chan struct{}
+
+	mu         sync.Mutex
+	engine     *lockstep.Engine[S, I]
+	entered    bool
+	err        error // why the match has ended for this peer
+	batch      batch
+	budget     budget
+	updated    time.Duration // when Update last returned
+	unattended time.Duration // for how long the driver has run since then
+}
+
+// Update gives the match the present input of each local player, and runs the
+// frames that are due, which may be none or several. Call it at any rate. It is
+// the only method that calls Step.
+//
+// The events are what Step emitted and what happened to the seats, each once.
+// They are valid until the next Update. After an error that ends the match,
+// whose Phase is then Failed or Closed, every call returns that error.
+func (m *Match[S, I]) Update(inputs ...I) ([]lockstep.Event, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.err != nil || !m.collect() {
+		return nil, m.err
+	}
+	steps, began := m.engine.Steps(), m.inbox.now()
+	events, err := m.engine.Update(began, inputs...)
+	ended := m.inbox.now()
+	if steps = m.engine.Steps() - steps; steps > 0 {
+		m.engine.SetStepBudget(m.budget.after(tick{steps: steps, busy: ended - began, away: began - m.updated}))
+	}
+	m.updated, m.unattended = ended, 0
+	m.flush()
+	return events, err
+}
+
+// View returns the two newest states, and how far from prev to next, 0 to 1, the
+// picture should be now. They are never nil. They are read-only, and stay as
+// they are until the next Update.
+func (m *Match[S, I]) View() (prev, next *S, t float64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.engine.View(m.inbox.now())
+}
+
+// UntilDue returns how long a loop with no screen should sleep before its next Update.
+func (m *Match[S, I]) UntilDue() time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.entered || m.err != nil {
+		return m.frame
+	}
+	return max(0, m.engine.Deadline()-m.inbox.now())
+}
+
+// Phase returns the Status's phase.
+func (m *Match[S, I]) Phase() lockstep.Phase { return locked(m, m.phase) }
+
+func (m *Match[S, I]) phase() lockstep.Phase {
+	switch {
+	case m.err == nil:
+		return m.engine.Phase()
+	case errors.Is(m.err, lockstep.ErrLeft):
+		return lockstep.Closed
+	}
+	return lockstep.Failed
+}
+
+// Frame returns the number of the next frame to run, from 0 in each round.
+func (m *Match[S, I]) Frame() int { return locked(m, m.engine.Frame) }
+
+// Confirmed returns the newest saved state that no rollback can change, and the
+// frame that it comes before, or -1 before the start. It is valid as View's are.
+func (m *Match[S, I]) Confirmed() (frame int, state *S) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.engine.Confirmed()
+}
+
+// Checksum returns that of the confirmed state before a frame, if it is one of
+// the last 1,024 taken. See Options.ChecksumEvery.
+func (m *Match[S, I]) Checksum(frame int) (sum uint64, ok bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.engine.Checksum(frame)
+}
+
+// LastPacket returns the last input packet sent, split into its bit fields.
+func (m *Match[S, I]) LastPacket() []lockstep.PacketField { return locked(m, m.engine.LastPacket) }
+
+// Secret returns the text to store, and to pass as Options.Secret after a
+// restart. Whoever has it can take this peer's seats.
+func (m *Match[S, I]) Secret() string { return m.secret }
+
+// Send sends a command, of a type in Options.Messages, from the first local
+// player. Every peer's Step sees it once, on the same frame.
+func (m *Match[S, I]) Send(command wire.Message) error { return m.SendAs(0, command) }
+
+// SendAs is Send for the player with that index in Options.Local.
+func (m *Match[S, I]) SendAs(local int, command wire.Message) error {
+	return m.try(func() error { return m.engine.Send(local, command) })
+}
+
+// SetReady says whether this peer's players are ready to leave the lobby.
+func (m *Match[S, I]) SetReady(ready bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.engine.SetReady(ready)
+}
+
+// Rematch asks for another round, once the Phase is Over. It starts when all
+// have asked, with the same seats and links. SetReady(false) takes it back.
+func (m *Match[S, I]) Rematch() { m.SetReady(true) }
+
+// Start starts the match with whoever is there. It fails unless this peer is
+// the host and the others are ready.
+func (m *Match[S, I]) Start() error { return m.try(m.engine.Start) }
+
+// Kick removes the peer in a seat, on one frame for everyone. Only the host may.
+func (m *Match[S, I]) Kick(seat int) error {
+	return m.try(func() error { return m.engine.Kick(seat) })
+}
+
+// SetClosed closes the match to new players, or opens it. Spectators, and
+// players whose seats are kept, are still let in. Only the host may.
+func (m *Match[S, I]) SetClosed(closed bool) error {
+	return m.try(func() error { return m.engine.SetClosed(closed) })
+}
+
+// SetPublic puts the room in its game's list, or takes it out of both the list and quick match.
+func (m *Match[S, I]) SetPublic(public bool) error {
+	return m.changeRoom(func(c *signaling.Client) error { return c.SetPublic(public) })
+}
+
+// SetDetails replaces the text that the list shows with the room.
+func (m *Match[S, I]) SetDetails(details string) error {
+	return m.changeRoom(func(c *signaling.Client) error { return c.SetDetails(details) })
+}
+
+func (m *Match[S, I]) changeRoom(change func(*signaling.Client) error) error {
+	if client := m.mesh.client(); client != nil {
+		return change(client)
+	}
+	return ErrNotInRoom
+}
+
+// SetLink replaces Options.Link. The zero value takes the simulated link away.
+func (m *Match[S, I]) SetLink(link netsim.Conditions) {
+	m.out.set(link)
+	m.in.set(link.Reverse())
+}
+
+// Close gives up this peer's seats, sends what the others still need, finishes
+// the recording, and frees everything. It takes a few round trips, or about
+// three seconds if nobody answers. It returns the recording's error, if any.
+func (m *Match[S, I]) Close() error {
+	m.stop()
+	<-m.terminated
+	return m.recording.err
+}
+
+// try runs a request to the engine, unless the match has ended.
+func (m *Match[S, I]) try(request func() error) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.err != nil {
+		return m.err
+	}
+	return request()
+}
+
+func locked[S, I, T any](m *Match[S, I], get func() T) T {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return get()
+}

@@ -1,0 +1,13 @@
+//go:build !js
+
+package netcode
+
+import "time"
+
+// Outside a browser there is no page to be reloaded or hidden.
+
+func recall(_, url string) place { return place{}.returning(url) }
+
+func remember(string, place) (forget func()) { return func() {} }
+
+func keepTimersRunning(time.Duration) (stop func()) { return func() {} }

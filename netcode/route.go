@@ -1,0 +1,125 @@
+package netcode
+
+import (
+	"sync"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/netcode/rtc"
+	"github.com/instep-netcode/instep/signaling"
+)
+
+const (
+	// A link that leaves what was sent unanswered for this long is in doubt. ICE
+	// takes two seconds to say so, by when the others would have suspended this peer.
+	doubtAfter = 300 * time.Millisecond
+	// A link that is down may come back by itself for this long.
+	deadAfter = 20 * time.Second
+)
+
+// A datagram through the server starts with one of these bytes. A link can fail
+// in one direction, and then only the end that hears nothing knows.
+const (
+	linkHeard byte = iota
+	linkUnheard
+)
+
+// route is the way to one member: a WebRTC link, and whenever that is in doubt
+// the room's WebSocket as well. The engine does not mind getting a datagram twice.
+type route struct {
+	member  signaling.MemberID
+	client  *signaling.Client
+	link    *rtc.Link
+	in      Inbox
+	dropped *counts
+	left    bool // the room; this belongs to the mesh's Run
+
+	mu         sync.Mutex
+	state      rtc.State
+	changed    time.Time // the state
+	path       Path      // that datagrams last came by
+	unanswered time.Time // the first send since the link was last heard, or zero
+	unheard    time.Time // when the member last said that it does not hear the link
+	relayed    []byte
+}
+
+func (r *route) send(data []byte) {
+	taken := r.link.Send(data)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	if r.unanswered.IsZero() {
+		r.unanswered = now
+	}
+	flag := linkHeard
+	if r.inDoubt(now) {
+		flag = linkUnheard
+		if r.state != rtc.Down {
+			r.client.Check() // if this machine has changed networks, the socket is dead too
+		}
+	} else if taken && now.Sub(r.unheard) > doubtAfter {
+		return
+	}
+	r.relayed = append(append(r.relayed[:0], flag), data...)
+	_ = r.client.Relay(r.member, r.relayed) // the engine's datagrams are never too large
+}
+
+func (r *route) inDoubt(now time.Time) bool {
+	return r.state == rtc.Down || !r.unanswered.IsZero() && now.Sub(r.unanswered) > doubtAfter
+}
+
+func (r *route) receiveLinked(data []byte) {
+	r.in.Receive(lockstep.PeerID(r.member), data)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.hearLink()
+}
+
+func (r *route) receiveRelayed(data []byte) {
+	if len(data) < 2 || data[0] > linkUnheard {
+		r.dropped.add("malformed relayed datagram")
+		return
+	}
+	r.in.Receive(lockstep.PeerID(r.member), data[1:])
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	if data[0] == linkUnheard {
+		r.unheard = now
+	}
+	if r.inDoubt(now) {
+		r.path = Server
+	}
+}
+
+func (r *route) setState(state rtc.State) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.state, r.changed = state, time.Now()
+	if state != rtc.Down {
+		r.hearLink()
+	}
+}
+
+func (r *route) hearLink() {
+	r.unanswered = time.Time{}
+	switch r.state {
+	case rtc.Direct:
+		r.path = Direct
+	case rtc.Relayed:
+		r.path = TURN
+	}
+}
+
+func (r *route) currentPath() Path {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.path
+}
+
+// dead reports whether the link is past mending without the server's help.
+func (r *route) dead() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.state == rtc.Down && time.Since(r.changed) > deadAfter
+}

@@ -1,0 +1,137 @@
+//go:build !js
+
+package rtc
+
+import (
+	"cmp"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/pion/ice/v4"
+	"github.com/pion/interceptor"
+	"github.com/pion/logging"
+	"github.com/pion/transport/v5"
+	"github.com/pion/transport/v5/stdnet"
+	"github.com/pion/webrtc/v4"
+)
+
+// With no retransmission, pion trades FORWARD-TSN and SACK chunks without end
+// once the round trip exceeds the send interval, which more than doubles the traffic.
+const retransmits = 1
+
+type platform struct {
+	stream  io.Writer  // set before the connection is open
+	reading sync.Mutex // held by the reader
+}
+
+func (c *connection) confined() bool { return c.link.cfg.Loopback }
+
+func (c *connection) newAPI() *webrtc.API {
+	var s webrtc.SettingEngine
+	s.LoggerFactory = &logging.DefaultLoggerFactory{Writer: io.Discard}
+	s.DetachDataChannels()
+	s.DisableCloseByDTLS(true) // the reader sees the end, and the link decides when to close
+
+	s.SetNet(cmp.Or[Net](c.link.cfg.Net, &systemNet{}))
+	// A browser behind an mDNS name reaches this end's plain addresses, which is enough.
+	s.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
+	s.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6})
+	if c.confined() {
+		s.SetIncludeLoopbackCandidate(true)
+		s.SetIPFilter(net.IP.IsLoopback)
+		s.SetRemoteIPFilter(onThisMachine)
+	}
+	s.SetICETimeouts(2*time.Second, 20*time.Second, time.Second)
+	s.SetICEMaxBindingRequests(20) // keeps knocking for a whole first attempt
+
+	// These take set-up behind a NAT from 18 round trips to 7. ICE has already
+	// proved the address that DTLS would verify. Relays still wait their turn.
+	s.SetSrflxAcceptanceMinWait(0)
+	s.SetPrflxAcceptanceMinWait(0)
+	s.SetDTLSInsecureSkipHelloVerify(true)
+	s.EnableSctpSnap(true)
+
+	// Otherwise congestion control holds back fresh datagrams for seconds after
+	// an outage. The sender must pace bulk data itself.
+	s.SetSCTPMinCwnd(128 << 10)
+	s.SetSCTPRTOMax(500 * time.Millisecond)
+
+	// Without media, a connection takes under half the memory.
+	return webrtc.NewAPI(webrtc.WithSettingEngine(s),
+		webrtc.WithMediaEngine(&webrtc.MediaEngine{}), webrtc.WithInterceptorRegistry(&interceptor.Registry{}))
+}
+
+// onThisMachine also admits the interfaces' addresses, which a browser here sends from.
+func onThisMachine(ip net.IP) bool {
+	if ip.IsLoopback() {
+		return true
+	}
+	addresses, _ := net.InterfaceAddrs() // failing that, loopback alone
+	for _, address := range addresses {
+		if own, ok := address.(*net.IPNet); ok && own.IP.Equal(ip) {
+			return true
+		}
+	}
+	return false
+}
+
+// systemNet lists the interfaces afresh each time. pion's own lists them once,
+// so an ICE restart would never find a new address.
+type systemNet struct{ stdnet.Net }
+
+func (*systemNet) Interfaces() ([]*transport.Interface, error) {
+	now, err := stdnet.NewNet()
+	if err != nil {
+		return nil, err
+	}
+	return now.Interfaces()
+}
+
+func (c *connection) listen() {
+	c.pc.OnConnectionStateChange(func(webrtc.PeerConnectionState) { notify(c.link.changed) })
+	c.pc.OnICECandidate(func(found *webrtc.ICECandidate) {
+		if found != nil {
+			c.found(found.ToJSON().Candidate)
+		}
+	})
+	c.channel.OnOpen(c.read) // on a goroutine of its own
+}
+
+// read ends with the channel, or at a message too long to be ours.
+func (c *connection) read() {
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	stream, err := c.channel.Detach()
+	if err != nil || c.pc.ConnectionState() == webrtc.PeerConnectionStateClosed {
+		return
+	}
+	c.stream = stream
+	c.setOpen(true)
+	defer c.setOpen(false)
+	buffer := make([]byte, MaxDatagram)
+	for {
+		n, err := stream.Read(buffer)
+		if err != nil {
+			return
+		}
+		c.link.cfg.Receive(buffer[:n])
+	}
+}
+
+func (c *connection) write(data []byte) bool {
+	_, err := c.stream.Write(data)
+	return err == nil
+}
+
+func (c *connection) relayed() bool {
+	pair, _ := c.pc.SCTP().Transport().ICETransport().GetSelectedCandidatePair()
+	return pair != nil && (pair.Local.Typ == webrtc.ICECandidateTypeRelay || pair.Remote.Typ == webrtc.ICECandidateTypeRelay)
+}
+
+func (c *connection) close() {
+	_ = c.pc.GracefulClose() // it fails only at telling the other end
+	c.reading.Lock()
+	defer c.reading.Unlock()
+}
