@@ -67,7 +67,7 @@ func (e *Engine[S, I]) sit(node *roster.Node, position float64) {
 	e.exchange = exchange.New(e.sim.log, &e.clock, &e.out, e.cfg.FrameRate)
 	e.exchange.Window = e.cfg.Window
 	e.member = membership{seats: node.Self().Seats, quorate: true, quorateAt: e.uptime, tickedAt: e.now}
-	e.healing.tallies = nil
+	e.healing.tallies = make([]tally, 0, maxTallies)
 	e.author.Sit(e.member.seats)
 	e.reseated(&node.Roster)
 	if e.readyFor > e.sim.live.Round {

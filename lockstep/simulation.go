@@ -124,20 +124,24 @@ func (s *simulation[S, I]) hash(state *S) (uint64, error) {
 func (s *simulation[S, I]) begin(frame int) error {
 	s.loaded, s.ends = true, nil
 	s.log.TakeChanged()
-	s.sums.forgetFrom(frame)
+	s.sums.forget()
 	s.measure()
+	const reservedBytes = 1 << 20
+	if err := s.timeline.Reserve(reservedBytes / max(1, s.stateSize)); err != nil {
+		return err
+	}
 	return s.timeline.Start(frame)
 }
 
 // measure fits the number of saved states to the budget.
 func (s *simulation[S, I]) measure() {
-	const evidenceSeconds, spare = 2, 16
+	const evidenceSeconds, spare = 2, 12
 	if s.resized = false; s.exact == nil {
 		return
 	}
 	s.stateSize = max(1, s.exact.Size(s.live.state))
 	keepChecked := evidenceSeconds * s.cfg.FrameRate
-	useful := 2*s.cfg.Window + keepChecked + spare
+	useful := 2*s.cfg.Window + keepChecked/s.cfg.ChecksumEvery + spare
 	// One share of the budget is the initial state's.
 	s.timeline.SetLimits(max(1, min(useful, s.cfg.StateBudget/s.stateSize-1)), s.cfg.Window, keepChecked)
 }

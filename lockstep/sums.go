@@ -43,12 +43,8 @@ func (s *sums) ofFrame(frame int) *sum {
 	return nil
 }
 
-func (s *sums) forgetFrom(frame int) {
-	for s.next > s.first && s.at(s.next-1).frame >= frame {
-		s.next--
-	}
-	s.shared = feed.NoSum
-}
+// forget drops this peer's checksums, which may be of a history that a snapshot has replaced.
+func (s *sums) forget() { s.first, s.shared = s.next, feed.NoSum }
 
 // expect notes another's checksum. Past the ring's size they are dropped, since later ones will do.
 func (s *sums) expect(other feed.Sum) {

@@ -35,6 +35,7 @@ type offset struct {
 	frames  float64 // how far ahead this peer is, less its corrections at the time
 	samples int
 	at      time.Duration
+	bias    float64 // what both ends see of being ahead, which cannot be true of both
 }
 
 // A Clock is a position in frames that moves with time. Frame n is due at position n.
@@ -120,8 +121,8 @@ func (c *Clock) Pace(share float64) { c.drift = share }
 
 // Next returns when the frame will be due; while stalled, when to try again.
 func (c *Clock) Next(head int) time.Duration {
-	frames := float64(head) - c.position
-	if c.stalled || frames <= 0 {
+	frames := max(0, float64(head)-c.position)
+	if c.stalled {
 		frames = 1
 	}
 	return c.now + time.Duration(frames*1e9/(c.rate*(1+c.correction+c.drift))) + 1
@@ -139,10 +140,24 @@ func (c *Clock) Forget(peer int) { c.offsets[peer] = offset{} }
 
 // Offset returns by how many frames this peer is thought to be ahead of another.
 func (c *Clock) Offset(peer int) float64 {
+	return c.Seen(peer) - c.offsets[peer].bias
+}
+
+// Seen is Offset as this peer's own measurements have it.
+func (c *Clock) Seen(peer int) float64 {
 	if c.offsets[peer].samples == 0 {
 		return 0
 	}
 	return c.offsets[peer].frames + c.corrected
+}
+
+// Compare takes the peer's own Seen. Where packets overtake one another, the quick ones are the likelier
+// to be echoed, and each end takes itself to be ahead; half the sum is that error.
+func (c *Clock) Compare(peer int, seen float64) {
+	const settled, weight = 1.5, 0.1
+	if o := &c.offsets[peer]; c.fresh(peer) && math.Abs(seen) < settled && math.Abs(c.Seen(peer)) < settled {
+		o.bias += weight * ((c.Seen(peer)+seen)/2 - o.bias)
+	}
 }
 
 // Observe takes a measurement: at the time, the peer was at the position.

@@ -151,6 +151,7 @@ func (x *Exchange) receiveInputs(l *Link, r *wire.Reader, at time.Duration) News
 	}
 	if h.hasQuality {
 		l.lossIn.report(h.count, at)
+		x.clock.Compare(l.Seats.First(), h.offset)
 		l.lossOut, l.window, l.advice = h.loss, h.window, h.advice
 		l.starved = l.starved<<1 | uint8(bit(h.advice == starved))
 	}

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"math"
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
@@ -17,7 +18,8 @@ import (
 //	extras                  1 bit; if set, 1 bit each for deaf, timing, quality and checksum
 //	  timing                hold + 1 in ms (Golomb 6); stalled (1 bit), or else
 //	                        horizon - position in 32nds of a frame (zigzag, Golomb 7)
-//	  quality               packets sent (low 8 bits), loss (4 bits), advice (2 bits), window (Golomb 6)
+//	  quality               packets sent (low 8 bits), loss (4 bits), advice (2 bits), window (Golomb 6),
+//	                        the offset that the sender sees, in 32nds of a frame (zigzag, Golomb 2)
 //	  checksum              horizon - frame (Golomb 4), low 16 bits of the sum
 //	actions                 all that are unacknowledged, as package stream codes them
 
@@ -50,6 +52,7 @@ type header struct {
 	loss       lossCode
 	advice     advice
 	window     int
+	offset     float64
 
 	hasSum bool
 	sum    Sum
@@ -111,13 +114,14 @@ func (h *header) write(w *fieldWriter) {
 	if h.hasTiming {
 		w.Golomb(uint64((h.hold-noHold+time.Millisecond/2)/time.Millisecond), 6)
 		if w.Bool(h.stalled); !h.stalled {
-			w.Golomb(stream.Zigzag(int64((float64(h.horizon)-h.position)*positionSteps+0.5)), 7)
+			writeFraction(&w.Writer, float64(h.horizon)-h.position, 7)
 		}
 		w.note("timing", uint64(max(0, h.position)))
 	}
 	if h.hasQuality {
 		w.Uint(uint64(h.count)|uint64(h.loss)<<8|uint64(h.advice)<<12, 14)
 		w.Golomb(uint64(h.window), 6)
+		writeFraction(&w.Writer, h.offset, 2)
 		w.note("quality", uint64(h.loss))
 	}
 	if h.hasSum {
@@ -141,13 +145,14 @@ func (h *header) read(r *wire.Reader, expected int) {
 	if h.hasTiming {
 		h.hold = time.Duration(stream.Count(r, 6))*time.Millisecond + noHold
 		if h.stalled = r.Bool(); !h.stalled {
-			h.position = float64(h.horizon) - float64(readSigned(r, 7))/positionSteps
+			h.position = float64(h.horizon) - readFraction(r, 7)
 		}
 	}
 	if h.hasQuality {
 		packed := r.Uint(14)
 		h.count, h.loss, h.advice = uint8(packed), lossCode(packed>>8&15), advice(packed>>12)
 		h.window = min(stream.Count(r, 6), stream.MaxLead)
+		h.offset = readFraction(r, 2)
 	}
 	if h.hasSum {
 		h.sum.Frame = h.horizon - stream.Count(r, 4)
@@ -157,6 +162,14 @@ func (h *header) read(r *wire.Reader, expected int) {
 
 func readFrame(r *wire.Reader, near int) int {
 	return near + int(int16(r.Uint(frameBits)-uint64(near)))
+}
+
+func writeFraction(w *wire.Writer, frames float64, order int) {
+	w.Golomb(stream.Zigzag(int64(math.Round(frames*positionSteps))), order)
+}
+
+func readFraction(r *wire.Reader, order int) float64 {
+	return float64(readSigned(r, order)) / positionSteps
 }
 
 func readSigned(r *wire.Reader, order int) int {

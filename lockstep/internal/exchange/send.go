@@ -153,6 +153,7 @@ func (x *Exchange) header(l *Link, now time.Duration, horizon int) header {
 	}
 	if since := now - l.qualityAt; since >= qualityEvery || since >= adviceEvery && (x.Window == 0 || x.Window != l.sentWindow) {
 		h.hasQuality, h.count, h.loss, h.window = true, l.count, l.lossIn.code(), x.Window
+		h.offset = max(-2, min(2, x.clock.Seen(l.Seats.First())))
 		if l.late >= 2 {
 			h.advice = starved
 		} else if l.late+l.tight == 0 && !h.deaf {

@@ -1,6 +1,8 @@
 // Package timeline runs a game's frames: it saves states, predicts, rolls back and sorts out events.
 package timeline
 
+import "slices"
+
 // A Game is what a timeline runs. W is its whole state; "at a frame" means before that frame runs.
 type Game[W any] interface {
 	New() *W
@@ -38,6 +40,20 @@ func New[W any](game Game[W], live *W) *Timeline[W] {
 // checked states stay available. With no states, only confirmed frames may be run.
 func (t *Timeline[W]) SetLimits(states, window, keepChecked int) {
 	t.store.setLimits(states, window, keepChecked)
+}
+
+// Reserve makes up to that many saved states now, so that no later frame has to.
+func (t *Timeline[W]) Reserve(states int) error {
+	s := &t.store
+	states = min(states, s.limit)
+	s.recent, s.checked, s.free = slices.Grow(s.recent, states), slices.Grow(s.checked, states), slices.Grow(s.free, states)
+	for ; s.allocated < states; s.allocated++ {
+		s.free = append(s.free, t.game.New())
+		if err := t.game.Copy(s.free[len(s.free)-1], t.live); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Start declares that the live state is the confirmed state at the frame.
