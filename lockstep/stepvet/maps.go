@@ -81,7 +81,9 @@ func (m *mapLoop) private(n ast.Node) bool {
 		if w.root == nil || !within(w.root.Pos(), m.loop) {
 			return false
 		}
-		m.changes = m.changes || w.depth > 0 && (w.root == m.key || w.root == m.value)
+		if w.depth > 0 && (w.root == m.key || w.root == m.value) && !m.ownEntry(m.loop.X) {
+			return false
+		}
 	}
 	return true
 }

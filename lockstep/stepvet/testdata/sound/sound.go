@@ -1,5 +1,6 @@
-// Package sound comes close to every rule without breaking one.
 package sound // want package:"calls of 4 packages"
+
+// This game comes close to every rule without breaking one.
 
 import (
 	"cmp"

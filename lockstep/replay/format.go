@@ -1,0 +1,133 @@
+package replay
+
+// A file is a signature, a version byte and records:
+//
+//	kind     1 byte
+//	frame    signed varint, the difference from the previous record's
+//	length   unsigned varint
+//	check    low 2 bytes of the running CRC
+//	data     length bytes
+//	check    4 bytes of the running CRC
+//
+// The CRC runs over the whole file except the checks, so a missing record is noticed
+// too. The first check tells a damaged length from a file that was cut off.
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"slices"
+
+	"github.com/instep-netcode/instep/lockstep"
+)
+
+const (
+	// A transfer in text mode changes the line end, and so the signature.
+	signature = "Instep\r\n"
+	version   = 1
+
+	shortCheck = 2
+	fullCheck  = 4
+)
+
+// kinds pins the file's numbering, which must outlive the engine's.
+var kinds = []lockstep.RecordKind{lockstep.RecordOpening, lockstep.RecordRestart, lockstep.RecordKeyframe, lockstep.RecordFrames}
+
+var errCut = errors.New("cut off")
+
+// cursor is what writer and reader each carry from one record to the next.
+type cursor struct {
+	crc   uint32
+	frame int
+}
+
+func (c *cursor) sum(data []byte) (check [fullCheck]byte) {
+	c.crc = crc32.Update(c.crc, crc32.IEEETable, data)
+	binary.LittleEndian.PutUint32(check[:], c.crc)
+	return check
+}
+
+func (c *cursor) appendHeader(out []byte) []byte {
+	out = append(append(out, signature...), version)
+	c.sum(out)
+	return out
+}
+
+func (c *cursor) appendRecord(out []byte, r lockstep.Record) []byte {
+	start := len(out)
+	out = append(out, byte(1+slices.Index(kinds, r.Kind)))
+	out = binary.AppendVarint(out, int64(r.Frame-c.frame))
+	out = binary.AppendUvarint(out, uint64(len(r.Data)))
+	c.frame = r.Frame
+	check := c.sum(out[start:])
+	out = append(append(out, check[:shortCheck]...), r.Data...)
+	check = c.sum(r.Data)
+	return append(out, check[:]...)
+}
+
+// parse returns a file's whole records, whose data points into it, and whether a
+// partial one follows.
+func parse(file []byte) (records []lockstep.Record, cut bool, err error) {
+	var c cursor
+	header := c.appendHeader(nil)
+	switch {
+	case bytes.HasPrefix(header, file):
+		return nil, true, nil
+	case !bytes.HasPrefix(file, []byte(signature)):
+		return nil, false, fmt.Errorf("%w: it starts with %q; unpack it if it is compressed, and copy it as binary", ErrNotReplay, file[:min(len(file), len(signature))])
+	case !bytes.HasPrefix(file, header):
+		return nil, false, fmt.Errorf("%w: the file has version %d and this program reads up to %d; use a newer one", ErrVersion, file[len(signature)], version)
+	}
+	for rest := file[len(header):]; len(rest) > 0; {
+		record, after, err := c.readRecord(rest)
+		if errors.Is(err, errCut) {
+			return records, true, nil
+		}
+		if err != nil {
+			at := len(file) - len(rest)
+			return nil, false, fmt.Errorf("%w: the record at byte %d %w; cut the file there to play what comes before", ErrDamaged, at, err)
+		}
+		records, rest = append(records, record), after
+	}
+	return records, false, nil
+}
+
+func (c *cursor) readRecord(in []byte) (r lockstep.Record, rest []byte, err error) {
+	step, stepSize := binary.Varint(in[1:])
+	length, lengthSize := binary.Uvarint(in[1+max(stepSize, 0):])
+	switch {
+	case stepSize < 0 || lengthSize < 0:
+		return r, nil, errors.New("has an overlong number")
+	case stepSize == 0 || lengthSize == 0:
+		return r, nil, errCut
+	}
+	if _, rest, err = c.readChecked(in, uint64(1+stepSize+lengthSize), shortCheck); err != nil {
+		return r, nil, err
+	}
+	kind := int(in[0]) - 1
+	if kind < 0 || kind >= len(kinds) || step < int64(-c.frame) || step > int64(math.MaxInt32-c.frame) {
+		return r, nil, errors.New("has an impossible kind or frame")
+	}
+	c.frame += int(step)
+	r.Kind, r.Frame = kinds[kind], c.frame
+	r.Data, rest, err = c.readChecked(rest, length, fullCheck)
+	return r, rest, err
+}
+
+func (c *cursor) readChecked(in []byte, length uint64, checkSize int) (data, rest []byte, err error) {
+	if len(in) < checkSize || length > uint64(len(in)-checkSize) {
+		return nil, nil, errCut
+	}
+	data, rest = in[:length], in[length:]
+	if check := c.sum(data); bytes.HasPrefix(rest, check[:checkSize]) {
+		return data, rest[checkSize:], nil
+	}
+	// After a power cut, a file system may leave zeros where the last writes should be.
+	if len(rest) > fullCheck && len(bytes.TrimRight(rest, "\x00")) < checkSize {
+		return nil, nil, errCut
+	}
+	return nil, nil, errors.New("fails its check")
+}
