@@ -21,14 +21,16 @@ const (
 )
 
 // outbox is a connection whose Write never waits, so a slow reader delays
-// nobody else. It has a goroutine and a buffer only while there is something
-// to send, and sends all that has gathered in one write.
+// nobody else. It has a buffer only while there is something to send, and a
+// goroutine only when the socket does not take that at once.
 type outbox struct {
 	net.Conn
+	direct *direct // nil if there is no such shortcut
 
 	mu       sync.Mutex
 	waiting  *bytes.Buffer
 	backlog  int // bytes waiting or being written
+	corks    int // messages still being put together
 	flushing bool
 	closed   bool
 }
@@ -44,12 +46,18 @@ func putBuffer(b *bytes.Buffer) {
 	}
 }
 
+func (o *outbox) Read(p []byte) (int, error) {
+	if o.direct != nil {
+		return o.direct.Read(p)
+	}
+	return o.Conn.Read(p)
+}
+
 func (o *outbox) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !o.closed && o.backlog+len(p) > maxBacklog {
-		o.closed = true
-		_ = o.SetDeadline(time.Now()) // wakes the reader and the flush, which closes
+	if o.backlog+len(p) > maxBacklog {
+		o.closeBy(time.Now())
 	}
 	if o.closed {
 		return 0, net.ErrClosed
@@ -58,20 +66,59 @@ func (o *outbox) Write(p []byte) (int, error) {
 		o.waiting = getBuffer()
 	}
 	o.backlog += len(p)
-	o.startFlush()
-	return o.waiting.Write(p)
+	o.waiting.Write(p)
+	o.push()
+	return len(p), nil
+}
+
+// cork holds writes back until uncork, so that a message leaves in one piece.
+func (o *outbox) cork() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.corks++
+}
+
+func (o *outbox) uncork() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.corks--
+	o.push()
+}
+
+// push sends what is waiting, or sees that it will be sent.
+func (o *outbox) push() {
+	if o.waiting == nil || o.flushing || o.corks > 0 {
+		return
+	}
+	if o.direct != nil {
+		o.backlog -= len(o.waiting.Next(o.direct.writeNow(o.waiting.Bytes())))
+	}
+	if o.backlog > 0 {
+		o.startFlush()
+	} else {
+		putBuffer(o.waiting)
+		o.waiting = nil
+	}
 }
 
 // Close closes the connection once what is waiting has been sent.
 func (o *outbox) Close() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !o.closed {
-		o.closed = true
-		_ = o.SetDeadline(time.Now().Add(linger))
-		o.startFlush() // even closing can wait, with TLS
-	}
+	o.closeBy(time.Now().Add(linger))
 	return nil
+}
+
+func (o *outbox) closeBy(deadline time.Time) {
+	switch {
+	case o.closed:
+	case o.backlog == 0 && o.direct != nil:
+		_ = o.Conn.Close()
+	default: // even closing can wait, with TLS
+		_ = o.SetDeadline(deadline)
+		o.startFlush()
+	}
+	o.closed = true
 }
 
 func (o *outbox) queued() int {
@@ -106,6 +153,7 @@ func (o *outbox) flush() {
 	}
 	o.flushing = false
 	closed := o.closed
+	_ = o.SetWriteDeadline(time.Time{}) // or writeNow would fail once it had passed
 	o.mu.Unlock()
 	if closed {
 		_ = o.Conn.Close()
@@ -124,7 +172,7 @@ func (h hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	h.out.Conn = conn
+	h.out.Conn, h.out.direct = conn, newDirect(conn)
 	// The library takes over what the reader has buffered, and then reads conn.
 	early, _ := large.Peek(large.Reader.Buffered())
 	reader := bufio.NewReaderSize(bytes.NewReader(early), max(1024, len(early)))

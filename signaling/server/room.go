@@ -239,28 +239,30 @@ func (r *room) full(j *joinRequest) *protocol.Refusal {
 	}
 }
 
-// handle takes a frame from a member's client.
-func (r *room) handle(from *member, frame []byte) {
+// handle takes a frame from a member's client. If it is for another member, it
+// is readdressed, and handle returns where to forward it.
+func (r *room) handle(from *member, frame []byte) (forward sessionAddress) {
 	m, err := protocol.Decode(frame)
 	if err != nil {
-		return // the session has checked it
+		return forward // the session has checked it
 	}
 	switch m.Kind {
 	case protocol.KindSignal, protocol.KindDatagram:
 		to := r.byID(m.Member)
 		if to == nil || to.Away {
 			r.server.counters.noReceiver.Add(1)
-			return
+			break
 		}
 		r.server.counters.forwarded(m.Kind)
 		protocol.Readdress(frame, from.ID)
-		r.send(to, frame)
+		forward = to.session
 	case protocol.KindUpdate:
 		r.update(from, m.Update)
 	case protocol.KindGoodbye:
 		r.remove(from)
 		r.publish(nil)
 	}
+	return forward
 }
 
 func (r *room) update(from *member, u *protocol.Update) {

@@ -71,18 +71,24 @@ func newRooms(s *Server) *rooms {
 }
 
 func (rs *rooms) receive(e envelope) {
+	// Signals and datagrams are most of the work, so they are written unlocked.
+	if to := rs.handle(e); to != (sessionAddress{}) {
+		rs.server.reply(to, envelope{Op: opDeliver, Frame: e.Frame})
+	}
+}
+
+// handle acts on e, and returns where its frame is to be forwarded, if anywhere.
+func (rs *rooms) handle(e envelope) (forward sessionAddress) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	r := rs.byName[e.Name]
-	if e.Op == opJoin {
-		rs.join(r, e)
-		return
-	}
 	var from *member
 	if r != nil {
 		from = r.find(func(m *member) bool { return m.session == e.Session })
 	}
 	switch {
+	case e.Op == opJoin:
+		rs.join(r, e)
 	case from == nil && e.Op == opFrame:
 		rs.server.evict(e.Session, errMoved)
 	case from == nil: // the late close of a socket that was replaced
@@ -90,9 +96,10 @@ func (rs *rooms) receive(e envelope) {
 		from.goAway(time.Now())
 		r.publish(nil)
 	default:
-		r.handle(from, e.Frame)
+		forward = r.handle(from, e.Frame)
 		rs.removeIfEmpty(r)
 	}
+	return forward
 }
 
 func (rs *rooms) join(r *room, e envelope) {

@@ -251,8 +251,14 @@ func (c *session) deliver(frame []byte) {
 // send never waits. If it fails, so does the next read.
 func (c *session) send(frame []byte) {
 	if !c.refused.Load() {
-		_ = c.ws.Write(context.Background(), websocket.MessageBinary, frame)
+		c.write(frame)
 	}
+}
+
+func (c *session) write(frame []byte) {
+	c.out.cork()
+	defer c.out.uncork()
+	_ = c.ws.Write(context.Background(), websocket.MessageBinary, frame)
 }
 
 // refuse tells the client why its socket is closing. Whatever else it sends is ignored.
@@ -262,7 +268,7 @@ func (c *session) refuse(why *protocol.Refusal) {
 	}
 	c.server.counters.refused(why.Cause)
 	c.server.config.Logger.Debug("refused a client", "address", c.ip, "code", string(why.Cause))
-	_ = c.ws.Write(context.Background(), websocket.MessageBinary, protocol.Encode(why))
+	c.write(protocol.Encode(why))
 	_ = c.out.SetReadDeadline(time.Now().Add(linger))
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,6 +30,7 @@ type signalFigures struct {
 	IdleCPU       float64 `json:"idle_cpu_percent"`
 	SerialMicros  float64 `json:"cpu_us_per_handshake_serial"`
 	CrowdedMicros float64 `json:"cpu_us_per_handshake_crowded"`
+	RelayMicros   float64 `json:"cpu_us_per_datagram,omitempty"`
 }
 
 // signalCrowd is how many handshakes are under way at once in the crowded figure.
@@ -41,9 +41,9 @@ func signalCommand(args []string) error {
 	flags := flag.NewFlagSet("signal", flag.ContinueOnError)
 	var load signalLoad
 	flags.IntVar(&load.connections, "connections", 10_000, "idle connections to hold")
-	flags.DurationVar(&load.hold, "hold", 20*time.Second, "how long to hold them before reading memory")
-	flags.IntVar(&load.handshakes, "handshakes", 2000, "handshakes a round")
-	flags.IntVar(&load.rounds, "rounds", 3, "rounds, of which the best counts")
+	flags.DurationVar(&load.hold, "hold", 10*time.Second, "how long to hold them before reading memory")
+	flags.IntVar(&load.handshakes, "handshakes", 5000, "handshakes for each figure")
+	flags.IntVar(&load.rounds, "rounds", 3, "turns for each server; the least times and the most memory count")
 	binary := flags.String("server", "", "`path` of instep-signal (default: build it)")
 	peerJS := flags.String("peerjs", "", "`path` of the peerjs command, from npm's package \"peer\", to measure too")
 	asJSON := flags.Bool("json", false, "print a JSON line for each server")
@@ -69,23 +69,49 @@ func signalCommand(args []string) error {
 		subjects = append(subjects, peerJSSubject(*peerJS))
 	}
 
+	// The servers take turns, so that a busy spell on the machine meets both.
+	results := make([]signalFigures, len(subjects))
+	for round := range load.rounds {
+		for i, subject := range subjects {
+			f, err := load.measure(subject)
+			if err != nil {
+				return fmt.Errorf("%s: %w", subject.name, err)
+			}
+			if round > 0 {
+				f.merge(results[i])
+			}
+			results[i] = f
+		}
+	}
+	return printSignalFigures(results, *asJSON)
+}
+
+// merge keeps the least times, since noise only adds, and the most memory.
+func (f *signalFigures) merge(other signalFigures) {
+	f.KiBEach = max(f.KiBEach, other.KiBEach)
+	f.IdleCPU = min(f.IdleCPU, other.IdleCPU)
+	f.SerialMicros = min(f.SerialMicros, other.SerialMicros)
+	f.CrowdedMicros = min(f.CrowdedMicros, other.CrowdedMicros)
+	f.RelayMicros = min(f.RelayMicros, other.RelayMicros)
+}
+
+func printSignalFigures(results []signalFigures, asJSON bool) (err error) {
+	if asJSON {
+		for _, f := range results {
+			err = errors.Join(err, json.NewEncoder(os.Stdout).Encode(f))
+		}
+		return err
+	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	defer table.Flush()
-	if !*asJSON {
-		fmt.Fprintf(table, "server\tconnections\tKiB each\tidle CPU\tµs a handshake, 1 at a time\t%d at a time\n", signalCrowd)
-	}
-	for _, subject := range subjects {
-		f, err := load.measure(subject)
-		if err != nil {
-			return fmt.Errorf("%s: %w", subject.name, err)
+	fmt.Fprintf(table, "server\tconnections\tKiB each\tidle CPU\tµs a handshake, 1 at a time\t%d at a time\tµs a datagram\n", signalCrowd)
+	for _, f := range results {
+		relay := "no relay"
+		if f.RelayMicros > 0 {
+			relay = fmt.Sprintf("%.1f", f.RelayMicros)
 		}
-		if !*asJSON {
-			fmt.Fprintf(table, "%s\t%d\t%.1f\t%.1f%%\t%.0f\t%.0f\n", f.Server, f.Connections, f.KiBEach, f.IdleCPU, f.SerialMicros, f.CrowdedMicros)
-		} else if err := json.NewEncoder(os.Stdout).Encode(f); err != nil {
-			return err
-		}
+		fmt.Fprintf(table, "%s\t%d\t%.1f\t%.1f%%\t%.0f\t%.0f\t%s\n", f.Server, f.Connections, f.KiBEach, f.IdleCPU, f.SerialMicros, f.CrowdedMicros, relay)
 	}
-	return nil
+	return table.Flush()
 }
 
 func (load signalLoad) measure(subject signalSubject) (f signalFigures, err error) {
@@ -123,14 +149,20 @@ func (load signalLoad) measure(subject signalSubject) (f signalFigures, err erro
 	f.KiBEach = float64(held.residentKiB-empty.residentKiB) / float64(f.Connections)
 	f.IdleCPU = 100 * (held.cpu - filled.cpu).Seconds() / load.hold.Seconds()
 
-	f.SerialMicros, f.CrowdedMicros = math.Inf(1), math.Inf(1)
-	for range load.rounds {
-		for width, best := range map[int]*float64{1: &f.SerialMicros, signalCrowd: &f.CrowdedMicros} {
-			before := server.usage()
-			if err := eachSignalJob(load.handshakes, width, handshake); err != nil {
-				return f, err
-			}
-			*best = min(*best, float64((server.usage().cpu-before.cpu).Microseconds())/float64(load.handshakes))
+	var warmUp float64 // for a JIT compiler's sake
+	for _, run := range []struct {
+		width  int
+		micros *float64
+	}{{signalCrowd, &warmUp}, {signalCrowd, &f.CrowdedMicros}, {1, &f.SerialMicros}} {
+		before := server.usage()
+		if err := eachSignalJob(load.handshakes, run.width, handshake); err != nil {
+			return f, err
+		}
+		*run.micros = float64((server.usage().cpu - before.cpu).Microseconds()) / float64(load.handshakes)
+	}
+	if subject.relays {
+		if f.RelayMicros, err = measureRelay(ctx, server); err != nil {
+			return f, err
 		}
 	}
 	// The figures count only if the idle connections were there throughout.
@@ -138,9 +170,11 @@ func (load signalLoad) measure(subject signalSubject) (f signalFigures, err erro
 	return f, errors.Join(err, server.err)
 }
 
+// Both servers carry the same JSON, shaped as a browser gives it.
 var (
-	signalDescription = strings.Repeat("a=sdp-line", 50)
-	signalCandidate   = "candidate:842163049 1 udp 1677729535 192.0.2.10 50123 typ srflx raddr 10.0.0.2 rport 50123"
+	signalDescription = `{"type":"offer","sdp":"` + strings.Repeat(`a=a-line-of-the-offer\r\n`, 19) + `"}` // 500 bytes
+	signalCandidate   = `{"candidate":"candidate:842163049 1 udp 1677729535 192.0.2.10 50123 typ srflx raddr 10.0.0.2 rport 50123",` +
+		`"sdpMid":"0","sdpMLineIndex":0,"usernameFragment":"EsAw"}`
 )
 
 // signalHandshake passes an offer, an answer and four candidates each way.

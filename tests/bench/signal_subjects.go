@@ -21,6 +21,7 @@ import (
 // signalSubject is a server to measure: how to start it, and to connect two peers through it.
 type signalSubject struct {
 	name    string
+	relays  bool
 	command func(port string) *exec.Cmd
 	// connect returns what it has opened, even with an error.
 	connect func(ctx context.Context, address string) ([2]signalPeer, error)
@@ -43,7 +44,8 @@ func dialFromLoopback(ctx context.Context, network, address string) (net.Conn, e
 
 func instepSubject(binary string) signalSubject {
 	return signalSubject{
-		name: "instep-signal",
+		name:   "instep-signal",
+		relays: true,
 		command: func(port string) *exec.Cmd {
 			return exec.Command(binary, "-listen", "127.0.0.1:"+port, "-log-level", "warn")
 		},
@@ -113,9 +115,9 @@ type peerJSPeer struct {
 }
 
 type peerJSMessage struct {
-	Type    string `json:"type"`
-	Dst     string `json:"dst,omitempty"`
-	Payload string `json:"payload,omitempty"`
+	Type    string          `json:"type"`
+	Dst     string          `json:"dst,omitempty"`
+	Payload json.RawMessage `json:"payload,omitempty"`
 }
 
 // dialPeerJS does as PeerJS's own client does with an id of its choosing, heartbeats included.
@@ -144,7 +146,7 @@ func dialPeerJS(ctx context.Context, address, id, other string) (*peerJSPeer, er
 }
 
 func (p *peerJSPeer) send(ctx context.Context, kind, text string) error {
-	message, err := json.Marshal(peerJSMessage{kind, p.other, text})
+	message, err := json.Marshal(peerJSMessage{kind, p.other, json.RawMessage(text)})
 	return cmp.Or(err, p.conn.Write(ctx, websocket.MessageText, message))
 }
 
@@ -152,7 +154,7 @@ func (p *peerJSPeer) receive(ctx context.Context) (string, error) {
 	_, text, err := p.conn.Read(ctx)
 	var message peerJSMessage
 	err = cmp.Or(err, json.Unmarshal(text, &message))
-	return message.Payload, err
+	return string(message.Payload), err
 }
 
 func (p *peerJSPeer) Close() error {
