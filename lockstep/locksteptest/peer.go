@@ -17,6 +17,7 @@ type Peer[S, I any] struct {
 	Inputs   []I          // one for each local seat, held until changed
 	Clock    netsim.Clock // set it before the room runs again after Add; it must never go back
 	TickRate int          // ticks a second on Clock; zero ticks at the engine's Deadline
+	Polls    bool         // also call Poll after each packet, which speeds up joins and ballots
 
 	// The room sets these.
 	Events                 []lockstep.Event // all that Update has returned
@@ -136,6 +137,9 @@ func (p *Peer[S, I]) receive(packet delivery[S, I]) {
 	}
 	if !p.gone && !p.frozen && (r.Filter == nil || r.Filter(packet.from, p, packet.data)) {
 		p.Receive(packet.from.Config.Self, packet.data, p.Now())
+		if p.Polls {
+			p.Poll(p.Now())
+		}
 		r.post(p)
 	}
 	r.spare = append(r.spare, packet.data)

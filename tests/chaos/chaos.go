@@ -6,7 +6,6 @@ package chaos
 import (
 	"fmt"
 	"io"
-	"log/slog"
 	"math/rand/v2"
 	"runtime/debug"
 	"strconv"
@@ -105,8 +104,8 @@ func (r *run) setUp(seed uint64) {
 	r.room = locksteptest.NewRoom[ledger, key](r.link, seed)
 	r.room.BeforeUpdate, r.room.AfterUpdate = r.play, r.watch
 	c := &r.config
-	r.log("%d peers, %d players, %d seats, %d frames a second, classic %t, lobby %t, closed %t, seats kept %v, rounds of %d frames, %d bytes of bulk, link %+v",
-		peers, c.Players, c.Seats, c.FrameRate, c.Classic, c.Lobby, c.Closed, c.KeepSeat, r.state.Length, len(r.state.Bulk), r.link)
+	r.log("%d peers, %d players, %d seats, %d frames a second, classic %t, lobby %t, closed %t, seats kept %v, rounds of %d frames, %d bytes of bulk, %s",
+		peers, c.Players, c.Seats, c.FrameRate, c.Classic, c.Lobby, c.Closed, c.KeepSeat, r.state.Length, len(r.state.Bulk), describeLink(r.link))
 
 	for i := range peers {
 		cfg := r.newcomer()
@@ -143,9 +142,6 @@ func (r *run) start(cfg lockstep.Config) {
 		return
 	}
 	cfg.Self, cfg.Seed = lockstep.PeerID(len(r.processes)+1), 0
-	if r.trace != nil {
-		cfg.Logger = slog.New(slog.NewTextHandler(r.trace, nil))
-	}
 	state := r.state
 	state.Bulk = append([]byte(nil), state.Bulk...)
 	peer, err := r.room.Add(&state, cfg)
@@ -153,6 +149,7 @@ func (r *run) start(cfg lockstep.Config) {
 		panic(err)
 	}
 	peer.Clock = netsim.Clock{Offset: r.upTo(time.Hour), Drift: pick(r, 0, 1e-4, 0.01) * (2*r.rng.Float64() - 1)}
+	peer.Polls = r.oneIn(2)
 	if r.oneIn(4) {
 		peer.TickRate = cfg.FrameRate * pick(r, 3, 4, 6) / 4
 	}
@@ -174,7 +171,7 @@ func (r *run) play(peer *locksteptest.Peer[ledger, key]) {
 	}
 	if phase := p.Phase(); (phase == lockstep.InLobby || phase == lockstep.Over) && r.oneIn(4) {
 		p.SetReady(true)
-		if phase == lockstep.InLobby && (r.healed || r.config.Lobby && r.oneIn(4)) {
+		if r.healed || r.config.Lobby && r.oneIn(4) {
 			_ = p.Start() // only the host may, and only once all are ready
 		}
 	}
@@ -189,12 +186,6 @@ func (r *run) oneIn(n int) bool { return r.rng.IntN(n) == 0 }
 func (r *run) upTo(d time.Duration) time.Duration { return time.Duration(r.rng.Int64N(int64(d))) }
 
 func pick[T any](r *run, choices ...T) T { return choices[r.rng.IntN(len(choices))] }
-
-func (r *run) log(format string, args ...any) {
-	if r.trace != nil {
-		fmt.Fprintf(r.trace, "%8.3f  %s\n", r.room.Now().Seconds(), fmt.Sprintf(format, args...))
-	}
-}
 
 func (r *run) violate(kind Kind, format string, args ...any) {
 	if r.err == nil {

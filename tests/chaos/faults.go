@@ -136,7 +136,7 @@ func (r *run) spoil(p *process, others ...*process) {
 	if r.oneIn(3) {
 		link.Back = &r.link
 	}
-	r.log("      %+v", link)
+	r.log("      %s", describeLink(link))
 	r.staleUntil = max(r.staleUntil, r.room.Now()+link.Base+link.Jitter)
 	for _, other := range others {
 		if other != p {

@@ -90,6 +90,8 @@ func (r *run) complaint(p *process, before claim) string {
 		return "has no seat"
 	case slices.ContainsFunc(status.Local, func(seat int) bool { return status.Seats[seat].Presence != lockstep.Playing }):
 		return "is still absent"
+	case slices.ContainsFunc(status.Seats, func(seat lockstep.SeatStatus) bool { return !r.shares(seat.Peer, &status) }):
+		return "has a roster that not all of its members share"
 	}
 	applied := state.Applied[p.Config.Self-1]
 	if applied&p.lost != 0 {
@@ -100,4 +102,14 @@ func (r *run) complaint(p *process, before claim) string {
 		return fmt.Sprintf("has heard nothing of commands %b", p.sent&^applied&^p.lost)
 	}
 	return ""
+}
+
+// shares reports whether a seat's peer, if it has one, is alive and has the same roster.
+func (r *run) shares(peer lockstep.PeerID, roster *lockstep.Status) bool {
+	if peer == 0 {
+		return true
+	}
+	p := r.processes[peer-1]
+	status := p.Status()
+	return p.isLive() && status.Match == roster.Match && status.Epoch == roster.Epoch
 }

@@ -2,7 +2,6 @@ package chaos
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/instep-netcode/instep/lockstep"
 	"github.com/instep-netcode/instep/lockstep/locksteptest"
@@ -72,7 +71,7 @@ func (r *run) hear(p *process, event lockstep.Event) {
 		r.tally["ends"]++
 	}
 	if r.trace != nil {
-		r.log("peer %d hears %T %+.60v of frame %d", p.Config.Self, event.Value, event.Value, event.Frame)
+		r.log("peer %d hears %T %.120s of frame %d", p.Config.Self, event.Value, fmt.Sprintf("%+v", event.Value), event.Frame)
 	}
 }
 
@@ -127,34 +126,4 @@ func (r *run) bind(p *process) {
 	}
 	r.tally["frames compared"] += compared
 	p.claims = p.claims[:0]
-}
-
-// describe traces a peer's status when it changes.
-func (r *run) describe(p *process) {
-	if text := p.summary(); text != p.said {
-		p.said = text
-		r.log("peer %d at frame %d, confirmed %d: %s", p.Config.Self, p.Frame(), p.Status().Confirmed, text)
-	}
-}
-
-// summary lists each seat's peer, marked * if host, ~ if absent and ? if awaited.
-func (p *process) summary() string {
-	s := p.Status()
-	var seats []string
-	for _, seat := range s.Seats {
-		text := "-"
-		if seat.Presence != lockstep.Empty {
-			text = fmt.Sprint(seat.Peer) + mark(seat.Host, "*") + mark(seat.Presence == lockstep.Absent, "~") + mark(seat.Awaited, "?")
-		}
-		seats = append(seats, text)
-	}
-	return fmt.Sprintf("%v, match %04x, epoch %d, round %d, seats [%s], local %v%s%s", s.Phase, s.Match&0xffff, s.Epoch, s.Round,
-		strings.Join(seats, " "), s.Local, mark(s.Feeder != 0, fmt.Sprint(", fed by ", s.Feeder)), mark(s.Err != nil, fmt.Sprint(": ", s.Err)))
-}
-
-func mark(applies bool, text string) string {
-	if applies {
-		return text
-	}
-	return ""
 }
