@@ -4,6 +4,7 @@
 package paint
 
 import (
+	"image"
 	"image/color"
 	"math"
 
@@ -155,4 +156,28 @@ func (c *Canvas) quad(centre, along Point, halfW, halfH float64, s Style) {
 		}
 	}
 	c.Target.DrawTrianglesShader(vertices[:], quadIndices, c.shader, nil)
+}
+
+// Bitmap draws a square of black and white cells, each a whole number of pixels wide, in the middle of box.
+func (c *Canvas) Bitmap(black [][]bool, box Rect) {
+	cell := max(int(box.W*c.Scale)/len(black), 1)
+	side, centre := cell*len(black), box.Centre().Mul(c.Scale)
+	left, top := int(centre.X)-side/2, int(centre.Y)-side/2
+	fill := func(x, y, size int, shade Color) {
+		c.Fill(Box(float64(left+x)/c.Scale, float64(top+y)/c.Scale, float64(size)/c.Scale, float64(size)/c.Scale).Grow(0.2/c.Scale), 0, shade)
+	}
+	fill(0, 0, side, Hex(0xffffff))
+	for y, row := range black {
+		for x, on := range row {
+			if on {
+				fill(x*cell, y*cell, cell, Hex(0))
+			}
+		}
+	}
+}
+
+// Clip narrows Target to a box. Put the old Target back afterwards.
+func (c *Canvas) Clip(r Rect) {
+	pixels := func(units float64) int { return int(math.Round(units * c.Scale)) }
+	c.Target = c.Target.SubImage(image.Rect(pixels(r.X), pixels(r.Y), pixels(r.X+r.W), pixels(r.Y+r.H))).(*ebiten.Image)
 }

@@ -5,6 +5,8 @@
 package ui
 
 import (
+	"cmp"
+
 	"github.com/hajimehoshi/ebiten/v2"
 
 	"github.com/instep-netcode/instep/demo/internal/host"
@@ -82,6 +84,8 @@ type Button struct {
 	Do    func()
 	// Detail is said quietly at the right, and moves the label to the left.
 	Detail string
+	// Dot, if set, is a colour shown before the label.
+	Dot paint.Color
 	// Keys press it without the focus. The first is shown on it.
 	Keys []ebiten.Key
 	// Primary is the thing to do next, and starts with the focus. Chosen is a setting that is on.
@@ -99,6 +103,8 @@ func (b Button) height(*paint.Canvas, float64) float64 {
 func (b Button) draw(c *paint.Canvas, box paint.Rect, focused bool) {
 	fill, font := Steel, paint.Font{Size: 16, Weight: paint.Bold, Color: White, Align: paint.Centre}
 	switch {
+	case b.Do == nil && b.Dot.A == 1: // a plain card, which is not greyed
+		fill = Steel.Fade(0.6)
 	case b.Do == nil:
 		fill, font.Color = Steel.Fade(0.4), Mist.Fade(0.6)
 	case b.Primary:
@@ -118,13 +124,17 @@ func (b Button) draw(c *paint.Canvas, box paint.Rect, focused bool) {
 	c.Fill(box, 10, fill)
 
 	at, room := box.Centre(), box.W-10
-	if b.Detail != "" {
-		detail := paint.Font{Size: 13, Color: Mist, Align: paint.Right}
-		c.Text(b.Detail, paint.Pt(box.X+box.W-12, at.Y), detail)
-		at.X, font.Align, room = box.X+12, paint.Left, box.W-32-c.Width(b.Detail, detail)
+	if b.Detail != "" || b.Dot.A > 0 {
+		detail := paint.Font{Size: 12, Color: Mist, Align: paint.Right}
+		c.Text(b.Detail, paint.Pt(box.X+box.W-10, at.Y), detail)
+		at.X, font.Align, room = box.X+12, paint.Left, box.W-26-c.Width(b.Detail, detail)
+	}
+	if b.Dot.A > 0 {
+		c.Circle(at.Add(paint.Pt(4, 0)), 5, paint.Style{Color: b.Dot})
+		at.X, room = at.X+15, room-15
 	}
 	if len(b.Keys) > 0 && host.HasKeyboard() {
-		name, keyFont := b.Keys[0].String(), paint.Font{Size: 10, Weight: paint.Bold, Color: Mist, Align: paint.Centre}
+		name, keyFont := cmp.Or(keyNames[b.Keys[0]], b.Keys[0].String()), paint.Font{Size: 10, Weight: paint.Bold, Color: Mist, Align: paint.Centre}
 		if keyWidth, labelWidth := c.Width(name, keyFont)+10, c.Width(b.Label, font); keyWidth+6+labelWidth < room {
 			key := paint.Around(at.Sub(paint.Pt(labelWidth/2+3, 0)), keyWidth, 17)
 			c.Fill(key, 4, Night.Fade(0.75))
@@ -134,6 +144,8 @@ func (b Button) draw(c *paint.Canvas, box paint.Rect, focused bool) {
 	}
 	c.Text(c.Shorten(b.Label, room, font), at, font)
 }
+
+var keyNames = map[ebiten.Key]string{ebiten.KeyEscape: "Esc", ebiten.KeyArrowLeft: "←", ebiten.KeyArrowRight: "→"}
 
 func outline(c *paint.Canvas, box paint.Rect) {
 	c.Shape(box.Grow(2.5), paint.Style{Color: White.Fade(0.85), Round: 12.5, Stroke: 1.5})

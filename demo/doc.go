@@ -1,0 +1,16 @@
+// Demo is air hockey on Instep.
+//
+//	go run ./demo                  serves the browser game, and opens it
+//	go run -tags desktop ./demo    plays in a window
+//	go run ./demo bots             plays headless bots over real WebRTC
+//	go run ./demo replay FILE      plays a recording, or with -verify checks it
+//	go run ./demo web FOLDER       writes the browser game, for a static host
+//
+// Each takes -h. The manual is docs/demo.md.
+package main
+
+// Where the page finds the command's recordings. The dots keep them from being room codes.
+const (
+	recordPath = "record.socket"
+	replayPath = "replay.socket"
+)

@@ -1,0 +1,91 @@
+//go:build js || desktop
+
+package screen
+
+import (
+	"slices"
+
+	"github.com/hajimehoshi/ebiten/v2"
+
+	"github.com/instep-netcode/instep/demo/hockey"
+	"github.com/instep-netcode/instep/demo/internal/host"
+	"github.com/instep-netcode/instep/demo/internal/paint"
+	"github.com/instep-netcode/instep/lockstep/fixed"
+)
+
+// controls reads one local player's devices. Whichever was used last steers.
+type controls struct{ pointing bool }
+
+var (
+	ways     = [4]paint.Point{{Y: -1}, {Y: 1}, {X: -1}, {X: 1}}
+	keySets  = [2][4]ebiten.Key{{ebiten.KeyW, ebiten.KeyS, ebiten.KeyA, ebiten.KeyD}, {ebiten.KeyArrowUp, ebiten.KeyArrowDown, ebiten.KeyArrowLeft, ebiten.KeyArrowRight}}
+	padCross = [4]ebiten.StandardGamepadButton{
+		ebiten.StandardGamepadButtonLeftTop, ebiten.StandardGamepadButtonLeftBottom,
+		ebiten.StandardGamepadButtonLeftLeft, ebiten.StandardGamepadButtonLeftRight,
+	}
+)
+
+const deadZone = 0.2
+
+func controlsHint(players int, upright bool) string {
+	switch {
+	case !host.HasKeyboard() && players > 1:
+		return "Each of you drags a mallet"
+	case !host.HasKeyboard():
+		return "Drag your mallet"
+	case players > 1 && upright:
+		return "Near end: W A S D. Far end: arrow keys."
+	case players > 1:
+		return "Blue: W A S D. Red: arrow keys."
+	}
+	return "Mouse, arrows, W A S D or a gamepad"
+}
+
+// read returns the input of one of the players at this machine. A lone player
+// has every device; two take a set of keys, a gamepad and a half of the screen each.
+func (c *controls) read(a *App, t *table, player, players int) hockey.Input {
+	var held, stick paint.Point
+	for set, keys := range keySets {
+		for i, key := range keys {
+			if set%players == player && (ebiten.IsKeyPressed(key) || slices.Contains(a.input.Keys, key)) {
+				held = held.Add(ways[i])
+			}
+		}
+	}
+	for n, pad := range ebiten.AppendGamepadIDs(nil) {
+		if n%players != player {
+			continue
+		}
+		for i, button := range padCross {
+			if ebiten.IsStandardGamepadButtonPressed(pad, button) {
+				held = held.Add(ways[i])
+			}
+		}
+		stick = stick.Add(paint.Pt(
+			ebiten.StandardGamepadAxisValue(pad, ebiten.StandardGamepadAxisLeftStickHorizontal),
+			ebiten.StandardGamepadAxisValue(pad, ebiten.StandardGamepadAxisLeftStickVertical)))
+	}
+	for _, finger := range host.Touches(a.canvas.Scale) {
+		if place := t.toTable(finger); t.area.Has(finger) && (players == 1 || place.X > 0 == (player == 1)) {
+			c.pointing = false
+			return hockey.PointAt(exact(place))
+		}
+	}
+
+	switch {
+	case held != paint.Point{}:
+		c.pointing, held = false, t.unturn(held)
+		return hockey.Input{Up: held.Y < 0, Down: held.Y > 0, Left: held.X < 0, Right: held.X > 0}
+	case stick.Len() > deadZone:
+		c.pointing = false
+		return hockey.Tilt(exact(t.unturn(stick)))
+	case players == 1 && host.HasKeyboard() && (c.pointing || a.input.Moved):
+		c.pointing = true
+		return hockey.PointAt(exact(t.toTable(a.input.Cursor)))
+	}
+	return hockey.Input{}
+}
+
+func exact(p paint.Point) fixed.Vec {
+	return fixed.Vec{X: fixed.FromFloat(p.X), Y: fixed.FromFloat(p.Y)}
+}

@@ -1,0 +1,64 @@
+//go:build js || desktop
+
+package screen
+
+import (
+	"slices"
+	"time"
+
+	"github.com/instep-netcode/instep/demo/hockey"
+	"github.com/instep-netcode/instep/demo/internal/paint"
+	"github.com/instep-netcode/instep/demo/internal/play"
+	"github.com/instep-netcode/instep/demo/internal/sound"
+	"github.com/instep-netcode/instep/demo/internal/ui"
+	"github.com/instep-netcode/instep/lockstep"
+)
+
+const (
+	newsLines = 5
+	newsLife  = 7 * time.Second
+)
+
+// news is the latest lines of chat, and of who came and went.
+type news []newsItem
+
+type newsItem struct {
+	at    time.Time
+	text  string
+	color paint.Color
+}
+
+func (n *news) add(now time.Time, text string, color paint.Color) {
+	*n = append((*n)[max(len(*n)-newsLines+1, 0):], newsItem{now, text, color})
+}
+
+func (n *news) hear(a *App, event any, seats []lockstep.SeatStatus) {
+	text, color := play.News(event, seats), ui.Mist
+	if text == "" {
+		return
+	}
+	if command, ok := event.(lockstep.Command); ok {
+		color = ui.Teams[hockey.Team(command.Seat)].Mix(ui.White, 0.55)
+	}
+	a.sound(sound.Chat, 0.5)
+	n.add(a.now, text, color)
+}
+
+// draw stacks the lines up from the foot of the area. Old ones fade, unless all are asked for.
+func (n news) draw(c *paint.Canvas, area paint.Rect, now time.Time, all bool) {
+	y := area.Y + area.H - 14
+	for _, item := range slices.Backward(n) {
+		opacity := min((newsLife - now.Sub(item.at)).Seconds(), 1)
+		if all {
+			opacity = 1
+		} else if opacity <= 0 {
+			return
+		}
+		font := paint.Font{Size: 14, Color: item.color.Fade(opacity)}
+		for _, line := range slices.Backward(c.Wrap(item.text, min(area.W-32, 420), font)) {
+			c.Fill(paint.Box(area.X+6, y-11, c.Width(line, font)+18, 22), 8, ui.Night.Fade(0.85*opacity))
+			c.Text(line, paint.Pt(area.X+15, y), font)
+			y -= 23
+		}
+	}
+}
