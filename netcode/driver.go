@@ -70,10 +70,10 @@ func (m *Match[S, I]) drive(ctx context.Context, transport Transport) {
 		case <-m.inbox.filled:
 		case <-leaving:
 			leaving = nil
-			m.leave(lockstep.ErrLeft)
+			m.end(lockstep.ErrLeft)
 		case err := <-failing:
 			if failing = nil; !m.outlives(err) {
-				m.leave(err)
+				m.end(err)
 				return
 			}
 		}
@@ -109,19 +109,20 @@ func (m *Match[S, I]) attend(elapsed time.Duration) bool {
 		m.engine.Poll(m.inbox.now())
 	}
 	m.flush()
-	if m.engine.Phase() == lockstep.Failed {
-		// Leaving frees the place in the room, and finishes the recording.
-		m.err = cmp.Or(m.err, m.engine.Status().Err)
-		m.engine.Leave()
-		m.flush()
-		return false
+	if m.err == nil && m.engine.Phase() == lockstep.Failed {
+		m.leave(nil) // which frees the place in the room
 	}
 	return m.engine.Phase() != lockstep.Closed
 }
 
-func (m *Match[S, I]) leave(why error) {
+func (m *Match[S, I]) end(why error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.leave(why)
+}
+
+// leave keeps the first reason for which the match has ended.
+func (m *Match[S, I]) leave(why error) {
 	m.err = cmp.Or(m.err, m.engine.Status().Err, why)
 	m.engine.Leave()
 }

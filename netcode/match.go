@@ -1,6 +1,7 @@
 package netcode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -48,7 +49,7 @@ type Match[S, I any] struct {
 func (m *Match[S, I]) Update(inputs ...I) ([]lockstep.Event, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.err != nil || !m.collect() {
+	if !m.collect() {
 		return nil, m.err
 	}
 	steps, began := m.engine.Steps(), m.inbox.now()
@@ -59,7 +60,7 @@ func (m *Match[S, I]) Update(inputs ...I) ([]lockstep.Event, error) {
 	}
 	m.updated, m.unattended = ended, 0
 	m.flush()
-	return events, err
+	return events, cmp.Or(m.err, err)
 }
 
 // View returns the two newest states, and how far from prev to next, 0 to 1, the
@@ -137,7 +138,8 @@ func (m *Match[S, I]) SetReady(ready bool) {
 }
 
 // Rematch asks for another round, once the Phase is Over. It starts when all
-// have asked, with the same seats and links. SetReady(false) takes it back.
+// have asked, with the same seats and links; with Options.Lobby, the host must
+// also call Start again. SetReady(false) takes it back.
 func (m *Match[S, I]) Rematch() { m.SetReady(true) }
 
 // Start starts the match with whoever is there. It fails unless this peer is

@@ -46,7 +46,7 @@ func (e *end) open(t *testing.T, cfg Config) {
 	for _, side := range []*end{e, e.other} {
 		cfg.Offerer, cfg.Signal = side == e, side.signal
 		if !cfg.Loopback {
-			cfg.Net = side.host.Net
+			cfg.Net = side.host
 		}
 		cfg.Receive = func(data []byte) { side.locked(func() { side.received = append(side.received, bytes.Clone(data)) }) }
 		cfg.Trouble = func(err error) { side.locked(func() { side.troubles = append(side.troubles, err) }) }
@@ -325,7 +325,7 @@ func TestBadSignalsAreCountedAndHarmless(t *testing.T) {
 		for _, text := range bad {
 			b.Handle([]byte(text))
 		}
-		synctest.Wait()
+		time.Sleep(time.Second)
 		b.locked(func() {
 			assert.Len(t, b.troubles, len(bad))
 			for _, err := range b.troubles {

@@ -21,6 +21,9 @@ import (
 // once the round trip exceeds the send interval, which more than doubles the traffic.
 const retransmits = 1
 
+// linger lets the last datagrams leave, since closing discards what SCTP has queued.
+const linger = 5 * time.Millisecond
+
 type platform struct {
 	stream  io.Writer  // set before the connection is open
 	reading sync.Mutex // held by the reader
@@ -131,6 +134,7 @@ func (c *connection) relayed() bool {
 }
 
 func (c *connection) close() {
+	time.Sleep(linger)
 	_ = c.pc.GracefulClose() // it fails only at telling the other end
 	c.reading.Lock()
 	defer c.reading.Unlock()

@@ -4,6 +4,7 @@ package testnet
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"strings"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pion/logging"
+	"github.com/pion/transport/v5"
 	"github.com/pion/transport/v5/vnet"
 	"github.com/stretchr/testify/require"
 )
@@ -103,6 +105,24 @@ func (n *Net) pass(packet vnet.Chunk) bool {
 	from, _, _ := strings.Cut(packet.SourceAddr().String(), ":")
 	to, _, _ := strings.Cut(packet.DestinationAddr().String(), ":")
 	return n.drop == nil || !n.drop(from, to)
+}
+
+// ListenUDP gives each packet that arrives an instant of its own. If both ends
+// of a link close in the same one, pion waits for a timer while it holds a
+// lock, and virtual time stands still.
+func (h *Host) ListenUDP(network string, address *net.UDPAddr) (transport.UDPConn, error) {
+	socket, err := h.Net.ListenUDP(network, address)
+	return unevenSocket{socket}, err
+}
+
+type unevenSocket struct{ transport.UDPConn }
+
+func (s unevenSocket) ReadFrom(buffer []byte) (int, net.Addr, error) {
+	n, from, err := s.UDPConn.ReadFrom(buffer)
+	if err == nil {
+		time.Sleep(1 + rand.N(time.Microsecond))
+	}
+	return n, from, err
 }
 
 // DialContext opens a stream to the listener, whatever the address.

@@ -1,0 +1,376 @@
+//go:build !js
+
+package netcode_test
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/netcode"
+	"github.com/instep-netcode/instep/netcode/internal/testnet"
+	"github.com/instep-netcode/instep/signaling"
+	"github.com/instep-netcode/instep/signaling/server"
+)
+
+const (
+	serverURL = "ws://server.test/"
+	roomURL   = serverURL + "RINK?create"
+)
+
+// internet has a real signaling server and real WebRTC, in virtual time.
+type internet struct {
+	*testnet.Net
+	t        *testing.T
+	server   atomic.Pointer[server.Server]
+	stop     func()
+	uploaded atomic.Int64 // bytes to the server
+}
+
+func online(t *testing.T, test func(*testing.T, *internet)) {
+	synctest.Test(t, func(t *testing.T) {
+		n := &internet{Net: testnet.New(t), t: t}
+		n.restartServer()
+		web := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { n.server.Load().ServeHTTP(w, r) })}
+		go func() { _ = web.Serve(n.Net) }()
+		n.stop = sync.OnceFunc(func() {
+			web.Close()
+			n.server.Load().Close()
+		})
+		t.Cleanup(n.stop)
+		test(t, n)
+	})
+}
+
+// restartServer loses every room for good.
+func (n *internet) restartServer() {
+	fresh, err := server.New(server.Config{})
+	require.NoError(n.t, err)
+	if old := n.server.Swap(fresh); old != nil {
+		old.Close()
+	}
+}
+
+type member struct {
+	*player
+	host *testnet.Host
+}
+
+type countedConn struct {
+	net.Conn
+	written *atomic.Int64
+}
+
+func (c countedConn) Write(data []byte) (int, error) {
+	c.written.Add(int64(len(data)))
+	return c.Conn.Write(data)
+}
+
+func (n *internet) joinWith(url string, w *world, opts netcode.Options) member {
+	host := n.Host()
+	opts.Net = host
+	opts.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := host.DialContext(ctx, network, address)
+		return countedConn{conn, &n.uploaded}, err
+	}
+	m, err := netcode.Join(context.Background(), url, w, options(opts))
+	p := play(n.t, m, err, len(opts.Local))
+	time.Sleep(200 * time.Millisecond) // so that seats go in this order
+	return member{p, host}
+}
+
+func (n *internet) join(opts netcode.Options) member { return n.joinWith(roomURL, &world{}, opts) }
+
+// match returns that many players, running on direct links.
+func (n *internet) match(count int, opts netcode.Options) (players []*player, hosts []*testnet.Host) {
+	opts.Players = count
+	for range count {
+		m := n.join(opts)
+		players, hosts = append(players, m.player), append(hosts, m.host)
+	}
+	take(n.t, 2*time.Second, netcode.Direct, players...)
+	agree(n.t, players...)
+	return players, hosts
+}
+
+// unplug cuts a host off from everything.
+func (n *internet) unplug(host *testnet.Host) {
+	host.CutTCP(true)
+	n.Drop(func(from, to string) bool { return from == host.IP || to == host.IP })
+}
+
+func stalls(players []*player) (total int) {
+	for _, p := range players {
+		total += p.Stats().Stalls
+	}
+	return total
+}
+
+func TestDirectLinksSpareTheServer(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		players, _ := n.match(4, netcode.Options{})
+		watcher := n.join(netcode.Options{Spectate: true})
+		time.Sleep(2 * time.Second)
+		before := n.uploaded.Load()
+		time.Sleep(10 * time.Second)
+		assert.Less(t, n.uploaded.Load()-before, int64(200), "heartbeats alone")
+		agree(t, append(players, watcher.player)...)
+		assert.Len(t, players[0].Stats().Peers, 3)
+	})
+}
+
+func TestMatchMovesFromTheServerToABetterPath(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		n.Drop(testnet.All)
+		a, b := n.join(netcode.Options{}).player, n.join(netcode.Options{}).player
+		reach(t, 100*time.Millisecond, lockstep.Running, a, b)
+		time.Sleep(30 * time.Second)
+		take(t, 0, netcode.Server, a, b)
+		agree(t, a, b)
+		n.Drop(nil)
+		take(t, 17*time.Second, netcode.Direct, a, b)
+		agree(t, a, b)
+	})
+}
+
+func TestServerStandsInForALinkThatDies(t *testing.T) {
+	for name, oneWay := range map[string]bool{"both ways": false, "one way": true} {
+		t.Run(name, func(t *testing.T) {
+			online(t, func(t *testing.T, n *internet) {
+				players, hosts := n.match(2, netcode.Options{})
+				before := stalls(players)
+				n.Drop(func(from, _ string) bool { return from == hosts[0].IP || !oneWay })
+				take(t, time.Second, netcode.Server, players[1])
+				time.Sleep(5 * time.Second)
+				agree(t, players...)
+				n.Drop(nil)
+				take(t, 17*time.Second, netcode.Direct, players...)
+				assert.Equal(t, before, stalls(players))
+			})
+		})
+	}
+}
+
+func TestChangeOfAddress(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		players, hosts := n.match(3, netcode.Options{})
+		before := stalls(players)
+		hosts[1].Move()
+		take(t, 2*time.Second, netcode.Server, players[1])
+		take(t, 4*time.Second, netcode.Direct, players...)
+		n.stop()
+		agree(t, players...)
+		assert.Equal(t, before, stalls(players))
+		assert.Empty(t, heard[lockstep.Suspended](players[0]))
+	})
+}
+
+func TestMatchOutlivesItsServer(t *testing.T) {
+	for name, lose := range map[string]func(*internet){"stopped": func(n *internet) { n.stop() }, "restarted": (*internet).restartServer} {
+		t.Run(name, func(t *testing.T) {
+			online(t, func(t *testing.T, n *internet) {
+				players, hosts := n.match(3, netcode.Options{})
+				lose(n)
+				time.Sleep(25 * time.Second)
+				assert.False(t, players[0].Status().Room.Connected)
+				take(t, 0, netcode.Direct, players...)
+
+				n.Drop(testnet.Between(hosts[0], hosts[1]))
+				take(t, 3*time.Second, netcode.Peer, players[:2]...)
+				time.Sleep(30 * time.Second)
+				agree(t, players...)
+				assert.Empty(t, heard[lockstep.Suspended](players[2]))
+			})
+		})
+	}
+}
+
+func TestLinkOutlivesAMembersPlaceInTheRoom(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		players, hosts := n.match(2, netcode.Options{})
+		for _, members := range []int{1, 2} {
+			hosts[1].CutTCP(members == 1)
+			time.Sleep(30 * time.Second)
+			assert.Len(t, players[0].Status().Room.Members, members)
+			take(t, 0, netcode.Direct, players...)
+			agree(t, players...)
+		}
+	})
+}
+
+func TestWaitingInARoomThatIsLostEnds(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		waiting, playing := n.join(netcode.Options{}), n.joinWith(serverURL, &world{}, netcode.Options{Players: 1})
+		n.restartServer()
+		waiting.fails(signaling.ErrRoomGone)
+		time.Sleep(5 * time.Second)
+		agree(t, playing.player)
+	})
+}
+
+func TestSleeperReturnsToItsSeat(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		players, hosts := n.match(3, netcode.Options{})
+		before := stalls(players[1:])
+		n.unplug(hosts[0])
+		time.Sleep(40 * time.Second)
+		assert.Equal(t, []lockstep.Suspended{{Seat: 0}}, heard[lockstep.Suspended](players[1]))
+		n.Drop(nil)
+		hosts[0].CutTCP(false)
+		eventually(t, 5*time.Second, "return", func() bool { return len(heard[lockstep.Returned](players[1])) == 1 })
+		take(t, 5*time.Second, netcode.Direct, players...)
+		agree(t, players...)
+		assert.Equal(t, []int{0}, players[0].Status().Local)
+		assert.Equal(t, before, stalls(players[1:]))
+	})
+}
+
+func TestSecretReturnsToItsSeat(t *testing.T) {
+	for name, count := range map[string]int{"of two": 2, "of three": 3} {
+		t.Run(name, func(t *testing.T) {
+			online(t, func(t *testing.T, n *internet) {
+				players, hosts := n.match(count, netcode.Options{})
+				n.unplug(hosts[0])
+				time.Sleep(2 * time.Second)
+				n.join(netcode.Options{}).fails(lockstep.ErrFull)
+				players[0] = n.join(netcode.Options{Secret: " " + players[0].Secret() + "\r\n"}).player
+				agree(t, players...)
+				assert.Equal(t, []int{0}, players[0].Status().Local)
+			})
+		})
+	}
+}
+
+func TestSecretDisplacesItsEarlierHolder(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		players, _ := n.match(2, netcode.Options{})
+		again := n.join(netcode.Options{Secret: players[1].Secret()})
+		players[1].fails(signaling.ErrReplaced)
+		agree(t, players[0], again.player)
+		assert.Equal(t, []int{1}, again.Status().Local)
+		assert.Len(t, again.Status().Room.Members, 2)
+	})
+}
+
+func TestLateJoinKickAndClosing(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		players, _ := n.match(2, netcode.Options{Seats: 3})
+		late := n.join(netcode.Options{Name: "Late"})
+		agree(t, append(players, late.player)...)
+		assert.Equal(t, "Late", players[0].Status().Seats[2].Name)
+
+		assert.ErrorIs(t, players[1].Kick(2), lockstep.ErrNotHost)
+		require.NoError(t, players[0].Kick(2))
+		late.fails(lockstep.ErrKicked)
+		eventually(t, 3*time.Second, "free place", func() bool { return len(players[0].Status().Room.Members) == 2 })
+
+		require.NoError(t, players[0].SetClosed(true))
+		time.Sleep(time.Second)
+		n.join(netcode.Options{}).fails(lockstep.ErrClosed)
+		agree(t, append(players, n.join(netcode.Options{Spectate: true}).player)...)
+	})
+}
+
+func TestSpectatorsComeAtAnyTimeAndDoNotLink(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		early := n.join(netcode.Options{Spectate: true, Seats: 3})
+		time.Sleep(20 * time.Second)
+		a := n.join(netcode.Options{Players: 2, Seats: 3})
+		time.Sleep(2 * time.Second)
+		b := n.join(netcode.Options{})
+		time.Sleep(5 * time.Second)
+		n.Drop(func(from, to string) bool {
+			assert.False(t, from == early.host.IP && to != a.host.IP && to != b.host.IP, "two spectators spoke")
+			return false
+		})
+		late := n.join(netcode.Options{Spectate: true, SpectatorDelay: 2 * time.Second})
+		agree(t, a.player, b.player, early.player, late.player)
+		time.Sleep(5 * time.Second)
+		assert.InDelta(t, 130, a.Frame()-late.Frame(), 25)
+		require.NoError(t, a.Close())
+		agree(t, b.player, early.player, late.player)
+	})
+}
+
+func TestRelayOnlyWithoutTURNSendsNoUDP(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		n.Drop(func(from, to string) bool { return assert.Fail(t, "a packet went direct", "%s to %s", from, to) })
+		a, b := n.join(netcode.Options{RelayOnly: true}).player, n.join(netcode.Options{}).player
+		time.Sleep(10 * time.Second)
+		agree(t, a, b)
+		take(t, 0, netcode.Server, a, b)
+	})
+}
+
+func TestDesyncIsNamedAndHealed(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		a, b := n.join(netcode.Options{}).player, n.joinWith(roomURL, &world{Faults: &faults{desyncAt: 200}}, netcode.Options{}).player
+		take(t, 2*time.Second, netcode.Direct, a, b)
+		n.stop() // so that all of it crosses WebRTC
+		eventually(t, 5*time.Second, "desync", func() bool { return len(heard[lockstep.Desync](b)) > 0 })
+		assert.Equal(t, []lockstep.Desync{{Frame: 210, Seat: 0, Field: "Said", Here: "100", There: "0", Local: true}}, heard[lockstep.Desync](b))
+		eventually(t, 2*time.Second, "healing", func() bool { return len(heard[lockstep.Reset](b)) > 0 && b.Phase() == lockstep.Running })
+		agree(t, a, b)
+		assert.Empty(t, heard[lockstep.Reset](a))
+	})
+}
+
+func TestRefusalsNameTheirCause(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		host := n.join(netcode.Options{Password: "sesame", Version: "1"})
+		n.joinWith("ftp://server.test/", &world{}, netcode.Options{}).fails(signaling.ErrBadURL)
+		n.joinWith(serverURL+"NOWHERE", &world{}, netcode.Options{}).fails(signaling.ErrNoRoom)
+		n.joinWith(serverURL+"RINK", &world{}, netcode.Options{Game: "chess"}).fails(signaling.ErrNoRoom)
+		n.join(netcode.Options{Version: "1"}).fails(signaling.ErrPassword)
+		n.join(netcode.Options{Password: "sesame", Version: "2"}).fails(lockstep.ErrMismatch)
+		agree(t, host.player, n.join(netcode.Options{Password: "sesame", Version: "1"}).player)
+		n.join(netcode.Options{Password: "sesame", Version: "1"}).fails(signaling.ErrFull)
+		n.stop()
+		n.join(netcode.Options{}).fails(signaling.ErrUnreachable)
+	})
+}
+
+func TestPublicListAndInvitation(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		list := func() []signaling.Listing {
+			time.Sleep(time.Second)
+			rooms, err := netcode.List(t.Context(), serverURL, netcode.Options{DialContext: n.Host().DialContext})
+			require.NoError(t, err)
+			return rooms
+		}
+		host := n.joinWith(serverURL, &world{}, netcode.Options{Name: "Ann", Public: true, Details: "rink", Players: 3})
+		room := host.Status().Room
+		assert.Equal(t, serverURL+room.Code, room.URL)
+		assert.Equal(t, []signaling.Listing{{Code: room.Code, Host: "Ann", Players: 1, Capacity: 3, Details: "rink"}}, list())
+		require.NoError(t, host.SetDetails("pond"))
+		assert.Equal(t, "pond", list()[0].Details)
+
+		couch := n.joinWith(strings.ToLower(room.URL), &world{}, netcode.Options{Local: []lockstep.Player{{Name: "Bo"}, {Name: "Cy"}}})
+		agree(t, host.player, couch.player)
+		assert.Equal(t, []int{1, 2}, couch.Status().Local)
+		require.NoError(t, host.SetPublic(false))
+		assert.Empty(t, list())
+	})
+}
+
+func TestQuickMatchPairsPlayers(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		var players []*player
+		for range 4 {
+			players = append(players, n.joinWith(serverURL, &world{}, netcode.Options{Quick: true}).player)
+		}
+		agree(t, players[:2]...)
+		agree(t, players[2:]...)
+		assert.NotEqual(t, players[0].Status().Room.Code, players[2].Status().Room.Code)
+	})
+}
