@@ -17,7 +17,7 @@ const (
 	// Of a longer gap between calls, the rest is sleep, and counts toward no timeout.
 	longestWake = 300 * time.Millisecond
 	longestRest = 100 * time.Millisecond // between deadlines, however low the frame rate
-	choresEvery = 50 * time.Millisecond
+	choresEvery = 60 * time.Millisecond
 	maxLogBytes = 64 << 20
 )
 
@@ -30,7 +30,7 @@ type Engine[S, I any] struct {
 	cfg    *Config
 	out    exchange.Outbox
 	author *author.Author
-	input  I // scratch
+	held   []heldInput[I]
 	buffer []byte
 
 	awake    bool
@@ -65,6 +65,12 @@ type Engine[S, I any] struct {
 	err         error
 }
 
+// A heldInput is a local player's latest input.
+type heldInput[I any] struct {
+	input I
+	valid bool
+}
+
 // New returns an engine that owns the state. For offline or couch play, give it Config{Create: true}
 // and the Local players; the match then starts in the first Update.
 func New[S, I any, G Game[S, I]](state G, cfg Config) (*Engine[S, I], error) {
@@ -73,6 +79,7 @@ func New[S, I any, G Game[S, I]](state G, cfg Config) (*Engine[S, I], error) {
 		return nil, err
 	}
 	e := &Engine[S, I]{sim: sim, cfg: &sim.cfg, budget: defaultStepBudget, author: author.New(len(sim.cfg.Local), sim.fields)}
+	e.held = make([]heldInput[I], len(e.cfg.Local))
 	e.creation = rules{Players: e.cfg.Players, Lobby: e.cfg.Lobby, KeepSeat: e.cfg.frames(e.cfg.KeepSeat), Seed: e.cfg.Seed}
 	if e.creation.Settings, err = sim.encodeOptional(e.cfg.Settings, maxSettings); err != nil {
 		return nil, fmt.Errorf("lockstep: Settings: %w", err)
@@ -149,18 +156,31 @@ func (e *Engine[S, I]) takeInputs(inputs []I) (failure error) {
 		return fmt.Errorf("lockstep: Update was given %d inputs for %d local players", len(inputs), len(e.cfg.Local))
 	}
 	for local := range inputs {
-		e.input = inputs[local]
-		data, err := e.sim.inputs.Append(e.buffer[:0], &e.input)
-		if err == nil {
-			e.buffer, err = data, checkInputSize(len(data))
-		}
-		if err != nil {
-			failure = fmt.Errorf("lockstep: the input of local player %d: %w", local, err)
+		held := &e.held[local]
+		// Most ticks repeat the last input, and comparing costs a tenth of encoding.
+		if held.valid && e.sim.comparableInput && any(held.input) == any(inputs[local]) {
+			e.author.Hold(local)
 			continue
 		}
-		e.author.Input(local, data)
+		held.input = inputs[local]
+		if err := e.encodeInput(local); err != nil {
+			failure = err
+		}
 	}
 	return failure
+}
+
+func (e *Engine[S, I]) encodeInput(local int) error {
+	held := &e.held[local]
+	data, err := e.sim.inputs.Append(e.buffer[:0], &held.input)
+	if err == nil {
+		e.buffer, err = data, checkInputSize(len(data))
+	}
+	if held.valid = err == nil; err != nil {
+		return fmt.Errorf("lockstep: the input of local player %d: %w", local, err)
+	}
+	e.author.Input(local, data)
+	return nil
 }
 
 // advance does the part of Update that touches the game's state.
@@ -216,12 +236,17 @@ func (e *Engine[S, I]) Poll(now time.Duration) {
 	e.wake(now)
 	// An input packet sent just before a tick would miss that tick's input, so those wait for it.
 	if e.node != nil && e.leaving == nil && now-e.member.tickedAt < exchange.Heartbeat {
-		e.attendRoster()
-		e.pumpFeeds()
-		e.attendIntake()
-		return
+		e.attendControl()
+	} else {
+		e.attend()
 	}
-	e.attend()
+}
+
+// attendControl keeps ballots and feeds going.
+func (e *Engine[S, I]) attendControl() {
+	e.attendRoster()
+	e.pumpFeeds()
+	e.attendIntake()
 }
 
 // attend does everything that depends on time, other than frames.
@@ -233,10 +258,10 @@ func (e *Engine[S, I]) attend() {
 	if e.node != nil {
 		e.member.tickedAt = e.now
 		e.exchange.Send(e.now)
-		e.attendRoster()
 	}
-	e.pumpFeeds()
-	e.attendIntake()
+	if e.node == nil || e.member.suspicious || e.node.Busy() || len(e.feeds) > 0 || e.intake.feeder != 0 {
+		e.attendControl()
+	}
 	if e.node == nil || e.uptime-e.choresAt >= choresEvery {
 		e.choresAt = e.uptime
 		e.attendSeat()

@@ -3,6 +3,7 @@ package lockstep
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/instep-netcode/instep/lockstep/internal/feed"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
@@ -12,13 +13,16 @@ import (
 
 // A simulation runs a game along a log, wherever the log comes from. It is the timeline's Game.
 type simulation[S, I any] struct {
-	cfg      Config
-	identity identity
-	step     func(*S, *Frame[I])
-	inputs   *wire.Codec[I]
-	fields   []stream.Field
-	exact    *wire.Exact[S] // nil if the state is Unsaved
-	initial  *S             // likewise
+	cfg             Config
+	identity        identity
+	step            func(*S, *Frame[I])
+	inputs          *wire.Codec[I]
+	fields          []stream.Field
+	comparableInput bool           // equal inputs have equal encodings
+	exact           *wire.Exact[S] // nil if the state is Unsaved
+	initial         *S             // likewise
+
+	compareEvery int // frames
 
 	rules    rules
 	settings wire.Message
@@ -52,6 +56,7 @@ func newSimulation[S, I any, G Game[S, I]](state G, cfg Config) (s *simulation[S
 	if s.cfg, err = cfg.withDefaults(); err != nil {
 		return nil, err
 	}
+	s.compareEvery = max(s.cfg.ChecksumEvery, s.cfg.halfSecond())
 	if err = s.describeInput(); err != nil {
 		return nil, fmt.Errorf("lockstep: the input: %w", err)
 	}
@@ -70,6 +75,7 @@ func (s *simulation[S, I]) describeInput() (err error) {
 	bits := 0
 	if widths, ok := s.inputs.Widths(); ok {
 		analog := s.inputs.Analog()
+		s.comparableInput = isPlain(reflect.TypeFor[I]())
 		for i, width := range widths {
 			s.fields, bits = append(s.fields, stream.Field{Bits: width, Analog: analog[i]}), bits+width
 		}
@@ -80,6 +86,22 @@ func (s *simulation[S, I]) describeInput() (err error) {
 		return s.inputs.Unmarshal(input, &s.probe) == nil
 	}))
 	return checkInputSize((bits + 7) / 8)
+}
+
+// isPlain reports whether the type is made of numbers and booleans alone.
+func isPlain(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Array:
+		return isPlain(t.Elem())
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if !isPlain(field.Type) {
+				return false
+			}
+		}
+		return true
+	}
+	return t.Kind() <= reflect.Float64
 }
 
 func checkInputSize(size int) error {
@@ -223,13 +245,13 @@ func restored[S any](state *S) {
 }
 
 func (s *simulation[S, I]) Checks(w *world[S, I], frame int) bool {
-	return s.compares(w, frame) || w.Running && (frame-w.Start)%s.cfg.ChecksumEvery == 0
+	return s.compares(w, frame) || s.cfg.ChecksumEvery < s.compareEvery && w.Running && (frame-w.Start)%s.cfg.ChecksumEvery == 0
 }
 
 // compares reports whether peers compare their checksums of this frame.
 func (s *simulation[S, I]) compares(w *world[S, I], frame int) bool {
 	if w.Running {
-		return (frame-w.Start)%max(s.cfg.ChecksumEvery, s.cfg.halfSecond()) == 0
+		return (frame-w.Start)%s.compareEvery == 0
 	}
 	return w.Round > 0 && frame == w.Start+w.Length
 }

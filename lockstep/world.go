@@ -69,9 +69,8 @@ func (s *simulation[S, I]) Step(w *world[S, I], frame int, rerun bool) error {
 	f.joined, f.left, f.commands = f.joined[:0], f.left[:0], f.commands[:0]
 	f.previous = append(f.previous[:0], w.inputs...)
 	for seat := range s.log.Streams {
-		actions := &s.log.Streams[seat]
-		for i := actions.Search(frame); i < actions.Len() && actions.At(i).Frame == frame; i++ {
-			s.apply(w, seat, actions.At(i), actions.InputBefore(i))
+		if s.log.Streams[seat].Last() >= frame {
+			s.applyActions(w, seat, frame)
 		}
 	}
 	if !w.Running {
@@ -102,6 +101,13 @@ func (s *simulation[S, I]) stepGame(w *world[S, I]) {
 	f := &s.frame
 	f.inputs, f.seeded, f.ended = append(f.inputs[:0], w.inputs...), false, false
 	s.step(w.state, f)
+}
+
+func (s *simulation[S, I]) applyActions(w *world[S, I], seat, frame int) {
+	actions := &s.log.Streams[seat]
+	for i := actions.Search(frame); i < actions.Len() && actions.At(i).Frame == frame; i++ {
+		s.apply(w, seat, actions.At(i), actions.InputBefore(i))
+	}
 }
 
 // apply ignores what it cannot decode, as every peer will.

@@ -100,6 +100,9 @@ func (a *Author) Input(local int, data []byte) {
 	}
 }
 
+// Hold says that a local player's input is the same as on the last tick.
+func (a *Author) Hold(local int) { a.queues[local].hold() }
+
 // Away makes the seats absent, once their queued inputs are written and until the next Input.
 func (a *Author) Away() {
 	for i := range a.queues {
@@ -126,6 +129,22 @@ func (a *Author) Command(local int, data []byte) {
 // this tick, inputs take the last ones, which others are least likely to have run. Commands wait
 // unless there is room for them on the network.
 func (a *Author) Write(log *stream.Log, frame, following int, room bool) {
+	if a.hasNews() {
+		a.writeActions(log, frame, following, room)
+	}
+	log.SetHorizon(a.seats, frame+1)
+}
+
+func (a *Author) hasNews() bool {
+	for i := range a.queues {
+		if q := &a.queues[i]; len(q.inputs) > 1 || q.unwritten || q.away {
+			return true
+		}
+	}
+	return len(a.signals)+len(a.waiting) > 0
+}
+
+func (a *Author) writeActions(log *stream.Log, frame, following int, room bool) {
 	spare := frameWeight
 	local := 0
 	for seat := range a.seats.All {
@@ -149,7 +168,6 @@ func (a *Author) Write(log *stream.Log, frame, following int, room bool) {
 	if room && len(a.waiting) > 0 {
 		a.writeCommands(log, frame, min(spare, commandBytes))
 	}
-	log.SetHorizon(a.seats, frame+1)
 }
 
 var signalWeight = stream.Weight(stream.Signal, 1)

@@ -33,14 +33,15 @@ func (q *queue) waiting() int {
 	return max(0, len(q.inputs)-1)
 }
 
+func (q *queue) hold() { q.away, q.streak = false, 0 }
+
 func (q *queue) push(input []byte) {
 	n, stale := len(q.inputs), q.stale
-	q.away, q.stale = false, false
 	if n > 0 && bytes.Equal(q.inputs[n-1], input) {
-		q.streak = 0
+		q.hold()
 		return
 	}
-	q.streak++
+	q.away, q.stale, q.streak = false, false, q.streak+1
 	switch {
 	case stale, n > maxBacklog, n > 1 && q.onlyMoved(q.inputs[n-2], q.inputs[n-1], input):
 		n--

@@ -25,7 +25,7 @@ const (
 	offsetLife = 1500 * time.Millisecond // an older measurement steers nothing
 	patience   = 1500 * time.Millisecond // how long a straggler gets to catch up unaided
 	longestGap = time.Second             // of a longer gap between calls, the rest is not owed
-	steerEvery = 50 * time.Millisecond
+	steerEvery = 60 * time.Millisecond
 
 	// NoLeader is given to Follow by the peer that leads.
 	NoLeader = -1
@@ -47,6 +47,7 @@ type Clock struct {
 	stalled  bool
 
 	offsets    [16]offset
+	peers      int // one more than the highest ever observed
 	leader     int
 	corrected  float64 // frames gained on purpose or lost to stalls, by which offsets have changed
 	correction float64 // share of the rate that closes an offset
@@ -166,6 +167,7 @@ func (c *Clock) Observe(peer int, position float64, at time.Duration) {
 		return
 	}
 	o := &c.offsets[peer]
+	c.peers = max(c.peers, peer+1)
 	if at-o.at > offsetLife {
 		o.samples = 0
 	}
@@ -190,7 +192,7 @@ func (c *Clock) steer() {
 	c.steeredAt = c.now
 
 	var behind, ahead float64
-	for peer := range c.offsets {
+	for peer := range c.peers {
 		if c.fresh(peer) {
 			frames := c.Offset(peer)
 			if frames > ahead {

@@ -37,8 +37,13 @@ type Exchange struct {
 	clock  *clock.Clock
 	out    *Outbox
 	period time.Duration
+	early  time.Duration // ticks come about a frame apart, so a gap that is nearly up counts as up
 	self   Member
 	stamp  Stamp
+
+	// Nothing is due before this time, unless there is an action from this frame on.
+	quietUntil  time.Duration
+	quietBefore int
 
 	last     header
 	lastSize int // bits
@@ -46,7 +51,8 @@ type Exchange struct {
 
 // New returns an exchange with no links.
 func New(log *stream.Log, c *clock.Clock, out *Outbox, frameRate int) *Exchange {
-	return &Exchange{log: log, clock: c, out: out, period: time.Second / time.Duration(frameRate), Sum: Sum{Frame: -1}}
+	period := time.Second / time.Duration(frameRate)
+	return &Exchange{log: log, clock: c, out: out, period: period, early: min(period, Heartbeat) / 2, Sum: Sum{Frame: -1}}
 }
 
 // Seat adopts a roster. Links to those who stay keep their state.
@@ -69,7 +75,7 @@ func (x *Exchange) Seat(now time.Duration, stamp Stamp, self Member, others []Me
 			l.via = nil
 		}
 	}
-	x.Links, x.self, x.stamp = links, self, stamp
+	x.Links, x.self, x.stamp, x.quietUntil = links, self, stamp, now
 }
 
 // Link returns the link to a peer, or nil.
@@ -143,7 +149,9 @@ func (x *Exchange) receiveInputs(l *Link, r *wire.Reader, at time.Duration) News
 		l.mutualAt = at
 	}
 	// A sender with a backlog sends no more until this packet is acknowledged.
-	l.owesAck = l.owesAck || size > MaxDatagram/8 && h.horizon > held
+	if size > MaxDatagram/8 && h.horizon > held {
+		l.owesAck, x.quietUntil = true, at
+	}
 	if h.hasTiming {
 		if rtt, clean := l.measure(h.ack, h.hold, at); clean && !h.stalled {
 			x.clock.Observe(l.Seats.First(), h.position+x.clock.Frames(rtt/2), at)

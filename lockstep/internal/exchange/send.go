@@ -20,16 +20,24 @@ const (
 
 // Send queues the packets that are due.
 func (x *Exchange) Send(now time.Duration) {
-	if len(x.Links) == 0 {
-		return
+	if last := x.log.Last(x.self.Seats); now >= x.quietUntil || last >= x.quietBefore {
+		x.sendDue(now, last)
 	}
-	horizon, last := x.log.Horizon(x.self.Seats), x.log.Last(x.self.Seats)
-	overdue := false
+}
+
+func (x *Exchange) sendDue(now time.Duration, lastAction int) {
+	horizon, overdue := x.log.Horizon(x.self.Seats), false
+	x.quietUntil, x.quietBefore = now+Heartbeat, horizon
 	for _, l := range x.Links {
-		if x.isDue(l, now, horizon, last) {
-			x.sendInputs(l, now, horizon, last)
+		if x.isDue(l, now, horizon, lastAction) {
+			x.sendInputs(l, now, horizon, lastAction)
 		}
 		overdue = overdue || now-l.mutualAt > 2*l.interval
+		// Most ticks send nothing, so work out how long that will last.
+		if l.repeats > 0 || l.sentHorizon <= lastAction {
+			x.quietUntil = now
+		}
+		x.quietUntil = min(x.quietUntil, l.sentAt+l.interval-x.early, l.mutualAt+2*l.interval, l.ackedAt+2*Heartbeat)
 	}
 	if overdue && len(x.Links) > 1 {
 		x.askNeighbours(now)
@@ -47,8 +55,7 @@ func (x *Exchange) Congested(now time.Duration) bool {
 }
 
 func (x *Exchange) isDue(l *Link, now time.Duration, horizon, lastAction int) bool {
-	// Ticks come about a frame apart, so a gap that is nearly up counts as up.
-	since := now - l.sentAt + min(x.period, Heartbeat)/2
+	since := now - l.sentAt + x.early
 	switch {
 	case since >= l.interval || l.owesAck:
 		return true

@@ -22,18 +22,30 @@ type Field struct {
 //
 // An input whose size varies has no fields, and is sent whole after its length.
 type Layout struct {
-	Fields []Field
-	size   int
-	valid  func(input []byte) bool
+	runs  []run
+	size  int
+	valid func(input []byte) bool
+}
+
+// A run is one field, or several of one bit each, whose "changed" bits can be coded at once.
+type run struct {
+	Field
+	flags bool
 }
 
 // NewLayout describes inputs made of the fields. Inputs from the network must pass valid.
 func NewLayout(fields []Field, valid func(input []byte) bool) Layout {
+	var runs []run
 	total := 0
 	for _, f := range fields {
 		total += f.Bits
+		if last := len(runs) - 1; f.Bits == 1 && last >= 0 && runs[last].flags && runs[last].Bits < 64 {
+			runs[last].Bits++
+		} else {
+			runs = append(runs, run{f, f.Bits == 1})
+		}
 	}
-	return Layout{fields, (total + 7) / 8, valid}
+	return Layout{runs, (total + 7) / 8, valid}
 }
 
 const (
@@ -63,9 +75,7 @@ func Unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }
 
 func (f Field) writeChange(w *wire.Writer, old, value uint64) {
 	if f.Bits <= widestPlain {
-		if f.Bits > 1 {
-			w.Uint(value, f.Bits)
-		}
+		w.Uint(value, f.Bits)
 		return
 	}
 	spare := 64 - f.Bits
@@ -90,9 +100,6 @@ func (f Field) writeChange(w *wire.Writer, old, value uint64) {
 }
 
 func (f Field) readChange(r *wire.Reader, old uint64) uint64 {
-	if f.Bits == 1 {
-		return old ^ 1
-	}
 	if f.Bits <= widestPlain {
 		return r.Uint(f.Bits)
 	}
@@ -111,45 +118,47 @@ func (f Field) readChange(r *wire.Reader, old uint64) uint64 {
 }
 
 func (l *Layout) write(w *wire.Writer, previous, input []byte) {
-	if len(l.Fields) == 0 {
+	if len(l.runs) == 0 {
 		writeData(w, input)
 		return
 	}
 	var olds, values wire.Reader
 	olds.Reset(previous) // reads zeros if there is no previous input
 	values.Reset(input)
-	for _, f := range l.Fields {
-		old, value := olds.Uint(f.Bits), values.Uint(f.Bits)
-		if l.marksChange(f) {
-			w.Bool(old != value)
-			if old == value {
-				continue
+	for _, f := range l.runs {
+		switch old, value := olds.Uint(f.Bits), values.Uint(f.Bits); {
+		case f.flags:
+			w.Uint(old^value, f.Bits)
+		case len(l.runs) == 1:
+			f.writeChange(w, old, value)
+		default:
+			if w.Bool(old != value); old != value {
+				f.writeChange(w, old, value)
 			}
 		}
-		f.writeChange(w, old, value)
 	}
 }
 
 // read appends the input to dst.
 func (l *Layout) read(r *wire.Reader, previous, dst []byte) ([]byte, bool) {
-	if len(l.Fields) == 0 {
+	if len(l.runs) == 0 {
 		return readData(r, dst)
 	}
 	var olds wire.Reader
 	var values wire.Writer
 	olds.Reset(previous)
 	values.Reset(dst)
-	for _, f := range l.Fields {
+	for _, f := range l.runs {
 		value := olds.Uint(f.Bits)
-		if !l.marksChange(f) || r.Bool() {
+		if f.flags {
+			value ^= r.Uint(f.Bits)
+		} else if len(l.runs) == 1 || r.Bool() {
 			value = f.readChange(r, value)
 		}
 		values.Uint(value, f.Bits)
 	}
 	return values.Bytes(), true
 }
-
-func (l *Layout) marksChange(f Field) bool { return len(l.Fields) > 1 || f.Bits == 1 }
 
 func writeData(w *wire.Writer, data []byte) {
 	w.Golomb(uint64(len(data)), 1)

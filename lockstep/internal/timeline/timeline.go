@@ -25,9 +25,10 @@ type Timeline[W any] struct {
 
 	game      Game[W]
 	live      *W
-	head      int // the live state's frame
-	confirmed int // at most head
-	checked   int // the last frame given to Checked
+	head      int  // the live state's frame
+	confirmed int  // at most head
+	atCheck   bool // Checked wants the live state
+	checked   int  // the last frame given to Checked
 	store     store[W]
 }
 
@@ -60,7 +61,8 @@ func (t *Timeline[W]) Reserve(states int) error {
 func (t *Timeline[W]) Start(frame int) error {
 	t.head, t.confirmed, t.checked = frame, frame, frame-1
 	t.store.clear()
-	return t.save(t.game.Checks(t.live, frame))
+	t.atCheck = t.game.Checks(t.live, frame)
+	return t.save()
 }
 
 // Head returns the next frame to run.
@@ -110,8 +112,7 @@ func (t *Timeline[W]) Run(changed, confirmed, target, budget int) error {
 	}
 	end := max(reached, min(target, t.head+budget))
 	for {
-		check := t.game.Checks(t.live, t.head)
-		if check && t.head <= confirmed {
+		if t.atCheck && t.head <= confirmed {
 			if err := t.confirm(t.head); err != nil {
 				return err
 			}
@@ -122,8 +123,8 @@ func (t *Timeline[W]) Run(changed, confirmed, target, budget int) error {
 		if t.head == end {
 			break
 		}
-		if check || t.head == end-1 || t.head >= confirmed && t.store.isDue(t.head) {
-			if err := t.save(check); err != nil {
+		if t.atCheck || t.head == end-1 || t.head >= confirmed && t.store.isDue(t.head) {
+			if err := t.save(); err != nil {
 				return err
 			}
 		}
@@ -131,6 +132,7 @@ func (t *Timeline[W]) Run(changed, confirmed, target, budget int) error {
 			return err
 		}
 		t.head++
+		t.atCheck = t.game.Checks(t.live, t.head)
 		t.Counts.Steps++
 	}
 	if err := t.confirm(min(confirmed, t.head)); err != nil {
@@ -145,13 +147,13 @@ func (t *Timeline[W]) rollBack(frame int) error {
 	t.Counts.Rollbacks++
 	t.Counts.LastRollback = t.head - from.frame
 	t.Counts.Resimulated += t.head - from.frame
-	t.head = from.frame
+	t.head, t.atCheck = from.frame, from.check
 	t.Events.doubt(from.frame)
 	return t.game.Restore(t.live, from.state)
 }
 
-func (t *Timeline[W]) save(check bool) error {
-	if w := t.store.add(t.head, check, t.game); w != nil {
+func (t *Timeline[W]) save() error {
+	if w := t.store.add(t.head, t.atCheck, t.game); w != nil {
 		return t.game.Copy(w, t.live)
 	}
 	return nil
@@ -160,6 +162,9 @@ func (t *Timeline[W]) save(check bool) error {
 // confirm checks the saved states up to the frame, and lets go of those that no rollback can need.
 func (t *Timeline[W]) confirm(frame int) error {
 	t.confirmed = max(t.confirmed, frame)
+	if recent := t.store.recent; len(recent) > 1 && recent[1].frame > frame {
+		return nil
+	}
 	for _, s := range t.store.recent {
 		if s.frame > frame {
 			break
