@@ -172,6 +172,7 @@ func (e *Engine[S, I]) onHello(from PeerID, h *hello) exchange.Drop {
 		a.Match.Keeps = e.node.Roster.Keeps(h.Claim) != nil
 		if departure := e.node.Roster.Departure(from, h.Tenure); departure != nil {
 			a.Match.Cut = &departure.Cut
+			e.node.Announce(from)
 		}
 	}
 	e.sendControl(from, &a)

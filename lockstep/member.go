@@ -114,7 +114,7 @@ func (e *Engine[S, I]) reseated(r *roster.Roster) {
 	if e.node.Seated() {
 		self, others := e.node.Outline()
 		e.exchange.Seat(e.now, r.Stamp, self, others)
-		e.door.match, e.door.epoch = r.Match, r.Epoch
+		e.door.match, e.door.epoch = r.Match, e.node.Changed()
 		e.healing.forget(^r.Seated())
 		e.welcomeApplicants()
 		return
@@ -304,9 +304,12 @@ func (e *Engine[S, I]) othersHold(frame int) bool {
 	})
 }
 
+// host returns the host as a game sees it, which does not change for a moment's suspicion.
+func (e *Engine[S, I]) host() PeerID { return e.node.Roster.Members[0].Peer }
+
 // asHost returns an error unless this peer may change the roster.
 func (e *Engine[S, I]) asHost() error {
-	if e.node == nil || e.leaving != nil || e.node.Host() != e.cfg.Self {
+	if e.node == nil || e.leaving != nil || e.host() != e.cfg.Self {
 		return fmt.Errorf("lockstep: %w", ErrNotHost)
 	}
 	return nil

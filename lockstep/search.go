@@ -83,7 +83,7 @@ func (e *Engine[S, I]) search() {
 	switch {
 	case s.started && e.cfg.Unsaved:
 		e.fail(errUnsavedEntry)
-	case e.started():
+	case e.started() || e.cfg.Spectate && d.match != 0:
 		e.searchAgain(&s, searched)
 	case s.mismatch != nil && (s.mismatch.answer.Role == seated || len(s.rivals) == 0 && (len(s.silent) == 0 || searched > answerWait)):
 		e.fail(s.mismatch.mismatch)
@@ -115,11 +115,10 @@ func (e *Engine[S, I]) searchFirst(s *survey, searched time.Duration) {
 
 // searchAgain is for a peer that has lost its match.
 func (e *Engine[S, I]) searchAgain(s *survey, searched time.Duration) {
-	sim := e.sim
 	keepSeat := max(patience, time.Duration(e.rules().KeepSeat)*time.Second/time.Duration(e.cfg.FrameRate))
 	switch {
-	case e.cfg.Spectate && !e.intake.void && (sim.live.isOver() || sim.timeline.Head() < e.confirmed):
-		// There is still something to watch, or the result to look at.
+	case e.cfg.Spectate && !e.intake.void && e.sim.timeline.Head() < e.confirmed:
+		// There is still something to watch.
 	case e.door.deserted != 0 && e.uptime-e.door.deserted > desertedWait:
 		e.fail(ErrAbandoned)
 	case searched > keepSeat:
@@ -155,7 +154,7 @@ func (e *Engine[S, I]) enter(s *survey) {
 	if match.Match != e.door.match && e.door.match != 0 {
 		e.application.Tenure++ // the last one may yet be granted, by the other match
 	}
-	e.door.match, e.door.epoch = match.Match, match.Epoch
+	e.door.match = match.Match
 	e.follow(feeder.peer, feeder.rtt)
 }
 

@@ -35,7 +35,7 @@ type Status struct {
 	Err   error // why the match failed
 
 	Match uint64 // changes when a side goes on alone
-	Epoch int    // counts the roster's decisions
+	Epoch int    // grows when the roster changes; 0 until this peer is seated
 	Round int    // 0 before the first
 	// Frame is the round's next frame, and all before Confirmed are final.
 	Frame, Confirmed int
@@ -174,7 +174,7 @@ func (e *Engine[S, I]) Status() Status {
 	if e.node == nil || len(status.Seats) != len(e.sim.log.Streams) {
 		return status
 	}
-	host := e.node.Host()
+	host := e.host()
 	status.Host, status.Closed = host == e.cfg.Self, e.node.Roster.IsClosed(e.started())
 	for seat := range e.member.seats.All {
 		status.Local = append(status.Local, seat)

@@ -48,8 +48,6 @@ func (p *progress) number(frame int) int {
 	return p.Length
 }
 
-func (p *progress) isOver() bool { return p.Round > 0 && !p.Running }
-
 func (w *world[S, I]) setSitter(seat int, s sitter) {
 	changed := *w.sitters
 	changed[seat], w.sitters = s, &changed

@@ -230,9 +230,17 @@ func (n *Node) Inform(peer exchange.Peer, m *Message) bool {
 	if m.Match != n.Roster.Match || m.Epoch >= n.Roster.Epoch || m.Kind == Decided {
 		return false
 	}
-	n.send(peer, &Message{Kind: Decided, Vote: Vote{Change: n.latest}})
+	n.Announce(peer)
 	return true
 }
+
+// Announce sends the latest decision to a peer.
+func (n *Node) Announce(peer exchange.Peer) {
+	n.send(peer, &Message{Kind: Decided, Vote: Vote{Change: n.latest}})
+}
+
+// Changed returns the epoch that the latest change began. Later ones have the same roster.
+func (n *Node) Changed() int { return n.latest.Next.Epoch }
 
 func (n *Node) stamp(m *Message) *Message {
 	m.Stamp, m.Tenure = n.Roster.Stamp, n.self.Tenure
