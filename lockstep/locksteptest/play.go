@@ -85,7 +85,9 @@ func newMatch[S, I any, G lockstep.Game[S, I]](opts Options[I]) (*match[S, I], e
 	if len(cfg.Local) == 0 {
 		cfg.Local = make([]lockstep.Player, cfg.Players)
 	}
-	opts.Frames = cmp.Or(opts.Frames, 3600)
+	if opts.Frames = cmp.Or(opts.Frames, 3600); opts.Frames < 0 {
+		return nil, fmt.Errorf("locksteptest: Frames is %d, and must not be negative", opts.Frames)
+	}
 	if opts.Input == nil {
 		opts.Input = randomInputs[I](cfg.Players, opts.Seed)
 	}

@@ -9,6 +9,7 @@ package locksteptest
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"slices"
@@ -74,6 +75,9 @@ func NewRoom[S, I any, G lockstep.Game[S, I]](link netsim.Conditions, seed uint6
 // runs forward from the earlier peer to the later.
 func (r *Room[S, I]) Add(state *S, cfg lockstep.Config) (*Peer[S, I], error) {
 	cfg.Self = cmp.Or(cfg.Self, lockstep.PeerID(len(r.Peers)+1))
+	if slices.ContainsFunc(r.Peers, func(p *Peer[S, I]) bool { return p.Config.Self == cfg.Self }) {
+		return nil, fmt.Errorf("locksteptest: Config.Self %d has been used: leave it zero, since even a restarted peer needs a new one", cfg.Self)
+	}
 	cfg.Seed = cmp.Or(cfg.Seed, r.seeds.Uint64())
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	engine, err := r.newEngine(state, cfg)

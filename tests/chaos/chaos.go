@@ -44,12 +44,12 @@ type run struct {
 type process struct {
 	*locksteptest.Peer[ledger, key]
 	record
-	vanished   bool
-	failure    error
-	sent, lost uint32 // a bit an order
-	frame      int    // at its last tick
-	changes    int    // of input, since its frame last moved
-	said       string // in the trace
+	vanished bool
+	failure  error
+	orders
+	frame   int    // at its last tick
+	changes int    // of input, since its frame last moved
+	said    string // in the trace
 }
 
 // Run plays one seed, and describes it to trace unless that is nil.

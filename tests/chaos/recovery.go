@@ -80,8 +80,9 @@ func (r *run) complaint(p *process, before claim) string {
 	status := p.Status()
 	_, state := p.Confirmed()
 	switch {
-	case p.Config.Spectate && status.Match == 0 && !slices.ContainsFunc(r.live(), func(p *process) bool { return !p.Config.Spectate }):
-		return "" // a spectator may wait for players to come
+	case p.Config.Spectate && (status.Round == 0 || status.Phase == lockstep.Over) &&
+		!slices.ContainsFunc(r.live(), func(p *process) bool { return !p.Config.Spectate }):
+		return "" // a spectator may wait for players to come, or look at the result
 	case p.last == before || p.last.round == 0:
 		return "confirms nothing"
 	case p.Config.Spectate:
@@ -94,12 +95,12 @@ func (r *run) complaint(p *process, before claim) string {
 		return "has a roster that not all of its members share"
 	}
 	applied := state.Applied[p.Config.Self-1]
-	if applied&p.lost != 0 {
+	if applied&p.lost&^p.lostBefore != 0 {
 		r.violate(Misapplied, "peer %d was told of losing commands %b, yet %b were applied", p.Config.Self, p.lost, applied)
 	}
 	// A new round forgets the commands of the last.
-	if r.state.Length == 0 && applied|p.lost != p.sent {
-		return fmt.Sprintf("has heard nothing of commands %b", p.sent&^applied&^p.lost)
+	if missing := p.sent &^ (applied | p.lost | p.early); missing != 0 && r.state.Length == 0 {
+		return fmt.Sprintf("has heard nothing of commands %b", missing)
 	}
 	return ""
 }

@@ -26,6 +26,24 @@ type claim struct {
 	hash  uint32
 }
 
+// orders says what became of one peer's commands, with a bit for each.
+type orders struct {
+	sent, lost uint32
+	early      uint32 // landed before the round began, and so came as events
+
+	// A loss is reported for the match that the peer sits in next. Another side
+	// of a split, which it joins later still, may have applied the command.
+	seatedIn             uint64
+	lostHere, lostBefore uint32
+}
+
+func (o *orders) sit(match uint64) {
+	if match != o.seatedIn {
+		o.seatedIn, o.lostBefore = match, o.lostBefore|o.lostHere
+	}
+	o.lostHere = o.lost
+}
+
 // A canon holds the binding claims of each round of each match, by frame.
 type canon map[[2]uint64][]binding
 
@@ -67,6 +85,10 @@ func (r *run) hear(p *process, event lockstep.Event) {
 		p.lost |= 1 << o.Number
 		r.tally["commands lost"]++
 		event.Value = fmt.Sprintf("lost command %d", o.Number)
+	case lockstep.Command:
+		if o := e.Message.(order); lockstep.PeerID(o.Sender+1) == p.Config.Self {
+			p.early |= 1 << o.Number
+		}
 	case lockstep.Ended:
 		r.tally["ends"]++
 	}
@@ -90,11 +112,16 @@ func (r *run) confirm(p *process, frame int, state *ledger) {
 		r.violate(Misapplied, "peer %d confirmed a fault at %s", self, state.Fault)
 	}
 
-	switch status := p.Status(); {
+	status := p.Status()
+	seated := len(status.Local) > 0
+	if seated {
+		p.sit(status.Match)
+	}
+	switch {
 	case status.Match != p.match:
 		p.claims, p.match, p.epoch = p.claims[:0], status.Match, status.Epoch
 	case status.Epoch > p.epoch:
-		if len(status.Local) > 0 && !status.Spectating {
+		if seated {
 			r.bind(p)
 		}
 		p.epoch = status.Epoch

@@ -166,6 +166,7 @@ func TestATenMegabyteSnapshot(t *testing.T) {
 			s.config.Players = 2
 			a, b := s.seat(), s.add()
 			s.await(2*time.Minute, "the match starts", (*peer).playing, a, b)
+			s.reach(10, a, b)
 			c := s.add()
 			a.Polls, b.Polls, c.Polls = true, true, true
 			var progress []float64
