@@ -91,7 +91,7 @@ type Limits struct {
 	RelayRate int
 }
 
-// DefaultLimits leave room for a LAN party of a thousand behind one address.
+// DefaultLimits leave room for a large LAN party behind one address.
 func DefaultLimits() Limits {
 	return Limits{
 		Connections: 50_000, ConnectionsPerAddress: 1024,

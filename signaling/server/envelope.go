@@ -119,7 +119,7 @@ func (e envelope) complete() bool {
 	case opFrame, opListed, opDeliver:
 		return len(e.Frame) > 0
 	default:
-		return e.Op == opDetach || e.Op == opMatched
+		return e.Op == opDetach || e.Op == opList || e.Op == opMatched
 	}
 }
 

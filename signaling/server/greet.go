@@ -36,6 +36,7 @@ func freshCode() string {
 	return string(code)
 }
 
+// asRefusal words an error for the client. Any but a refusal comes from waiting on the cluster.
 func asRefusal(err error) *protocol.Refusal {
 	if refusal, ok := errors.AsType[*protocol.Refusal](err); ok || err == nil {
 		return refusal

@@ -125,12 +125,17 @@ func (l *lobby) note(a advert, now time.Time) {
 
 func (l *lobby) list() protocol.Listings {
 	full := func(e *entry) int { return e.Players / max(1, e.Capacity) }
-	entries := slices.SortedFunc(maps.Values(l.public), func(a, b *entry) int {
-		return cmp.Or(cmp.Compare(full(a), full(b)), cmp.Compare(b.Born, a.Born))
-	})
-	rooms := make([]protocol.Listing, min(len(entries), protocol.MaxListings))
-	for i := range rooms {
-		rooms[i] = entries[i].Listing
+	order := func(a, b *entry) int { return cmp.Or(cmp.Compare(full(a), full(b)), cmp.Compare(b.Born, a.Born)) }
+	var best []*entry // picked in one pass: rooms wait on the lock that a full sort would hold
+	for _, e := range l.public {
+		if len(best) < protocol.MaxListings || order(e, best[len(best)-1]) < 0 {
+			at, _ := slices.BinarySearchFunc(best, e, order)
+			best = slices.Insert(best, at, e)[:min(len(best)+1, protocol.MaxListings)]
+		}
+	}
+	rooms := make([]protocol.Listing, len(best))
+	for i, e := range best {
+		rooms[i] = e.Listing
 	}
 	return protocol.Listings{Rooms: rooms}
 }

@@ -36,6 +36,7 @@ type room struct {
 	lobby           Instance // zero if unknown, or if the lobby need not know
 	members         []*member
 	lastID          protocol.MemberID
+	forgotten       bool // it has ended, or lives elsewhere
 }
 
 type member struct {

@@ -4,7 +4,9 @@ package server
 
 import (
 	"context"
+	"maps"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -148,6 +150,7 @@ func (rs *rooms) removeIfEmpty(r *room) {
 
 func (rs *rooms) forget(r *room) {
 	delete(rs.byName, roomName(r.Game, r.Code))
+	r.forgotten = true
 	if rs.made[r.maker]--; rs.made[r.maker] == 0 {
 		delete(rs.made, r.maker)
 	}
@@ -166,11 +169,17 @@ func (rs *rooms) dissolve(name string) {
 	}
 }
 
+// each locks for one room at a time, so that thousands hold up no datagram.
 func (rs *rooms) each(visit func(*room)) {
 	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	for _, r := range rs.byName {
-		visit(r)
+	all := slices.AppendSeq(make([]*room, 0, len(rs.byName)), maps.Values(rs.byName))
+	rs.mu.Unlock()
+	for _, r := range all {
+		rs.mu.Lock()
+		if !r.forgotten {
+			visit(r)
+		}
+		rs.mu.Unlock()
 	}
 }
 
