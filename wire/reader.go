@@ -86,14 +86,33 @@ func (r *Reader) peek() uint64 {
 
 // Uint reads a number of 0 to 64 bits.
 func (r *Reader) Uint(bits int) uint64 {
-	next := r.pos + uint64(bits)
-	if next > r.end {
-		r.fail(truncated)
+	if !r.Has(uint64(bits)) {
 		return 0
 	}
 	v := r.peek()
-	r.pos = next
+	r.pos += uint64(bits)
 	return v & lowBits(bits)
+}
+
+// Has fails unless that many bits remain, and reports whether they do.
+func (r *Reader) Has(bits uint64) bool {
+	if bits > r.end-r.pos {
+		r.fail(truncated)
+		return false
+	}
+	return true
+}
+
+// Take is a quicker Uint, for at most 56 bits that Has or Claim has already found there.
+// Otherwise its result is meaningless, and so are those of later reads.
+func (r *Reader) Take(bits uint) uint64 {
+	pos, word := r.pos, r.tail
+	r.pos += uint64(bits)
+	shift := pos - r.tailPos
+	if pos < r.tailPos {
+		word, shift = binary.LittleEndian.Uint64(mem.Word(r.data, pos/8)), pos&7
+	}
+	return word >> (shift & 63) & (1<<bits - 1)
 }
 
 // Bool reads one bit.
@@ -164,9 +183,18 @@ func (r *Reader) Text(n uint64) string {
 	if !r.holds(n, 8) {
 		return ""
 	}
-	text := make([]byte, n)
-	r.Raw(text)
-	return mem.String(text)
+	text := make([]byte, (n+7)&^7) // whole words are quicker to fill
+	end := r.pos + 8*n
+	if r.pos&7 == 0 && n > 32 {
+		copy(text, r.data[r.pos/8:])
+	} else {
+		for rest := text; len(rest) >= 8; rest = rest[8:] {
+			binary.LittleEndian.PutUint64(rest, r.peek())
+			r.pos += 64
+		}
+	}
+	r.pos = end
+	return mem.String(text[:n])
 }
 
 // Claim checks a length just read, before anything is allocated for it: it fails unless

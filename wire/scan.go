@@ -199,9 +199,7 @@ func chosen(n *schema.Node, choice uint64) *schema.Node {
 }
 
 func (r *Reader) pass(bits uint64) {
-	if bits > r.end-r.pos {
-		r.fail(truncated)
-		return
+	if r.Has(bits) {
+		r.pos += bits
 	}
-	r.pos += bits
 }

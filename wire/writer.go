@@ -46,15 +46,14 @@ func (w *Writer) Bytes() []byte {
 
 // Uint writes the low bits of v, from 0 to 64 of them.
 func (w *Writer) Uint(v uint64, bits int) {
-	v &= lowBits(bits)
-	used := w.used
-	word := w.pending | v<<(used&63)
-	if used+uint(bits) >= 64 {
-		w.buf = append(w.buf, byte(word), byte(word>>8), byte(word>>16), byte(word>>24),
-			byte(word>>32), byte(word>>40), byte(word>>48), byte(word>>56))
-		word = v >> 1 >> (^used & 63)
+	// Written to stay within the compiler's budget for inlining.
+	v &= 1<<uint(bits) - 1
+	w.pending |= v << (w.used & 63)
+	if w.used += uint(bits); w.used >= 64 {
+		w.buf = binary.LittleEndian.AppendUint64(w.buf, w.pending)
+		w.used -= 64
+		w.pending = v >> (uint(bits) - w.used)
 	}
-	w.pending, w.used = word, (used+uint(bits))&63
 }
 
 // Bool writes one bit.
@@ -88,13 +87,23 @@ func (w *Writer) Varint(v uint64) {
 
 // Raw writes the bytes of p, with no length and no alignment.
 func (w *Writer) Raw(p []byte) {
-	if whole := len(p) &^ 7; w.used == 0 && whole > 32 {
-		w.buf, p = append(w.buf, p[:whole]...), p[whole:]
+	if len(p) < 8 {
+		w.Uint(loadShort(p), 8*len(p))
+		return
 	}
-	for ; len(p) >= 8; p = p[8:] {
-		w.Uint(binary.LittleEndian.Uint64(p), 64)
+	buf, pending, used := w.buf, w.pending, w.used&63
+	whole, rest := len(p)&^7, len(p)&7
+	if used == 0 && whole > 32 {
+		buf = append(buf, p[:whole]...)
+	} else {
+		for words := p; len(words) >= 8; words = words[8:] {
+			word := binary.LittleEndian.Uint64(words)
+			buf = binary.LittleEndian.AppendUint64(buf, pending|word<<used)
+			pending = word >> 1 >> (63 - used)
+		}
 	}
-	w.Uint(loadShort(p), 8*len(p))
+	w.buf, w.pending = buf, pending
+	w.Uint(binary.LittleEndian.Uint64(p[len(p)-8:])>>8>>(56-8*rest), 8*rest)
 }
 
 // Text is Raw for a string.

@@ -31,6 +31,7 @@ type function struct {
 	locals   []string
 	depth    int
 	refuses  bool
+	measured bool // the data is known to hold what is being read
 	straight bool // it is one run
 }
 
@@ -194,7 +195,9 @@ func (fn *function) array(n *schema.Node, at place) {
 		}
 		return
 	}
-	fn.interrupt()
+	if fn.interrupt(); !fn.encodes() && !fn.measured {
+		fn.refuseIf("!r.Has(%d)", int64(n.Len.Max)*int64(n.Elem.MinBits))
+	}
 	fn.elements(n, at)
 }
 
@@ -202,7 +205,7 @@ func (fn *function) slice(n *schema.Node, at place) {
 	count := fn.length(n, at)
 	if !fn.encodes() {
 		if n.Len.Exact {
-			fn.refuseIf("int64(r.Remaining()) < %d", int64(n.Len.Max)*int64(n.Elem.MinBits))
+			fn.refuseIf("!r.Has(%d)", int64(n.Len.Max)*int64(n.Elem.MinBits))
 		} else {
 			fn.refuseIf("!r.Claim(code, %d)", n.Elem.MinBits)
 			count = "int(code)"
@@ -223,8 +226,11 @@ func (fn *function) elements(n *schema.Node, at place) {
 	if n.Elem.MinBits == 0 {
 		fn.line("_ = %s", element) // it may have no fields
 	}
+	outer := fn.measured
+	fn.measured = n.Elem.Fixed
 	fn.value(n.Elem, pointee(element))
 	fn.flush()
+	fn.measured = outer
 	fn.line("}")
 	fn.depth--
 }

@@ -49,8 +49,7 @@ type file struct {
 // A unit is the code for one type.
 type unit struct {
 	*file
-	root       *schema.Node
-	quantizers []string // the values of the variables that its functions share
+	root *schema.Node
 }
 
 func (f *file) print(format string, args ...any) { fmt.Fprintf(&f.body, format, args...) }
@@ -84,9 +83,6 @@ func (f *file) addType(typ reflect.Type) error {
 	}
 	f.print("}\n\nfunc wireWrite%[1]s(w *wire.Writer, v *%[1]s) bool {\n%[2]sreturn true\n}\n", name, write.source())
 	f.print("\nfunc wireRead%[1]s(r *wire.Reader, v *%[1]s) bool {\n%[2]sreturn true\n}\n", name, read.source())
-	for i, value := range u.quantizers {
-		f.print("\nvar %s = %s\n", u.quantizerName(i), value)
-	}
 	return nil
 }
 
@@ -116,22 +112,6 @@ func (f *file) use(name string) string {
 	f.imports[map[string]string{"binary": "encoding/binary", "math": "math", "pack": wirePath + "/pack"}[name]] = true
 	return name
 }
-
-// quantizer returns the name of a variable that holds a pack.Grid or pack.Circle.
-func (u *unit) quantizer(n *schema.Node) string {
-	g, c := n.Grid, n.Circle
-	value := fmt.Sprintf("%s.Circle{Start: %v, Period: %v, Steps: %v}", u.use("pack"), c.Start, c.Period, c.Steps)
-	if n.Kind == schema.Grid {
-		value = fmt.Sprintf("pack.Grid{Low: %v, High: %v, Min: %v, Scale: %v, Origin: %v, Stride: %v, Divisor: %v, Top: %d}",
-			g.Low, g.High, g.Min, g.Scale, g.Origin, g.Stride, g.Divisor, g.Top)
-	}
-	if !slices.Contains(u.quantizers, value) {
-		u.quantizers = append(u.quantizers, value)
-	}
-	return u.quantizerName(slices.Index(u.quantizers, value))
-}
-
-func (u *unit) quantizerName(i int) string { return fmt.Sprintf("wireScale%dOf%s", i, u.name()) }
 
 // delegates reports whether n is left to the run-time codec.
 func (u *unit) delegates(n *schema.Node) bool {

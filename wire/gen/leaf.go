@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/instep-netcode/instep/wire/internal/schema"
@@ -18,6 +19,9 @@ func convert(to string, n *schema.Node, at place) string {
 	}
 	return to + "(" + at.value + ")"
 }
+
+// literal writes a constant that a float field holds exactly.
+func literal(v float64, n *schema.Node) string { return strconv.FormatFloat(v, 'g', -1, 8*int(n.Size)) }
 
 // plus adds a constant of 64 bits, written as a subtraction if it is negative.
 func plus(expression string, constant uint64) string {
@@ -53,6 +57,10 @@ func (fn *function) checkedCode(n *schema.Node, at place) string {
 			fn.line("_ = mix")
 		}
 		return "mix"
+	case n.Kind == schema.Grid:
+		low, high := literal(n.Grid.Low, n), literal(n.Grid.High, n)
+		fn.refuseIf("!(%[1]s >= %[2]s && %[1]s <= %[3]s)", at.value, low, high)
+		return fn.code(n, at)
 	case n.Kind == schema.Bool, n.Kind == schema.Float, n.Kind == schema.Turn,
 		n.Kind == schema.Int && n.Top == math.MaxUint64>>(64-n.Width):
 		return fn.code(n, at)
@@ -77,15 +85,17 @@ func (fn *function) code(n *schema.Node, at place) string {
 		return fmt.Sprintf("%s.Half(%s)", fn.use("pack"), float)
 	case schema.Single:
 		return fmt.Sprintf("%s.Single(%s)", fn.use("pack"), float)
-	case schema.Grid, schema.Circle:
-		return fmt.Sprintf("%s.Code(%s)", fn.quantizer(n), float)
+	case schema.Grid:
+		return fmt.Sprintf("%s.Quantize(%s, %v, %v)", fn.use("pack"), float, n.Grid.Scale, n.Grid.Offset)
+	case schema.Circle:
+		return fmt.Sprintf("%s.Angle(%s, %v, %v, %d)", fn.use("pack"), float, n.Start, n.Period, n.Bits)
 	case schema.Turn:
 		dropped := n.Width - n.Bits
 		return fmt.Sprintf("(uint64(%s) + %d) >> %d & %#x", at.value, uint64(1)<<(dropped-1), dropped, n.Top)
 	case schema.Scaled:
 		return fmt.Sprintf("%s.Rescale(%s, %d, %d)", fn.use("pack"), plus(convert("uint64", n, at), -n.Min), n.Span, n.Top)
 	case schema.Rotation:
-		return fmt.Sprintf("%s.RotationOf(%d, %s)", fn.use("pack"), n.Bits/3, components(n, at, ""))
+		return fmt.Sprintf("%s.Rotation(%d, %s)", fn.use("pack"), n.Bits/3, components(n, at, ""))
 	}
 	return fmt.Sprintf("%s.Index(%s, %s)", fn.use("pack"), at.value, enumValues(n))
 }
@@ -136,8 +146,14 @@ func (fn *function) storeValid(n *schema.Node, at place, code string) {
 		fn.assign(n, at, fmt.Sprintf("%s.FromHalf(%s)", fn.use("pack"), code), "float64")
 	case schema.Single:
 		fn.assign(n, at, fmt.Sprintf("%s.FromSingle(%s)", fn.use("pack"), code), "float64")
-	case schema.Grid, schema.Circle:
-		fn.assign(n, at, fmt.Sprintf("%s.Value(%s)", fn.quantizer(n), code), "float64")
+	case schema.Grid:
+		if g := n.Grid; n.Size == 4 {
+			fn.assign(n, at, fmt.Sprintf("%s.Value32(%s, %v, %v)", fn.use("pack"), code, g.Origin, g.Stride), "float32")
+		} else {
+			fn.assign(n, at, fmt.Sprintf("%s.Value64(%s, %v, %v, %v)", fn.use("pack"), code, g.Origin, g.Stride, g.Divisor), "float64")
+		}
+	case schema.Circle:
+		fn.assign(n, at, fmt.Sprintf("%s.FromAngle(%s, %v, %v, %d)", fn.use("pack"), code, n.Start, n.Period, n.Bits), "float64")
 	case schema.Turn:
 		fn.assign(n, at, shifted(operand(code), "<<", n.Width-n.Bits), "uint64")
 	case schema.Scaled:

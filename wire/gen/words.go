@@ -67,24 +67,33 @@ func (fn *function) readRun(run []item) {
 	for _, it := range run {
 		total += it.bits
 	}
+	size := 64
+	if fn.form&direct == 0 {
+		size = 56
+		if total > 0 && !fn.measured {
+			fn.refuseIf("!r.Has(%d)", total)
+		}
+	}
 	at := 0
 	for _, it := range run {
-		shift := at % 64
+		shift := at % size
 		if it.bits == 0 {
 			it.accept("0")
 			continue
 		}
 		if shift == 0 {
-			fn.readWord(at, total)
+			fn.readWord(at, min(size, total-at))
 		}
 		code, mask := shifted("word", ">>", shift), uint64(1)<<it.bits-1
-		at += it.bits
-		if shift+it.bits > 64 {
-			fn.line("%s = %s", fn.local("code"), code)
-			fn.readWord(at/64*64, total)
-			fn.line("code |= word << %d & %#x", 64-shift, mask)
+		for got := size - shift; got < it.bits; got += size {
+			if code != "code" {
+				fn.line("%s = %s", fn.local("code"), code)
+			}
+			fn.readWord(at+got, min(size, total-at-got))
+			fn.line("code |= word << %d & %#x", got, mask)
 			code = "code"
-		} else if shift+it.bits < 64 && at < total {
+		}
+		if at += it.bits; shift+it.bits < size && at < total {
 			code = fmt.Sprintf("%s & %#x", code, mask)
 		}
 		it.accept(code)
@@ -92,10 +101,9 @@ func (fn *function) readRun(run []item) {
 }
 
 // readWord loads the word that starts at a bit of a run. Its bits past the run are zero.
-func (fn *function) readWord(at, total int) {
-	bits := min(64, total-at)
+func (fn *function) readWord(at, bits int) {
 	if fn.form&direct == 0 {
-		fn.line("%s = r.Uint(%d)", fn.local("word"), bits)
+		fn.line("%s = r.Take(%d)", fn.local("word"), bits)
 		return
 	}
 	var pieces []string

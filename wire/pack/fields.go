@@ -26,18 +26,6 @@ func SetString[T ~string](p *T, v string) { *p = T(v) }
 // SetEnum sets *p to the value at an index.
 func SetEnum[T any](p *T, index uint64, values ...T) { *p = values[index] }
 
-// SetRotation sets four components from a code, and reports whether it is a rotation.
-func SetRotation[F ~float32 | ~float64](code uint64, width int, a, b, c, d *F) bool {
-	q, ok := FromRotation[F](code, width)
-	*a, *b, *c, *d = q[0], q[1], q[2], q[3]
-	return ok
-}
-
-// RotationOf is [Rotation] for four components.
-func RotationOf[F ~float32 | ~float64](width int, a, b, c, d F) uint64 {
-	return Rotation([4]F{a, b, c, d}, width)
-}
-
 // Index returns where v is among values, or the largest uint64 if it is not.
 func Index[T comparable](v T, values ...T) uint64 { return uint64(slices.Index(values, v)) }
 

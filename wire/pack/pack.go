@@ -46,31 +46,19 @@ func Ensure[P ~*E, E any](p P) P {
 	return p
 }
 
-// Grid quantizes floats to the codes 0 to Top.
-type Grid struct {
-	Low, High  float64 // the range, as the field's type rounds it
-	Min, Scale float64 // code = (v-Min)*Scale, rounded
-	// value = (Origin + code*Stride) / Divisor. These are whole numbers if possible,
-	// so that a step of 0.01 gives back exactly the float that 0.07 parses to.
-	Origin, Stride, Divisor float64
-	Top                     uint64
+// Quantize returns the code of a float that is within its range. The offset includes the
+// half that rounds it.
+func Quantize(v, scale, offset float64) uint64 { return uint64(int64(float64(v*scale) + offset)) }
+
+// Value32 returns the float32 that a quantized code stands for.
+func Value32(code uint64, first, step float64) float32 {
+	return float32((float64(int64(code)) + first) * step)
 }
 
-// Code returns the nearest code, or one above Top if v is NaN or out of range.
-func (g *Grid) Code(v float64) uint64 {
-	if v >= g.Low && v <= g.High {
-		return min(uint64(max(int64(float64((v-g.Min)*g.Scale)+0.5), 0)), g.Top)
-	}
-	return math.MaxUint64
-}
-
-// Value returns the number that a code stands for.
-func (g *Grid) Value(code uint64) float64 {
-	v := (g.Origin + float64(float64(int64(code))*g.Stride)) / g.Divisor
-	if v > g.High {
-		return g.High
-	}
-	return v
+// Value64 returns the float64 that a quantized code stands for. With whole numbers for its
+// arguments, a step of 0.01 gives back exactly the float that 0.07 parses to.
+func Value64(code uint64, origin, stride, divisor float64) float64 {
+	return (float64(float64(int64(code))*stride) + origin) / divisor
 }
 
 // Rescale returns v*to/from, rounded half up, or the largest uint64 if v exceeds from.
@@ -84,22 +72,20 @@ func Rescale(v, from, to uint64) uint64 {
 	return quotient
 }
 
-// Circle quantizes angles to Steps codes, a power of two.
-type Circle struct{ Start, Period, Steps float64 }
-
-// Code returns the nearest code, or the largest uint64 if v is not finite.
-func (c *Circle) Code(v float64) uint64 {
-	turns := float64((v - c.Start) / c.Period)
+// Angle returns the nearest of the 1<<bits codes around a circle that begins at start,
+// or the largest uint64 if v is not finite.
+func Angle(v, start, period float64, bits int) uint64 {
+	turns := float64((v - start) / period)
 	turns -= math.Floor(turns)
 	if math.IsNaN(turns) {
 		return math.MaxUint64
 	}
-	return uint64(int64(float64(turns*c.Steps)+0.5) & (int64(c.Steps) - 1))
+	return Quantize(turns, float64(int(1)<<bits), 0.5) & (1<<bits - 1)
 }
 
-// Value returns the angle that a code stands for, within one period from Start.
-func (c *Circle) Value(code uint64) float64 {
-	return c.Start + float64(float64(int64(code))/c.Steps*c.Period)
+// FromAngle returns the angle that a code stands for, within one period from start.
+func FromAngle(code uint64, start, period float64, bits int) float64 {
+	return start + float64(float64(int64(code))/float64(int(1)<<bits)*period)
 }
 
 // Half returns v as an IEEE 16-bit float, or the largest uint64 if it overflows one.

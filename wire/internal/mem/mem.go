@@ -34,6 +34,9 @@ func Index(p Ptr, i int, size uintptr) Ptr { return unsafe.Add(p, uintptr(i)*siz
 // Bytes views memory as bytes. Pointers must not be written through the view.
 func Bytes(p Ptr, size uintptr) []byte { return unsafe.Slice((*byte)(p), size) }
 
+// Word returns the 8 bytes of b from index i, without checking that it has them.
+func Word(b []byte, i uint64) []byte { return (*[8]byte)(unsafe.Add(Ptr(unsafe.SliceData(b)), i))[:] }
+
 // View returns the bytes of s, which must not be changed.
 func View(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 

@@ -60,7 +60,7 @@ func (d *describer) node(n *Node) {
 	case Grid:
 		d.print("(grid,%x,%x,%d)", math.Float64bits(n.Grid.Low), math.Float64bits(n.Grid.High), n.Top)
 	case Circle:
-		d.print("(angle,%x,%x,%d)", math.Float64bits(n.Circle.Start), math.Float64bits(n.Circle.Period), n.Top)
+		d.print("(angle,%x,%x,%d)", math.Float64bits(n.Start), math.Float64bits(n.Period), n.Top)
 	case Turn:
 		d.print("(angle,%d)", n.Top)
 	case Scaled:

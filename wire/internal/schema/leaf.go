@@ -62,7 +62,7 @@ func (n *Node) Code(p mem.Ptr) uint64 {
 	case Grid:
 		return n.Grid.Code(mem.LoadFloat(p, n.Size))
 	case Circle:
-		return n.Circle.Code(mem.LoadFloat(p, n.Size))
+		return pack.Angle(mem.LoadFloat(p, n.Size), n.Start, n.Period, n.Bits)
 	case Turn:
 		dropped := n.Width - n.Bits
 		return (n.Integer(p) + 1<<(dropped-1)) >> dropped & n.Top
@@ -70,9 +70,11 @@ func (n *Node) Code(p mem.Ptr) uint64 {
 		return pack.Rescale(n.Integer(p)-n.Min, n.Span, n.Top)
 	case Rotation:
 		if n.Size == 16 {
-			return pack.Rotation(*mem.At[[4]float32](p), n.Bits/3)
+			q := mem.At[[4]float32](p)
+			return pack.Rotation(n.Bits/3, q[0], q[1], q[2], q[3])
 		}
-		return pack.Rotation(*mem.At[[4]float64](p), n.Bits/3)
+		q := mem.At[[4]float64](p)
+		return pack.Rotation(n.Bits/3, q[0], q[1], q[2], q[3])
 	case Enum:
 		v := mem.Value(n.Type, p)
 		for i, listed := range n.Values {
@@ -100,7 +102,7 @@ func (n *Node) Code(p mem.Ptr) uint64 {
 }
 
 // Set stores at p the value of a code no greater than Top, and reports whether it has one.
-func (n *Node) Set(p mem.Ptr, code uint64) (ok bool) {
+func (n *Node) Set(p mem.Ptr, code uint64) bool {
 	switch n.Kind {
 	case Bool, Float:
 		mem.Store(p, n.Size, code)
@@ -116,20 +118,24 @@ func (n *Node) Set(p mem.Ptr, code uint64) (ok bool) {
 	case Single:
 		mem.StoreFloat(p, n.Size, pack.FromSingle(code))
 	case Grid:
-		mem.StoreFloat(p, n.Size, n.Grid.Value(code))
+		if g := &n.Grid; n.Size == 4 {
+			*mem.At[float32](p) = pack.Value32(code, g.Origin, g.Stride)
+		} else {
+			*mem.At[float64](p) = pack.Value64(code, g.Origin, g.Stride, g.Divisor)
+		}
 	case Circle:
-		mem.StoreFloat(p, n.Size, n.Circle.Value(code))
+		mem.StoreFloat(p, n.Size, pack.FromAngle(code, n.Start, n.Period, n.Bits))
 	case Turn:
 		return n.setInteger(p, code<<(n.Width-n.Bits))
 	case Scaled:
 		return n.setInteger(p, pack.Rescale(code, n.Top, n.Span)+n.Min)
 	case Rotation:
 		if n.Size == 16 {
-			*mem.At[[4]float32](p), ok = pack.FromRotation[float32](code, n.Bits/3)
-		} else {
-			*mem.At[[4]float64](p), ok = pack.FromRotation[float64](code, n.Bits/3)
+			q := mem.At[[4]float32](p)
+			return pack.SetRotation(code, n.Bits/3, &q[0], &q[1], &q[2], &q[3])
 		}
-		return ok
+		q := mem.At[[4]float64](p)
+		return pack.SetRotation(code, n.Bits/3, &q[0], &q[1], &q[2], &q[3])
 	case Enum:
 		mem.Value(n.Type, p).Set(n.Values[code])
 	case Table:

@@ -64,8 +64,8 @@ type Node struct {
 	Min, Step, Span uint64
 	Fraction        int    // fraction bits of a fixed-point type
 	Base            *Field // what an integer is relative to; its Offset is counted backwards
-	Grid            pack.Grid
-	Circle          pack.Circle
+	Grid            Quantizer
+	Start, Period   float64 // of a Circle
 	Values          []reflect.Value
 
 	// Containers.
@@ -92,6 +92,22 @@ type Field struct {
 	Name   string
 	Offset uintptr
 	*Node
+}
+
+// A Quantizer holds a Grid's range and the arguments for pack.Quantize, and for pack.Value32
+// (Origin and Stride) or pack.Value64.
+type Quantizer struct {
+	Low, High               float64
+	Scale, Offset           float64
+	Origin, Stride, Divisor float64
+}
+
+// Code returns the nearest code, or the largest uint64 if v is NaN or out of range.
+func (q *Quantizer) Code(v float64) uint64 {
+	if v >= q.Low && v <= q.High {
+		return pack.Quantize(v, q.Scale, q.Offset)
+	}
+	return noCode
 }
 
 // Length is how a string, slice, array or map gives its number of elements.

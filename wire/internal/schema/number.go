@@ -183,31 +183,47 @@ func (n *Node) grid(t tag) error {
 	if err != nil {
 		return err
 	}
-	step := new(big.Rat).Sub(high, low)
-	step.Quo(step, new(big.Rat).SetUint64(steps))
-	g := pack.Grid{
-		Low: toFloat(low), High: toFloat(high), Top: steps,
-		Min: toFloat(low), Scale: toFloat(new(big.Rat).Inv(step)),
-		Origin: toFloat(low), Stride: toFloat(step), Divisor: 1,
-	}
-	farthest := max(math.Abs(g.Low), math.Abs(g.High))
-	if reflect.Zero(n.Type).OverflowFloat(farthest) || math.IsInf(g.High-g.Low, 0) {
+	farthest := max(math.Abs(toFloat(low)), math.Abs(toFloat(high)))
+	if reflect.Zero(n.Type).OverflowFloat(farthest) || math.IsInf(2*farthest, 0) {
 		return typeError("range=%s does not fit in %v", t["range"], n.Type)
 	}
-	if steps > maxSteps || !(farthest*g.Scale <= maxSteps) {
-		return typeError("%q is finer than a float can hold; use a larger step, or no tag", t)
+	n.Kind = Grid
+	n.setTop(steps)
+	if !n.setGrid(low, high) && n.Size == 4 {
+		// The step is finer than a float32 at the ends, so take the ends as it rounds them.
+		low.SetFloat64(n.Grid.Low)
+		high.SetFloat64(n.Grid.High)
+	}
+	if steps > maxSteps || low.Cmp(high) == 0 || !n.setGrid(low, high) || farthest*n.Grid.Scale > maxSteps {
+		return typeError("%q is finer than a %v can hold; use a larger step, or no tag", t, n.Type)
+	}
+	return nil
+}
+
+// setGrid reports whether the ends of the range get the lowest and the highest code.
+func (n *Node) setGrid(low, high *big.Rat) bool {
+	step := new(big.Rat).Sub(high, low)
+	step.Quo(step, new(big.Rat).SetUint64(n.Top))
+	first := new(big.Rat).Quo(low, step)
+	g := Quantizer{
+		Low: toFloat(low), High: toFloat(high),
+		Scale: toFloat(new(big.Rat).Inv(step)), Offset: toFloat(new(big.Rat).Sub(big.NewRat(1, 2), first)),
+		Origin: toFloat(low), Stride: toFloat(step), Divisor: 1,
 	}
 	divisor := new(big.Rat).SetInt(step.Denom())
 	divisor.Mul(divisor, new(big.Rat).SetInt(new(big.Rat).Mul(low, divisor).Denom()))
-	if d := toFloat(divisor); d < 1<<52 && farthest*d < 1<<52 {
-		g.Origin, g.Stride, g.Divisor = toFloat(low.Mul(low, divisor)), toFloat(step.Mul(step, divisor)), d
+	if d := toFloat(divisor); n.Size == 8 && d < 1<<52 && max(-g.Low, g.High)*d < 1<<52 {
+		g.Origin, g.Stride, g.Divisor = toFloat(new(big.Rat).Mul(low, divisor)), toFloat(step.Mul(step, divisor)), d
 	}
+	least, most := pack.Value64(0, g.Origin, g.Stride, g.Divisor), pack.Value64(n.Top, g.Origin, g.Stride, g.Divisor)
 	if n.Size == 4 {
-		g.Low, g.High = float64(float32(g.Low)), float64(float32(g.High))
+		g.Origin, g.Low, g.High = toFloat(first), float64(float32(g.Low)), float64(float32(g.High))
+		least, most = float64(pack.Value32(0, g.Origin, g.Stride)), float64(pack.Value32(n.Top, g.Origin, g.Stride))
 	}
-	n.Kind, n.Grid = Grid, g
-	n.setTop(steps)
-	return nil
+	g.Low, g.High = min(g.Low, least), max(g.High, most) // whatever is decoded must encode again
+	n.Grid = g
+	bottom, top := float64(g.Low*g.Scale)+g.Offset, float64(g.High*g.Scale)+g.Offset
+	return math.Floor(bottom) == 0 && math.Floor(top) == float64(n.Top)
 }
 
 func (n *Node) circle(t tag) error {
@@ -218,7 +234,7 @@ func (n *Node) circle(t tag) error {
 	if err != nil {
 		return err
 	}
-	n.Kind, n.Circle = Circle, pack.Circle{Period: 2 * math.Pi, Steps: float64(int(1) << bits)}
+	n.Kind, n.Period = Circle, 2*math.Pi
 	n.setTop(ones(bits))
 	if turn := t["angle"]; turn != "" {
 		if !strings.Contains(turn, "..") {
@@ -228,7 +244,7 @@ func (n *Node) circle(t tag) error {
 		if err != nil || low.Cmp(high) == 0 {
 			return typeError("angle=%s must give one turn, such as 360 or -180..180", t["angle"])
 		}
-		n.Circle.Start, n.Circle.Period = toFloat(low), toFloat(high.Sub(high, low))
+		n.Start, n.Period = toFloat(low), toFloat(high.Sub(high, low))
 	}
 	return t.only(n.Type, "angle", "bits")
 }
