@@ -72,8 +72,8 @@ func (m *matchInfo) compare(other *matchInfo) int {
 // A neighbour is any peer that this one may be able to reach.
 type neighbour struct {
 	peer      PeerID
-	connected bool // by the caller's word, rather than by its own datagrams
-	metAt     time.Duration
+	connected bool          // by the caller's word, rather than by its own datagrams
+	idleAt    time.Duration // when it was met, or last said that it has no match
 	heardAt   time.Duration
 	greetAt   time.Duration
 
@@ -110,7 +110,7 @@ func (d *door) find(peer PeerID) *neighbour {
 func (d *door) meet(peer PeerID, now time.Duration) *neighbour {
 	n := d.find(peer)
 	if n == nil && len(d.neighbours) < maxNeighbours {
-		n = &neighbour{peer: peer, metAt: now, reported: -1}
+		n = &neighbour{peer: peer, idleAt: now, reported: -1}
 		d.neighbours = append(d.neighbours, n)
 	}
 	if n != nil {
@@ -237,28 +237,33 @@ func (e *Engine[S, I]) onAnswer(from PeerID, a *answer) exchange.Drop {
 		return exchange.Stale
 	}
 	n.answer, n.askedAt, n.rtt, n.heardAt, n.mismatch = a, e.uptime-rtt, rtt, e.uptime, nil
+	if a.Role == seeking || a.Role == waiting {
+		n.idleAt = e.uptime
+	}
 	if a.Mismatch != nil {
 		n.mismatch, a.Match = e.sim.identity.compare(a.Mismatch, atPeer(from)), nil
 	}
 	if e.node != nil && a.Match != nil {
-		e.consider(from, a.Match)
+		e.consider(n, a.Match)
 	}
 	return exchange.Kept
 }
 
 // consider takes another seated peer's account while this one is seated too.
-func (e *Engine[S, I]) consider(from PeerID, other *matchInfo) {
+func (e *Engine[S, I]) consider(n *neighbour, other *matchInfo) {
 	own := e.matchInfo()
 	if other.Match == own.Match {
 		if other.Epoch > own.Epoch {
-			e.node.Poke(from)
+			e.node.Poke(n.peer)
 		}
 		return
 	}
 	// Two lobbies in a room become one, and the sides of a match that has split come together again.
 	keepsSeat := other.Lineage == own.Lineage && other.Keeps
 	better := other.compare(own) < 0 && (!own.Started || keepsSeat && own.Generation > 0)
-	if !other.CanFeed || !better && (e.member.quorate || !keepsSeat) {
+	// A side that still lists a peer that has gone on alone has had no majority for as long as that one waited.
+	stranded := !e.member.quorate && (e.route(n.peer) != 0 || e.uptime-e.member.quorateAt > patience-secessionStagger)
+	if moves := better || stranded && keepsSeat; !moves || !other.CanFeed {
 		return
 	}
 	cut := 0
@@ -266,13 +271,9 @@ func (e *Engine[S, I]) consider(from PeerID, other *matchInfo) {
 		cut = *other.Cut
 	}
 	e.sayGoodbye(e.exchange.Links)
-	// That goodbye may be lost, and the side left behind must not be chosen again for its stale size.
-	for _, link := range e.exchange.Links {
-		if n := e.door.find(link.Peer); n != nil {
-			n.answer = nil
-		}
-	}
 	e.stand(cut)
+	e.door.match = other.Match
+	e.follow(n.peer, n.rtt)
 }
 
 func (e *Engine[S, I]) attendDoor() {

@@ -128,7 +128,9 @@ func (e *Engine[S, I]) onReceipt(from PeerID, r feed.Receipt) exchange.Drop {
 	case !f.Acknowledge(r, e.uptime):
 		return exchange.Malformed
 	}
-	f.heardAt = e.uptime
+	if f.heardAt = e.uptime; f.Snapshot() != nil {
+		e.pumpFeeds() // so that a snapshot's speed does not depend on the frame rate
+	}
 	return exchange.Kept
 }
 

@@ -17,6 +17,7 @@ const (
 	reportTimes  = 5
 	reportEvery  = 150 * time.Millisecond
 	maxHealings  = 3
+	maxDoubts    = 2
 	healingsSpan = time.Minute
 	maxReportLen = 256
 	// A timeline that would need this many Updates to catch up asks for a snapshot meanwhile.
@@ -47,6 +48,8 @@ type desyncReport struct {
 
 type healing struct {
 	tallies    []tally
+	judged     int           // the last frame whose tally was closed
+	doubts     int           // tallies in a row that went against this peer, but lacked votes that might have saved it
 	newest     [MaxSeats]int // the last frame of each member's checksums
 	insistTill time.Duration
 	dispute    *dispute
@@ -62,6 +65,9 @@ type healing struct {
 func (h *healing) note(seat int, sum exchange.Sum, now time.Duration) {
 	h.newest[seat] = max(h.newest[seat], sum.Frame)
 	i := slices.IndexFunc(h.tallies, func(t tally) bool { return t.frame == sum.Frame })
+	if i < 0 && sum.Frame <= h.judged {
+		return
+	}
 	if i < 0 {
 		if len(h.tallies) == maxTallies {
 			h.tallies = slices.Delete(h.tallies, 0, 1)
@@ -107,7 +113,7 @@ func (e *Engine[S, I]) compareSums() error {
 			if !decided {
 				continue
 			}
-			if winners != 0 {
+			if h.judged = max(h.judged, t.frame); winners != 0 {
 				h.tallies = h.tallies[:0]
 				return e.openDispute(own, winners)
 			}
@@ -145,10 +151,18 @@ func (e *Engine[S, I]) judge(t *tally, own uint16) (winners stream.Seats, decide
 			winners = group(t.values[seat])
 		}
 	}
-	if winners == agreeing {
-		return 0, true
+	// A lost packet must not make an innocent peer take a wrong state, yet an absent one must not block healing.
+	missing := len(members) - 1 - t.voted.Len()
+	switch h := &e.healing; {
+	case winners == agreeing:
+		h.doubts = 0
+	case missing > 0 && agreeing.Len()+missing >= winners.Len() && h.doubts < maxDoubts:
+		h.doubts++
+	default:
+		h.doubts = 0
+		return winners, true
 	}
-	return winners, true
+	return 0, true
 }
 
 func (e *Engine[S, I]) openDispute(own *sum, winners stream.Seats) (err error) {

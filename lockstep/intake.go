@@ -171,6 +171,8 @@ func (e *Engine[S, I]) onPiece(from PeerID, p feed.Piece) exchange.Drop {
 		return exchange.Malformed
 	case e.node != nil && in.current:
 		e.stopIntake()
+	default:
+		e.attendIntake()
 	}
 	return exchange.Kept
 }

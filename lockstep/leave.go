@@ -53,6 +53,8 @@ func (e *Engine[S, I]) depart() {
 			e.author.Write(log, frame, 0, true)
 		}
 		e.leaving.unaware = slices.Clone(e.exchange.Links)
+	} else {
+		e.reportLost(e.author.Cut(e.former.Cut))
 	}
 	e.reportLost(e.author.Abandon())
 	e.attendLeaving()

@@ -67,7 +67,12 @@ func (e *Engine[S, I]) sit(node *roster.Node, position float64) {
 	e.exchange = exchange.New(e.sim.log, &e.clock, &e.out, e.cfg.FrameRate)
 	e.exchange.Window = e.cfg.Window
 	e.member = membership{seats: node.Self().Seats, quorate: true, quorateAt: e.uptime, tickedAt: e.now}
-	e.healing.tallies = make([]tally, 0, maxTallies)
+	e.healing.tallies, e.healing.judged = make([]tally, 0, maxTallies), -1
+	// The sides of a split cut a stream differently, so what was lost depends on which one seats this peer.
+	if departure := node.Roster.Departure(e.former.Peer, e.former.Tenure); departure != nil {
+		e.former.Cut = departure.Cut
+	}
+	e.reportLost(e.author.Cut(e.former.Cut))
 	e.author.Sit(e.member.seats)
 	e.reseated(&node.Roster)
 	if e.readyFor > e.sim.live.Round {
@@ -144,7 +149,8 @@ func (e *Engine[S, I]) leastAcked() int {
 // they did, so it enters again by a snapshot.
 func (e *Engine[S, I]) stand(cut int) {
 	e.sim.flushRecording()
-	e.reportLost(e.author.Stand(cut))
+	e.author.Stand()
+	e.former = roster.Departure{Peer: e.cfg.Self, Tenure: e.node.Self().Tenure, Cut: cut}
 	e.dismissFeeds(false)
 	e.stopIntake()
 	e.node, e.intake.arrived, e.intake.void, e.sim.ends = nil, nil, true, nil

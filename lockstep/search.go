@@ -95,10 +95,13 @@ func (e *Engine[S, I]) search() {
 // searchFirst is for a peer that has not been in a started match.
 func (e *Engine[S, I]) searchFirst(s *survey, searched time.Duration) {
 	d, now := &e.door, e.uptime
-	// A neighbour gets its full time to answer, however late it came.
-	overdue := len(s.silent) > 0 && searched > answerWait && !slices.ContainsFunc(s.silent, func(peer PeerID) bool {
-		return now-d.find(peer).metAt < answerWait && searched < 3*answerWait
-	})
+	// A neighbour gets its full time to answer, however late it came, but a stream of them cannot stall this peer.
+	shortest, longest := searched, time.Duration(0)
+	for _, peer := range s.silent {
+		silence := min(searched, now-d.find(peer).idleAt)
+		shortest, longest = min(shortest, silence), max(longest, silence)
+	}
+	overdue := longest > 3*answerWait || longest > answerWait && shortest > answerWait
 	switch {
 	case s.closed || len(s.silent) > 0 && !overdue:
 	case e.cfg.Spectate:

@@ -66,17 +66,21 @@ func (a *Author) Sit(seats stream.Seats) {
 	}
 }
 
-// Stand ends the streams at the cut, and returns the commands that it lost. Those still waiting stay.
-func (a *Author) Stand(cut int) (lost [][]byte) {
+// Stand ends the streams. Commands that still wait stay queued for the next.
+func (a *Author) Stand() {
+	if a.seats = 0; len(a.waiting) > 0 {
+		a.waiting[0].written = 0
+	}
+}
+
+// Cut returns the commands that the ended streams lose if they are cut at the frame, and forgets the rest.
+func (a *Author) Cut(frame int) (lost [][]byte) {
 	for _, c := range a.sent {
-		if c.frame >= cut {
+		if c.frame >= frame {
 			lost = append(lost, c.data)
 		}
 	}
-	if len(a.waiting) > 0 {
-		a.waiting[0].written = 0
-	}
-	a.seats, a.sent, a.sentBytes = 0, nil, 0
+	a.sent, a.sentBytes = nil, 0
 	return lost
 }
 
