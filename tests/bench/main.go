@@ -19,6 +19,7 @@ var commands = map[string]func(args []string) error{
 	"sim":    simCommand,
 	"chaos":  chaosCommand,
 	"signal": signalCommand,
+	"webrtc": webrtcCommand,
 }
 
 func main() {

@@ -5,7 +5,6 @@ package process
 
 import (
 	"strconv"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -68,15 +67,12 @@ var scenes = map[string]func(*testing.T, *stage){
 
 func TestRealProcesses(t *testing.T) {
 	demo, signal := programs.Build(t, "demo"), programs.Build(t, "signaling/cmd/instep-signal")
-	// The matches mostly wait, so they all run at once, however few the processors.
-	var playing sync.WaitGroup
+	tests := map[string]func(*testing.T){}
 	for name, scene := range scenes {
-		playing.Go(func() {
-			t.Run(name, func(t *testing.T) {
-				server := programs.Start(t, signal, "-listen", "127.0.0.1:0")
-				scene(t, &stage{t: t, demo: demo, room: server.Await(`url=(ws://\S+)`) + "RINK?create"})
-			})
-		})
+		tests[name] = func(t *testing.T) {
+			server := programs.Start(t, signal, "-listen", "127.0.0.1:0")
+			scene(t, &stage{t: t, demo: demo, room: server.Await(`url=(ws://\S+)`) + "RINK?create"})
+		}
 	}
-	playing.Wait()
+	programs.RunTogether(t, tests)
 }

@@ -19,17 +19,29 @@ import (
 )
 
 // Patience is how long anything may take, on however loaded a machine.
-const Patience = 2 * time.Minute
+const Patience = 90 * time.Second
 
-// Build compiles a command of this module, such as "demo", and returns its path.
+// Build compiles the command in a folder such as "demo", and returns its path.
+// The test must be two folders below the top of the project.
 func Build(t *testing.T, command string) string {
 	binary := filepath.Join(t.TempDir(), path.Base(command))
 	if runtime.GOOS == "windows" {
 		binary += ".exe"
 	}
-	output, err := exec.Command("go", "build", "-o", binary, "github.com/instep-netcode/instep/"+command).CombinedOutput()
+	build := exec.Command("go", "build", "-o", binary, ".")
+	build.Dir = filepath.Join("..", "..", command) // so that its own module's requirements apply
+	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	return binary
+}
+
+// RunTogether runs subtests all at once, however few the processors. Matches mostly wait.
+func RunTogether(t *testing.T, tests map[string]func(*testing.T)) {
+	var running sync.WaitGroup
+	for name, test := range tests {
+		running.Go(func() { t.Run(name, test) })
+	}
+	running.Wait()
 }
 
 // A Process is a running command, which is killed when the test ends.
@@ -62,6 +74,7 @@ func (b *buffer) bytes() []byte {
 func Start(t *testing.T, command ...string) *Process {
 	p := &Process{t: t, cmd: exec.Command(command[0], command[1:]...), exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = &p.out, &p.log
+	p.cmd.WaitDelay = time.Second // its children may hold the pipes open
 	require.NoError(t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // Results reads the exit status
