@@ -99,7 +99,7 @@ func TestOthersPlayOnWhileATabIsHidden(t *testing.T) {
 	}`).Int()
 	require.Less(t, fastTimers, 10, "Chromium is throttling the tab")
 
-	before := blue.until("word of it", func(r report) bool { return strings.Contains(r.Trouble, "is away") })
+	before := blue.until("word of it", func(r report) bool { return strings.Contains(r.Notice, "is away") })
 	began := time.Now()
 	after := blue.until("ten seconds of play", func(r report) bool { return r.Confirmed > before.Confirmed+600 })
 	t.Logf("600 frames were confirmed in %v", time.Since(began))

@@ -99,7 +99,7 @@ type point struct{ X, Y float64 }
 type report struct {
 	Scene, Panel                     string
 	Buttons                          map[string]point
-	Phase, Path, Invitation, Trouble string
+	Phase, Path, Invitation, Notice string
 	Round, Frame, Confirmed          int
 	Rollbacks, Desyncs               int
 	Local                            []int

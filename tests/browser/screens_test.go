@@ -54,7 +54,7 @@ func TestEveryScreenFits(t *testing.T) {
 	look("pause")
 	p.press("Resume")
 	assert.NoError(t, bots.Process.Kill())
-	p.until("word of the wait", func(r report) bool { return strings.HasPrefix(r.Trouble, "Waiting for Bot 1") })
+	p.until("word of the wait", func(r report) bool { return strings.HasPrefix(r.Notice, "Waiting for Bot 1") })
 	look("waiting")
 	p.key(input.Escape)
 	p.press("Leave")

@@ -23,7 +23,8 @@ var (
 	// fieldKeys mean something to the menu even while a field has the keyboard.
 	fieldKeys = []ebiten.Key{ebiten.KeyEnter, ebiten.KeyNumpadEnter, ebiten.KeyEscape, ebiten.KeyTab, ebiten.KeyArrowUp, ebiten.KeyArrowDown}
 
-	touchOnly = window.Call("matchMedia", "(hover: none)")
+	// touching is whether a finger was used last, or before any use, is likely to be.
+	touching = window.Call("matchMedia", "(pointer: coarse)").Get("matches").Bool()
 )
 
 func init() {
@@ -49,7 +50,12 @@ func init() {
 		return paint.Pt(event.Get("clientX").Float(), event.Get("clientY").Float())
 	}
 	var down paint.Point
-	listen("pointerdown", func(event js.Value) { down = place(event) })
+	notePointer := func(event js.Value) { touching = event.Get("pointerType").String() == "touch" }
+	listen("pointermove", notePointer)
+	listen("pointerdown", func(event js.Value) {
+		notePointer(event)
+		down = place(event)
+	})
 	// A touch unlocks the clipboard only when it ends, and a drag is no tap.
 	listen("pointerup", func(event js.Value) {
 		if event.Get("button").Int() == 0 && place(event).Sub(down).Len() < 16 {
@@ -75,8 +81,8 @@ func (in *Input) readPresses(scale float64) {
 	in.Keys, keys, taps = keys, nil, nil
 }
 
-// HasKeyboard reports whether to mention keys.
-func HasKeyboard() bool { return !touchOnly.Get("matches").Bool() }
+// Touching reports whether the player is using fingers, not keys and a mouse.
+func Touching() bool { return touching }
 
 // Copy puts text on the clipboard, and reports whether it could. The newer
 // clipboard API is closed to plain HTTP pages, which is what a LAN has.

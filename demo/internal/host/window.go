@@ -13,8 +13,8 @@ import (
 	"github.com/instep-netcode/instep/demo/internal/paint"
 )
 
-// HasKeyboard reports whether to mention keys.
-func HasKeyboard() bool { return true }
+// Touching reports whether the player is using fingers, not keys and a mouse.
+func Touching() bool { return false }
 
 // Copy puts text on the clipboard, and reports whether it could.
 func Copy(text string) bool { return clipboard.WriteAll(text) == nil }

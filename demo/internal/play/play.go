@@ -55,6 +55,7 @@ func (a *Autopilot) Tick() ([]lockstep.Event, error) {
 		if status.Phase == lockstep.InLobby && status.Lobby && status.Host && Seated(status.Seats) >= status.Players {
 			_ = a.Start() // fails until the others are ready
 		}
+		StartRematch(a.Match, status)
 		// The bot keeps time in frames, however often it is called.
 		_, world, _ := a.View()
 		for range min(status.Frame-a.frame, 4) {
@@ -63,6 +64,13 @@ func (a *Autopilot) Tick() ([]lockstep.Event, error) {
 		a.phase, a.frame = status.Phase, status.Frame
 	}
 	return a.Update(a.bot.Plan)
+}
+
+// StartRematch gives the word that a match with a lobby waits for, once its host too wants another round.
+func StartRematch(match *Match, status netcode.Status) {
+	if status.Phase == lockstep.Over && status.Lobby && status.Host && len(status.Local) > 0 && status.Seats[status.Local[0]].Ready {
+		_ = match.Start() // fails until the others are ready
+	}
 }
 
 // Seated counts the seats that are taken.

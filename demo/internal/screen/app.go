@@ -171,8 +171,11 @@ func (a *App) Update() error {
 		a.input.Keys, a.input.Taps = nil, nil
 	}
 	a.scene.update()
-	a.dialog.Show(a.canvas, a.scene.panel(), paint.Box(0, 0, a.bounds.W, a.bounds.H-footHeight))
-	bar := a.scene.bar()
+	bar, free := a.scene.bar(), a.bounds
+	if len(bar) > 0 {
+		free.H -= footHeight
+	}
+	a.dialog.Show(a.canvas, a.scene.panel(), free)
 	width := min(float64(len(bar))*132, a.bounds.W-16)
 	a.toolbar.ShowBar(a.canvas, bar, paint.Box((a.bounds.W-width)/2, a.bounds.H-footHeight+5, width, 0))
 

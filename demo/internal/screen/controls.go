@@ -29,9 +29,9 @@ const deadZone = 0.2
 
 func controlsHint(players int, upright bool) string {
 	switch {
-	case !host.HasKeyboard() && players > 1:
+	case host.Touching() && players > 1:
 		return "Each of you drags a mallet"
-	case !host.HasKeyboard():
+	case host.Touching():
 		return "Drag your mallet"
 	case players > 1 && upright:
 		return "Near end: W A S D. Far end: arrow keys."
@@ -79,7 +79,7 @@ func (c *controls) read(a *App, t *table, player, players int) hockey.Input {
 	case stick.Len() > deadZone:
 		c.pointing = false
 		return hockey.Tilt(exact(t.unturn(stick)))
-	case players == 1 && host.HasKeyboard() && (c.pointing || a.input.Moved):
+	case players == 1 && !host.Touching() && (c.pointing || a.input.Moved):
 		c.pointing = true
 		return hockey.PointAt(exact(t.toTable(a.input.Cursor)))
 	}

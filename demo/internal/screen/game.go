@@ -39,13 +39,17 @@ type game struct {
 	begun            bool      // this peer has seen the lobby or the table
 	phaseSince       time.Time // when the phase last changed
 	trouble          string
+	linkChanged      time.Time
 	troubleSince     time.Time
 	menuOpen, typing bool
 	chat             string
 	accused          int // the seat that a second tap will remove
 }
 
-const nobody = -1
+const (
+	nobody = -1
+	hitch  = 300 * time.Millisecond // shorter trouble passes unannounced
+)
 
 func newGame(a *App) *game {
 	return &game{App: a, controls: make([]controls, 1), table: newTable(a), phaseSince: a.now, accused: nobody}
@@ -78,6 +82,7 @@ func (g *game) update() {
 		g.hear(event, before.Seats)
 	}
 	g.follow(before)
+	play.StartRematch(g.match, g.status)
 	g.network.sample(g.now, g.match)
 }
 
@@ -104,7 +109,9 @@ func (g *game) hear(event lockstep.Event, seats []lockstep.SeatStatus) {
 	if g.status.Frame-event.Frame < frameRate/2 { // catching up after an absence is no time for fireworks
 		g.table.hear(event.Value, world)
 	}
-	g.news.hear(g.App, event.Value, seats)
+	if joined, ok := event.Value.(lockstep.Joined); !ok || g.online && g.seated() && joined.Seat != g.status.Local[0] || g.Watch {
+		g.news.hear(g.App, event.Value, seats)
+	}
 	switch e := event.Value.(type) {
 	case lockstep.Started:
 		g.menuOpen = false
@@ -190,21 +197,35 @@ func (g *game) draw() {
 		}
 	}
 	if g.network.shown {
-		g.network.draw(g.canvas, graphs, g.match.LastPacket())
+		g.network.draw(g.canvas, graphs)
 	}
 
-	// Brief hitches pass unannounced.
-	if g.begun && g.trouble != "" && g.now.Sub(g.troubleSince) > 300*time.Millisecond {
-		g.table.drawNotice(g.trouble, ui.Gold)
-	} else if g.status.Spectating && !g.seated() && g.Watch {
-		g.table.drawNotice("Watching", ui.Mist)
-	} else if g.seated() && next.Stage == hockey.Countdown && next.Score == [2]uint8{} && g.status.Round > 0 {
-		g.table.drawNotice(controlsHint(len(g.controls), g.upright()), ui.White)
-	}
 }
 
-// overlay keeps chat readable while a panel dims the table.
+// notice returns the one thing most worth saying over the table, if any.
+func (g *game) notice() (string, paint.Color) {
+	_, world, _ := g.match.View()
+	switch {
+	case g.begun && g.trouble != "" && g.now.Sub(g.troubleSince) > hitch:
+		return g.trouble, ui.Gold
+	case g.dialog.Name() != "" || g.status.Round == 0:
+	case g.now.Sub(g.linkChanged) < 3*time.Second:
+		return describeLink(g.Link), ui.Green
+	case !g.seated() && g.Watch:
+		return "Watching", ui.Mist
+	case !g.seated():
+		return "Taking a seat…", ui.Mist
+	case world.Stage == hockey.Countdown && world.Score == [2]uint8{}:
+		return controlsHint(len(g.controls), g.upright()), ui.White
+	}
+	return "", paint.Color{}
+}
+
+// overlay keeps words readable while a panel dims the table.
 func (g *game) overlay() {
+	if text, color := g.notice(); text != "" {
+		g.table.drawNotice(text, color)
+	}
 	area := g.field()
 	if g.typing {
 		area.H -= 66
@@ -214,6 +235,9 @@ func (g *game) overlay() {
 
 // close says goodbye in the background, since that takes a round trip.
 func (g *game) close() {
+	if g.status.Round > 0 {
+		g.lastGame.Store(nil)
+	}
 	g.closing.Go(func() {
 		if g.bot != nil {
 			g.closing.Go(func() { _ = g.bot.Close() })

@@ -40,16 +40,20 @@ func (g *game) nextLink() {
 	link, err := conditions(g.Link)
 	g.report(err)
 	g.match.SetLink(link)
-	if g.Link == "" {
-		g.news.add(g.now, "Simulated link off", ui.Green)
-		return
+	g.linkChanged = g.now
+}
+
+func describeLink(name string) string {
+	link, err := netsim.Parse(name)
+	if name == "" || err != nil {
+		return "No simulated link"
 	}
-	text := fmt.Sprintf("Simulating %s: %d ms each way, %d ms jitter, %g%% loss", g.Link, link.Base.Milliseconds(), link.Jitter.Milliseconds(), 100*link.Loss)
-	g.news.add(g.now, text, ui.Green)
+	return fmt.Sprintf("Simulating %s: %d ms each way, %d ms jitter, %g%% loss", name, link.Base.Milliseconds(), link.Jitter.Milliseconds(), 100*link.Loss)
 }
 
 const (
 	samplePeriod = 125 * time.Millisecond
+	packetHold   = 500 * time.Millisecond // long enough to read one
 	samplesKept  = 80
 	rateSamples  = 8 // a rate is the mean over this many
 )
@@ -60,6 +64,9 @@ type network struct {
 	stats   netcode.Stats
 	deepest int // rollback since the last sample
 	samples []sample
+
+	packet   []lockstep.PacketField
+	packetAt time.Time
 }
 
 type sample struct {
@@ -74,6 +81,9 @@ func (n *network) sample(now time.Time, match *play.Match) {
 	rollbacks := n.stats.Rollbacks
 	if n.stats = match.Stats(); n.stats.Rollbacks > rollbacks {
 		n.deepest = max(n.deepest, n.stats.LastRollback)
+	}
+	if n.shown && now.Sub(n.packetAt) > packetHold {
+		n.packet, n.packetAt = slices.Clone(match.LastPacket()), now
 	}
 	if len(n.samples) > 0 && now.Sub(n.samples[len(n.samples)-1].at) < samplePeriod {
 		return
@@ -93,7 +103,7 @@ func (n *network) sample(now time.Time, match *play.Match) {
 
 // split shares an area between the table and the graphs.
 func (n *network) split(area paint.Rect, upright bool) (table, graphs paint.Rect) {
-	const width, height = 250, 205
+	const width, height = 250, 214
 	if upright {
 		return paint.Box(area.X, area.Y, area.W, area.H-height-4), paint.Box(area.X, area.Y+area.H-height, area.W, height)
 	}
@@ -105,7 +115,7 @@ var (
 	figureFont  = paint.Font{Size: 13, Weight: paint.Bold, Color: ui.White}
 )
 
-func (n *network) draw(c *paint.Canvas, box paint.Rect, packet []lockstep.PacketField) {
+func (n *network) draw(c *paint.Canvas, box paint.Rect) {
 	c.Fill(box, 14, ui.Slate)
 	if len(n.samples) == 0 {
 		return
@@ -133,7 +143,7 @@ func (n *network) draw(c *paint.Canvas, box paint.Rect, packet []lockstep.Packet
 		g.draw(c, paint.Box(cell.X+step.X*float64(i), cell.Y+step.Y*float64(i), cell.W, cell.H), n.samples)
 	}
 	top := cell.Y + 2*step.Y + cell.H + 8
-	drawPacket(c, paint.Box(box.X, top, box.W, box.Y+box.H-top), packet)
+	drawPacket(c, paint.Box(box.X, top, box.W, box.Y+box.H-top), n.packet)
 }
 
 type graph struct {
@@ -182,7 +192,7 @@ func drawPacket(c *paint.Canvas, box paint.Rect, fields []lockstep.PacketField) 
 	for _, field := range fields {
 		bits += field.Bits
 	}
-	c.Text("Last packet", paint.Pt(box.X, box.Y+6), captionFont)
+	c.Text("Last packet (field:bits)", paint.Pt(box.X, box.Y+6), captionFont)
 	total := paint.Font{Size: 12, Weight: paint.Bold, Color: ui.White, Align: paint.Right}
 	c.Text(fmt.Sprintf("%d bits in %d bytes", bits, (bits+7)/8), paint.Pt(box.X+box.W, box.Y+6), total)
 
@@ -198,7 +208,7 @@ func drawPacket(c *paint.Canvas, box paint.Rect, fields []lockstep.PacketField) 
 			c.Fill(paint.Box(x, box.Y+17, pitch*0.8, 14), 0, color)
 			x += pitch
 		}
-		label := fmt.Sprint(field.Name, " ", field.Value)
+		label := fmt.Sprintf("%s:%d = %d", field.Name, field.Bits, field.Value)
 		if pen.X+c.Width(label, font) > box.X+box.W {
 			pen = paint.Pt(box.X, pen.Y+13)
 		}

@@ -13,14 +13,14 @@ type Report struct {
 	Scene, Panel string
 	Buttons      map[string]paint.Point // in CSS pixels
 
-	Phase, Path, Invitation, Trouble string
-	Round, Frame, Confirmed          int
-	Rollbacks, Desyncs               int
-	Local                            []int
-	Names, News                      []string
-	Mallets                          []paint.Point // on the table
-	Score                            [2]uint8
-	Paused                           bool
+	Phase, Path, Invitation, Notice string
+	Round, Frame, Confirmed         int
+	Rollbacks, Desyncs              int
+	Local                           []int
+	Names, News                     []string
+	Mallets                         []paint.Point // on the table
+	Score                           [2]uint8
+	Paused                          bool
 }
 
 // Report describes the screen as last drawn.
@@ -37,7 +37,8 @@ func (a *App) Report() Report {
 		// The match is asked afresh, because a hidden tab has no ticks.
 		status, stats := s.match.Status(), s.match.Stats()
 		_, world, _ := s.match.View()
-		r.Scene, r.Phase, r.Path, r.Invitation, r.Trouble = "match", status.Phase.String(), stats.Path.String(), s.invite.link, s.trouble
+		r.Scene, r.Phase, r.Path, r.Invitation = "match", status.Phase.String(), stats.Path.String(), s.invite.link
+		r.Notice, _ = s.notice()
 		r.Round, r.Frame, r.Confirmed, r.Local = status.Round, status.Frame, status.Confirmed, status.Local
 		r.Rollbacks, r.Desyncs, r.Score, r.Paused = stats.Rollbacks, stats.Desyncs, world.Score, world.Paused
 		for _, seat := range status.Seats {

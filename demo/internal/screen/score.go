@@ -18,6 +18,9 @@ import (
 func (t *table) drawScore(world *hockey.World, seats []lockstep.SeatStatus) {
 	const tallyHalf = 58
 	centre := paint.Pt(t.area.Centre().X, headHeight/2+1)
+	if t.dialog.Covers(paint.Pt(t.bounds.W/2, headHeight-10)) {
+		return
+	}
 	drawTally(t.canvas, centre, 34, world.Score)
 	for team, color := range ui.Teams {
 		side := float64(hockey.Side(team))
@@ -41,6 +44,11 @@ func drawTally(c *paint.Canvas, centre paint.Point, size float64, score [2]uint8
 	c.Fill(paint.Around(centre, size*0.24, size*0.08), 1, ui.Mist.Fade(0.6))
 	for team, color := range ui.Teams {
 		at := centre.Add(paint.Pt(float64(hockey.Side(team))*size*0.36, 0))
+		if score[team] == 0 { // the font's zero has a slash
+			at.X += float64(hockey.Side(team)) * size * 0.28
+			c.Shape(paint.Around(at, size*0.36, size*0.65), paint.Style{Color: color, Round: size, Stroke: size * 0.135})
+			continue
+		}
 		c.Text(strconv.Itoa(int(score[team])), at, paint.Font{Size: size, Weight: paint.Bold, Color: color, Align: paint.Align(1 - team)})
 	}
 }
@@ -80,6 +88,9 @@ func (t *table) drawNotice(text string, color paint.Color) {
 	box.Y = t.area.Y + t.area.H*0.1
 	if t.upright() {
 		box.Y = t.area.Y + t.area.H*0.22 // clear of the far mallet
+	}
+	if t.dialog.Name() != "" {
+		box.Y = 3 // clear of the panel
 	}
 	t.canvas.Fill(box, 16, ui.Night.Fade(0.88))
 	t.canvas.Shape(box, paint.Style{Color: color.Fade(0.4), Round: 16, Stroke: 1})

@@ -84,9 +84,15 @@ func (f framing) unturn(p paint.Point) paint.Point {
 	return paint.Pt(p.X*f.along.X+p.Y*f.along.Y, p.Y*f.along.X-p.X*f.along.Y)
 }
 
+// rect returns the box on the screen of one on the table.
+func (f framing) rect(centre paint.Point, length, width float64) paint.Rect {
+	size := f.unturn(paint.Pt(length, width)).Mul(f.zoom)
+	return paint.Around(f.toScreen(centre), math.Abs(size.X), math.Abs(size.Y))
+}
+
 func point(v fixed.Vec) paint.Point { return paint.Pt(v.Floats()) }
 
-// The next three draw in the table's units.
+// circle, line and box draw in the table's units.
 
 func (t *table) zoomed(s paint.Style) paint.Style {
 	return paint.Style{Color: s.Color, Round: s.Round * t.zoom, Stroke: s.Stroke * t.zoom, Blur: s.Blur * t.zoom}
@@ -101,8 +107,7 @@ func (t *table) line(from, to paint.Point, width float64, s paint.Style) {
 }
 
 func (t *table) box(centre paint.Point, length, width float64, s paint.Style) {
-	size := t.unturn(paint.Pt(length, width)).Mul(t.zoom)
-	t.canvas.Shape(paint.Around(t.toScreen(centre), math.Abs(size.X), math.Abs(size.Y)), t.zoomed(s))
+	t.canvas.Shape(t.rect(centre, length, width), t.zoomed(s))
 }
 
 // draw covers the whole screen with the table, at the fraction blend of the way from prev to next.
@@ -163,13 +168,16 @@ func (t *table) drawEmpty() {
 	}
 	t.canvas.Target.Fill(ui.Night)
 	outline(0, paint.Style{Color: paint.Hex(0x0e1834)})
+	whole := t.canvas.Target
+	t.canvas.Clip(t.rect(centre, 2*halfLength, 2*halfWidth))
 	for team, color := range ui.Teams {
 		side := float64(hockey.Side(team))
 		t.circle(paint.Pt(side*56, 0), 36, paint.Style{Color: color.Glow(0.11), Blur: 72})
 		t.circle(paint.Pt(side*halfLength, 0), goalHalf+5, paint.Style{Color: color.Fade(0.5), Stroke: 0.5})
-		t.box(paint.Pt(side*(halfLength+goalHalf), 0), 2*goalHalf, 2*goalHalf+14, paint.Style{Color: ui.Night}) // hides the crease's outer half
 		t.line(paint.Pt(side*30, -halfWidth), paint.Pt(side*30, halfWidth), 0.3, paint.Style{Color: marking.Fade(0.6)})
 	}
+	t.canvas.Target = whole
+	outline(rail+2, paint.Style{Color: ui.Night, Stroke: 6}) // trims the light from the corners
 	for x := -halfLength + 5; x < halfLength; x += 5 {
 		for y := -halfWidth + 5; y < halfWidth; y += 5 {
 			if math.Abs(x)+math.Abs(y) < halfLength+halfWidth-10 {
@@ -183,9 +191,8 @@ func (t *table) drawEmpty() {
 	outline(rail/2, paint.Style{Color: paint.Hex(0x1b2750), Stroke: rail})
 
 	// Each half of the rail is lit in its team's colour.
-	whole := t.canvas.Target
 	for team, color := range ui.Teams {
-		t.canvas.Clip(paint.Around(t.toScreen(paint.Pt(float64(hockey.Side(team))*halfLength*2, 0)), 4*halfLength*t.zoom, 4*halfLength*t.zoom))
+		t.canvas.Clip(t.rect(paint.Pt(float64(hockey.Side(team))*halfLength, 0), 2*halfLength, 4*halfWidth))
 		outline(0.5, paint.Style{Color: color.Glow(0.3), Stroke: 3.5, Blur: 6})
 		outline(0.4, paint.Style{Color: color.Mix(ui.White, 0.15), Stroke: 0.8})
 		t.canvas.Target = whole

@@ -55,6 +55,9 @@ type Layer struct {
 // Name returns that of the panel shown, if any.
 func (l *Layer) Name() string { return l.panel.Name }
 
+// Covers reports whether the panel hides a place.
+func (l *Layer) Covers(place paint.Point) bool { return l.panel.Name != "" && l.card.Has(place) }
+
 // Show lays out a panel in the area.
 func (l *Layer) Show(c *paint.Canvas, panel Panel, area paint.Rect) {
 	fresh := panel.Name != l.panel.Name
@@ -216,7 +219,7 @@ func (l *Layer) Draw(c *paint.Canvas, screen paint.Rect) {
 		if !l.panel.Low {
 			c.Fill(screen.Grow(2), 0, Night.Fade(0.5))
 		}
-		c.Fill(l.card, 18, Slate.Fade(0.97))
+		c.Fill(l.card, 18, Slate)
 		c.Shape(l.card, paint.Style{Color: Steel.Mix(Mist, 0.15), Round: 18, Stroke: 1})
 	}
 	for i, p := range l.widgets {

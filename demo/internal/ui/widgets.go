@@ -133,7 +133,7 @@ func (b Button) draw(c *paint.Canvas, box paint.Rect, focused bool) {
 		c.Circle(at.Add(paint.Pt(4, 0)), 5, paint.Style{Color: b.Dot})
 		at.X, room = at.X+15, room-15
 	}
-	if len(b.Keys) > 0 && host.HasKeyboard() {
+	if len(b.Keys) > 0 && !host.Touching() {
 		name, keyFont := cmp.Or(keyNames[b.Keys[0]], b.Keys[0].String()), paint.Font{Size: 10, Weight: paint.Bold, Color: Mist, Align: paint.Centre}
 		if keyWidth, labelWidth := c.Width(name, keyFont)+10, c.Width(b.Label, font); keyWidth+6+labelWidth < room {
 			key := paint.Around(at.Sub(paint.Pt(labelWidth/2+3, 0)), keyWidth, 17)
