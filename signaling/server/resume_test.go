@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -211,6 +212,46 @@ func TestRoomIsRebuiltAfterARestart(t *testing.T) {
 		bo.hears("joined Di", "returned Ann")
 		assert.Equal(w, []string{"Ann", "Bo", "Di"}, late.names())
 		assert.Equal(w, []signaling.Listing{{Code: ann.Room().Code, Host: "Ann", Players: 3, Capacity: 3, Locked: true, Details: "new"}}, w.list(""))
+	})
+}
+
+func TestRebuildRepeatsNoID(t *testing.T) {
+	inWorld(t, lasting, func(w *world) {
+		ann := w.join(base, options{})
+		var last signaling.MemberID
+		for range 10 {
+			for range 40 {
+				p := w.join(ann.URL(), options{})
+				require.Greater(w, p.ID(), last)
+				last = p.ID()
+				p.Close()
+			}
+			ann.heard()
+			w.stop()
+			w.start(lasting)
+			for synctest.Wait(); !ann.Connected(); synctest.Wait() {
+				time.Sleep(10 * time.Millisecond)
+			}
+		}
+	})
+}
+
+// Two servers stand for a cluster that was split.
+func TestTwinRoomsThatGaveOutOneID(t *testing.T) {
+	inWorld(t, lasting, func(w *world) {
+		born, original, hello := time.Now(), w.server.Load(), plainHello()
+		hello.Token = w.line().raw(base+"twin?create", nil).enter().Pass.Token
+		w.start(lasting)
+		w.line().raw(base, nil).greet(hello)
+		first := w.line().raw(base+"twin", nil).enter()
+		defer w.server.Swap(original).Close()
+
+		time.Sleep(time.Until(born.Add(time.Duration(first.Self-2) * 10 * time.Millisecond)))
+		second := w.join(base+"twin", options{})
+		require.Equal(w, first.Self, second.ID())
+		hello.Token = first.Pass.Token
+		assert.ErrorIs(w, w.line().raw(base, nil).greet(hello).Refusal, signaling.ErrRoomGone)
+		second.hears("joined Raw")
 	})
 }
 

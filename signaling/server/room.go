@@ -4,8 +4,7 @@ package server
 
 import (
 	"cmp"
-	"crypto/hmac"
-	"math"
+	"math/rand/v2"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -23,6 +22,9 @@ const (
 	// Ids follow the room's age in these units, so a room rebuilt from a stale
 	// list still repeats none. They last for 497 days.
 	idTick = 10 * time.Millisecond
+	// Each rebuild puts that clock 1 to 11 s ahead: clear of a recent burst of
+	// joins, of another machine's clock, and of a twin that may still be alive.
+	minLead, extraLead = 100, 1000
 )
 
 // room is the whole of a room's logic. Its caller holds the lock of rooms.
@@ -36,12 +38,14 @@ type room struct {
 	lobby           Instance // zero if unknown, or if the lobby need not know
 	members         []*member
 	lastID          protocol.MemberID
-	forgotten       bool // it has ended, or lives elsewhere
+	lead            int64 // of ids over the room's age
+	forgotten       bool  // it has ended, or lives elsewhere
 }
 
 type member struct {
 	protocol.Member
 	key     string
+	joined  int64          // its ticket's; zero if it is known only from another's list
 	session sessionAddress // zero while away
 	// While away: when it is removed, and until when no newcomer displaces it.
 	deadline, safeUntil time.Time
@@ -74,7 +78,7 @@ func newRoom(s *Server, j *joinRequest) *room {
 // ticket gives what guards the room. The member's own word gives only what it
 // could change anyway, and whom to wait for.
 func (r *room) rebuild(t *ticket, last *protocol.Room) {
-	r.charter = t.charter
+	r.charter, r.lead = t.charter, t.Lead+minLead+rand.Int64N(extraLead)
 	if last == nil {
 		return
 	}
@@ -94,7 +98,7 @@ func (r *room) rebuild(t *ticket, last *protocol.Room) {
 }
 
 func (r *room) idAt(t time.Time) int64 {
-	return int64(protocol.Creator) + 1 + (t.UnixNano()-r.Born)/int64(idTick)
+	return int64(protocol.Creator) + 1 + r.lead + (t.UnixNano()-r.Born)/int64(idTick)
 }
 
 func (r *room) find(match func(*member) bool) *member {
@@ -123,120 +127,6 @@ func (r *room) remove(m *member) {
 func (r *room) dismiss(m *member, why *protocol.Refusal) {
 	if !m.Away {
 		r.server.evict(m.session, why)
-	}
-}
-
-var (
-	errReplaced   = protocol.ErrReplaced.Because("this player has joined the room again from elsewhere; go on there")
-	errSuperseded = protocol.ErrUnavailable.Because("this member has resumed on another socket")
-)
-
-// admit seats a newcomer or a returning member, and tells everyone.
-func (r *room) admit(session sessionAddress, j *joinRequest, isNew bool) *protocol.Refusal {
-	m, refusal := r.identify(j, isNew)
-	if refusal != nil {
-		return refusal
-	}
-	old := r.byID(m.ID)
-	twin := r.find(func(other *member) bool { return other != old && m.key != "" && other.key == m.key })
-	if twin != nil && twin.ID > m.ID {
-		return errReplaced
-	}
-	displaced, fits := r.makeWay(m.Member, old, twin)
-	if !fits {
-		return r.full(j)
-	}
-	if old != nil {
-		m.Resumes = old.Resumes + 1
-		r.dismiss(old, errSuperseded)
-		r.members = slices.DeleteFunc(r.members, func(other *member) bool { return other == old })
-	}
-	if twin != nil {
-		r.dismiss(twin, errReplaced)
-		r.remove(twin)
-	}
-	for _, ghost := range displaced {
-		r.remove(ghost)
-	}
-	m.session = session
-	r.insert(m)
-	if players, _ := r.present(); players >= r.Players {
-		r.waiting = false
-	}
-	r.log("member entered", "member", m.ID, "name", m.Name, "resumed", j.Mode == resume)
-	r.publish(m)
-	view := r.view()
-	r.server.reply(session, envelope{Op: opAdmitted, Room: &view, Ticket: &ticket{
-		charter: r.charter, Member: m.ID, Name: m.Name, Seats: m.Seats, Key: m.key,
-	}})
-	return nil
-}
-
-// identify returns the member that j would be, if it may come in at all.
-func (r *room) identify(j *joinRequest, isNew bool) (*member, *protocol.Refusal) {
-	m := &member{Member: protocol.Member{ID: protocol.Creator, Name: j.Name, Seats: j.Seats}, key: j.Key}
-	next := max(int64(r.lastID)+1, r.idAt(time.Now()))
-	switch {
-	case j.Mode == resume && j.Ticket.charter != r.charter:
-		return nil, protocol.ErrRoomGone.Because("the room has ended, and %s is now another; join it afresh", r.Code)
-	case j.Mode == resume:
-		m.ID, m.key = j.Ticket.Member, j.Ticket.Key
-	case isNew:
-	case j.Mode == createOnly, j.Mode == quick && (!r.waiting || r.Players != j.Settings.Players):
-		return nil, errMoved
-	case r.Lock != "" && j.Lock == "":
-		return nil, protocol.ErrPassword.Because("room %s needs a password; ask its host", r.Code)
-	case r.Lock != "" && !hmac.Equal([]byte(r.Lock), []byte(j.Lock)):
-		return nil, protocol.ErrPassword.Because("that is not the password of room %s; mind its letter case", r.Code)
-	case next > math.MaxUint32:
-		return nil, protocol.ErrFull.Because("room %s is too old for new members; make a new room", r.Code)
-	default:
-		m.ID = protocol.MemberID(next)
-	}
-	return m, nil
-}
-
-func places(m protocol.Member) int { return max(1, m.Seats) }
-
-// capacity returns how many places the room has for m's kind.
-func (r *room) capacity(m protocol.Member) int {
-	if m.Spectator() {
-		return r.Spectators
-	}
-	return r.Players
-}
-
-// makeWay reports whether m fits in the stead of old and twin, and which
-// members who are away must go for it: the longest away first.
-func (r *room) makeWay(m protocol.Member, old, twin *member) (displaced []*member, fits bool) {
-	lacking, now := places(m)-r.capacity(m), time.Now()
-	var ghosts []*member
-	for _, other := range r.members {
-		if other != old && other != twin && other.Spectator() == m.Spectator() {
-			lacking += places(other.Member)
-			if other.Away && now.After(other.safeUntil) {
-				ghosts = append(ghosts, other)
-			}
-		}
-	}
-	slices.SortStableFunc(ghosts, func(a, b *member) int { return a.deadline.Compare(b.deadline) })
-	for _, ghost := range ghosts {
-		if lacking > 0 {
-			lacking -= places(ghost.Member)
-			displaced = append(displaced, ghost)
-		}
-	}
-	return displaced, lacking <= 0
-}
-
-func (r *room) full(j *joinRequest) *protocol.Refusal {
-	switch {
-	case j.Seats == 0:
-		return protocol.ErrFull.Because("room %s is full: it takes %d spectators; try again later", r.Code, r.Spectators)
-	case j.Mode == quick:
-		return errMoved // the lobby will name another
-	default:
-		return protocol.ErrFull.Because("room %s is full: it takes %d players; wait for one to leave, or make another room", r.Code, r.Players)
 	}
 }
 

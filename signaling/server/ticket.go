@@ -32,6 +32,8 @@ type charter struct {
 type ticket struct {
 	charter
 	Member  protocol.MemberID `json:"m"`
+	Joined  int64             `json:"j"`           // Unix nanoseconds
+	Lead    int64             `json:"d,omitempty"` // the room's, when the ticket was made
 	Name    string            `json:"n,omitempty"`
 	Seats   int               `json:"t,omitempty"`
 	Key     string            `json:"k,omitempty"` // the digest of the member's key

@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -54,6 +55,7 @@ func (c *cluster) trio(opts options) []*signaling.Client {
 // together waits until these, and no others, are present in one room, and can signal each other.
 func (c *cluster) together(members ...*signaling.Client) {
 	c.Helper()
+	members = slices.SortedFunc(slices.Values(members), func(a, b *signaling.Client) int { return cmp.Compare(a.ID(), b.ID()) })
 	for i, to := range members {
 		from, text := members[(i+1)%len(members)], time.Now().String()
 		eventually(c.T, fmt.Sprint("member ", i, " has everyone and hears the next"), func() (heard bool) {
