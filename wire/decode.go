@@ -18,34 +18,13 @@ func (p *program) decode(r *Reader, v mem.Ptr) error {
 			}
 			continue
 		}
-		if left := r.end - r.pos; uint64(s.bits) > left {
-			r.fail(truncated)
-			cut := slices.IndexFunc(s.leaves, func(l leaf) bool { return uint64(int(l.shift)+l.node.Bits) > left })
-			return fault.In(s.leaves[cut].path, r.fault())
+		if uint64(s.word.bits) > r.end-r.pos {
+			return s.word.cutError(r)
 		}
-		word := r.peek()
-		r.pos += uint64(s.bits)
-		for j := range s.leaves {
-			l := &s.leaves[j]
-			at := mem.Add(v, l.offset)
-			code := word >> (l.shift & 63) & l.mask
-			if code > l.top {
-				return fault.In(l.path, l.node.CodeError(code))
-			}
-			switch l.size {
-			case 1:
-				*(*uint8)(at) = uint8(code + l.min)
-			case 2:
-				*(*uint16)(at) = uint16(code + l.min)
-			case 4:
-				*(*uint32)(at) = uint32(code + l.min)
-			case 8:
-				*(*uint64)(at) = code + l.min
-			default:
-				if !l.node.Set(at, code) {
-					return fault.In(l.path, l.node.CodeError(code))
-				}
-			}
+		bits := r.peek()
+		r.pos += uint64(s.word.bits)
+		if !s.word.unpack(v, bits) {
+			return s.word.codeError(v, bits)
 		}
 	}
 	return nil
@@ -81,7 +60,7 @@ func (s *step) decode(r *Reader, v mem.Ptr) error {
 	case schema.String:
 		count, err := decodeLength(r, n, s.bits)
 		if s.bytes {
-			*mem.At[string](v) = r.Text(uint64(count))
+			*mem.At[string](v) = r.Retext(*mem.At[string](v), uint64(count))
 		} else {
 			*mem.At[string](v) = r.ASCII(uint64(count))
 		}
@@ -180,7 +159,11 @@ func (s *step) decodeElements(r *Reader, first mem.Ptr, count int) error {
 		r.Raw(mem.Bytes(first, uintptr(count)))
 		return r.fault()
 	}
-	for i := range count {
+	done := 0
+	if s.batched && count >= batchLeast {
+		done = s.elem.decodeBatches(r, first, count, s.bits)
+	}
+	for i := done; i < count; i++ {
 		start := r.pos
 		err := s.elem.decode(r, mem.Index(first, i, s.elem.size))
 		if err == nil && s.padded && r.pos == start {

@@ -17,30 +17,11 @@ func (p *program) encode(w *Writer, v mem.Ptr) error {
 			}
 			continue
 		}
-		var word uint64
-		for j := range s.leaves {
-			l := &s.leaves[j]
-			at := mem.Add(v, l.offset)
-			// Subtracting at the type's own width serves signed and unsigned alike.
-			var code uint64
-			switch l.size {
-			case 1:
-				code = uint64(*(*uint8)(at) - uint8(l.min))
-			case 2:
-				code = uint64(*(*uint16)(at) - uint16(l.min))
-			case 4:
-				code = uint64(*(*uint32)(at) - uint32(l.min))
-			case 8:
-				code = *(*uint64)(at) - l.min
-			default:
-				code = l.node.Code(at)
-			}
-			if code > l.top {
-				return fault.In(l.path, l.node.ValueError(at))
-			}
-			word |= code << (l.shift & 63)
+		bits, ok := s.word.pack(v)
+		if !ok {
+			return s.word.valueError(v)
 		}
-		w.Uint(word, s.bits)
+		w.Uint(bits, s.word.bits)
 	}
 	return nil
 }
@@ -160,7 +141,11 @@ func (s *step) encodeElements(w *Writer, first mem.Ptr, count int) error {
 		w.Raw(mem.Bytes(first, uintptr(count)))
 		return nil
 	}
-	for i := range count {
+	done := 0
+	if s.batched && count >= batchLeast {
+		done = s.elem.encodeBatches(w, first, count)
+	}
+	for i := done; i < count; i++ {
 		start := w.Len()
 		if err := s.elem.encode(w, mem.Index(first, i, s.elem.size)); err != nil {
 			return fault.At(i, err)

@@ -22,28 +22,19 @@ const (
 )
 
 type step struct {
-	kind   stepKind
-	bits   int // of a word, or the least that an element takes
-	leaves []leaf
+	kind stepKind
+	word word
 
 	offset    uintptr
 	node      *schema.Node
+	bits      int  // the least that an element takes
 	padded    bool // an element that takes no bits is given a zero bit
+	batched   bool // see batch.go
 	bytes     bool // the elements are copied as they are
 	key, elem *program
 	variants  []*program
 	code      *Code
 	path      string
-}
-
-// A leaf with a size is an integer of that many bytes whose code is its value less min.
-// Booleans and full floats are too. The node works out any other.
-type leaf struct {
-	offset         uintptr
-	min, top, mask uint64
-	shift, size    uint8
-	node           *schema.Node
-	path           string
 }
 
 // unrolledBytes is the size up to which an array is flattened, not looped over.
@@ -109,7 +100,7 @@ func (c *compiler) expand(p *program, n *schema.Node, offset uintptr, path strin
 		for _, f := range n.Fields {
 			c.add(p, f.Node, offset+f.Offset, fault.Join(path, f.Name))
 		}
-	case n.Kind == schema.Array && n.Size <= unrolledBytes && n.Len.Max <= 16:
+	case n.Kind == schema.Array && n.Size <= unrolledBytes && n.Len.Max <= 8:
 		for i := range n.Len.Max {
 			c.add(p, n.Elem, offset+uintptr(i)*n.Elem.Size, path+fault.Index(i))
 		}
@@ -117,6 +108,7 @@ func (c *compiler) expand(p *program, n *schema.Node, offset uintptr, path strin
 		s := step{kind: nodeStep, offset: offset, node: n, path: path, key: c.program(n.Key), elem: c.program(n.Elem)}
 		if n.Elem != nil {
 			s.bits, s.padded = n.ElementBits()
+			s.batched = n.Elem.Fixed && n.Elem.Shallow && !s.padded && s.elem.batches()
 			s.padded = s.padded && n.Kind != schema.Array
 			s.bytes = n.Elem.IsByte()
 		}
@@ -132,15 +124,8 @@ func (c *compiler) expand(p *program, n *schema.Node, offset uintptr, path strin
 
 func (p *program) addLeaf(n *schema.Node, offset uintptr, path string) {
 	last := len(p.steps) - 1
-	if last < 0 || p.steps[last].kind != wordStep || p.steps[last].bits+n.Bits > 64 {
+	if last < 0 || p.steps[last].kind != wordStep || p.steps[last].word.bits+n.Bits > 64 {
 		p.steps, last = append(p.steps, step{kind: wordStep}), last+1
 	}
-	word := &p.steps[last]
-	l := leaf{offset: offset, min: n.Min, top: n.Top, mask: lowBits(n.Bits), shift: uint8(word.bits), node: n, path: path}
-	plainInt := n.Kind == schema.Int && n.Step == 1 && n.Base == nil && n.Width == 8*int(n.Size)
-	if plainInt || n.Kind == schema.Bool || n.Kind == schema.Float {
-		l.size = uint8(n.Size)
-	}
-	word.leaves = append(word.leaves, l)
-	word.bits += n.Bits
+	p.steps[last].word.add(n, offset, path)
 }

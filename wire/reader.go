@@ -45,12 +45,14 @@ var failures = [...]error{
 
 // Reset starts reading data.
 func (r *Reader) Reset(data []byte) {
-	r.data, r.pos, r.end = data, 0, 8*uint64(len(data))
-	r.claimed, r.failure, r.nest = 0, 0, schema.Nesting{}
+	*r = Reader{}
+	r.data, r.end = data, 8*uint64(len(data))
 	if len(data) >= 8 {
 		r.tail, r.tailPos = binary.LittleEndian.Uint64(data[len(data)-8:]), r.end-64
-	} else {
-		r.tail, r.tailPos = loadShort(data), 0
+		return
+	}
+	for i, b := range data {
+		r.tail |= uint64(b) << (8 * i & 63)
 	}
 }
 
@@ -76,12 +78,14 @@ func (r *Reader) fail(why failure) {
 }
 
 // peek returns the next 64 bits, with zeros past the end.
-func (r *Reader) peek() uint64 {
-	if r.pos >= r.tailPos {
-		return r.tail >> (r.pos - r.tailPos)
+func (r *Reader) peek() uint64 { return r.peekAt(r.pos) }
+
+func (r *Reader) peekAt(pos uint64) uint64 {
+	if pos >= r.tailPos {
+		return r.tail >> (pos - r.tailPos)
 	}
-	b := r.data[r.pos/8:]
-	return uint64(b[8])<<1<<(^r.pos&7|56) | binary.LittleEndian.Uint64(b)>>(r.pos&7)
+	// The second load supplies the top bits, and agrees with the first where they overlap.
+	return mem.Word(r.data, pos/8)>>(pos&7) | mem.Word(r.data, pos/8+1)<<(8-pos&7)
 }
 
 // Uint reads a number of 0 to 64 bits.
@@ -110,7 +114,7 @@ func (r *Reader) Take(bits uint) uint64 {
 	r.pos += uint64(bits)
 	shift := pos - r.tailPos
 	if pos < r.tailPos {
-		word, shift = binary.LittleEndian.Uint64(mem.Word(r.data, pos/8)), pos&7
+		word, shift = mem.Word(r.data, pos/8), pos&7
 	}
 	return word >> (shift & 63) & (1<<bits - 1)
 }
@@ -158,43 +162,54 @@ func (r *Reader) Varint() uint64 {
 
 // Raw fills dst, with zeros if too little remains.
 func (r *Reader) Raw(dst []byte) {
-	if 8*uint64(len(dst)) > r.end-r.pos {
-		r.fail(truncated)
+	pos, n := r.pos, len(dst)
+	if !r.Has(8 * uint64(n)) {
 		clear(dst)
 		return
 	}
-	if r.pos&7 == 0 {
-		r.pos += 8 * uint64(copy(dst, r.data[r.pos/8:]))
-		return
+	r.pos += 8 * uint64(n)
+	switch {
+	case pos&7 == 0:
+		copy(dst, r.data[pos/8:])
+	case n < 8:
+		word := r.peekAt(pos)
+		for i := range dst {
+			dst[i], word = byte(word), word>>8
+		}
+	default:
+		data, shift := r.data[pos/8:], pos&7
+		for i := 0; i < n-8; i += 8 {
+			binary.LittleEndian.PutUint64(dst[i:i+8], mem.Word(data, uint64(i))>>shift|mem.Word(data, uint64(i+1))<<(8-shift))
+		}
+		binary.LittleEndian.PutUint64(dst[n-8:], r.peekAt(r.pos-64))
 	}
-	for ; len(dst) >= 8; dst = dst[8:] {
-		binary.LittleEndian.PutUint64(dst, r.peek())
-		r.pos += 64
-	}
-	word := r.peek()
-	for i := range dst {
-		dst[i], word = byte(word), word>>8
-	}
-	r.pos += 8 * uint64(len(dst))
 }
 
 // Text reads n bytes as a string. It allocates nothing if the data is too short.
-func (r *Reader) Text(n uint64) string {
+func (r *Reader) Text(n uint64) string { return r.Retext("", n) }
+
+// Retext is like Text, but if the text is the same as old it returns that, and allocates nothing.
+func (r *Reader) Retext(old string, n uint64) string {
 	if !r.holds(n, 8) {
 		return ""
 	}
-	text := make([]byte, (n+7)&^7) // whole words are quicker to fill
-	end := r.pos + 8*n
-	if r.pos&7 == 0 && n > 32 {
-		copy(text, r.data[r.pos/8:])
-	} else {
-		for rest := text; len(rest) >= 8; rest = rest[8:] {
-			binary.LittleEndian.PutUint64(rest, r.peek())
-			r.pos += 64
+	if uint64(len(old)) == n {
+		pos, rest := r.pos, mem.View(old)
+		for len(rest) >= 8 && binary.LittleEndian.Uint64(rest) == r.peekAt(pos) {
+			pos, rest = pos+64, rest[8:]
+		}
+		if len(rest) < 8 && loadShort(rest) == r.peekAt(pos)&lowBits(8*len(rest)) {
+			r.pos += 8 * n
+			return old
 		}
 	}
-	r.pos = end
-	return mem.String(text[:n])
+	if r.pos&7 == 0 {
+		r.pos += 8 * n
+		return string(r.data[r.pos/8-n : r.pos/8])
+	}
+	text := make([]byte, n)
+	r.Raw(text)
+	return mem.String(text)
 }
 
 // Claim checks a length just read, before anything is allocated for it: it fails unless

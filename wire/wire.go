@@ -59,6 +59,9 @@ func Marshal(v any) ([]byte, error) {
 // Append is like [Marshal], but appends to dst, and allocates only if dst must grow.
 // On an error it returns dst as it was.
 func Append(dst []byte, v any) ([]byte, error) {
+	if p, at := recentPlan(v); p != nil {
+		return p.append(dst, at)
+	}
 	p, at, err := planOfValue(v)
 	if err != nil {
 		return dst, err
@@ -69,6 +72,9 @@ func Append(dst []byte, v any) ([]byte, error) {
 // Unmarshal decodes exactly one value into *v, reusing the storage of its slices, maps and
 // pointers. It keeps no reference to data. After an error *v may be partly overwritten.
 func Unmarshal(data []byte, v any) error {
+	if p, at := recentPlan(v); p != nil {
+		return p.unmarshal(data, at)
+	}
 	p, at, err := planOf(v, "")
 	if err != nil {
 		return err
@@ -111,14 +117,28 @@ type planKey struct {
 	tag         string
 }
 
+// A lookup in plans costs more than a small message, so tables of recent ones stand in front.
 var (
-	plans       sync.Map                  // planKey to *plan
-	recentPlans [512]atomic.Pointer[plan] // in front of plans, whose lookup costs more than a small message
+	plans                     sync.Map // planKey to *plan
+	recentPlans, recentTagged [512]atomic.Pointer[plan]
 )
+
+func slotOf(key uintptr) uint64 { return uint64(key) * 0x9e3779b97f4a7c15 >> 55 }
+
+func recentPlan(v any) (*plan, mem.Ptr) {
+	words := mem.Unpack(v)
+	if p := recentPlans[slotOf(uintptr(words.Tab))].Load(); p != nil && p.pointerType == words.Tab && words.Data != nil {
+		return p, words.Data
+	}
+	return nil, nil
+}
 
 func planOf(v any, tag string) (*plan, mem.Ptr, error) {
 	words := mem.Unpack(v)
-	slot := &recentPlans[(uint64(uintptr(words.Tab))+uint64(len(tag)))*0x9e3779b97f4a7c15>>55]
+	slot := &recentPlans[slotOf(uintptr(words.Tab))]
+	if tag != "" {
+		slot = &recentTagged[slotOf(uintptr(words.Tab)+uintptr(len(tag))<<8+uintptr(tag[len(tag)-1]))]
+	}
 	if p := slot.Load(); p != nil && p.pointerType == words.Tab && p.tag == tag && words.Data != nil {
 		return p, words.Data, nil
 	}
@@ -161,12 +181,34 @@ func newPlan(typ reflect.Type, tag string, mode schema.Mode) (*plan, error) {
 		return nil, err
 	}
 	p.append, p.unmarshal = p.interpretAppend, p.interpretUnmarshal
+	if steps := p.program.steps; len(steps) == 1 && steps[0].kind == wordStep {
+		p.useWord(&steps[0].word)
+	}
 	if mode == schema.Message {
 		if code, _ := generatedCode(node); code != nil { // compile has reported any error
 			p.append, p.unmarshal = code.append, code.unmarshal
 		}
 	}
 	return p, nil
+}
+
+// useWord is for a type that fits one word, as most inputs do, and so needs no Writer or Reader.
+func (p *plan) useWord(only *word) {
+	size := (only.bits + 7) / 8
+	p.append = func(dst []byte, v mem.Ptr) ([]byte, error) {
+		if bits, ok := only.pack(v); ok {
+			return appendLow(dst, bits, uint(size)), nil
+		}
+		return p.interpretAppend(dst, v)
+	}
+	p.unmarshal = func(data []byte, v mem.Ptr) error {
+		if len(data) == size {
+			if bits := loadShort(data); bits>>uint(only.bits) == 0 && only.unpack(v, bits) {
+				return nil
+			}
+		}
+		return p.interpretUnmarshal(data, v)
+	}
 }
 
 // named puts the type's name at the front of an error's path.

@@ -20,15 +20,20 @@ type Writer struct {
 }
 
 // Reset starts a new run of bits after the bytes already in buf.
-func (w *Writer) Reset(buf []byte) { *w = Writer{buf: buf, start: len(buf)} }
+func (w *Writer) Reset(buf []byte) {
+	*w = Writer{}
+	w.buf, w.start = buf, len(buf)
+}
 
 // Len returns the number of bits written since Reset.
 func (w *Writer) Len() int { return (len(w.buf)-w.start)*8 + int(w.used) }
 
 // Bytes returns the buffer given to Reset followed by all that was written, padded with
 // zero bits to a whole byte. Writing may go on afterwards, and overwrites the padding.
-func (w *Writer) Bytes() []byte {
-	buf, rest, n := w.buf, w.pending, (w.used+7)/8
+func (w *Writer) Bytes() []byte { return appendLow(w.buf, w.pending, (w.used+7)/8) }
+
+// appendLow appends the n lowest bytes of rest, and touches nothing beyond them.
+func appendLow(buf []byte, rest uint64, n uint) []byte {
 	if n == 8 {
 		return binary.LittleEndian.AppendUint64(buf, rest)
 	}
@@ -111,7 +116,7 @@ func (w *Writer) Text(s string) { w.Raw(mem.View(s)) }
 
 func lowBits(n int) uint64 { return 1<<uint(n) - 1 }
 
-// loadShort reads fewer than 8 bytes as a little-endian number, by loads that may overlap.
+// loadShort reads at most 8 bytes as a little-endian number, by loads that may overlap.
 func loadShort(p []byte) uint64 {
 	n := len(p)
 	if n >= 4 {

@@ -174,17 +174,16 @@ func (fn *function) length(n *schema.Node, at place) string {
 }
 
 func (fn *function) text(n *schema.Node, at place) {
-	count, method := fn.length(n, at), "Text"
-	if !n.Elem.IsByte() {
-		method = "ASCII"
-	}
+	count, ascii, text := fn.length(n, at), !n.Elem.IsByte(), convert("string", n, at)
 	switch {
-	case !fn.encodes():
-		fn.assign(n, at, fmt.Sprintf("r.%s(%s)", method, count), "string")
-	case method == "ASCII":
-		fn.refuseIf("!w.ASCII(%s)", convert("string", n, at))
+	case fn.encodes() && ascii:
+		fn.refuseIf("!w.ASCII(%s)", text)
+	case fn.encodes():
+		fn.line("w.Text(%s)", text)
+	case ascii:
+		fn.assign(n, at, fmt.Sprintf("r.ASCII(%s)", count), "string")
 	default:
-		fn.line("w.Text(%s)", convert("string", n, at))
+		fn.assign(n, at, fmt.Sprintf("r.Retext(%s, %s)", text, count), "string")
 	}
 }
 

@@ -3,6 +3,7 @@
 package mem
 
 import (
+	"encoding/binary"
 	"reflect"
 	"unsafe"
 )
@@ -34,8 +35,10 @@ func Index(p Ptr, i int, size uintptr) Ptr { return unsafe.Add(p, uintptr(i)*siz
 // Bytes views memory as bytes. Pointers must not be written through the view.
 func Bytes(p Ptr, size uintptr) []byte { return unsafe.Slice((*byte)(p), size) }
 
-// Word returns the 8 bytes of b from index i, without checking that it has them.
-func Word(b []byte, i uint64) []byte { return (*[8]byte)(unsafe.Add(Ptr(unsafe.SliceData(b)), i))[:] }
+// Word returns the 8 bytes of b from index i, little-endian, without checking that it has them.
+func Word(b []byte, i uint64) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(Ptr(unsafe.SliceData(b)), i))[:])
+}
 
 // View returns the bytes of s, which must not be changed.
 func View(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
@@ -53,7 +56,7 @@ func New(t reflect.Type) Ptr { return reflect.New(t).UnsafePointer() }
 func Assign(t reflect.Type, dst, src Ptr) { Value(t, dst).Set(Value(t, src)) }
 
 // Unpack returns the two words of v.
-func Unpack(v any) Interface { return *At[Interface](Of(&v)) }
+func Unpack(v any) Interface { return *(*Interface)(Ptr(&v)) }
 
 // Pack is the reverse of Unpack.
 func Pack(words Interface) any { return *At[any](Of(&words)) }
@@ -68,24 +71,17 @@ func Hide[T any](p *T) *T {
 	return *(**T)(Ptr(&address))
 }
 
-// Load reads an integer of 1, 2, 4 or 8 bytes and extends it to 64 bits.
-func Load(p Ptr, size uintptr, signed bool) uint64 {
-	var v uint64
+// Load reads an unsigned integer of 1, 2, 4 or 8 bytes.
+func Load(p Ptr, size uintptr) uint64 {
 	switch size {
 	case 1:
-		v = uint64(*At[uint8](p))
+		return uint64(*(*uint8)(p))
 	case 2:
-		v = uint64(*At[uint16](p))
+		return uint64(*(*uint16)(p))
 	case 4:
-		v = uint64(*At[uint32](p))
-	default:
-		return *At[uint64](p)
+		return uint64(*(*uint32)(p))
 	}
-	if signed {
-		spare := 64 - 8*size
-		v = uint64(int64(v<<spare) >> spare)
-	}
-	return v
+	return *(*uint64)(p)
 }
 
 // Store writes the low bytes of v as an integer of 1, 2, 4 or 8 bytes.

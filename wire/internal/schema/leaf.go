@@ -15,7 +15,13 @@ import (
 const noCode = math.MaxUint64
 
 // Integer returns the integer at p, extended to 64 bits.
-func (n *Node) Integer(p mem.Ptr) uint64 { return mem.Load(p, n.Size, n.Signed) }
+func (n *Node) Integer(p mem.Ptr) uint64 {
+	v := mem.Load(p, n.Size)
+	if spare := -(8 * n.Size) & 63; n.Signed {
+		return uint64(int64(v<<spare) >> spare)
+	}
+	return v
+}
 
 func (n *Node) base(p mem.Ptr) uint64 {
 	if n.Base == nil {
@@ -43,7 +49,7 @@ func (n *Node) setInteger(p mem.Ptr, v uint64) bool {
 func (n *Node) Code(p mem.Ptr) uint64 {
 	switch n.Kind {
 	case Bool, Float:
-		return mem.Load(p, n.Size, false)
+		return mem.Load(p, n.Size)
 	case Int:
 		code := n.wrap(n.Integer(p)-n.base(p)-n.Min, false)
 		if n.Step == 1 {

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"math/rand/v2"
+	"reflect"
+	"slices"
+
+	"github.com/instep-netcode/instep/wire"
+)
+
+// samples is how many different values of a message are encoded in turn.
+const samples = 16
+
+var codecNames = [...]string{"msgp", "vtprotobuf", "benc", "wiregen", "wire, no set-up"}
+
+const generated, noSetUp = 3, 4
+
+// An entrant is one codec with the samples of one message.
+type entrant struct {
+	encoded [][]byte
+	run     func(rounds int) (last []byte, err error) // encodes and decodes that many samples
+	leaves  func() (sent, received []reflect.Value)   // of the first sample, and of the last decoded
+	rounded bool
+}
+
+func (e entrant) meanBytes() (mean float64) {
+	for _, data := range e.encoded {
+		mean += float64(len(data)) / samples
+	}
+	return mean
+}
+
+type contest [len(codecNames)]entrant
+
+var contests = map[reflect.Type]func() contest{}
+
+// A loop encodes samples into buf and, if it is given their encodings, decodes those into out.
+type loop[T any] func(in []T, encoded [][]byte, out *T, buf []byte, rounds int) ([]byte, error)
+
+type loops[T, Proto any] struct {
+	msgp, benc loop[T]
+	vtprotobuf loop[Proto]
+}
+
+// register enters the message T. Generated is T with wiregen's code.
+func register[T, Generated, Proto any](rivals loops[T, Proto]) {
+	contests[reflect.TypeFor[T]()] = func() contest {
+		random := rand.New(rand.NewPCG(1, 1))
+		plain, withCode, protos := make([]T, samples), make([]Generated, samples), make([]Proto, samples)
+		for i := range plain {
+			v := reflect.ValueOf(&plain[i]).Elem()
+			fill(random, v, "", "")
+			withCode[i] = v.Convert(reflect.TypeFor[Generated]()).Interface().(Generated)
+			toProto(reflect.ValueOf(&protos[i]).Elem(), "", v)
+		}
+		return contest{
+			enter(plain, rivals.msgp, false), enter(protos, rivals.vtprotobuf, false), enter(plain, rivals.benc, false),
+			enter(withCode, throughCodec[Generated](), true), enter(plain, throughFunctions[T], true),
+		}
+	}
+}
+
+func enter[T any](in []T, run loop[T], rounded bool) entrant {
+	out, buf := new(T), make([]byte, 1<<17)
+	var encoded [][]byte
+	for i := range in {
+		data, err := run(in[i:], nil, out, buf, 1)
+		must(err)
+		encoded = append(encoded, slices.Clone(data))
+	}
+	return entrant{
+		encoded: encoded,
+		run:     func(rounds int) ([]byte, error) { return run(in, encoded, out, buf, rounds) },
+		leaves: func() (sent, received []reflect.Value) {
+			return leavesOf(reflect.ValueOf(&in[0])), leavesOf(reflect.ValueOf(out))
+		},
+		rounded: rounded,
+	}
+}
+
+func throughCodec[T any]() loop[T] {
+	codec, err := wire.CodecFor[T]()
+	must(err)
+	return func(in []T, encoded [][]byte, out *T, buf []byte, rounds int) (data []byte, err error) {
+		for i := 0; i < rounds && err == nil; i++ {
+			if data, err = codec.Append(buf[:0], &in[i%samples]); err == nil && encoded != nil {
+				err = codec.Unmarshal(encoded[i%samples], out)
+			}
+		}
+		return data, err
+	}
+}
+
+func throughFunctions[T any](in []T, encoded [][]byte, out *T, buf []byte, rounds int) (data []byte, err error) {
+	for i := 0; i < rounds && err == nil; i++ {
+		if data, err = wire.Append(buf[:0], &in[i%samples]); err == nil && encoded != nil {
+			err = wire.Unmarshal(encoded[i%samples], out)
+		}
+	}
+	return data, err
+}
