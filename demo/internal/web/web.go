@@ -7,6 +7,7 @@ import (
 	"embed"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -69,7 +70,7 @@ func (s Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	case name != "/" && r.URL.Path != "/"+name: // the page would take /CODE/ for a folder
-		http.Redirect(w, r, "/"+name, http.StatusFound)
+		http.Redirect(w, r, "/"+url.PathEscape(name), http.StatusFound)
 		return
 	default:
 		name = page

@@ -1,0 +1,90 @@
+package play_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/instep-netcode/instep/demo/hockey"
+	"github.com/instep-netcode/instep/demo/internal/play"
+	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/netsim"
+	"github.com/instep-netcode/instep/netcode"
+	"github.com/instep-netcode/instep/signaling"
+	"github.com/instep-netcode/instep/wire"
+)
+
+func TestPracticePlaysRematchesOverABadLink(t *testing.T) {
+	for _, lobby := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			options := play.Options("Me")
+			options.Settings, options.Link, options.Lobby = hockey.Rules{Goals: 1}, netsim.Awful, lobby
+			match, bot, err := play.Practice(t.Context(), options)
+			require.NoError(t, err)
+			defer bot.Close()
+			defer match.Close()
+			me := play.NewAutopilot(match)
+			for end := time.Now().Add(30 * time.Minute); match.Status().Round < 3; time.Sleep(time.Second / 144) {
+				require.True(t, time.Now().Before(end), "lobby %v: %+v", lobby, match.Status())
+				for _, peer := range []*play.Autopilot{me, bot} {
+					_, err := peer.Tick()
+					require.NoError(t, err)
+				}
+			}
+			assert.Equal(t, []int{0}, match.Status().Local)
+			assert.Positive(t, match.Stats().Rollbacks)
+			assert.Zero(t, match.Stats().Desyncs)
+		})
+	}
+}
+
+func TestEveryInvitationLeadsBackToItsRoom(t *testing.T) {
+	const room = "wss://signal.example.com/rooms/K7QXM4T"
+	for page, want := range map[string]string{"": "https://signal.example.com/rooms/K7QXM4T", "https://pages.example.org/hockey/": room} {
+		got, err := play.RoomURL("ws://elsewhere/", " "+play.Invitation(page, room, "K7QXM4T")+"\r\n")
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
+}
+
+func TestLongChatIsCutBetweenCharacters(t *testing.T) {
+	chat, ok := play.Say("  a\n" + strings.Repeat("語", 200))
+	assert.True(t, ok)
+	assert.True(t, utf8.ValidString(chat.Text))
+	assert.Equal(t, "a "+strings.Repeat("語", 52), chat.Text)
+	_, err := wire.Marshal(&chat)
+	assert.NoError(t, err)
+	_, ok = play.Say(" \t")
+	assert.False(t, ok)
+}
+
+func TestTroubleIsSaidPlainly(t *testing.T) {
+	status := func(phase lockstep.Phase, presence lockstep.Presence, connected bool) (s netcode.Status) {
+		s.Phase, s.Progress, s.Room.Code, s.Room.Connected = phase, 0.4, "K7QXM4T", connected
+		s.Seats = make([]lockstep.SeatStatus, 2)
+		s.Seats[1].Presence, s.Seats[1].Awaited = presence, phase == lockstep.Waiting
+		return s
+	}
+	for want, s := range map[string]netcode.Status{
+		"":                                    status(lockstep.Running, lockstep.Playing, true),
+		"Waiting for Player 2…":               status(lockstep.Waiting, lockstep.Playing, true),
+		"Player 2 is away. The seat is kept.": status(lockstep.Running, lockstep.Absent, true),
+		"Catching up with the match… 40%":     status(lockstep.Syncing, lockstep.Playing, true),
+		"The connection was lost. Reconnecting…":           status(lockstep.Waiting, lockstep.Playing, false),
+		"Reconnecting to the room's server. Play goes on.": status(lockstep.Running, lockstep.Playing, false),
+	} {
+		assert.Equal(t, want, play.Trouble(s))
+	}
+}
+
+func TestErrorsGetAHeadlineAndASentence(t *testing.T) {
+	headline, detail := play.Explain(fmt.Errorf("netcode: %w", signaling.ErrFull.Because("there is no place left")))
+	assert.Equal(t, "The room is full", headline)
+	assert.Equal(t, "There is no place left.", detail)
+}
