@@ -2,18 +2,21 @@ package workload
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/instep-netcode/instep/lockstep"
 )
 
+// A peer that is cut off cannot confirm this many frames more than the others keep.
+const beyondCut = 2 * lockstep.MaxWindow
+
 // A witness notes what one peer gave to Update and what its Step then saw.
 type witness[I input[I]] struct {
-	name   string
-	seat   int
-	given  []timed[I] // each change
-	seen   []I        // by frame: its own seat's input, in the latest run
-	absent []uint16   // by frame: a bit for each seat that was not playing
-	reset  bool       // it was suspended, so some of its inputs never counted
+	name  string
+	seat  int
+	given []timed[I] // each change
+	seen  []sight[I] // by frame, from its latest run
+	reset bool       // it was suspended, so some of its inputs never counted
 
 	confirmed int    // the frame of the state that it ended with
 	digest    uint64 // of that state
@@ -24,13 +27,14 @@ type timed[I any] struct {
 	input I
 }
 
+type sight[I any] struct {
+	ran    bool
+	absent uint16 // a bit for each seat that was not playing
+	inputs [lockstep.MaxSeats]I
+}
+
 func newWitness[I input[I]](name string, frames int) *witness[I] {
-	return &witness[I]{
-		name:   name,
-		given:  make([]timed[I], 1, frames),
-		seen:   make([]I, frames),
-		absent: make([]uint16, frames),
-	}
+	return &witness[I]{name: name, given: make([]timed[I], 1, frames), seen: make([]sight[I], frames)}
 }
 
 func (w *witness[I]) give(frame int, in I) {
@@ -40,31 +44,55 @@ func (w *witness[I]) give(frame int, in I) {
 }
 
 func (w *witness[I]) see(f *lockstep.Frame[I]) {
-	frame := f.Number()
-	if frame >= len(w.seen) {
+	if f.Number() >= len(w.seen) {
 		return
 	}
-	w.seen[frame], w.absent[frame] = f.Inputs()[w.seat], 0
-	for seat := range f.Inputs() {
-		if f.Presence(seat) != lockstep.Playing {
-			w.absent[frame] |= 1 << seat
+	s := &w.seen[f.Number()]
+	s.ran, s.absent = true, 0
+	for seat, in := range f.Inputs() {
+		if s.inputs[seat] = in; f.Presence(seat) != lockstep.Playing {
+			s.absent |= 1 << seat
 		}
 	}
 }
 
-// forget drops what the peer had only predicted when it was reset.
+// forget drops, on a reset, whatever the cut may have undone.
 func (w *witness[I]) forget(confirmed int) {
-	w.reset = true
-	clear(w.absent[min(confirmed, len(w.absent)):])
+	if w.reset = true; confirmed < w.confirmed+beyondCut {
+		w.confirmed = 0
+	}
+	clear(w.seen[min(max(0, confirmed), len(w.seen)):])
 }
 
-// checkInputs requires the inputs of the first frames to be those given to
-// Update, in order, with no press or release left out. It returns how many
-// frames each took on average.
-func (w *witness[I]) checkInputs(frames int, absent []uint16, overdue int) (delay float64, err error) {
+// ownersLog returns each seat's inputs as its owner's Step saw them. Only for
+// frames that a suspended owner skipped does another peer speak.
+func ownersLog[I input[I]](witnesses []*witness[I], frames int) []sight[I] {
+	log := make([]sight[I], frames)
+	for frame := range log {
+		s := &log[frame]
+		for _, w := range witnesses {
+			if seen := &w.seen[frame]; seen.ran {
+				s.inputs, s.absent = seen.inputs, s.absent|seen.absent
+			}
+		}
+		for _, w := range witnesses {
+			if s.absent>>w.seat&1 != 0 {
+				s.inputs[w.seat] = *new(I)
+			} else if seen := &w.seen[frame]; seen.ran {
+				s.inputs[w.seat] = seen.inputs[w.seat]
+			}
+		}
+	}
+	return log
+}
+
+// checkInputs requires the log's inputs to be those given to Update, in order,
+// with no press or release left out. It returns how many frames each took on average.
+func (w *witness[I]) checkInputs(log []sight[I], overdue int) (delay float64, err error) {
 	at, changes, waited := 0, 0, 0
-	for frame, in := range w.seen[:frames] {
-		if absent[frame]>>w.seat&1 != 0 || in == w.given[at].input || w.reset && in == *new(I) {
+	for frame := range log {
+		in := log[frame].inputs[w.seat]
+		if log[frame].absent>>w.seat&1 != 0 || in == w.given[at].input {
 			continue
 		}
 		held := w.given[at].input.buttons()
@@ -78,7 +106,7 @@ func (w *witness[I]) checkInputs(frames int, absent []uint16, overdue int) (dela
 		}
 		changes, waited = changes+1, waited+frame-w.given[at].frame
 	}
-	if at+1 < len(w.given) && w.given[at+1].frame < frames-overdue && !w.reset {
+	if at+1 < len(w.given) && w.given[at+1].frame < len(log)-overdue && !w.reset {
 		return 0, fmt.Errorf("peer %s: nothing given from frame %d on reached a frame", w.name, w.given[at+1].frame)
 	}
 	return float64(waited) / float64(max(1, changes)), nil
@@ -87,36 +115,22 @@ func (w *witness[I]) checkInputs(frames int, absent []uint16, overdue int) (dela
 // agree plays the inputs that each owner saw with no engine at all, and
 // compares every peer's confirmed state with the outcome.
 func agree[I input[I]](witnesses []*witness[I], stateBytes, overdue int) (delay float64, err error) {
-	frames := 0
-	for _, w := range witnesses {
-		frames = max(frames, w.confirmed)
-	}
+	frames := lastConfirmed(witnesses)
 	if frames > len(witnesses[0].seen) {
 		return 0, fmt.Errorf("a peer ended at frame %d, far past the goal", frames)
 	}
-	absent := make([]uint16, frames)
+	log := ownersLog(witnesses, frames)
 	for _, w := range witnesses {
-		for frame := range w.confirmed {
-			absent[frame] |= w.absent[frame]
-		}
-	}
-	for _, w := range witnesses {
-		own, err := w.checkInputs(frames, absent, overdue)
+		own, err := w.checkInputs(log, overdue)
 		if err != nil {
 			return 0, err
 		}
 		delay += own / float64(len(witnesses))
 	}
 
-	offline, inputs := newWorld[I](stateBytes, nil), make([]I, len(witnesses))
-	for frame := range frames {
-		clear(inputs)
-		for _, w := range witnesses {
-			if absent[frame]>>w.seat&1 == 0 {
-				inputs[w.seat] = w.seen[frame]
-			}
-		}
-		offline.advance(inputs)
+	offline := newWorld[I](stateBytes, nil)
+	for frame := range log {
+		offline.advance(log[frame].inputs[:len(witnesses)])
 		for _, w := range witnesses {
 			if w.confirmed == frame+1 && w.digest != offline.digest() {
 				return delay, fmt.Errorf("peer %s: the confirmed state at frame %d is not that of an offline run", w.name, w.confirmed)
@@ -124,4 +138,8 @@ func agree[I input[I]](witnesses []*witness[I], stateBytes, overdue int) (delay 
 		}
 	}
 	return delay, nil
+}
+
+func lastConfirmed[I input[I]](witnesses []*witness[I]) int {
+	return slices.MaxFunc(witnesses, func(a, b *witness[I]) int { return a.confirmed - b.confirmed }).confirmed
 }

@@ -146,6 +146,15 @@ func (in Inputs) player(peer int, seed uint64) func(frame int) fields {
 	return func(frame int) fields { return s.at(frame + shift) }
 }
 
+// Keys returns one peer's five keys by frame, as bits.
+func (in Inputs) Keys(peer int, seed uint64) (func(frame int) uint8, error) {
+	if in.gamepad {
+		return nil, errors.New("these are gamepad inputs: give files of keys, with one value a line")
+	}
+	at := in.player(peer, seed)
+	return func(frame int) uint8 { return uint8(at(frame)[0]) }, nil
+}
+
 // generate imitates a person at 60 frames a second: a key changes 4.5 times a
 // second, and on a gamepad an axis also moves a little on two frames of three.
 func generate(rng *rand.Rand, gamepad bool) script {

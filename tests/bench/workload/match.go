@@ -15,11 +15,12 @@ import (
 // A match is one run of a workload.
 type match[I input[I]] struct {
 	Workload
-	seed    uint64
-	room    *locksteptest.Room[world[I], I]
-	players []*player[I] // by peer id, from 1
-	ticks   int
-	err     error
+	seed      uint64
+	room      *locksteptest.Room[world[I], I]
+	players   []*player[I] // by peer id, from 1
+	witnesses []*witness[I]
+	ticks     int
+	err       error
 }
 
 type player[I input[I]] struct {
@@ -72,22 +73,23 @@ func (m *match[I]) play() (Result, error) {
 	runtime.ReadMemStats(&after)
 	allocs := float64(after.Mallocs-before.Mallocs) / float64(max(1, m.ticks-ticks))
 
-	m.until("finish", func(p *player[I]) bool { return p.witness.confirmed > 0 })
-	// An owner's Step sees its own input a little after the others can confirm it.
-	last := slices.MaxFunc(m.players, func(a, b *player[I]) int { return a.witness.confirmed - b.witness.confirmed })
-	m.until("finish", func(p *player[I]) bool { return p.frame >= last.witness.confirmed })
+	// Play goes on until every owner has run those frames, and no cut can undo them.
+	m.until("finish", func(p *player[I]) bool {
+		return p.witness.confirmed > 0 && p.confirmed >= lastConfirmed(m.witnesses)+beyondCut
+	})
 	if m.err != nil {
 		return Result{}, m.err
 	}
 
 	var results []Result
-	var witnesses []*witness[I]
 	for _, p := range m.players {
-		results, witnesses = append(results, p.result(m.Config.FrameRate)), append(witnesses, p.witness)
+		results = append(results, p.result(m.Config.FrameRate))
 	}
 	result := mean(results)
+	// Hurrying afterwards wins the time back, but the player has seen the stall.
+	result.Lost = max(result.Lost, result.Stalls)
 	result.Allocs, result.Lead = allocs, m.lead()
-	result.Delay, result.Disagreement = agree(witnesses, m.StateBytes, 4*m.Config.FrameRate)
+	result.Delay, result.Disagreement = agree(m.witnesses, m.StateBytes, 4*m.Config.FrameRate)
 	return result, nil
 }
 
@@ -114,6 +116,7 @@ func (m *match[I]) arrive() error {
 		if err != nil {
 			return err
 		}
+		m.witnesses = append(m.witnesses, witness)
 		peer.TickRate = m.TickRate
 		if i == 1 {
 			peer.Clock.Drift = m.Drift

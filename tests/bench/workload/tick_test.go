@@ -73,10 +73,6 @@ func replay(tb testing.TB, engine *lockstep.Engine[world[keys], keys], calls []c
 	return bytes
 }
 
-func standard(link netsim.Conditions, peers int) Workload {
-	return Workload{Link: link, Peers: peers, Frames: 10800, Config: lockstep.Config{Delay: lockstep.FixedDelay(2)}}
-}
-
 // BenchmarkTick times one engine alone: Receive, Update and Outgoing for a whole
 // match. docs/testing.md shows how to count its instructions.
 func BenchmarkTick(b *testing.B) {

@@ -29,7 +29,7 @@ type Workload struct {
 type Result struct {
 	Bytes    float64 `json:"bytes_per_s"`     // of payload to all others, lost packets included
 	Messages float64 `json:"messages_per_s"`  // likewise
-	Lost     float64 `json:"lost_per_min"`    // frames that the peer's clock had time for and did not get
+	Lost     float64 `json:"lost_per_min"`    // stalls, plus net time given up to clock correction
 	Resim    float64 `json:"resim_per_s"`     // frames run again
 	Lead     float64 `json:"lead_frames"`     // between two peers' first runs of a frame, once settled
 	Allocs   float64 `json:"allocs_per_tick"` // of the whole process
@@ -66,8 +66,8 @@ func (w Workload) Run(firstSeed uint64, seeds int) (Result, error) {
 	switch {
 	case w.Peers < 1 || w.Peers > lockstep.MaxSeats:
 		return Result{}, fmt.Errorf("%d peers: want 1 to %d", w.Peers, lockstep.MaxSeats)
-	case w.Frames < 2 || w.Frames > 10_000_000:
-		return Result{}, fmt.Errorf("%d frames: want 2 to 10,000,000", w.Frames)
+	case w.Frames < 2 || w.Frames > 1_000_000:
+		return Result{}, fmt.Errorf("%d frames: want 2 to 1,000,000", w.Frames)
 	case w.StateBytes > 1<<28:
 		return Result{}, fmt.Errorf("a state of %d bytes: want at most 256 MB", w.StateBytes)
 	case math.IsNaN(w.Drift) || math.Abs(w.Drift) > 0.5:
@@ -89,8 +89,6 @@ func (w Workload) Run(firstSeed uint64, seeds int) (Result, error) {
 	for _, figure := range result.figures() {
 		*figure = math.Round(*figure*1e4) / 1e4
 	}
-	// Clock correction can gain a little time as well as give it up.
-	result.Lost = max(0, result.Lost)
 	result.Agree = result.Disagreement == nil
 	return result, nil
 }
