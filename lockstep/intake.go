@@ -84,6 +84,7 @@ type intake struct {
 // follow opens a feed of the match, for a peer with no seat.
 func (e *Engine[S, I]) follow(feeder PeerID, rtt time.Duration) {
 	in := &e.intake
+	e.application.RTT = roster.Milliseconds(rtt.Milliseconds())
 	wanted := subscription{Match: e.door.match, Spectator: e.cfg.Spectate, Frame: e.healing.disputedFrame()}
 	if in.resumes++; e.sim.loaded && !in.void && !in.suspect && in.resumes <= maxResumes {
 		wanted.Resume = &resumption{e.confirmed, e.sim.log.Digest(e.confirmed)}

@@ -41,7 +41,7 @@ func (e *Engine[S, I]) found(generation int) {
 	}
 	empty := &snapshot{snapshotHead: snapshotHead{Rules: e.creation, Seats: make([]snapshotSeat, e.cfg.Seats)}}
 	e.restartLog(empty)
-	e.application.Holds = 0
+	e.application.Holds, e.application.RTT = 0, 0
 	// Frame 0 seats this peer, and frame 1 can be the game's first: both are due at once.
 	e.sit(roster.Found(voter[S, I]{e}, e.sim.log, e.rosterRules(), first, &e.application), 1)
 	e.head = 0
@@ -105,7 +105,8 @@ func (e *Engine[S, I]) suspects(link *exchange.Link) bool {
 	if e.cfg.Unsaved && e.started() {
 		return link.Silence(e.now) > patience-time.Second // a suspended player could never come back
 	}
-	return link.Silence(e.now) > exchange.SuspectAfter
+	// Word from another route takes a round trip to come.
+	return link.Silence(e.now) > exchange.SuspectAfter+min(link.RTT, exchange.SuspectAfter/2)
 }
 
 func (e *Engine[S, I]) started() bool {
@@ -121,6 +122,7 @@ func (e *Engine[S, I]) reseated(r *roster.Roster) {
 		e.exchange.Seat(e.now, r.Stamp, self, others)
 		e.door.match, e.door.epoch = r.Match, e.node.Changed()
 		e.healing.forget(^r.Seated())
+		e.chooseDelay()
 		e.welcomeApplicants()
 		return
 	}
@@ -228,12 +230,15 @@ func (e *Engine[S, I]) delay() int {
 }
 
 func (e *Engine[S, I]) chooseDelay() {
+	if e.cfg.Delay.fixed {
+		return
+	}
 	trip, measured := clock.Trip{Spare: true}, false
 	for _, link := range e.exchange.Links {
 		if via := link.Via(e.now); via != 0 {
 			// An ask and its answer, on top of the trip to the neighbour.
 			trip.Frames, measured = max(trip.Frames, e.clock.Frames(e.exchange.Link(via).RTT*3/2)+2), true
-		} else if link.Measured() && link.Direct(e.now) {
+		} else if link.Direct(e.now) || !link.Measured() {
 			trip.Frames, measured = max(trip.Frames, e.clock.Frames(link.RTT/2+link.Jitter)), true
 			trip.Starved, trip.Spare = trip.Starved || link.Starved(), trip.Spare && link.Spare()
 		}
@@ -278,9 +283,7 @@ func (e *Engine[S, I]) attendSeat() {
 		}
 	}
 	e.clock.Follow(leader)
-	if !e.cfg.Delay.fixed {
-		e.chooseDelay()
-	}
+	e.chooseDelay()
 	if m.quorate = !m.suspicious || e.node.Quorate(); m.quorate {
 		m.quorateAt = e.uptime
 	}

@@ -149,13 +149,13 @@ func (a *Author) hasNews() bool {
 }
 
 func (a *Author) writeActions(log *stream.Log, frame, following int, room bool) {
-	spare := frameWeight
+	spare, signalWeight := frameWeight, log.Weigh(stream.Signal, 1)
 	local := 0
 	for seat := range a.seats.All {
 		q := &a.queues[local]
 		local++
-		if q.waiting() > following && stream.Weight(stream.Input, len(q.peek())) <= spare-2*signalWeight*len(a.queues) {
-			spare -= stream.Weight(stream.Input, len(q.peek()))
+		if q.waiting() > following && log.Weigh(stream.Input, len(q.peek())) <= spare-2*signalWeight*len(a.queues) {
+			spare -= log.Weigh(stream.Input, len(q.peek()))
 			log.Append(seat, frame, stream.Input, q.pop())
 		} else if q.leaves() {
 			spare -= signalWeight
@@ -174,14 +174,12 @@ func (a *Author) writeActions(log *stream.Log, frame, following int, room bool) 
 	}
 }
 
-var signalWeight = stream.Weight(stream.Signal, 1)
-
 func (a *Author) writeCommands(log *stream.Log, frame, spare int) {
 	done := 0
 	for ; done < min(len(a.waiting), commandsAFrame); done++ {
 		c := &a.waiting[done]
 		rest := c.data[c.written:]
-		if spare -= stream.Weight(stream.Command, 0); len(rest) > spare {
+		if spare -= log.Weigh(stream.Command, 0); len(rest) > spare {
 			if done == 0 && spare > 0 {
 				log.Append(a.seat(c.local), frame, stream.Part, rest[:spare])
 				c.written += spare

@@ -13,6 +13,7 @@ const (
 	rollbackRest  = 3 * time.Second
 	raiseRest     = 500 * time.Millisecond
 	spareFor      = 3 * time.Second
+	maxSetbacks   = 4 // each doubles spareFor
 )
 
 // A Trip is what is known of the slowest links out of this peer.
@@ -24,10 +25,12 @@ type Trip struct {
 
 // A Delay chooses the input delay.
 type Delay struct {
-	Frames    int
-	chosen    bool
-	changedAt time.Duration
-	tightAt   time.Duration // when there was last nothing to spare
+	Frames      int
+	chosen      bool
+	changedAt   time.Duration
+	setbacks    int // raises since the link last changed
+	setbackTrip float64
+	tightAt     time.Duration // when there was last nothing to spare
 }
 
 // ForRollback covers as much of the trip as players do not feel, and seldom changes.
@@ -47,12 +50,17 @@ func (d *Delay) ForClassic(now time.Duration, trip Trip) {
 	if !trip.Spare {
 		d.tightAt = now
 	}
+	if trip.Frames < d.setbackTrip*3/4-0.5 {
+		d.setbacks = 0
+	}
 	switch {
 	case !d.chosen || least > d.Frames+1:
-		d.set(now, least)
+		d.set(now, least+1) // a lost packet is replaced a frame later
 	case trip.Starved && now-d.changedAt > raiseRest:
+		// A delay that has proved too short is tried again ever more seldom.
+		d.setbacks, d.setbackTrip = min(d.setbacks+1, maxSetbacks), trip.Frames
 		d.set(now, d.Frames+1)
-	case d.Frames > least && now-max(d.tightAt, d.changedAt) > spareFor:
+	case d.Frames > least && now-max(d.tightAt, d.changedAt) > spareFor<<d.setbacks:
 		d.set(now, d.Frames-max(1, (d.Frames-least)*2/3))
 	}
 }

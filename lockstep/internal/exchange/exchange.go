@@ -65,7 +65,7 @@ func (x *Exchange) Seat(now time.Duration, stamp Stamp, self Member, others []Me
 		}
 		x.clock.Forget(m.Seats.First())
 		links[i] = &Link{
-			Member: m, Acked: m.Holds, RTT: assumedRTT, window: x.Window, sentWindow: -1, sentSum: -1,
+			Member: m, Acked: m.Holds, RTT: min(max(self.Trip, m.Trip), longestTrip), window: x.Window, sentWindow: -1, sentSum: -1,
 			heardAt: longAgo, mutualAt: longAgo, vouchedAt: now + joinGrace, ackedAt: now, lossIn: lossMeter{at: longAgo},
 			sentAt: longAgo, timingAt: longAgo, qualityAt: longAgo, askedAt: longAgo, askedAllAt: longAgo,
 		}
@@ -161,7 +161,7 @@ func (x *Exchange) receiveInputs(l *Link, r *wire.Reader, at time.Duration) News
 		l.lossIn.report(h.count, at)
 		x.clock.Compare(l.Seats.First(), h.offset)
 		l.lossOut, l.window, l.advice = h.loss, h.window, h.advice
-		l.starved = l.starved<<1 | uint8(bit(h.advice == starved))
+		l.starved = l.starved<<1 | uint16(bit(h.advice == starved))
 	}
 	return News{Sum: h.sum, HasSum: h.hasSum}
 }

@@ -16,7 +16,6 @@ const (
 	directFor   = 280 * time.Millisecond // two heartbeats
 	joinGrace   = time.Second            // for a newcomer to hear of its seat
 	longAgo     = -time.Duration(1) << 60
-	assumedRTT  = 100 * time.Millisecond
 	longestTrip = 4 * time.Second
 )
 
@@ -26,7 +25,8 @@ type Member struct {
 	Peer   Peer
 	Tenure int
 	Seats  stream.Seats
-	Holds  int // it has every stream up to this frame
+	Holds  int           // it has every stream up to this frame
+	Trip   time.Duration // a round trip that it measured as it joined
 }
 
 // Traffic counts datagrams' payloads.
@@ -60,7 +60,7 @@ type Link struct {
 	lossOut lossCode
 	window  int
 	advice  advice
-	starved uint8 // one bit for each of the latest reports
+	starved uint16 // one bit for each of the latest reports
 
 	// Sending.
 	sentHorizon                 int
@@ -98,7 +98,7 @@ func (l *Link) Via(now time.Duration) Peer {
 func (l *Link) Measured() bool { return l.trips > 0 }
 
 // Starved reports whether the peer keeps getting this peer's inputs too late.
-func (l *Link) Starved() bool { return l.advice == starved && bits.OnesCount8(l.starved&15) >= 2 }
+func (l *Link) Starved() bool { return l.advice == starved && bits.OnesCount16(l.starved) >= 2 }
 
 // Spare reports whether the peer gets every input at least a frame early.
 func (l *Link) Spare() bool { return l.advice == spare }

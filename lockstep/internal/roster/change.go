@@ -91,7 +91,7 @@ func (c *Change) seat(a *Application, seats stream.Seats, frame int) {
 	if i := slices.IndexFunc(c.Next.Kept, func(k Kept) bool { return k.Seats == seats }); i >= 0 {
 		move, c.Next.Kept = Return, slices.Delete(c.Next.Kept, i, i+1)
 	}
-	c.Next.Members = append(c.Next.Members, Member{a.Peer, a.Tenure, seats, claim, a.Holds, frame})
+	c.Next.Members = append(c.Next.Members, Member{a.Peer, a.Tenure, seats, claim, a.Holds, frame, a.RTT})
 	c.edit(seats, frame, move, a.Players)
 }
 
@@ -104,6 +104,7 @@ type Application struct {
 	// Holds is how much of the log the applicant has. It gets no seat until it is Ready.
 	Holds int `wire:"range=0..1073741823"`
 	Ready bool
+	RTT   Milliseconds
 }
 
 // A Verdict is the answer to an application.

@@ -272,6 +272,10 @@ func (n *Node) adopt(change *Change, epoch int) bool {
 	for i := range n.goodbyes {
 		n.goodbyes[i].vote = Vote{}
 	}
+	n.applicants = slices.DeleteFunc(n.applicants, func(a applicant) bool {
+		m := n.Roster.Member(a.Peer)
+		return m != nil && m.Tenure >= a.Tenure
+	})
 	n.movingDoor = n.movingDoor && n.door != n.Roster.Door
 	n.peer.Reseated(&n.Roster)
 	return true

@@ -5,6 +5,7 @@ package roster
 import (
 	"crypto/sha256"
 	"slices"
+	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
@@ -22,6 +23,11 @@ func ClaimOf(secret [16]byte) Claim {
 	return Claim(sum[:len(Claim{})])
 }
 
+// Milliseconds is a short time, as messages carry it.
+type Milliseconds uint16
+
+func (m Milliseconds) duration() time.Duration { return time.Duration(m) * time.Millisecond }
+
 // A Member is a seated peer, with one vote.
 type Member struct {
 	Peer   exchange.Peer
@@ -29,7 +35,8 @@ type Member struct {
 	Seats  stream.Seats
 	Claim  Claim
 	// Holds is how much of the log it had when it joined, and Start the frame on which it did.
-	Holds, Start int `wire:"range=0..1073741823"`
+	Holds, Start int          `wire:"range=0..1073741823"`
+	RTT          Milliseconds // to its feeder, as a first guess for all its links
 }
 
 // A Kept is seats that wait for a suspended player.

@@ -146,7 +146,11 @@ func (n *Node) grantWishes(change *Change, frame int) {
 	}
 	// A newcomer's streams start late enough for it to hear of them before anybody has to wait.
 	const longestHeadStart = 500 * time.Millisecond
-	headStart := int(min(2*n.peer.RoundTrip(), longestHeadStart) * time.Duration(n.rules.FrameRate) / time.Second)
+	roundTrip := n.peer.RoundTrip()
+	for _, a := range n.applicants {
+		roundTrip = max(roundTrip, a.RTT.duration())
+	}
+	headStart := int(min(2*roundTrip, longestHeadStart) * time.Duration(n.rules.FrameRate) / time.Second)
 	frame = max(frame+headStart, next.Floor)
 	for i := range n.applicants {
 		a := &n.applicants[i]
@@ -163,7 +167,7 @@ func (n *Node) grantWishes(change *Change, frame int) {
 func (n *Node) Outline() (self exchange.Member, others []exchange.Member) {
 	for _, m := range n.Roster.Members {
 		// Everybody has this peer's streams up to their start.
-		outline := exchange.Member{Peer: m.Peer, Tenure: m.Tenure, Seats: m.Seats, Holds: max(m.Holds, n.self.Start+1)}
+		outline := exchange.Member{Peer: m.Peer, Tenure: m.Tenure, Seats: m.Seats, Holds: max(m.Holds, n.self.Start+1), Trip: m.RTT.duration()}
 		if m == n.self {
 			self = outline
 		} else {

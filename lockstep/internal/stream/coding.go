@@ -84,7 +84,7 @@ func (l *Log) readActions(r *wire.Reader, s *Stream, to int, trust Trust) bool {
 			if kind == Seating && trust != FromLog || kind == Input && !l.layout.valid(l.scratch) {
 				return false
 			}
-			s.push(frame, kind, l.scratch)
+			s.push(frame, kind, l.scratch, l.Weigh(kind, len(l.scratch)))
 		}
 		if !r.Bool() {
 			return true

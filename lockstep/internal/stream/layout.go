@@ -22,9 +22,9 @@ type Field struct {
 //
 // An input whose size varies has no fields, and is sent whole after its length.
 type Layout struct {
-	runs  []run
-	size  int
-	valid func(input []byte) bool
+	runs          []run
+	size, longest int // bytes of an input, and at most of its code
+	valid         func(input []byte) bool
 }
 
 // A run is one field, or several of one bit each, whose "changed" bits can be coded at once.
@@ -36,16 +36,20 @@ type run struct {
 // NewLayout describes inputs made of the fields. Inputs from the network must pass valid.
 func NewLayout(fields []Field, valid func(input []byte) bool) Layout {
 	var runs []run
-	total := 0
+	total, marks := 0, 0
 	for _, f := range fields {
-		total += f.Bits
+		if total += f.Bits; f.Bits > widestPlain {
+			marks += 1 + classBits
+		} else if f.Bits > 1 {
+			marks++
+		}
 		if last := len(runs) - 1; f.Bits == 1 && last >= 0 && runs[last].flags && runs[last].Bits < 64 {
 			runs[last].Bits++
 		} else {
 			runs = append(runs, run{f, f.Bits == 1})
 		}
 	}
-	return Layout{runs, (total + 7) / 8, valid}
+	return Layout{runs, (total + 7) / 8, (total + marks + 7) / 8, valid}
 }
 
 const (

@@ -28,12 +28,12 @@ func NewLog(layout Layout) *Log { return &Log{layout: layout, changed: Never} }
 func (l *Log) Reset(frame int, digest uint64, inputs [][]byte) {
 	l.Streams = make([]Stream, len(inputs))
 	for seat, input := range inputs {
-		// Room for the actions of a player on keys, so that a tick does not allocate.
-		const actions = 256
+		// Room for a small input on every frame that is kept, so that a tick does not allocate.
+		const actions, small = MaxLead * 3 / 2, 16
 		l.Streams[seat] = Stream{
 			Horizon: frame,
 			entries: make([]entry, 0, actions),
-			data:    make([]byte, 0, actions*l.layout.size),
+			data:    make([]byte, 0, actions*min(l.layout.size, small)),
 			base:    append(make([]byte, 0, l.layout.size), input...),
 		}
 	}
@@ -75,7 +75,7 @@ func (l *Log) Last(seats Seats) int {
 
 // Append adds an action to a stream, on or after its newest. The caller then moves the horizon.
 func (l *Log) Append(seat, frame int, kind Kind, data []byte) {
-	l.Streams[seat].push(frame, kind, data)
+	l.Streams[seat].push(frame, kind, data, l.Weigh(kind, len(data)))
 	l.changed = min(l.changed, frame)
 }
 
@@ -100,6 +100,15 @@ func (l *Log) TakeChanged() int {
 	frame := l.changed
 	l.changed = Never
 	return frame
+}
+
+// Weigh bounds the bytes that one action, with data of the size, takes in a packet.
+func (l *Log) Weigh(kind Kind, size int) int {
+	const frameAndKind, length = 3, 3
+	if kind == Input && len(l.layout.runs) > 0 {
+		return frameAndKind + l.layout.longest
+	}
+	return frameAndKind + length + size
 }
 
 // Weight bounds the bytes that the seats' actions in [from, to) take in a packet.

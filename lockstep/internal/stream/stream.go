@@ -59,19 +59,12 @@ type Action struct {
 	Data  []byte
 }
 
-// Weight bounds the bytes that an action takes in a packet.
-func Weight(kind Kind, size int) int {
-	if kind == Input {
-		return size*3/2 + 4
-	}
-	return size + 5
-}
-
 type entry struct {
 	frame      int32
 	start, end int32 // of its data
 	input      int32 // how many entries back the latest input lies; beyond the first, it is the base
 	weight     int32 // of this entry and all before it; only differences count, so it may wrap
+	own        int16 // weight
 	kind       Kind
 }
 
@@ -144,12 +137,11 @@ func (s *Stream) weightBetween(from, to int) int {
 	if i >= j {
 		return 0
 	}
-	first := s.At(i)
-	return int(s.entries[j-1].weight-s.entries[i].weight) + Weight(first.Kind, len(first.Data))
+	return int(s.entries[j-1].weight-s.entries[i].weight) + int(s.entries[i].own)
 }
 
-func (s *Stream) push(frame int, kind Kind, data []byte) {
-	e := entry{frame: int32(frame), kind: kind, start: int32(len(s.data)), input: 1}
+func (s *Stream) push(frame int, kind Kind, data []byte, weight int) {
+	e := entry{frame: int32(frame), kind: kind, own: int16(weight), start: int32(len(s.data)), input: 1}
 	if n := len(s.entries); n > 0 {
 		e.input, e.weight = s.entries[n-1].input+1, s.entries[n-1].weight
 	}
@@ -158,7 +150,7 @@ func (s *Stream) push(frame int, kind Kind, data []byte) {
 	}
 	s.data = append(s.data, data...)
 	e.end = int32(len(s.data))
-	e.weight += int32(Weight(kind, len(data)))
+	e.weight += int32(weight)
 	s.entries = append(s.entries, e)
 }
 
