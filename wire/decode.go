@@ -12,6 +12,15 @@ import (
 func (p *program) decode(r *Reader, v mem.Ptr) error {
 	for i := range p.steps {
 		s := &p.steps[i]
+		if s.kind == textStep { // of under 128 bytes, when a varint is a plain byte
+			form, size := &s.node.Len, uint64(s.node.MinBits)
+			if count := r.peek() & lowBits(int(size)); !form.Exact && count <= uint64(min(form.Max, 0x7f)) && size+8*count <= r.end-r.pos {
+				r.pos += size
+				text := mem.At[string](mem.Add(v, s.offset))
+				*text = r.Retext(*text, count)
+				continue
+			}
+		}
 		if s.kind != wordStep {
 			if err := s.decode(r, mem.Add(v, s.offset)); err != nil {
 				return fault.In(s.path, err)

@@ -6,11 +6,19 @@ import (
 	"github.com/instep-netcode/instep/wire/internal/fault"
 	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
+	"github.com/instep-netcode/instep/wire/pack"
 )
 
 func (p *program) encode(w *Writer, v mem.Ptr) error {
 	for i := range p.steps {
 		s := &p.steps[i]
+		if s.kind == textStep { // of under 128 bytes, when a varint is a plain byte
+			if text, form := *mem.At[string](mem.Add(v, s.offset)), &s.node.Len; !form.Exact && len(text) <= min(form.Max, 0x7f) {
+				w.Uint(uint64(len(text)), s.node.MinBits)
+				w.Resume(pack.PutBytes(w.buf, w.pending, w.used, mem.View(text)))
+				continue
+			}
+		}
 		if s.kind != wordStep {
 			if err := s.encode(w, mem.Add(v, s.offset)); err != nil {
 				return fault.In(s.path, err)

@@ -33,6 +33,14 @@ func NewCode[T any](stamp uint64, appendTo func([]byte, *T) ([]byte, error), unm
 	}
 }
 
+// Suspend gives generated code the Writer's state, to keep in registers until Resume.
+func (w *Writer) Suspend() (out []byte, pending uint64, used uint) { return w.buf, w.pending, w.used }
+
+// Resume takes back what Suspend gave.
+func (w *Writer) Resume(out []byte, pending uint64, used uint) {
+	w.buf, w.pending, w.used = out, pending, used
+}
+
 // AppendError explains why generated code, which carries no messages, refused *v.
 func AppendError(v any) error {
 	p, at, err := planOf(v, "")

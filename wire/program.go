@@ -16,6 +16,7 @@ type stepKind uint8
 
 const (
 	wordStep      stepKind = iota // leaves that together fill at most 64 bits
+	textStep                      // a string of whole bytes
 	nodeStep                      // whatever node.Kind says
 	generatedStep                 // code, with elem to explain a failure
 	hookStep                      // AfterDecode
@@ -110,7 +111,9 @@ func (c *compiler) expand(p *program, n *schema.Node, offset uintptr, path strin
 			s.bits, s.padded = n.ElementBits()
 			s.batched = n.Elem.Fixed && n.Elem.Shallow && !s.padded && s.elem.batches()
 			s.padded = s.padded && n.Kind != schema.Array
-			s.bytes = n.Elem.IsByte()
+			if s.bytes = n.Elem.IsByte(); s.bytes && n.Kind == schema.String {
+				s.kind = textStep
+			}
 		}
 		for _, v := range n.Variants {
 			s.variants = append(s.variants, c.program(v.Node))

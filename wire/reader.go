@@ -9,6 +9,7 @@ import (
 
 	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
+	"github.com/instep-netcode/instep/wire/pack"
 )
 
 // A Reader takes back what a [Writer] wrote. After its first failure, such as a read past
@@ -146,6 +147,15 @@ func (r *Reader) Golomb(k int) uint64 {
 
 // Varint reads what [Writer.Varint] wrote. It fails on any longer form of the same number.
 func (r *Reader) Varint() uint64 {
+	word := r.peek()
+	if size := uint64(bits.TrailingZeros64(^word&0x8080808080808080)) + 1; size <= min(64, r.end-r.pos) {
+		if word &= math.MaxUint64 >> ((64 - size) & 63); size == 8 || word>>((size-8)&63) != 0 {
+			r.pos += size
+			word = word&0x007f007f007f007f | word>>1&0x3f803f803f803f80
+			word = word&0x00003fff00003fff | word>>2&0x0fffc0000fffc000
+			return word&0xfffffff | word>>4&(0xfffffff<<28)
+		}
+	}
 	var v uint64
 	for shift := uint(0); ; shift += 7 {
 		group := r.Uint(8)
@@ -177,9 +187,10 @@ func (r *Reader) Raw(dst []byte) {
 			dst[i], word = byte(word), word>>8
 		}
 	default:
-		data, shift := r.data[pos/8:], pos&7
-		for i := 0; i < n-8; i += 8 {
-			binary.LittleEndian.PutUint64(dst[i:i+8], mem.Word(data, uint64(i))>>shift|mem.Word(data, uint64(i+1))<<(8-shift))
+		if n <= 16 {
+			binary.LittleEndian.PutUint64(dst, r.peekAt(pos))
+		} else {
+			pack.Shift(dst, r.data[pos/8+1:], uint(8-pos&7), uint64(r.data[pos/8]>>(pos&7)))
 		}
 		binary.LittleEndian.PutUint64(dst[n-8:], r.peekAt(r.pos-64))
 	}
@@ -198,7 +209,7 @@ func (r *Reader) Retext(old string, n uint64) string {
 		for len(rest) >= 8 && binary.LittleEndian.Uint64(rest) == r.peekAt(pos) {
 			pos, rest = pos+64, rest[8:]
 		}
-		if len(rest) < 8 && loadShort(rest) == r.peekAt(pos)&lowBits(8*len(rest)) {
+		if len(rest) < 8 && pack.Short(rest) == r.peekAt(pos)&lowBits(8*len(rest)) {
 			r.pos += 8 * n
 			return old
 		}
@@ -216,10 +227,10 @@ func (r *Reader) Retext(old string, n uint64) string {
 // the data has room for n elements of at least bitsEach bits. All claims together must fit
 // the data too, so that nested lengths cannot promise the same bits twice.
 func (r *Reader) Claim(n uint64, bitsEach int) bool {
-	if !r.holds(n, bitsEach) {
-		return false
-	}
-	if r.claimed += n * uint64(bitsEach); r.claimed > r.end {
+	bits := n * uint64(bitsEach)
+	if r.claimed += bits; n > MaxLen {
+		r.fail(badLength)
+	} else if bits > r.end-r.pos || r.claimed > r.end {
 		r.fail(truncated)
 	}
 	return r.failure == 0

@@ -27,6 +27,7 @@ import (
 	"github.com/instep-netcode/instep/wire/internal/fault"
 	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
+	"github.com/instep-netcode/instep/wire/pack"
 )
 
 // Limits on any value, when encoding and decoding alike.
@@ -197,13 +198,13 @@ func (p *plan) useWord(only *word) {
 	size := (only.bits + 7) / 8
 	p.append = func(dst []byte, v mem.Ptr) ([]byte, error) {
 		if bits, ok := only.pack(v); ok {
-			return appendLow(dst, bits, uint(size)), nil
+			return pack.Flush(dst, bits, uint(only.bits)), nil
 		}
 		return p.interpretAppend(dst, v)
 	}
 	p.unmarshal = func(data []byte, v mem.Ptr) error {
 		if len(data) == size {
-			if bits := loadShort(data); bits>>uint(only.bits) == 0 && only.unpack(v, bits) {
+			if bits := pack.Short(data); bits>>uint(only.bits) == 0 && only.unpack(v, bits) {
 				return nil
 			}
 		}

@@ -30,24 +30,7 @@ func (w *Writer) Len() int { return (len(w.buf)-w.start)*8 + int(w.used) }
 
 // Bytes returns the buffer given to Reset followed by all that was written, padded with
 // zero bits to a whole byte. Writing may go on afterwards, and overwrites the padding.
-func (w *Writer) Bytes() []byte { return appendLow(w.buf, w.pending, (w.used+7)/8) }
-
-// appendLow appends the n lowest bytes of rest, and touches nothing beyond them.
-func appendLow(buf []byte, rest uint64, n uint) []byte {
-	if n == 8 {
-		return binary.LittleEndian.AppendUint64(buf, rest)
-	}
-	if n&4 != 0 {
-		buf, rest = binary.LittleEndian.AppendUint32(buf, uint32(rest)), rest>>32
-	}
-	if n&2 != 0 {
-		buf, rest = binary.LittleEndian.AppendUint16(buf, uint16(rest)), rest>>16
-	}
-	if n&1 != 0 {
-		buf = append(buf, byte(rest))
-	}
-	return buf
-}
+func (w *Writer) Bytes() []byte { return pack.Flush(w.buf, w.pending, w.used) }
 
 // Uint writes the low bits of v, from 0 to 64 of them.
 func (w *Writer) Uint(v uint64, bits int) {
@@ -83,47 +66,12 @@ func (w *Writer) Golomb(v uint64, k int) {
 }
 
 // Varint writes v in groups of 7 bits, each followed by a bit that says if more follow.
-func (w *Writer) Varint(v uint64) {
-	for ; v >= 0x80; v >>= 7 {
-		w.Uint(v|0x80, 8)
-	}
-	w.Uint(v, 8)
-}
+func (w *Writer) Varint(v uint64) { w.Resume(pack.PutVarint(w.buf, w.pending, w.used, v)) }
 
 // Raw writes the bytes of p, with no length and no alignment.
-func (w *Writer) Raw(p []byte) {
-	if len(p) < 8 {
-		w.Uint(loadShort(p), 8*len(p))
-		return
-	}
-	buf, pending, used := w.buf, w.pending, w.used&63
-	whole, rest := len(p)&^7, len(p)&7
-	if used == 0 && whole > 32 {
-		buf = append(buf, p[:whole]...)
-	} else {
-		for words := p; len(words) >= 8; words = words[8:] {
-			word := binary.LittleEndian.Uint64(words)
-			buf = binary.LittleEndian.AppendUint64(buf, pending|word<<used)
-			pending = word >> 1 >> (63 - used)
-		}
-	}
-	w.buf, w.pending = buf, pending
-	w.Uint(binary.LittleEndian.Uint64(p[len(p)-8:])>>8>>(56-8*rest), 8*rest)
-}
+func (w *Writer) Raw(p []byte) { w.Resume(pack.PutBytes(w.buf, w.pending, w.used, p)) }
 
 // Text is Raw for a string.
 func (w *Writer) Text(s string) { w.Raw(mem.View(s)) }
 
 func lowBits(n int) uint64 { return 1<<uint(n) - 1 }
-
-// loadShort reads at most 8 bytes as a little-endian number, by loads that may overlap.
-func loadShort(p []byte) uint64 {
-	n := len(p)
-	if n >= 4 {
-		return uint64(binary.LittleEndian.Uint32(p)) | uint64(binary.LittleEndian.Uint32(p[n-4:]))<<(8*(n-4)&63)
-	}
-	if n == 0 {
-		return 0
-	}
-	return uint64(p[0]) | uint64(p[n/2])<<(8*(n/2)&63) | uint64(p[n-1])<<(8*(n-1)&63)
-}

@@ -37,13 +37,14 @@ var contests = map[reflect.Type]func() contest{}
 // A loop encodes samples into buf and, if it is given their encodings, decodes those into out.
 type loop[T any] func(in []T, encoded [][]byte, out *T, buf []byte, rounds int) ([]byte, error)
 
-type loops[T, Proto any] struct {
+type loops[T, Generated, Proto any] struct {
+	generated  loop[Generated]
 	msgp, benc loop[T]
 	vtprotobuf loop[Proto]
 }
 
 // register enters the message T. Generated is T with wiregen's code.
-func register[T, Generated, Proto any](rivals loops[T, Proto]) {
+func register[T, Generated, Proto any](code loops[T, Generated, Proto]) {
 	contests[reflect.TypeFor[T]()] = func() contest {
 		random := rand.New(rand.NewPCG(1, 1))
 		plain, withCode, protos := make([]T, samples), make([]Generated, samples), make([]Proto, samples)
@@ -54,8 +55,8 @@ func register[T, Generated, Proto any](rivals loops[T, Proto]) {
 			toProto(reflect.ValueOf(&protos[i]).Elem(), "", v)
 		}
 		return contest{
-			enter(plain, rivals.msgp, false), enter(protos, rivals.vtprotobuf, false), enter(plain, rivals.benc, false),
-			enter(withCode, throughCodec[Generated](), true), enter(plain, throughFunctions[T], true),
+			enter(plain, code.msgp, false), enter(protos, code.vtprotobuf, false), enter(plain, code.benc, false),
+			enter(withCode, code.generated, true), enter(plain, throughFunctions[T], true),
 		}
 	}
 }
@@ -75,19 +76,6 @@ func enter[T any](in []T, run loop[T], rounded bool) entrant {
 			return leavesOf(reflect.ValueOf(&in[0])), leavesOf(reflect.ValueOf(out))
 		},
 		rounded: rounded,
-	}
-}
-
-func throughCodec[T any]() loop[T] {
-	codec, err := wire.CodecFor[T]()
-	must(err)
-	return func(in []T, encoded [][]byte, out *T, buf []byte, rounds int) (data []byte, err error) {
-		for i := 0; i < rounds && err == nil; i++ {
-			if data, err = codec.Append(buf[:0], &in[i%samples]); err == nil && encoded != nil {
-				err = codec.Unmarshal(encoded[i%samples], out)
-			}
-		}
-		return data, err
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/instep-netcode/instep/tests/codecs/messages"
 	"github.com/instep-netcode/instep/tests/codecs/pb"
+	"github.com/instep-netcode/instep/wire"
 )
 
 // wireAction has generated code, and messages.Action has none.
@@ -40,7 +41,17 @@ func bencUnmarshalAction(b []byte, v *messages.Action) (err error) {
 }
 
 func init() {
-	register[messages.Action, wireAction](loops[messages.Action, pb.Action]{
+	codec, codecErr := wire.CodecFor[wireAction]()
+	register(loops[messages.Action, wireAction, pb.Action]{
+		generated: func(in []wireAction, encoded [][]byte, out *wireAction, b []byte, rounds int) (data []byte, err error) {
+			err = codecErr
+			for i := 0; i < rounds && err == nil; i++ {
+				if data, err = codec.Append(b[:0], &in[i%samples]); err == nil && encoded != nil {
+					err = codec.Unmarshal(encoded[i%samples], out)
+				}
+			}
+			return data, err
+		},
 		msgp: func(in []messages.Action, encoded [][]byte, out *messages.Action, b []byte, rounds int) (data []byte, err error) {
 			for i := 0; i < rounds && err == nil; i++ {
 				if data, err = in[i%samples].MarshalMsg(b[:0]); err == nil && encoded != nil {
@@ -151,7 +162,17 @@ func bencUnmarshalPlayer(b []byte, v *messages.Player) (err error) {
 }
 
 func init() {
-	register[messages.Player, wirePlayer](loops[messages.Player, pb.Player]{
+	codec, codecErr := wire.CodecFor[wirePlayer]()
+	register(loops[messages.Player, wirePlayer, pb.Player]{
+		generated: func(in []wirePlayer, encoded [][]byte, out *wirePlayer, b []byte, rounds int) (data []byte, err error) {
+			err = codecErr
+			for i := 0; i < rounds && err == nil; i++ {
+				if data, err = codec.Append(b[:0], &in[i%samples]); err == nil && encoded != nil {
+					err = codec.Unmarshal(encoded[i%samples], out)
+				}
+			}
+			return data, err
+		},
 		msgp: func(in []messages.Player, encoded [][]byte, out *messages.Player, b []byte, rounds int) (data []byte, err error) {
 			for i := 0; i < rounds && err == nil; i++ {
 				if data, err = in[i%samples].MarshalMsg(b[:0]); err == nil && encoded != nil {
@@ -268,7 +289,17 @@ func bencUnmarshalSquad(b []byte, v *messages.Squad) (err error) {
 }
 
 func init() {
-	register[messages.Squad, wireSquad](loops[messages.Squad, pb.Squad]{
+	codec, codecErr := wire.CodecFor[wireSquad]()
+	register(loops[messages.Squad, wireSquad, pb.Squad]{
+		generated: func(in []wireSquad, encoded [][]byte, out *wireSquad, b []byte, rounds int) (data []byte, err error) {
+			err = codecErr
+			for i := 0; i < rounds && err == nil; i++ {
+				if data, err = codec.Append(b[:0], &in[i%samples]); err == nil && encoded != nil {
+					err = codec.Unmarshal(encoded[i%samples], out)
+				}
+			}
+			return data, err
+		},
 		msgp: func(in []messages.Squad, encoded [][]byte, out *messages.Squad, b []byte, rounds int) (data []byte, err error) {
 			for i := 0; i < rounds && err == nil; i++ {
 				if data, err = in[i%samples].MarshalMsg(b[:0]); err == nil && encoded != nil {
@@ -323,7 +354,17 @@ func bencUnmarshalProfile(b []byte, v *messages.Profile) (err error) {
 }
 
 func init() {
-	register[messages.Profile, wireProfile](loops[messages.Profile, pb.Profile]{
+	codec, codecErr := wire.CodecFor[wireProfile]()
+	register(loops[messages.Profile, wireProfile, pb.Profile]{
+		generated: func(in []wireProfile, encoded [][]byte, out *wireProfile, b []byte, rounds int) (data []byte, err error) {
+			err = codecErr
+			for i := 0; i < rounds && err == nil; i++ {
+				if data, err = codec.Append(b[:0], &in[i%samples]); err == nil && encoded != nil {
+					err = codec.Unmarshal(encoded[i%samples], out)
+				}
+			}
+			return data, err
+		},
 		msgp: func(in []messages.Profile, encoded [][]byte, out *messages.Profile, b []byte, rounds int) (data []byte, err error) {
 			for i := 0; i < rounds && err == nil; i++ {
 				if data, err = in[i%samples].MarshalMsg(b[:0]); err == nil && encoded != nil {
@@ -416,7 +457,17 @@ func bencUnmarshalFullProfile(b []byte, v *messages.FullProfile) (err error) {
 }
 
 func init() {
-	register[messages.FullProfile, wireFullProfile](loops[messages.FullProfile, pb.FullProfile]{
+	codec, codecErr := wire.CodecFor[wireFullProfile]()
+	register(loops[messages.FullProfile, wireFullProfile, pb.FullProfile]{
+		generated: func(in []wireFullProfile, encoded [][]byte, out *wireFullProfile, b []byte, rounds int) (data []byte, err error) {
+			err = codecErr
+			for i := 0; i < rounds && err == nil; i++ {
+				if data, err = codec.Append(b[:0], &in[i%samples]); err == nil && encoded != nil {
+					err = codec.Unmarshal(encoded[i%samples], out)
+				}
+			}
+			return data, err
+		},
 		msgp: func(in []messages.FullProfile, encoded [][]byte, out *messages.FullProfile, b []byte, rounds int) (data []byte, err error) {
 			for i := 0; i < rounds && err == nil; i++ {
 				if data, err = in[i%samples].MarshalMsg(b[:0]); err == nil && encoded != nil {
@@ -535,7 +586,17 @@ func bencUnmarshalHockey(b []byte, v *messages.Hockey) (err error) {
 }
 
 func init() {
-	register[messages.Hockey, wireHockey](loops[messages.Hockey, pb.Hockey]{
+	codec, codecErr := wire.CodecFor[wireHockey]()
+	register(loops[messages.Hockey, wireHockey, pb.Hockey]{
+		generated: func(in []wireHockey, encoded [][]byte, out *wireHockey, b []byte, rounds int) (data []byte, err error) {
+			err = codecErr
+			for i := 0; i < rounds && err == nil; i++ {
+				if data, err = codec.Append(b[:0], &in[i%samples]); err == nil && encoded != nil {
+					err = codec.Unmarshal(encoded[i%samples], out)
+				}
+			}
+			return data, err
+		},
 		msgp: func(in []messages.Hockey, encoded [][]byte, out *messages.Hockey, b []byte, rounds int) (data []byte, err error) {
 			for i := 0; i < rounds && err == nil; i++ {
 				if data, err = in[i%samples].MarshalMsg(b[:0]); err == nil && encoded != nil {
@@ -676,7 +737,17 @@ func bencUnmarshalWorld(b []byte, v *messages.World) (err error) {
 }
 
 func init() {
-	register[messages.World, wireWorld](loops[messages.World, pb.World]{
+	codec, codecErr := wire.CodecFor[wireWorld]()
+	register(loops[messages.World, wireWorld, pb.World]{
+		generated: func(in []wireWorld, encoded [][]byte, out *wireWorld, b []byte, rounds int) (data []byte, err error) {
+			err = codecErr
+			for i := 0; i < rounds && err == nil; i++ {
+				if data, err = codec.Append(b[:0], &in[i%samples]); err == nil && encoded != nil {
+					err = codec.Unmarshal(encoded[i%samples], out)
+				}
+			}
+			return data, err
+		},
 		msgp: func(in []messages.World, encoded [][]byte, out *messages.World, b []byte, rounds int) (data []byte, err error) {
 			for i := 0; i < rounds && err == nil; i++ {
 				if data, err = in[i%samples].MarshalMsg(b[:0]); err == nil && encoded != nil {
@@ -739,7 +810,17 @@ func bencUnmarshalChat(b []byte, v *messages.Chat) (err error) {
 }
 
 func init() {
-	register[messages.Chat, wireChat](loops[messages.Chat, pb.Chat]{
+	codec, codecErr := wire.CodecFor[wireChat]()
+	register(loops[messages.Chat, wireChat, pb.Chat]{
+		generated: func(in []wireChat, encoded [][]byte, out *wireChat, b []byte, rounds int) (data []byte, err error) {
+			err = codecErr
+			for i := 0; i < rounds && err == nil; i++ {
+				if data, err = codec.Append(b[:0], &in[i%samples]); err == nil && encoded != nil {
+					err = codec.Unmarshal(encoded[i%samples], out)
+				}
+			}
+			return data, err
+		},
 		msgp: func(in []messages.Chat, encoded [][]byte, out *messages.Chat, b []byte, rounds int) (data []byte, err error) {
 			for i := 0; i < rounds && err == nil; i++ {
 				if data, err = in[i%samples].MarshalMsg(b[:0]); err == nil && encoded != nil {
@@ -826,7 +907,17 @@ func bencUnmarshalTelemetry(b []byte, v *messages.Telemetry) (err error) {
 }
 
 func init() {
-	register[messages.Telemetry, wireTelemetry](loops[messages.Telemetry, pb.Telemetry]{
+	codec, codecErr := wire.CodecFor[wireTelemetry]()
+	register(loops[messages.Telemetry, wireTelemetry, pb.Telemetry]{
+		generated: func(in []wireTelemetry, encoded [][]byte, out *wireTelemetry, b []byte, rounds int) (data []byte, err error) {
+			err = codecErr
+			for i := 0; i < rounds && err == nil; i++ {
+				if data, err = codec.Append(b[:0], &in[i%samples]); err == nil && encoded != nil {
+					err = codec.Unmarshal(encoded[i%samples], out)
+				}
+			}
+			return data, err
+		},
 		msgp: func(in []messages.Telemetry, encoded [][]byte, out *messages.Telemetry, b []byte, rounds int) (data []byte, err error) {
 			for i := 0; i < rounds && err == nil; i++ {
 				if data, err = in[i%samples].MarshalMsg(b[:0]); err == nil && encoded != nil {
@@ -943,7 +1034,17 @@ func bencUnmarshalSaveGame(b []byte, v *messages.SaveGame) (err error) {
 }
 
 func init() {
-	register[messages.SaveGame, wireSaveGame](loops[messages.SaveGame, pb.SaveGame]{
+	codec, codecErr := wire.CodecFor[wireSaveGame]()
+	register(loops[messages.SaveGame, wireSaveGame, pb.SaveGame]{
+		generated: func(in []wireSaveGame, encoded [][]byte, out *wireSaveGame, b []byte, rounds int) (data []byte, err error) {
+			err = codecErr
+			for i := 0; i < rounds && err == nil; i++ {
+				if data, err = codec.Append(b[:0], &in[i%samples]); err == nil && encoded != nil {
+					err = codec.Unmarshal(encoded[i%samples], out)
+				}
+			}
+			return data, err
+		},
 		msgp: func(in []messages.SaveGame, encoded [][]byte, out *messages.SaveGame, b []byte, rounds int) (data []byte, err error) {
 			for i := 0; i < rounds && err == nil; i++ {
 				if data, err = in[i%samples].MarshalMsg(b[:0]); err == nil && encoded != nil {
@@ -1004,7 +1105,17 @@ func bencUnmarshalHeights(b []byte, v *messages.Heights) (err error) {
 }
 
 func init() {
-	register[messages.Heights, wireHeights](loops[messages.Heights, pb.Heights]{
+	codec, codecErr := wire.CodecFor[wireHeights]()
+	register(loops[messages.Heights, wireHeights, pb.Heights]{
+		generated: func(in []wireHeights, encoded [][]byte, out *wireHeights, b []byte, rounds int) (data []byte, err error) {
+			err = codecErr
+			for i := 0; i < rounds && err == nil; i++ {
+				if data, err = codec.Append(b[:0], &in[i%samples]); err == nil && encoded != nil {
+					err = codec.Unmarshal(encoded[i%samples], out)
+				}
+			}
+			return data, err
+		},
 		msgp: func(in []messages.Heights, encoded [][]byte, out *messages.Heights, b []byte, rounds int) (data []byte, err error) {
 			for i := 0; i < rounds && err == nil; i++ {
 				if data, err = in[i%samples].MarshalMsg(b[:0]); err == nil && encoded != nil {
@@ -1061,7 +1172,17 @@ func bencUnmarshalUpload(b []byte, v *messages.Upload) (err error) {
 }
 
 func init() {
-	register[messages.Upload, wireUpload](loops[messages.Upload, pb.Upload]{
+	codec, codecErr := wire.CodecFor[wireUpload]()
+	register(loops[messages.Upload, wireUpload, pb.Upload]{
+		generated: func(in []wireUpload, encoded [][]byte, out *wireUpload, b []byte, rounds int) (data []byte, err error) {
+			err = codecErr
+			for i := 0; i < rounds && err == nil; i++ {
+				if data, err = codec.Append(b[:0], &in[i%samples]); err == nil && encoded != nil {
+					err = codec.Unmarshal(encoded[i%samples], out)
+				}
+			}
+			return data, err
+		},
 		msgp: func(in []messages.Upload, encoded [][]byte, out *messages.Upload, b []byte, rounds int) (data []byte, err error) {
 			for i := 0; i < rounds && err == nil; i++ {
 				if data, err = in[i%samples].MarshalMsg(b[:0]); err == nil && encoded != nil {

@@ -16,7 +16,10 @@ func (*wireAction) WireCode() *wire.Code {
 }
 
 func wireAppendwireAction(dst []byte, v *wireAction) ([]byte, error) {
-	out := dst
+	if cap(dst)-len(dst) < 5 {
+		dst = pack.Grow(dst, 5)
+	}
+	out := (*[5]byte)(dst[len(dst):cap(dst)])
 	var code, word uint64
 	if code = uint64(v.Keys); code > 31 {
 		goto refuse
@@ -34,9 +37,9 @@ func wireAppendwireAction(dst []byte, v *wireAction) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 33
-	out = binary.LittleEndian.AppendUint32(out, uint32(word))
-	out = append(out, byte(word>>32))
-	return out, nil
+	binary.LittleEndian.PutUint32(out[0:], uint32(word))
+	out[4] = byte(word >> 32)
+	return dst[:len(dst)+5], nil
 refuse:
 	return dst, wire.AppendError(v)
 }
@@ -57,6 +60,7 @@ refuse:
 }
 
 func wireWritewireAction(w *wire.Writer, v *wireAction) bool {
+	out, pending, used := w.Suspend()
 	var code, word uint64
 	if code = uint64(v.Keys); code > 31 {
 		return false
@@ -74,7 +78,8 @@ func wireWritewireAction(w *wire.Writer, v *wireAction) bool {
 		return false
 	}
 	word |= code << 33
-	w.Uint(word, 38)
+	out, pending, used = pack.Put(out, pending, used, word, 38)
+	w.Resume(out, pending, used)
 	return true
 }
 
@@ -97,7 +102,10 @@ func (*wirePlayer) WireCode() *wire.Code {
 }
 
 func wireAppendwirePlayer(dst []byte, v *wirePlayer) ([]byte, error) {
-	out := dst
+	if cap(dst)-len(dst) < 10 {
+		dst = pack.Grow(dst, 10)
+	}
+	out := (*[10]byte)(dst[len(dst):cap(dst)])
 	var code, word uint64
 	if code = uint64(v.ID); code > 15 {
 		goto refuse
@@ -156,7 +164,7 @@ func wireAppendwirePlayer(dst []byte, v *wirePlayer) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 56
-	out = binary.LittleEndian.AppendUint64(out, word)
+	binary.LittleEndian.PutUint64(out[0:], word)
 	word = code >> 8
 	if code = uint64(v.Yaw); code > 63 {
 		goto refuse
@@ -166,8 +174,8 @@ func wireAppendwirePlayer(dst []byte, v *wirePlayer) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 10
-	out = binary.LittleEndian.AppendUint16(out, uint16(word))
-	return out, nil
+	binary.LittleEndian.PutUint16(out[8:], uint16(word))
+	return dst[:len(dst)+10], nil
 refuse:
 	return dst, wire.AppendError(v)
 }
@@ -222,6 +230,7 @@ refuse:
 }
 
 func wireWritewirePlayer(w *wire.Writer, v *wirePlayer) bool {
+	out, pending, used := w.Suspend()
 	var code, word uint64
 	if code = uint64(v.ID); code > 15 {
 		return false
@@ -280,7 +289,7 @@ func wireWritewirePlayer(w *wire.Writer, v *wirePlayer) bool {
 		return false
 	}
 	word |= code << 56
-	w.Uint(word, 64)
+	out, pending, used = pack.Put(out, pending, used, word, 64)
 	word = code >> 8
 	if code = uint64(v.Yaw); code > 63 {
 		return false
@@ -290,7 +299,8 @@ func wireWritewirePlayer(w *wire.Writer, v *wirePlayer) bool {
 		return false
 	}
 	word |= code << 10
-	w.Uint(word, 16)
+	out, pending, used = pack.Put(out, pending, used, word, 16)
+	w.Resume(out, pending, used)
 	return true
 }
 
@@ -345,27 +355,144 @@ func (*wireSquad) WireCode() *wire.Code {
 }
 
 func wireAppendwireSquad(dst []byte, v *wireSquad) ([]byte, error) {
-	var w wire.Writer
-	w.Reset(dst)
-	if !wireWritewireSquad(&w, v) {
-		return dst, wire.AppendError(v)
+	out, pending, used := dst, uint64(0), uint(0)
+	var code, word uint64
+	for i1, list := 0, v.Players[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
+		if code = uint64(e1.ID); code > 15 {
+			goto refuse
+		}
+		word = code
+		if code = uint64(e1.Class); code > 2 {
+			goto refuse
+		}
+		word |= code << 4
+		if code = uint64(e1.Item); code > 1 {
+			goto refuse
+		}
+		word |= code << 6
+		if code = uint64(e1.Weapon); code > 7 {
+			goto refuse
+		}
+		word |= code << 7
+		if code = uint64(e1.Ammunition); code > 14 {
+			goto refuse
+		}
+		word |= code << 10
+		if code = uint64(e1.Vehicle); code > 6 {
+			goto refuse
+		}
+		word |= code << 14
+		if code = uint64(e1.Health); code > 6 {
+			goto refuse
+		}
+		word |= code << 17
+		if code = uint64(e1.VehicleHealth); code > 14 {
+			goto refuse
+		}
+		word |= code << 20
+		if code = uint64(e1.VehicleWeapon); code > 3 {
+			goto refuse
+		}
+		word |= code << 24
+		if code = uint64(e1.VehicleItem); code > 3 {
+			goto refuse
+		}
+		word |= code << 26
+		if code = uint64(e1.Armour); code > 6 {
+			goto refuse
+		}
+		word |= code << 28
+		word |= pack.Bit(e1.New) << 31
+		if code = uint64(e1.X); code > 4095 {
+			goto refuse
+		}
+		word |= code << 32
+		if code = uint64(e1.Y); code > 4095 {
+			goto refuse
+		}
+		word |= code << 44
+		if code = uint64(e1.Z); code > 4095 {
+			goto refuse
+		}
+		word |= code << 56
+		out, pending, used = pack.Put(out, pending, used, word, 64)
+		word = code >> 8
+		if code = uint64(e1.Yaw); code > 63 {
+			goto refuse
+		}
+		word |= code << 4
+		if code = uint64(e1.Pitch); code > 63 {
+			goto refuse
+		}
+		word |= code << 10
+		out, pending, used = pack.Put(out, pending, used, word, 16)
 	}
-	return w.Bytes(), nil
+	return pack.Flush(out, pending, used), nil
+refuse:
+	return dst, wire.AppendError(v)
 }
 
 func wireUnmarshalwireSquad(data []byte, v *wireSquad) error {
-	var r wire.Reader
+	r := new(wire.Reader)
 	r.Reset(data)
-	if !wireReadwireSquad(&r, v) || r.Finish() != nil {
-		return wire.UnmarshalError(data, v)
+	var word, code uint64
+	if !r.Has(1280) {
+		goto refuse
+	}
+	for i1, list := 0, v.Players[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
+		word = r.Take(56)
+		e1.ID = uint8(word & 0xf)
+		if code = word >> 4 & 0x3; code > 2 {
+			goto refuse
+		}
+		e1.Class = uint8(code)
+		e1.Item = uint8(word >> 6 & 0x1)
+		e1.Weapon = uint8(word >> 7 & 0x7)
+		if code = word >> 10 & 0xf; code > 14 {
+			goto refuse
+		}
+		e1.Ammunition = uint8(code)
+		if code = word >> 14 & 0x7; code > 6 {
+			goto refuse
+		}
+		e1.Vehicle = uint8(code)
+		if code = word >> 17 & 0x7; code > 6 {
+			goto refuse
+		}
+		e1.Health = uint8(code)
+		if code = word >> 20 & 0xf; code > 14 {
+			goto refuse
+		}
+		e1.VehicleHealth = uint8(code)
+		e1.VehicleWeapon = uint8(word >> 24 & 0x3)
+		e1.VehicleItem = uint8(word >> 26 & 0x3)
+		if code = word >> 28 & 0x7; code > 6 {
+			goto refuse
+		}
+		e1.Armour = uint8(code)
+		e1.New = word>>31&0x1 != 0
+		e1.X = uint16(word >> 32 & 0xfff)
+		e1.Y = uint16(word >> 44)
+		word = r.Take(24)
+		e1.Z = uint16(word & 0xfff)
+		e1.Yaw = uint8(word >> 12 & 0x3f)
+		e1.Pitch = uint8(word >> 18)
+	}
+	if r.Finish() != nil {
+		goto refuse
 	}
 	return nil
+refuse:
+	return wire.UnmarshalError(data, v)
 }
 
 func wireWritewireSquad(w *wire.Writer, v *wireSquad) bool {
+	out, pending, used := w.Suspend()
 	var code, word uint64
-	for i1 := range v.Players {
-		e1 := &v.Players[i1]
+	for i1, list := 0, v.Players[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
 		if code = uint64(e1.ID); code > 15 {
 			return false
 		}
@@ -423,7 +550,7 @@ func wireWritewireSquad(w *wire.Writer, v *wireSquad) bool {
 			return false
 		}
 		word |= code << 56
-		w.Uint(word, 64)
+		out, pending, used = pack.Put(out, pending, used, word, 64)
 		word = code >> 8
 		if code = uint64(e1.Yaw); code > 63 {
 			return false
@@ -433,8 +560,9 @@ func wireWritewireSquad(w *wire.Writer, v *wireSquad) bool {
 			return false
 		}
 		word |= code << 10
-		w.Uint(word, 16)
+		out, pending, used = pack.Put(out, pending, used, word, 16)
 	}
+	w.Resume(out, pending, used)
 	return true
 }
 
@@ -443,8 +571,8 @@ func wireReadwireSquad(r *wire.Reader, v *wireSquad) bool {
 	if !r.Has(1280) {
 		return false
 	}
-	for i1 := range v.Players {
-		e1 := &v.Players[i1]
+	for i1, list := 0, v.Players[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
 		word = r.Take(56)
 		e1.ID = uint8(word & 0xf)
 		if code = word >> 4 & 0x3; code > 2 {
@@ -492,34 +620,61 @@ func (*wireProfile) WireCode() *wire.Code {
 }
 
 func wireAppendwireProfile(dst []byte, v *wireProfile) ([]byte, error) {
-	var w wire.Writer
-	w.Reset(dst)
-	if !wireWritewireProfile(&w, v) {
-		return dst, wire.AppendError(v)
+	out, pending, used := dst, uint64(0), uint(0)
+	var word, code uint64
+	word = uint64(v.Level)
+	if code = uint64(len(v.Name)); code > 31 {
+		goto refuse
 	}
-	return w.Bytes(), nil
+	word |= code << 8
+	out, pending, used = pack.Put(out, pending, used, word, 13)
+	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Name))
+	word = pack.Bit(v.Online)
+	out, pending, used = pack.Put(out, pending, used, word, 1)
+	return pack.Flush(out, pending, used), nil
+refuse:
+	return dst, wire.AppendError(v)
 }
 
 func wireUnmarshalwireProfile(data []byte, v *wireProfile) error {
-	var r wire.Reader
+	r := new(wire.Reader)
 	r.Reset(data)
-	if !wireReadwireProfile(&r, v) || r.Finish() != nil {
-		return wire.UnmarshalError(data, v)
+	var word, code uint64
+	if !r.Has(13) {
+		goto refuse
+	}
+	word = r.Take(13)
+	v.Level = uint8(word & 0xff)
+	if code = word >> 8; code > 31 {
+		goto refuse
+	}
+	v.Name = r.Retext(v.Name, code)
+	if !r.Has(1) {
+		goto refuse
+	}
+	word = r.Take(1)
+	v.Online = word != 0
+	if r.Finish() != nil {
+		goto refuse
 	}
 	return nil
+refuse:
+	return wire.UnmarshalError(data, v)
 }
 
 func wireWritewireProfile(w *wire.Writer, v *wireProfile) bool {
+	out, pending, used := w.Suspend()
 	var word, code uint64
 	word = uint64(v.Level)
 	if code = uint64(len(v.Name)); code > 31 {
 		return false
 	}
 	word |= code << 8
-	w.Uint(word, 13)
-	w.Text(v.Name)
+	out, pending, used = pack.Put(out, pending, used, word, 13)
+	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Name))
 	word = pack.Bit(v.Online)
-	w.Uint(word, 1)
+	out, pending, used = pack.Put(out, pending, used, word, 1)
+	w.Resume(out, pending, used)
 	return true
 }
 
@@ -548,24 +703,114 @@ func (*wireFullProfile) WireCode() *wire.Code {
 }
 
 func wireAppendwireFullProfile(dst []byte, v *wireFullProfile) ([]byte, error) {
-	var w wire.Writer
-	w.Reset(dst)
-	if !wireWritewireFullProfile(&w, v) {
-		return dst, wire.AppendError(v)
+	out, pending, used := dst, uint64(0), uint(0)
+	var code, word uint64
+	if code = uint64(v.ID); code > 2147483647 {
+		goto refuse
 	}
-	return w.Bytes(), nil
+	word = code
+	word |= uint64(v.Level) << 31
+	if code = uint64(v.Money); code > 1000000 {
+		goto refuse
+	}
+	word |= code << 39
+	code = uint64(math.Float32bits(v.Health))
+	word |= code << 59
+	out, pending, used = pack.Put(out, pending, used, word, 64)
+	word = code >> 5
+	if code = uint64(len(v.Name)); code > 31 {
+		goto refuse
+	}
+	word |= code << 27
+	out, pending, used = pack.Put(out, pending, used, word, 32)
+	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Name))
+	word = pack.Bit(v.Online)
+	if code = uint64(v.Weight); code > 1000 {
+		goto refuse
+	}
+	word |= code << 1
+	if code = uint64(len(v.Items)); code > 63 {
+		goto refuse
+	}
+	word |= code << 11
+	out, pending, used = pack.Put(out, pending, used, word, 17)
+	for i1, list := 0, v.Items[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
+		if code = uint64(e1.Type); code > 4 {
+			goto refuse
+		}
+		word = code
+		if code = uint64(e1.Amount); code > 99 {
+			goto refuse
+		}
+		word |= code << 3
+		out, pending, used = pack.Put(out, pending, used, word, 10)
+	}
+	return pack.Flush(out, pending, used), nil
+refuse:
+	return dst, wire.AppendError(v)
 }
 
 func wireUnmarshalwireFullProfile(data []byte, v *wireFullProfile) error {
-	var r wire.Reader
+	r := new(wire.Reader)
 	r.Reset(data)
-	if !wireReadwireFullProfile(&r, v) || r.Finish() != nil {
-		return wire.UnmarshalError(data, v)
+	var word, code uint64
+	if !r.Has(96) {
+		goto refuse
+	}
+	word = r.Take(56)
+	v.ID = uint32(word & 0x7fffffff)
+	v.Level = uint8(word >> 31 & 0xff)
+	code = word >> 39
+	word = r.Take(40)
+	code |= word << 17 & 0xfffff
+	if code > 1000000 {
+		goto refuse
+	}
+	v.Money = uint32(code)
+	v.Health = math.Float32frombits(uint32(word >> 3 & 0xffffffff))
+	if code = word >> 35; code > 31 {
+		goto refuse
+	}
+	v.Name = r.Retext(v.Name, code)
+	if !r.Has(17) {
+		goto refuse
+	}
+	word = r.Take(17)
+	v.Online = word&0x1 != 0
+	if code = word >> 1 & 0x3ff; code > 1000 {
+		goto refuse
+	}
+	v.Weight = uint16(code)
+	if code = word >> 11; code > 63 {
+		goto refuse
+	}
+	if !r.Claim(code, 10) {
+		goto refuse
+	}
+	v.Items = pack.Resize(v.Items, int(code))
+	for i1, list := 0, v.Items[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
+		word = r.Take(10)
+		if code = word & 0x7; code > 4 {
+			goto refuse
+		}
+		e1.Type = uint8(code)
+		if code = word >> 3; code > 99 {
+			goto refuse
+		}
+		e1.Amount = uint8(code)
+	}
+	if r.Finish() != nil {
+		goto refuse
 	}
 	return nil
+refuse:
+	return wire.UnmarshalError(data, v)
 }
 
 func wireWritewireFullProfile(w *wire.Writer, v *wireFullProfile) bool {
+	out, pending, used := w.Suspend()
 	var code, word uint64
 	if code = uint64(v.ID); code > 2147483647 {
 		return false
@@ -578,14 +823,14 @@ func wireWritewireFullProfile(w *wire.Writer, v *wireFullProfile) bool {
 	word |= code << 39
 	code = uint64(math.Float32bits(v.Health))
 	word |= code << 59
-	w.Uint(word, 64)
+	out, pending, used = pack.Put(out, pending, used, word, 64)
 	word = code >> 5
 	if code = uint64(len(v.Name)); code > 31 {
 		return false
 	}
 	word |= code << 27
-	w.Uint(word, 32)
-	w.Text(v.Name)
+	out, pending, used = pack.Put(out, pending, used, word, 32)
+	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Name))
 	word = pack.Bit(v.Online)
 	if code = uint64(v.Weight); code > 1000 {
 		return false
@@ -595,9 +840,9 @@ func wireWritewireFullProfile(w *wire.Writer, v *wireFullProfile) bool {
 		return false
 	}
 	word |= code << 11
-	w.Uint(word, 17)
-	for i1 := range v.Items {
-		e1 := &v.Items[i1]
+	out, pending, used = pack.Put(out, pending, used, word, 17)
+	for i1, list := 0, v.Items[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
 		if code = uint64(e1.Type); code > 4 {
 			return false
 		}
@@ -606,8 +851,9 @@ func wireWritewireFullProfile(w *wire.Writer, v *wireFullProfile) bool {
 			return false
 		}
 		word |= code << 3
-		w.Uint(word, 10)
+		out, pending, used = pack.Put(out, pending, used, word, 10)
 	}
+	w.Resume(out, pending, used)
 	return true
 }
 
@@ -647,8 +893,8 @@ func wireReadwireFullProfile(r *wire.Reader, v *wireFullProfile) bool {
 		return false
 	}
 	v.Items = pack.Resize(v.Items, int(code))
-	for i1 := range v.Items {
-		e1 := &v.Items[i1]
+	for i1, list := 0, v.Items[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
 		word = r.Take(10)
 		if code = word & 0x7; code > 4 {
 			return false
@@ -668,7 +914,10 @@ func (*wireHockey) WireCode() *wire.Code {
 }
 
 func wireAppendwireHockey(dst []byte, v *wireHockey) ([]byte, error) {
-	out := dst
+	if cap(dst)-len(dst) < 27 {
+		dst = pack.Grow(dst, 27)
+	}
+	out := (*[27]byte)(dst[len(dst):cap(dst)])
 	var code, word uint64
 	if code = uint64(v.Frame); code > 16777215 {
 		goto refuse
@@ -690,7 +939,7 @@ func wireAppendwireHockey(dst []byte, v *wireHockey) ([]byte, error) {
 		goto refuse
 	}
 	word |= pack.Quantize(float64(v.Left.Y), 15.9990234375, 8192) << 50
-	out = binary.LittleEndian.AppendUint64(out, word)
+	binary.LittleEndian.PutUint64(out[0:], word)
 	if !(v.Left.VX >= -32 && v.Left.VX <= 32) {
 		goto refuse
 	}
@@ -711,7 +960,7 @@ func wireAppendwireHockey(dst []byte, v *wireHockey) ([]byte, error) {
 		goto refuse
 	}
 	word |= pack.Quantize(float64(v.Right.VX), 63.984375, 2048) << 52
-	out = binary.LittleEndian.AppendUint64(out, word)
+	binary.LittleEndian.PutUint64(out[8:], word)
 	if !(v.Right.VY >= -32 && v.Right.VY <= 32) {
 		goto refuse
 	}
@@ -732,7 +981,7 @@ func wireAppendwireHockey(dst []byte, v *wireHockey) ([]byte, error) {
 		goto refuse
 	}
 	word |= pack.Quantize(float64(v.Puck.VY), 63.984375, 2048) << 52
-	out = binary.LittleEndian.AppendUint64(out, word)
+	binary.LittleEndian.PutUint64(out[16:], word)
 	if code = uint64(v.KeysA); code > 31 {
 		goto refuse
 	}
@@ -749,9 +998,9 @@ func wireAppendwireHockey(dst []byte, v *wireHockey) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 14
-	out = binary.LittleEndian.AppendUint16(out, uint16(word))
-	out = append(out, byte(word>>16))
-	return out, nil
+	binary.LittleEndian.PutUint16(out[24:], uint16(word))
+	out[26] = byte(word >> 16)
+	return dst[:len(dst)+27], nil
 refuse:
 	return dst, wire.AppendError(v)
 }
@@ -793,6 +1042,7 @@ refuse:
 }
 
 func wireWritewireHockey(w *wire.Writer, v *wireHockey) bool {
+	out, pending, used := w.Suspend()
 	var code, word uint64
 	if code = uint64(v.Frame); code > 16777215 {
 		return false
@@ -814,7 +1064,7 @@ func wireWritewireHockey(w *wire.Writer, v *wireHockey) bool {
 		return false
 	}
 	word |= pack.Quantize(float64(v.Left.Y), 15.9990234375, 8192) << 50
-	w.Uint(word, 64)
+	out, pending, used = pack.Put(out, pending, used, word, 64)
 	if !(v.Left.VX >= -32 && v.Left.VX <= 32) {
 		return false
 	}
@@ -835,7 +1085,7 @@ func wireWritewireHockey(w *wire.Writer, v *wireHockey) bool {
 		return false
 	}
 	word |= pack.Quantize(float64(v.Right.VX), 63.984375, 2048) << 52
-	w.Uint(word, 64)
+	out, pending, used = pack.Put(out, pending, used, word, 64)
 	if !(v.Right.VY >= -32 && v.Right.VY <= 32) {
 		return false
 	}
@@ -856,7 +1106,7 @@ func wireWritewireHockey(w *wire.Writer, v *wireHockey) bool {
 		return false
 	}
 	word |= pack.Quantize(float64(v.Puck.VY), 63.984375, 2048) << 52
-	w.Uint(word, 64)
+	out, pending, used = pack.Put(out, pending, used, word, 64)
 	if code = uint64(v.KeysA); code > 31 {
 		return false
 	}
@@ -873,7 +1123,8 @@ func wireWritewireHockey(w *wire.Writer, v *wireHockey) bool {
 		return false
 	}
 	word |= code << 14
-	w.Uint(word, 18)
+	out, pending, used = pack.Put(out, pending, used, word, 18)
+	w.Resume(out, pending, used)
 	return true
 }
 
@@ -921,31 +1172,159 @@ func (*wireWorld) WireCode() *wire.Code {
 }
 
 func wireAppendwireWorld(dst []byte, v *wireWorld) ([]byte, error) {
-	var w wire.Writer
-	w.Reset(dst)
-	if !wireWritewireWorld(&w, v) {
-		return dst, wire.AppendError(v)
+	out, pending, used := dst, uint64(0), uint(0)
+	var code, word uint64
+	if code = uint64(len(v.Entities)); code > 67108864 {
+		goto refuse
 	}
-	return w.Bytes(), nil
+	out, pending, used = pack.PutVarint(out, pending, used, code)
+	for i1, list := 0, v.Entities[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
+		word = uint64(e1.ID)
+		word |= uint64(e1.Target) << 16
+		if !(e1.X >= -2048 && e1.X <= 2048) {
+			goto refuse
+		}
+		word |= pack.Quantize(float64(e1.X), 63.999755859375, 131072) << 32
+		if !(e1.Y >= -2048 && e1.Y <= 2048) {
+			goto refuse
+		}
+		code = pack.Quantize(float64(e1.Y), 63.999755859375, 131072)
+		word |= code << 50
+		out, pending, used = pack.Put(out, pending, used, word, 64)
+		word = code >> 14
+		if !(e1.Z >= -2048 && e1.Z <= 2048) {
+			goto refuse
+		}
+		word |= pack.Quantize(float64(e1.Z), 63.999755859375, 131072) << 4
+		if !(e1.VX >= -32 && e1.VX <= 32) {
+			goto refuse
+		}
+		word |= pack.Quantize(float64(e1.VX), 63.984375, 2048) << 22
+		if !(e1.VY >= -32 && e1.VY <= 32) {
+			goto refuse
+		}
+		word |= pack.Quantize(float64(e1.VY), 63.984375, 2048) << 34
+		if !(e1.VZ >= -32 && e1.VZ <= 32) {
+			goto refuse
+		}
+		word |= pack.Quantize(float64(e1.VZ), 63.984375, 2048) << 46
+		if code = pack.Rotation(10, e1.Rotation.X, e1.Rotation.Y, e1.Rotation.Z, e1.Rotation.W); code > 4294967295 {
+			goto refuse
+		}
+		word |= code << 58
+		out, pending, used = pack.Put(out, pending, used, word, 64)
+		word = code >> 6
+		if code = uint64(uint32(e1.Health)); code > 1000 {
+			goto refuse
+		}
+		word |= code << 26
+		if code = uint64(uint32(e1.Ammunition)); code > 255 {
+			goto refuse
+		}
+		word |= code << 36
+		word |= uint64(e1.Flags) << 44
+		if code = uint64(e1.Kind); code > 19 {
+			goto refuse
+		}
+		word |= code << 52
+		if code = uint64(e1.Team); code > 3 {
+			goto refuse
+		}
+		word |= code << 57
+		if code = uint64(e1.State); code > 5 {
+			goto refuse
+		}
+		word |= code << 59
+		if code = uint64(e1.Owner); code > 15 {
+			goto refuse
+		}
+		word |= code << 62
+		out, pending, used = pack.Put(out, pending, used, word, 64)
+		word = code >> 2
+		word |= pack.Bit(e1.Alive) << 2
+		if code = uint64(uint32(e1.Cooldown)); code > 300 {
+			goto refuse
+		}
+		word |= code << 3
+		out, pending, used = pack.Put(out, pending, used, word, 12)
+	}
+	return pack.Flush(out, pending, used), nil
+refuse:
+	return dst, wire.AppendError(v)
 }
 
 func wireUnmarshalwireWorld(data []byte, v *wireWorld) error {
-	var r wire.Reader
+	r := new(wire.Reader)
 	r.Reset(data)
-	if !wireReadwireWorld(&r, v) || r.Finish() != nil {
-		return wire.UnmarshalError(data, v)
+	var code, word uint64
+	code = r.Varint()
+	if !r.Claim(code, 204) {
+		goto refuse
+	}
+	v.Entities = pack.Resize(v.Entities, int(code))
+	for i1, list := 0, v.Entities[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
+		word = r.Take(56)
+		e1.ID = uint16(word & 0xffff)
+		e1.Target = uint16(word >> 16 & 0xffff)
+		e1.X = pack.Value32(word>>32&0x3ffff, -131071.5, 0.01562505960487215)
+		code = word >> 50
+		word = r.Take(56)
+		code |= word << 6 & 0x3ffff
+		e1.Y = pack.Value32(code, -131071.5, 0.01562505960487215)
+		e1.Z = pack.Value32(word>>12&0x3ffff, -131071.5, 0.01562505960487215)
+		e1.VX = pack.Value32(word>>30&0xfff, -2047.5, 0.01562881562881563)
+		e1.VY = pack.Value32(word>>42&0xfff, -2047.5, 0.01562881562881563)
+		code = word >> 54
+		word = r.Take(56)
+		code |= word << 2 & 0xfff
+		e1.VZ = pack.Value32(code, -2047.5, 0.01562881562881563)
+		if !pack.SetRotation(word>>10&0xffffffff, 10, &e1.Rotation.X, &e1.Rotation.Y, &e1.Rotation.Z, &e1.Rotation.W) {
+			goto refuse
+		}
+		if code = word >> 42 & 0x3ff; code > 1000 {
+			goto refuse
+		}
+		e1.Health = int32(code)
+		code = word >> 52
+		word = r.Take(36)
+		code |= word << 4 & 0xff
+		e1.Ammunition = int32(code)
+		e1.Flags = uint8(word >> 4 & 0xff)
+		if code = word >> 12 & 0x1f; code > 19 {
+			goto refuse
+		}
+		e1.Kind = uint8(code)
+		e1.Team = uint8(word >> 17 & 0x3)
+		if code = word >> 19 & 0x7; code > 5 {
+			goto refuse
+		}
+		e1.State = uint8(code)
+		e1.Owner = uint8(word >> 22 & 0xf)
+		e1.Alive = word>>26&0x1 != 0
+		if code = word >> 27; code > 300 {
+			goto refuse
+		}
+		e1.Cooldown = int32(code)
+	}
+	if r.Finish() != nil {
+		goto refuse
 	}
 	return nil
+refuse:
+	return wire.UnmarshalError(data, v)
 }
 
 func wireWritewireWorld(w *wire.Writer, v *wireWorld) bool {
+	out, pending, used := w.Suspend()
 	var code, word uint64
 	if code = uint64(len(v.Entities)); code > 67108864 {
 		return false
 	}
-	w.Varint(code)
-	for i1 := range v.Entities {
-		e1 := &v.Entities[i1]
+	out, pending, used = pack.PutVarint(out, pending, used, code)
+	for i1, list := 0, v.Entities[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
 		word = uint64(e1.ID)
 		word |= uint64(e1.Target) << 16
 		if !(e1.X >= -2048 && e1.X <= 2048) {
@@ -957,7 +1336,7 @@ func wireWritewireWorld(w *wire.Writer, v *wireWorld) bool {
 		}
 		code = pack.Quantize(float64(e1.Y), 63.999755859375, 131072)
 		word |= code << 50
-		w.Uint(word, 64)
+		out, pending, used = pack.Put(out, pending, used, word, 64)
 		word = code >> 14
 		if !(e1.Z >= -2048 && e1.Z <= 2048) {
 			return false
@@ -979,7 +1358,7 @@ func wireWritewireWorld(w *wire.Writer, v *wireWorld) bool {
 			return false
 		}
 		word |= code << 58
-		w.Uint(word, 64)
+		out, pending, used = pack.Put(out, pending, used, word, 64)
 		word = code >> 6
 		if code = uint64(uint32(e1.Health)); code > 1000 {
 			return false
@@ -1006,15 +1385,16 @@ func wireWritewireWorld(w *wire.Writer, v *wireWorld) bool {
 			return false
 		}
 		word |= code << 62
-		w.Uint(word, 64)
+		out, pending, used = pack.Put(out, pending, used, word, 64)
 		word = code >> 2
 		word |= pack.Bit(e1.Alive) << 2
 		if code = uint64(uint32(e1.Cooldown)); code > 300 {
 			return false
 		}
 		word |= code << 3
-		w.Uint(word, 12)
+		out, pending, used = pack.Put(out, pending, used, word, 12)
 	}
+	w.Resume(out, pending, used)
 	return true
 }
 
@@ -1025,8 +1405,8 @@ func wireReadwireWorld(r *wire.Reader, v *wireWorld) bool {
 		return false
 	}
 	v.Entities = pack.Resize(v.Entities, int(code))
-	for i1 := range v.Entities {
-		e1 := &v.Entities[i1]
+	for i1, list := 0, v.Entities[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
 		word = r.Take(56)
 		e1.ID = uint16(word & 0xffff)
 		e1.Target = uint16(word >> 16 & 0xffff)
@@ -1079,45 +1459,90 @@ func (*wireChat) WireCode() *wire.Code {
 }
 
 func wireAppendwireChat(dst []byte, v *wireChat) ([]byte, error) {
-	var w wire.Writer
-	w.Reset(dst)
-	if !wireWritewireChat(&w, v) {
-		return dst, wire.AppendError(v)
+	out, pending, used := dst, uint64(0), uint(0)
+	var word, code uint64
+	word = uint64(v.Sent)
+	out, pending, used = pack.Put(out, pending, used, word, 64)
+	word = pack.Bit(v.Private)
+	out, pending, used = pack.Put(out, pending, used, word, 1)
+	if code = uint64(len(v.Channel)); code > 67108864 {
+		goto refuse
 	}
-	return w.Bytes(), nil
+	out, pending, used = pack.PutVarint(out, pending, used, code)
+	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Channel))
+	if code = uint64(len(v.From)); code > 67108864 {
+		goto refuse
+	}
+	out, pending, used = pack.PutVarint(out, pending, used, code)
+	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.From))
+	if code = uint64(len(v.Text)); code > 200 {
+		goto refuse
+	}
+	word = code
+	out, pending, used = pack.Put(out, pending, used, word, 8)
+	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Text))
+	return pack.Flush(out, pending, used), nil
+refuse:
+	return dst, wire.AppendError(v)
 }
 
 func wireUnmarshalwireChat(data []byte, v *wireChat) error {
-	var r wire.Reader
+	r := new(wire.Reader)
 	r.Reset(data)
-	if !wireReadwireChat(&r, v) || r.Finish() != nil {
-		return wire.UnmarshalError(data, v)
+	var word, code uint64
+	if !r.Has(65) {
+		goto refuse
+	}
+	word = r.Take(56)
+	code = word
+	word = r.Take(9)
+	code |= word << 56 & 0xffffffffffffffff
+	v.Sent = int64(code)
+	v.Private = word>>8 != 0
+	code = r.Varint()
+	v.Channel = r.Retext(v.Channel, code)
+	code = r.Varint()
+	v.From = r.Retext(v.From, code)
+	if !r.Has(8) {
+		goto refuse
+	}
+	word = r.Take(8)
+	if code = word; code > 200 {
+		goto refuse
+	}
+	v.Text = r.Retext(v.Text, code)
+	if r.Finish() != nil {
+		goto refuse
 	}
 	return nil
+refuse:
+	return wire.UnmarshalError(data, v)
 }
 
 func wireWritewireChat(w *wire.Writer, v *wireChat) bool {
+	out, pending, used := w.Suspend()
 	var word, code uint64
 	word = uint64(v.Sent)
-	w.Uint(word, 64)
+	out, pending, used = pack.Put(out, pending, used, word, 64)
 	word = pack.Bit(v.Private)
-	w.Uint(word, 1)
+	out, pending, used = pack.Put(out, pending, used, word, 1)
 	if code = uint64(len(v.Channel)); code > 67108864 {
 		return false
 	}
-	w.Varint(code)
-	w.Text(v.Channel)
+	out, pending, used = pack.PutVarint(out, pending, used, code)
+	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Channel))
 	if code = uint64(len(v.From)); code > 67108864 {
 		return false
 	}
-	w.Varint(code)
-	w.Text(v.From)
+	out, pending, used = pack.PutVarint(out, pending, used, code)
+	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.From))
 	if code = uint64(len(v.Text)); code > 200 {
 		return false
 	}
 	word = code
-	w.Uint(word, 8)
-	w.Text(v.Text)
+	out, pending, used = pack.Put(out, pending, used, word, 8)
+	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Text))
+	w.Resume(out, pending, used)
 	return true
 }
 
@@ -1153,49 +1578,119 @@ func (*wireTelemetry) WireCode() *wire.Code {
 }
 
 func wireAppendwireTelemetry(dst []byte, v *wireTelemetry) ([]byte, error) {
-	var w wire.Writer
-	w.Reset(dst)
-	if !wireWritewireTelemetry(&w, v) {
-		return dst, wire.AppendError(v)
-	}
-	return w.Bytes(), nil
-}
-
-func wireUnmarshalwireTelemetry(data []byte, v *wireTelemetry) error {
-	var r wire.Reader
-	r.Reset(data)
-	if !wireReadwireTelemetry(&r, v) || r.Finish() != nil {
-		return wire.UnmarshalError(data, v)
-	}
-	return nil
-}
-
-func wireWritewireTelemetry(w *wire.Writer, v *wireTelemetry) bool {
+	out, pending, used := dst, uint64(0), uint(0)
 	var word, code uint64
 	word = v.Session
-	w.Uint(word, 64)
+	out, pending, used = pack.Put(out, pending, used, word, 64)
 	word = uint64(v.Frame)
 	code = math.Float64bits(v.Latency)
 	word |= code << 32
-	w.Uint(word, 64)
+	out, pending, used = pack.Put(out, pending, used, word, 64)
 	word = code >> 32
 	code = math.Float64bits(v.Jitter)
 	word |= code << 32
-	w.Uint(word, 64)
+	out, pending, used = pack.Put(out, pending, used, word, 64)
 	word = code >> 32
 	code = math.Float64bits(v.Loss)
 	word |= code << 32
-	w.Uint(word, 64)
+	out, pending, used = pack.Put(out, pending, used, word, 64)
 	word = code >> 32
 	word |= uint64(math.Float32bits(v.CPU)) << 32
-	w.Uint(word, 64)
+	out, pending, used = pack.Put(out, pending, used, word, 64)
 	word = uint64(math.Float32bits(v.GPU))
-	w.Uint(word, 32)
-	w.Varint(pack.Zigzag(int64(int32(uint32(v.Sent)))))
-	w.Varint(pack.Zigzag(int64(int32(uint32(v.Received)))))
-	w.Varint(pack.Zigzag(int64(int32(uint32(v.Rollback)))))
+	out, pending, used = pack.Put(out, pending, used, word, 32)
+	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int32(uint32(v.Sent)))))
+	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int32(uint32(v.Received)))))
+	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int32(uint32(v.Rollback)))))
 	word = pack.Bit(v.Relayed)
-	w.Uint(word, 1)
+	out, pending, used = pack.Put(out, pending, used, word, 1)
+	return pack.Flush(out, pending, used), nil
+}
+
+func wireUnmarshalwireTelemetry(data []byte, v *wireTelemetry) error {
+	r := new(wire.Reader)
+	r.Reset(data)
+	var word, code uint64
+	if !r.Has(352) {
+		goto refuse
+	}
+	word = r.Take(56)
+	code = word
+	word = r.Take(56)
+	code |= word << 56 & 0xffffffffffffffff
+	v.Session = code
+	v.Frame = uint32(word >> 8 & 0xffffffff)
+	code = word >> 40
+	word = r.Take(56)
+	code |= word << 16 & 0xffffffffffffffff
+	v.Latency = math.Float64frombits(code)
+	code = word >> 48
+	word = r.Take(56)
+	code |= word << 8 & 0xffffffffffffffff
+	v.Jitter = math.Float64frombits(code)
+	word = r.Take(56)
+	code = word
+	word = r.Take(56)
+	code |= word << 56 & 0xffffffffffffffff
+	v.Loss = math.Float64frombits(code)
+	v.CPU = math.Float32frombits(uint32(word >> 8 & 0xffffffff))
+	code = word >> 40
+	word = r.Take(16)
+	code |= word << 16 & 0xffffffff
+	v.GPU = math.Float32frombits(uint32(code))
+	if code = r.Varint(); code > 4294967295 {
+		goto refuse
+	}
+	v.Sent = int32(uint64(pack.Unzigzag(code)))
+	if code = r.Varint(); code > 4294967295 {
+		goto refuse
+	}
+	v.Received = int32(uint64(pack.Unzigzag(code)))
+	if code = r.Varint(); code > 4294967295 {
+		goto refuse
+	}
+	v.Rollback = int32(uint64(pack.Unzigzag(code)))
+	if !r.Has(1) {
+		goto refuse
+	}
+	word = r.Take(1)
+	v.Relayed = word != 0
+	if r.Finish() != nil {
+		goto refuse
+	}
+	return nil
+refuse:
+	return wire.UnmarshalError(data, v)
+}
+
+func wireWritewireTelemetry(w *wire.Writer, v *wireTelemetry) bool {
+	out, pending, used := w.Suspend()
+	var word, code uint64
+	word = v.Session
+	out, pending, used = pack.Put(out, pending, used, word, 64)
+	word = uint64(v.Frame)
+	code = math.Float64bits(v.Latency)
+	word |= code << 32
+	out, pending, used = pack.Put(out, pending, used, word, 64)
+	word = code >> 32
+	code = math.Float64bits(v.Jitter)
+	word |= code << 32
+	out, pending, used = pack.Put(out, pending, used, word, 64)
+	word = code >> 32
+	code = math.Float64bits(v.Loss)
+	word |= code << 32
+	out, pending, used = pack.Put(out, pending, used, word, 64)
+	word = code >> 32
+	word |= uint64(math.Float32bits(v.CPU)) << 32
+	out, pending, used = pack.Put(out, pending, used, word, 64)
+	word = uint64(math.Float32bits(v.GPU))
+	out, pending, used = pack.Put(out, pending, used, word, 32)
+	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int32(uint32(v.Sent)))))
+	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int32(uint32(v.Received)))))
+	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int32(uint32(v.Rollback)))))
+	word = pack.Bit(v.Relayed)
+	out, pending, used = pack.Put(out, pending, used, word, 1)
+	w.Resume(out, pending, used)
 	return true
 }
 
@@ -1254,61 +1749,147 @@ func (*wireSaveGame) WireCode() *wire.Code {
 }
 
 func wireAppendwireSaveGame(dst []byte, v *wireSaveGame) ([]byte, error) {
-	var w wire.Writer
-	w.Reset(dst)
-	if !wireWritewireSaveGame(&w, v) {
-		return dst, wire.AppendError(v)
+	w := new(wire.Writer)
+	out, pending, used := dst, uint64(0), uint(0)
+	var code, word uint64
+	if code = uint64(len(v.Hero)); code > 67108864 {
+		goto refuse
 	}
-	return w.Bytes(), nil
+	out, pending, used = pack.PutVarint(out, pending, used, code)
+	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Hero))
+	word = v.Seed
+	out, pending, used = pack.Put(out, pending, used, word, 64)
+	if code = uint64(len(v.Quests)); code > 67108864 {
+		goto refuse
+	}
+	out, pending, used = pack.PutVarint(out, pending, used, code)
+	for i1, list := 0, v.Quests[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
+		if code = uint64(len(e1.Title)); code > 67108864 {
+			goto refuse
+		}
+		out, pending, used = pack.PutVarint(out, pending, used, code)
+		out, pending, used = pack.PutBytes(out, pending, used, []byte(e1.Title))
+		word = pack.Bit(e1.Done)
+		out, pending, used = pack.Put(out, pending, used, word, 1)
+		if code = uint64(len(e1.Steps)); code > 67108864 {
+			goto refuse
+		}
+		out, pending, used = pack.PutVarint(out, pending, used, code)
+		for i2, list := 0, e1.Steps[:]; i2 < len(list); i2++ {
+			e2 := &list[i2]
+			if code = uint64(uint32((*e2))); code > 5000 {
+				goto refuse
+			}
+			word = code
+			out, pending, used = pack.Put(out, pending, used, word, 13)
+		}
+	}
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Counters, "") != nil {
+		goto refuse
+	}
+	out, pending, used = w.Suspend()
+	return pack.Flush(out, pending, used), nil
+refuse:
+	return dst, wire.AppendError(v)
 }
 
 func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
-	var r wire.Reader
+	r := new(wire.Reader)
 	r.Reset(data)
-	if !wireReadwireSaveGame(&r, v) || r.Finish() != nil {
-		return wire.UnmarshalError(data, v)
+	var code, word uint64
+	code = r.Varint()
+	v.Hero = r.Retext(v.Hero, code)
+	if !r.Has(64) {
+		goto refuse
+	}
+	word = r.Take(56)
+	code = word
+	word = r.Take(8)
+	code |= word << 56 & 0xffffffffffffffff
+	v.Seed = code
+	code = r.Varint()
+	if !r.Claim(code, 17) {
+		goto refuse
+	}
+	v.Quests = pack.Resize(v.Quests, int(code))
+	for i1, list := 0, v.Quests[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
+		code = r.Varint()
+		e1.Title = r.Retext(e1.Title, code)
+		if !r.Has(1) {
+			goto refuse
+		}
+		word = r.Take(1)
+		e1.Done = word != 0
+		code = r.Varint()
+		if !r.Claim(code, 13) {
+			goto refuse
+		}
+		e1.Steps = pack.Resize(e1.Steps, int(code))
+		for i2, list := 0, e1.Steps[:]; i2 < len(list); i2++ {
+			e2 := &list[i2]
+			word = r.Take(13)
+			if code = word; code > 5000 {
+				goto refuse
+			}
+			(*e2) = int32(code)
+		}
+	}
+	if wire.Read(r, &v.Counters, "") != nil {
+		goto refuse
+	}
+	if r.Finish() != nil {
+		goto refuse
 	}
 	return nil
+refuse:
+	return wire.UnmarshalError(data, v)
 }
 
 func wireWritewireSaveGame(w *wire.Writer, v *wireSaveGame) bool {
+	out, pending, used := w.Suspend()
 	var code, word uint64
 	if code = uint64(len(v.Hero)); code > 67108864 {
 		return false
 	}
-	w.Varint(code)
-	w.Text(v.Hero)
+	out, pending, used = pack.PutVarint(out, pending, used, code)
+	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Hero))
 	word = v.Seed
-	w.Uint(word, 64)
+	out, pending, used = pack.Put(out, pending, used, word, 64)
 	if code = uint64(len(v.Quests)); code > 67108864 {
 		return false
 	}
-	w.Varint(code)
-	for i1 := range v.Quests {
-		e1 := &v.Quests[i1]
+	out, pending, used = pack.PutVarint(out, pending, used, code)
+	for i1, list := 0, v.Quests[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
 		if code = uint64(len(e1.Title)); code > 67108864 {
 			return false
 		}
-		w.Varint(code)
-		w.Text(e1.Title)
+		out, pending, used = pack.PutVarint(out, pending, used, code)
+		out, pending, used = pack.PutBytes(out, pending, used, []byte(e1.Title))
 		word = pack.Bit(e1.Done)
-		w.Uint(word, 1)
+		out, pending, used = pack.Put(out, pending, used, word, 1)
 		if code = uint64(len(e1.Steps)); code > 67108864 {
 			return false
 		}
-		w.Varint(code)
-		for i2 := range e1.Steps {
-			e2 := &e1.Steps[i2]
+		out, pending, used = pack.PutVarint(out, pending, used, code)
+		for i2, list := 0, e1.Steps[:]; i2 < len(list); i2++ {
+			e2 := &list[i2]
 			if code = uint64(uint32((*e2))); code > 5000 {
 				return false
 			}
 			word = code
-			w.Uint(word, 13)
+			out, pending, used = pack.Put(out, pending, used, word, 13)
 		}
 	}
+	w.Resume(out, pending, used)
 	if wire.Write(w, &v.Counters, "") != nil {
 		return false
 	}
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
 	return true
 }
 
@@ -1329,8 +1910,8 @@ func wireReadwireSaveGame(r *wire.Reader, v *wireSaveGame) bool {
 		return false
 	}
 	v.Quests = pack.Resize(v.Quests, int(code))
-	for i1 := range v.Quests {
-		e1 := &v.Quests[i1]
+	for i1, list := 0, v.Quests[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
 		code = r.Varint()
 		e1.Title = r.Retext(e1.Title, code)
 		if !r.Has(1) {
@@ -1343,8 +1924,8 @@ func wireReadwireSaveGame(r *wire.Reader, v *wireSaveGame) bool {
 			return false
 		}
 		e1.Steps = pack.Resize(e1.Steps, int(code))
-		for i2 := range e1.Steps {
-			e2 := &e1.Steps[i2]
+		for i2, list := 0, e1.Steps[:]; i2 < len(list); i2++ {
+			e2 := &list[i2]
 			word = r.Take(13)
 			if code = word; code > 5000 {
 				return false
@@ -1364,37 +1945,66 @@ func (*wireHeights) WireCode() *wire.Code {
 }
 
 func wireAppendwireHeights(dst []byte, v *wireHeights) ([]byte, error) {
-	var w wire.Writer
-	w.Reset(dst)
-	if !wireWritewireHeights(&w, v) {
-		return dst, wire.AppendError(v)
+	out, pending, used := dst, uint64(0), uint(0)
+	var code, word uint64
+	if code = uint64(len(v.Cells)); code > 67108864 {
+		goto refuse
 	}
-	return w.Bytes(), nil
+	out, pending, used = pack.PutVarint(out, pending, used, code)
+	for i1, list := 0, v.Cells[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
+		if code = uint64(uint32((*e1)) + 500); code > 1000 {
+			goto refuse
+		}
+		word = code
+		out, pending, used = pack.Put(out, pending, used, word, 10)
+	}
+	return pack.Flush(out, pending, used), nil
+refuse:
+	return dst, wire.AppendError(v)
 }
 
 func wireUnmarshalwireHeights(data []byte, v *wireHeights) error {
-	var r wire.Reader
+	r := new(wire.Reader)
 	r.Reset(data)
-	if !wireReadwireHeights(&r, v) || r.Finish() != nil {
-		return wire.UnmarshalError(data, v)
+	var code, word uint64
+	code = r.Varint()
+	if !r.Claim(code, 10) {
+		goto refuse
+	}
+	v.Cells = pack.Resize(v.Cells, int(code))
+	for i1, list := 0, v.Cells[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
+		word = r.Take(10)
+		if code = word; code > 1000 {
+			goto refuse
+		}
+		(*e1) = int32(code - 500)
+	}
+	if r.Finish() != nil {
+		goto refuse
 	}
 	return nil
+refuse:
+	return wire.UnmarshalError(data, v)
 }
 
 func wireWritewireHeights(w *wire.Writer, v *wireHeights) bool {
+	out, pending, used := w.Suspend()
 	var code, word uint64
 	if code = uint64(len(v.Cells)); code > 67108864 {
 		return false
 	}
-	w.Varint(code)
-	for i1 := range v.Cells {
-		e1 := &v.Cells[i1]
+	out, pending, used = pack.PutVarint(out, pending, used, code)
+	for i1, list := 0, v.Cells[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
 		if code = uint64(uint32((*e1)) + 500); code > 1000 {
 			return false
 		}
 		word = code
-		w.Uint(word, 10)
+		out, pending, used = pack.Put(out, pending, used, word, 10)
 	}
+	w.Resume(out, pending, used)
 	return true
 }
 
@@ -1405,8 +2015,8 @@ func wireReadwireHeights(r *wire.Reader, v *wireHeights) bool {
 		return false
 	}
 	v.Cells = pack.Resize(v.Cells, int(code))
-	for i1 := range v.Cells {
-		e1 := &v.Cells[i1]
+	for i1, list := 0, v.Cells[:]; i1 < len(list); i1++ {
+		e1 := &list[i1]
 		word = r.Take(10)
 		if code = word; code > 1000 {
 			return false
@@ -1422,24 +2032,49 @@ func (*wireUpload) WireCode() *wire.Code {
 }
 
 func wireAppendwireUpload(dst []byte, v *wireUpload) ([]byte, error) {
-	var w wire.Writer
-	w.Reset(dst)
-	if !wireWritewireUpload(&w, v) {
-		return dst, wire.AppendError(v)
+	out, pending, used := dst, uint64(0), uint(0)
+	var word, code uint64
+	word = pack.Bit(v.Last)
+	word |= uint64(v.Index) << 1
+	if code = uint64(len(v.Data)); code > 2000 {
+		goto refuse
 	}
-	return w.Bytes(), nil
+	word |= code << 33
+	out, pending, used = pack.Put(out, pending, used, word, 44)
+	out, pending, used = pack.PutBytes(out, pending, used, v.Data[:])
+	return pack.Flush(out, pending, used), nil
+refuse:
+	return dst, wire.AppendError(v)
 }
 
 func wireUnmarshalwireUpload(data []byte, v *wireUpload) error {
-	var r wire.Reader
+	r := new(wire.Reader)
 	r.Reset(data)
-	if !wireReadwireUpload(&r, v) || r.Finish() != nil {
-		return wire.UnmarshalError(data, v)
+	var word, code uint64
+	if !r.Has(44) {
+		goto refuse
+	}
+	word = r.Take(44)
+	v.Last = word&0x1 != 0
+	v.Index = uint32(word >> 1 & 0xffffffff)
+	if code = word >> 33; code > 2000 {
+		goto refuse
+	}
+	if !r.Claim(code, 8) {
+		goto refuse
+	}
+	v.Data = pack.Resize(v.Data, int(code))
+	r.Raw(v.Data[:])
+	if r.Finish() != nil {
+		goto refuse
 	}
 	return nil
+refuse:
+	return wire.UnmarshalError(data, v)
 }
 
 func wireWritewireUpload(w *wire.Writer, v *wireUpload) bool {
+	out, pending, used := w.Suspend()
 	var word, code uint64
 	word = pack.Bit(v.Last)
 	word |= uint64(v.Index) << 1
@@ -1447,8 +2082,9 @@ func wireWritewireUpload(w *wire.Writer, v *wireUpload) bool {
 		return false
 	}
 	word |= code << 33
-	w.Uint(word, 44)
-	w.Raw(v.Data[:])
+	out, pending, used = pack.Put(out, pending, used, word, 44)
+	out, pending, used = pack.PutBytes(out, pending, used, v.Data[:])
+	w.Resume(out, pending, used)
 	return true
 }
 

@@ -24,15 +24,17 @@ const unrolledElements = 4
 // variable size comes, so that they can share words.
 type function struct {
 	*unit
-	form     form
-	refuse   string // the statement for a value or code that is out of range
-	body     strings.Builder
-	run      []item
-	locals   []string
-	depth    int
-	refuses  bool
-	measured bool // the data is known to hold what is being read
-	straight bool // it is one run
+	form       form
+	refuse     string // the statement for a value or code that is out of range
+	body       strings.Builder
+	run        []item
+	locals     []string
+	written    int // bytes, in the direct form
+	depth      int
+	usesWriter bool
+	refuses    bool
+	measured   bool // the data is known to hold what is being read
+	straight   bool // it is one run
 }
 
 // An item is a field in a run. When encoding, prepare emits any checks and returns the code.
@@ -93,7 +95,20 @@ func (fn *function) declarations() string {
 	return "var " + strings.Join(fn.locals, ", ") + " uint64\n"
 }
 
-func (fn *function) source() string { return fn.declarations() + fn.body.String() }
+// writerState is the variables that hold the state of a Writer while encoding.
+const writerState = "out, pending, used"
+
+func (fn *function) put(function, format string, args ...any) {
+	fn.line("%[1]s = %[2]s.%[3]s(%[1]s, %[4]s)", writerState, fn.use("pack"), function, fmt.Sprintf(format, args...))
+}
+
+// refuseIfWriter is refuseIf for a condition that uses the Writer itself.
+func (fn *function) refuseIfWriter(format string, args ...any) {
+	fn.usesWriter = true
+	fn.line("w.Resume(%s)", writerState)
+	fn.refuseIf(format, args...)
+	fn.line("%s = w.Suspend()", writerState)
+}
 
 func (fn *function) encodes() bool { return fn.form&encoding != 0 }
 
@@ -105,9 +120,11 @@ func (fn *function) interrupt() {
 
 func (fn *function) value(n *schema.Node, at place) {
 	if fn.delegates(n) {
-		fn.interrupt()
-		call := map[bool]string{true: "Write(w", false: "Read(r"}[fn.encodes()]
-		fn.refuseIf("wire.%s, &%s, %q) != nil", call, at.value, n.Tag)
+		if fn.interrupt(); fn.encodes() {
+			fn.refuseIfWriter("wire.Write(w, &%s, %q) != nil", at.value, n.Tag)
+		} else {
+			fn.refuseIf("wire.Read(r, &%s, %q) != nil", at.value, n.Tag)
+		}
 		return
 	}
 	switch n.Kind {
@@ -118,7 +135,7 @@ func (fn *function) value(n *schema.Node, at place) {
 	case schema.Varint:
 		fn.interrupt()
 		if fn.encodes() {
-			fn.line("w.Varint(%s)", fn.code(n, at))
+			fn.put("PutVarint", "%s", fn.code(n, at))
 		} else {
 			fn.store(n, at, "r.Varint()", 64)
 		}
@@ -159,7 +176,7 @@ func (fn *function) length(n *schema.Node, at place) string {
 		return fmt.Sprint(form.Max)
 	case form.Varint && fn.encodes():
 		fn.flush()
-		fn.line("w.Varint(%s)", fn.bounded(count, uint64(form.Max)))
+		fn.put("PutVarint", "%s", fn.bounded(count, uint64(form.Max)))
 	case form.Varint:
 		fn.flush()
 		fn.line("%s = r.Varint()", fn.local("code"))
@@ -177,9 +194,9 @@ func (fn *function) text(n *schema.Node, at place) {
 	count, ascii, text := fn.length(n, at), !n.Elem.IsByte(), convert("string", n, at)
 	switch {
 	case fn.encodes() && ascii:
-		fn.refuseIf("!w.ASCII(%s)", text)
+		fn.refuseIfWriter("!w.ASCII(%s)", text)
 	case fn.encodes():
-		fn.line("w.Text(%s)", text)
+		fn.put("PutBytes", "[]byte(%s)", at.value) // which the compiler does not copy
 	case ascii:
 		fn.assign(n, at, fmt.Sprintf("r.ASCII(%s)", count), "string")
 	default:
@@ -216,12 +233,16 @@ func (fn *function) slice(n *schema.Node, at place) {
 
 func (fn *function) elements(n *schema.Node, at place) {
 	if n.Elem.IsByte() && n.Elem.Type == reflect.TypeFor[byte]() {
-		fn.line("%s.Raw(%s[:])", map[bool]string{true: "w", false: "r"}[fn.encodes()], at.value)
+		if fn.encodes() {
+			fn.put("PutBytes", "%s[:]", at.value)
+		} else {
+			fn.line("r.Raw(%s[:])", at.value)
+		}
 		return
 	}
 	fn.depth++
 	index, element := fmt.Sprint("i", fn.depth), fmt.Sprint("e", fn.depth)
-	fn.line("for %s := range %s {\n%s := &%[2]s[%[1]s]", index, at.value, element)
+	fn.line("for %[1]s, list := 0, %[2]s[:]; %[1]s < len(list); %[1]s++ {\n%[3]s := &list[%[1]s]", index, at.value, element)
 	if n.Elem.MinBits == 0 {
 		fn.line("_ = %s", element) // it may have no fields
 	}

@@ -205,7 +205,7 @@ func (fn *function) assign(n *schema.Node, at place, value, from string) {
 // isLocalName reports whether a variable in generated code might hide a type of this name.
 func isLocalName(name string) bool {
 	switch strings.TrimRight(name, "0123456789") {
-	case "v", "w", "r", "e", "i", "code", "word", "mix", "data", "dst", "out":
+	case "v", "w", "r", "e", "i", "code", "word", "mix", "data", "dst", "out", "pending", "used", "list":
 		return true
 	}
 	return false

@@ -46,19 +46,20 @@ func (fn *function) writeRun(run []item) {
 
 func (fn *function) writeWord(bits int) {
 	if fn.form&direct == 0 {
-		fn.line("w.Uint(word, %d)", bits)
+		fn.put("Put", "word, %d", bits)
 		return
 	}
 	eachPiece(bits, func(offset, size int) {
 		piece := shifted("word", ">>", 8*offset)
 		switch size {
 		case 1:
-			fn.line("out = append(out, byte(%s))", piece)
+			fn.line("out[%d] = byte(%s)", fn.written, piece)
 		case 8:
-			fn.line("out = %s.LittleEndian.AppendUint64(out, word)", fn.use("binary"))
+			fn.line("%s.LittleEndian.PutUint64(out[%d:], word)", fn.use("binary"), fn.written)
 		default:
-			fn.line("out = %s.LittleEndian.AppendUint%d(out, uint%[2]d(%s))", fn.use("binary"), 8*size, piece)
+			fn.line("%s.LittleEndian.PutUint%d(out[%d:], uint%[2]d(%[4]s))", fn.use("binary"), 8*size, fn.written, piece)
 		}
+		fn.written += size
 	})
 }
 

@@ -9,20 +9,17 @@ const (
 	tieSteps  = 2.5  // rounding moves the gap between two components by less than this
 )
 
-// kept lists the components that are sent when each is dropped.
-var kept = [4][4]uint8{{1, 2, 3}, {0, 2, 3}, {0, 1, 3}, {0, 1, 2}}
-
 // A lattice is the codes of one component. Their number is odd, so that zero is one of them.
 type lattice struct {
-	middle      int64
-	scale, step float64
+	middle              int64
+	scale, offset, step float64
 }
 
 var lattices = func() (all [32]lattice) {
 	for width := 2; width < len(all); width++ {
 		middle := int64(1)<<(width-1) - 1
 		scale := float64(middle) * math.Sqrt2
-		all[width] = lattice{middle, scale, 1 / scale}
+		all[width] = lattice{middle, scale, float64(middle) + 0.5, 1 / scale}
 	}
 	return all
 }()
@@ -43,24 +40,33 @@ func Rotation[F ~float32 | ~float64](width int, a, b, c, d F) uint64 {
 	const magnitude = math.MaxInt64 &^ 3
 	m0, m1 := math.Float64bits(q[0])&magnitude|3, math.Float64bits(q[1])&magnitude|2
 	m2, m3 := math.Float64bits(q[2])&magnitude|1, math.Float64bits(q[3])&magnitude
-	left, right := max(m0, m1), max(m2, m3)
-	first, second := max(left, right), max(min(left, right), min(m0, m1), min(m2, m3))
+	left, belowLeft := order(m0, m1)
+	right, belowRight := order(m2, m3)
+	first, second := order(left, right)
+	second = max(second, belowLeft, belowRight)
 
 	if (math.Float64frombits(first)-math.Float64frombits(second))*scale < tieSteps {
 		return tiedRotation[F](width, &q, scale, ^first&3)
 	}
-	return dropComponent(width, &q, scale, ^first&3)
+	return dropComponent(uint(width)&31, &q, scale, ^first&3)
 }
 
-func dropComponent(width int, q *[4]float64, scale float64, dropped uint64) uint64 {
-	scale = math.Copysign(scale, q[dropped&3]) // q and -q are the same rotation
-	offset, sent := float64(lattices[width&31].middle)+0.5, &kept[dropped&3]
-	shift := uint(width) & 63
-	code := Quantize(q[sent[2]&3], scale, offset)
-	code = code<<shift | Quantize(q[sent[1]&3], scale, offset)
-	code = code<<shift | Quantize(q[sent[0]&3], scale, offset)
-	return code<<2 | dropped
+// order sorts two numbers of 63 bits. For a result that indexes an array, max would branch.
+func order(a, b uint64) (larger, smaller uint64) {
+	swap := (a - b) & uint64(int64(a-b)>>63)
+	return a - swap, b + swap
 }
+
+// dropComponent sends the components that follow the dropped one, wrapping around.
+func dropComponent(width uint, q *[4]float64, scale float64, dropped uint64) uint64 {
+	scale *= signs[math.Float64bits(q[dropped])>>63] // q and -q are the same rotation
+	offset := lattices[width].offset
+	return uint64((int64(float64(q[(dropped+3)&3]*scale)+offset)<<width|
+		int64(float64(q[dropped^2]*scale)+offset))<<width|
+		int64(float64(q[(dropped+1)&3]*scale)+offset))<<2 | dropped
+}
+
+var signs = [2]float64{1, -1}
 
 // tiedRotation is for when rounding may change which component is largest. So that a decoded
 // rotation encodes to the same bits again, it prefers the first code that gives it back exactly.
@@ -70,12 +76,12 @@ func tiedRotation[F ~float32 | ~float64](width int, q *[4]float64, scale float64
 		SetRotation(code, width, &v[0], &v[1], &v[2], &v[3])
 		return [4]float64{float64(v[0]), float64(v[1]), float64(v[2]), float64(v[3])}
 	}
-	nearest := dropComponent(width, q, scale, largest)
+	nearest := dropComponent(uint(width), q, scale, largest)
 	scale = lattices[width&31].scale
 	for _, v := range [...][4]float64{*q, decode(nearest)} {
 		for i := range uint64(4) {
 			if (math.Abs(v[largest])-v[i])*scale < 2*tieSteps {
-				if code := dropComponent(width, &v, scale, i); decode(code) == v {
+				if code := dropComponent(uint(width), &v, scale, i); decode(code) == v {
 					return code
 				}
 			}
@@ -94,7 +100,7 @@ func SetRotation[F ~float32 | ~float64](code uint64, width int, a, b, c, d *F) b
 	if rest < 0 || i == mask || j == mask || uint64(k) >= uint64(mask) {
 		return false
 	}
-	q, sent := [4]*F{a, b, c, d}, &kept[dropped]
-	*q[sent[0]&3], *q[sent[1]&3], *q[sent[2]&3], *q[dropped] = F(x), F(y), F(z), F(math.Sqrt(rest))
+	q := [4]*F{a, b, c, d}
+	*q[(dropped+1)&3], *q[dropped^2], *q[(dropped+3)&3], *q[dropped] = F(x), F(y), F(z), F(math.Sqrt(rest))
 	return true
 }

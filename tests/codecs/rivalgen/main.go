@@ -85,7 +85,17 @@ n := 0
 }
 
 func init() {
-register[messages.%[1]s, wire%[1]s](loops[messages.%[1]s, pb.%[1]s]{
+codec, codecErr := wire.CodecFor[wire%[1]s]()
+register(loops[messages.%[1]s, wire%[1]s, pb.%[1]s]{
+	generated: func(in []wire%[1]s, encoded [][]byte, out *wire%[1]s, b []byte, rounds int) (data []byte, err error) {
+		err = codecErr
+		for i := 0; i < rounds && err == nil; i++ {
+			if data, err = codec.Append(b[:0], &in[i%%samples]); err == nil && encoded != nil {
+				err = codec.Unmarshal(encoded[i%%samples], out)
+			}
+		}
+		return data, err
+	},
 	msgp: func(in []messages.%[1]s, encoded [][]byte, out *messages.%[1]s, b []byte, rounds int) (data []byte, err error) {
 		for i := 0; i < rounds && err == nil; i++ {
 			if data, err = in[i%%samples].MarshalMsg(b[:0]); err == nil && encoded != nil {
@@ -126,6 +136,7 @@ bstd "github.com/deneonet/benc/std"
 
 "github.com/instep-netcode/instep/tests/codecs/messages"
 "github.com/instep-netcode/instep/tests/codecs/pb"
+"github.com/instep-netcode/instep/wire"
 )
 `
 	for _, t := range types {

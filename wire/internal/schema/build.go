@@ -169,7 +169,7 @@ func (b *builder) collection(n *Node, t tag) (err error) {
 	}
 	key, elem := t.inner()
 	if n.Type.Kind() == reflect.Map {
-		n.Kind = Map
+		n.Kind, n.spareEntries = Map, &sync.Pool{New: func() any { return n.allocateEntries() }}
 		if n.Key, err = b.node(n.Type.Key(), key); err != nil {
 			return err
 		}

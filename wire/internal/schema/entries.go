@@ -3,7 +3,7 @@ package schema
 import (
 	"reflect"
 	"slices"
-	"sync"
+	"strings"
 
 	"github.com/instep-netcode/instep/wire/internal/mem"
 )
@@ -11,58 +11,67 @@ import (
 // Entries is reusable room for the keys and values of a map, which have no addresses
 // while they are inside it.
 type Entries struct {
-	node         *Node
-	keys, values mem.Slice
-	types        [2]reflect.Type // of those two slices
-	order        []int
+	node               *Node
+	keys, values       mem.Slice
+	keyList, valueList reflect.Value // the same two slices
+	order              []int
+
+	// A map of the node's type. Making a reflect.Value for each would cost a lookup.
+	held    mem.Ptr
+	heldMap reflect.Value
 }
 
-var spareEntries sync.Map // *Node to *sync.Pool
+func (n *Node) allocateEntries() *Entries {
+	e := &Entries{node: n}
+	e.keyList = mem.Value(reflect.SliceOf(n.Type.Key()), mem.Of(&e.keys))
+	e.valueList = mem.Value(reflect.SliceOf(n.Type.Elem()), mem.Of(&e.values))
+	e.heldMap = mem.Value(n.Type, mem.Of(&e.held))
+	return e
+}
 
-// NewEntries returns room for n zero entries of a Map. The caller must Release it.
+// NewEntries returns room for zero entries of a Map. The caller must Release it.
 func (n *Node) NewEntries(count int) *Entries {
-	pool, ok := spareEntries.Load(n)
-	if !ok {
-		pool, _ = spareEntries.LoadOrStore(n, &sync.Pool{New: func() any {
-			return &Entries{node: n, types: [2]reflect.Type{reflect.SliceOf(n.Key.Type), reflect.SliceOf(n.Elem.Type)}}
-		}})
-	}
-	e := pool.(*sync.Pool).Get().(*Entries)
-	mem.Resize(e.types[0], mem.Of(&e.keys), count, false)
-	mem.Resize(e.types[1], mem.Of(&e.values), count, false)
-	e.order = e.order[:0]
+	e := n.spareEntries.Get().(*Entries)
+	e.resize(count)
+	return e
+}
+
+func (e *Entries) resize(count int) {
+	e.keys.Len, e.values.Len, e.order = 0, 0, e.order[:0]
+	e.keyList.Grow(count)
+	e.valueList.Grow(count)
+	e.keys.Len, e.values.Len = count, count
 	for i := range count {
 		e.order = append(e.order, i)
 	}
-	return e
 }
 
 // EntriesOf returns shallow copies of the entries of the Map at p, in no particular order.
 func (n *Node) EntriesOf(p mem.Ptr) *Entries {
-	m := mem.Value(n.Type, p)
-	e := n.NewEntries(m.Len())
-	keys, values := e.slices()
+	e := n.spareEntries.Get().(*Entries)
+	e.held = *mem.At[mem.Ptr](p)
+	e.resize(e.heldMap.Len())
 	var iter reflect.MapIter
-	iter.Reset(m)
+	iter.Reset(e.heldMap)
 	for i := 0; iter.Next(); i++ {
-		keys.Index(i).SetIterKey(&iter)
-		values.Index(i).SetIterValue(&iter)
+		e.keyList.Index(i).SetIterKey(&iter)
+		e.valueList.Index(i).SetIterValue(&iter)
 	}
 	return e
 }
 
-func (e *Entries) slices() (keys, values reflect.Value) {
-	return mem.Value(e.types[0], mem.Of(&e.keys)), mem.Value(e.types[1], mem.Of(&e.values))
-}
-
 // Sort puts the entries in key order, and returns them.
 func (e *Entries) Sort() *Entries {
-	key := e.node.Key
-	slices.SortFunc(e.order, func(a, b int) int {
-		return key.Compare(mem.Index(e.keys.Data, a, key.Size), mem.Index(e.keys.Data, b, key.Size))
-	})
+	key, first := e.node.Key, e.keys.Data
+	compare := key.Compare
+	if key.Type.Kind() == reflect.String {
+		compare = compareStrings
+	}
+	slices.SortFunc(e.order, func(a, b int) int { return compare(mem.Index(first, a, key.Size), mem.Index(first, b, key.Size)) })
 	return e
 }
+
+func compareStrings(a, b mem.Ptr) int { return strings.Compare(*(*string)(a), *(*string)(b)) }
 
 // Len returns the number of entries.
 func (e *Entries) Len() int { return len(e.order) }
@@ -78,7 +87,15 @@ func (e *Entries) Value(i int) mem.Ptr {
 // Step returns key i as a step of a path.
 func (e *Entries) Step(i int) string { return "[" + e.node.Key.Format(e.Key(i)) + "]" }
 
-// Adopt gives entry i the value that old, which must be sorted, has under the same key,
+// InOrder reports whether key i comes strictly after the one before it.
+func (e *Entries) InOrder(i int) bool { return i == 0 || e.node.Key.Compare(e.Key(i-1), e.Key(i)) < 0 }
+
+// CopyKey gives entry i the key of the same entry of from.
+func (e *Entries) CopyKey(i int, from *Entries) {
+	e.keyList.Index(e.order[i]).Set(from.keyList.Index(from.order[i]))
+}
+
+// Adopt moves to entry i the value that old, which must be sorted, has under the same key,
 // and reports whether it has one. It lets a map's values be restored in place.
 func (e *Entries) Adopt(i int, old *Entries) bool {
 	key := e.node.Key
@@ -86,32 +103,29 @@ func (e *Entries) Adopt(i int, old *Entries) bool {
 		return key.Compare(mem.Index(old.keys.Data, at, key.Size), want)
 	})
 	if found {
-		mem.Assign(e.node.Elem.Type, e.Value(i), old.Value(j))
+		value := old.valueList.Index(old.order[j])
+		e.valueList.Index(e.order[i]).Set(value)
+		value.SetZero() // NaN keys are alike, and must not share it
 	}
 	return found
 }
 
 // Store makes the Map at p hold these entries and no others.
 func (e *Entries) Store(p mem.Ptr) {
-	m := mem.Value(e.node.Type, p)
-	if m.IsNil() {
-		m.Set(reflect.MakeMapWithSize(e.node.Type, e.Len()))
+	if e.held = *mem.At[mem.Ptr](p); e.held == nil {
+		e.heldMap.Set(reflect.MakeMapWithSize(e.node.Type, e.Len()))
+		*mem.At[mem.Ptr](p) = e.held
 	}
-	m.Clear()
-	keys, values := e.slices()
+	e.heldMap.Clear()
 	for i := range e.Len() {
-		m.SetMapIndex(keys.Index(i), values.Index(i))
+		e.heldMap.SetMapIndex(e.keyList.Index(i), e.valueList.Index(i))
 	}
 }
 
 // Release hands the room back.
 func (e *Entries) Release() {
-	keys, values := e.slices()
-	keys.Clear()
-	values.Clear()
-	pool, _ := spareEntries.Load(e.node)
-	pool.(*sync.Pool).Put(e)
+	e.keyList.Clear()
+	e.valueList.Clear()
+	e.held = nil
+	e.node.spareEntries.Put(e)
 }
-
-// InOrder reports whether key i comes strictly after the one before it.
-func (e *Entries) InOrder(i int) bool { return i == 0 || e.node.Key.Compare(e.Key(i-1), e.Key(i)) < 0 }

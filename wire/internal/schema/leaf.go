@@ -206,8 +206,11 @@ func (n *Node) Format(p mem.Ptr) string {
 // Compare orders two map keys.
 func (n *Node) Compare(a, b mem.Ptr) int {
 	switch {
-	case n.Type.Kind() == reflect.String:
-		return cmp.Compare(*mem.At[string](a), *mem.At[string](b))
+	case n.Signed:
+		return cmp.Compare(int64(n.Integer(a)), int64(n.Integer(b)))
+	case n.Width > 0:
+	case n.Kind == String || n.Kind == Enum:
+		return compareStrings(a, b)
 	case n.Kind == Struct || n.Kind == Mix:
 		for _, f := range n.Fields {
 			if order := f.Compare(mem.Add(a, f.Offset), mem.Add(b, f.Offset)); order != 0 {
@@ -226,8 +229,6 @@ func (n *Node) Compare(a, b mem.Ptr) int {
 		return cmp.Compare(mem.LoadFloat(a, n.Size), mem.LoadFloat(b, n.Size))
 	case n.Kind == Table:
 		return cmp.Compare(n.Code(a), n.Code(b))
-	case n.Signed:
-		return cmp.Compare(int64(n.Integer(a)), int64(n.Integer(b)))
 	}
 	return cmp.Compare(n.Integer(a), n.Integer(b))
 }

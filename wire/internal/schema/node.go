@@ -5,6 +5,7 @@ package schema
 import (
 	"math/bits"
 	"reflect"
+	"sync"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
 	"github.com/instep-netcode/instep/wire/internal/mem"
@@ -78,6 +79,7 @@ type Node struct {
 	KeepsNil  bool // a Slice or Map that starts with a presence bit
 	Hooked    bool // AfterDecode runs
 	*Definition
+	spareEntries *sync.Pool // of a Map
 
 	// Measured once the whole schema is built.
 	MinBits   int  // what any value takes; for a Fixed node, what every value takes

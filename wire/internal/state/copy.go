@@ -133,7 +133,7 @@ func (c copier) entries(n *schema.Node, dst, src mem.Ptr) error {
 	defer old.Release()
 	defer to.Release()
 	for i := range from.Len() {
-		mem.Assign(n.Key.Type, to.Key(i), from.Key(i))
+		to.CopyKey(i, from)
 		if err := c.into(to.Adopt(i, old)).value(n.Elem, to.Value(i), from.Value(i)); err != nil {
 			return fault.In(from.Step(i), err)
 		}
