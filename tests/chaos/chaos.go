@@ -28,6 +28,8 @@ type run struct {
 	link      netsim.Conditions
 	processes []*process // by peer id, from 1
 	canon     canon
+	rosters   map[epoch]roster
+	ambush    ambush
 
 	healed     bool
 	staleUntil time.Duration // when the last delayed packet will have arrived
@@ -54,7 +56,7 @@ type process struct {
 
 // Run plays one seed, and describes it to trace unless that is nil.
 func Run(seed uint64, trace io.Writer) (tally Tally, violation *Violation) {
-	r := &run{rng: rand.New(rand.NewPCG(seed, 0x6368616f73)), canon: canon{}, tally: Tally{}, trace: trace}
+	r := &run{rng: rand.New(rand.NewPCG(seed, 0x6368616f73)), canon: canon{}, rosters: map[epoch]roster{}, tally: Tally{}, trace: trace}
 	defer func() {
 		if cause := recover(); cause != nil {
 			r.violate(Panicked, "%v\n%s", cause, debug.Stack())
@@ -102,7 +104,7 @@ func (r *run) setUp(seed uint64) {
 	}
 	r.link = pick(r, netsim.LAN, netsim.Broadband, netsim.WiFi, netsim.WiFi, netsim.Far, netsim.Awful)
 	r.room = locksteptest.NewRoom[ledger, key](r.link, seed)
-	r.room.BeforeUpdate, r.room.AfterUpdate = r.play, r.watch
+	r.room.BeforeUpdate, r.room.AfterUpdate, r.room.Filter = r.play, r.watch, r.intercept
 	c := &r.config
 	r.log("%d peers, %d players, %d seats, %d frames a second, classic %t, lobby %t, closed %t, seats kept %v, rounds of %d frames, %d bytes of bulk, %s",
 		peers, c.Players, c.Seats, c.FrameRate, c.Classic, c.Lobby, c.Closed, c.KeepSeat, r.state.Length, len(r.state.Bulk), describeLink(r.link))

@@ -21,7 +21,7 @@ func TestQuickSet(t *testing.T) {
 	for _, f := range faults {
 		assert.Positive(t, tally["fault: "+f.name], f.name)
 	}
-	for _, outcome := range []string{"resets", "ends", "commands lost", "frames compared", "players at the end"} {
+	for _, outcome := range []string{"resets", "ambushes sprung", "ends", "commands lost", "frames compared", "players at the end"} {
 		assert.Positive(t, tally[outcome], outcome)
 	}
 }

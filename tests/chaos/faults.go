@@ -41,7 +41,8 @@ var faults = []fault{
 	{"crash", 2, func(_ *run, p *process) { p.Crash() }},
 	{"vanishing", 1, func(_ *run, p *process) { p.vanished = true; p.Freeze() }},
 	{"restart", 3, (*run).restart},
-	{"leave", 2, func(_ *run, p *process) { p.failure = lockstep.ErrLeft; p.Quit() }},
+	{"leave", 2, (*run).leave},
+	{"ambush", 3, (*run).layAmbush},
 	{"join", 4, func(r *run, _ *process) { r.start(r.newcomer()) }},
 	{"spectator", 2, func(r *run, _ *process) {
 		cfg := r.config
@@ -156,6 +157,11 @@ func (r *run) partition(p *process) {
 	r.room.Partition(side...)
 }
 
+func (r *run) leave(p *process) {
+	p.failure = lockstep.ErrLeft
+	p.Quit()
+}
+
 func (r *run) restart(p *process) {
 	p.Crash()
 	r.wait(pick(r, 0, r.upTo(2*time.Second)))
@@ -181,6 +187,7 @@ func (r *run) command(p *process, count int) {
 
 func (r *run) repair() {
 	r.room.Heal()
+	r.ambush = ambush{}
 	live := r.live()
 	for i, a := range live {
 		for _, b := range live[:i] {

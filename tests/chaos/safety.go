@@ -116,6 +116,7 @@ func (r *run) confirm(p *process, frame int, state *ledger) {
 	seated := len(status.Local) > 0
 	if seated {
 		p.sit(status.Match)
+		r.checkRoster(p, &status)
 	}
 	switch {
 	case status.Match != p.match:
@@ -129,6 +130,31 @@ func (r *run) confirm(p *process, frame int, state *ledger) {
 	for ; first <= frame; first++ {
 		p.last = claim{state.Round, first, state.Trail[first%trailLength]}
 		p.claims = append(p.claims, p.last)
+	}
+}
+
+type (
+	epoch struct {
+		match  uint64
+		number int
+	}
+	roster [lockstep.MaxSeats]lockstep.PeerID
+)
+
+// checkRoster requires all who ever sit in an epoch to have the same roster, even those that are cut off.
+func (r *run) checkRoster(p *process, status *lockstep.Status) {
+	if len(status.Local) == 0 {
+		return
+	}
+	var seats roster
+	for i, seat := range status.Seats {
+		seats[i] = seat.Peer
+	}
+	e := epoch{status.Match, status.Epoch}
+	if known, ok := r.rosters[e]; !ok {
+		r.rosters[e] = seats
+	} else if known != seats {
+		r.violate(Diverged, "peer %d has roster %v in epoch %d, which was decided as %v", p.Config.Self, seats, e.number, known)
 	}
 }
 

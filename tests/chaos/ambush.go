@@ -1,0 +1,47 @@
+package chaos
+
+import (
+	"slices"
+
+	"github.com/instep-netcode/instep/lockstep/locksteptest"
+)
+
+// An ambush cuts a host off just as it has decided a roster change, and loses
+// the news on its way. Chance alone hardly ever finds that moment.
+type ambush struct {
+	host   *process
+	epoch  int                               // that the host had when it was laid
+	sprung []*locksteptest.Peer[ledger, key] // the host, and any peer that still hears it
+}
+
+func (r *run) layAmbush(*process) {
+	host := r.host()
+	r.ambush = ambush{host: host, epoch: host.Status().Epoch}
+	r.log("      for peer %d", host.Config.Self)
+	// Give it something to decide.
+	if other := r.other(host); other != host && r.oneIn(2) {
+		r.leave(other)
+	} else {
+		r.start(r.newcomer())
+	}
+}
+
+// intercept is the room's filter.
+func (r *run) intercept(from, to *locksteptest.Peer[ledger, key], _ []byte) bool {
+	a := &r.ambush
+	if a.host == nil || from != a.host.Peer {
+		return true
+	}
+	if a.sprung == nil {
+		status := from.Status()
+		if status.Epoch == a.epoch {
+			return true
+		}
+		r.checkRoster(a.host, &status)
+		r.log("the ambush of peer %d is sprung", from.Config.Self)
+		r.tally["ambushes sprung"]++
+		a.sprung = append(a.sprung, from, pick(r, from, to))
+		r.room.Partition(a.sprung...)
+	}
+	return slices.Contains(a.sprung, to)
+}
