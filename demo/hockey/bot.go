@@ -6,8 +6,8 @@ import (
 	"github.com/instep-netcode/instep/lockstep/fixed"
 )
 
-// Bot plays like a person with a mouse: it looks at the table a few times a
-// second, points somewhere, and is not quite accurate. The zero value is ready.
+// Bot plays like a person: it looks at the table a few times a second, heads
+// somewhere at the keys' speed, and is not quite accurate. The zero value is ready.
 //
 // It is deterministic given its random numbers, so it can play from outside a
 // match, as a peer's input, or inside Step, for an empty seat.
@@ -33,6 +33,7 @@ func (b *Bot) Play(w *World, seat int, rng *rand.Rand) Input {
 		place = w.choosePlace(seat, turn, rng).Mul(turn)
 	}
 	b.Plan = PointAt(place)
+	b.Plan.Aim = Glide
 	return b.Plan
 }
 
@@ -52,7 +53,7 @@ func (w *World) choosePlace(seat int, turn fixed.Num, rng *rand.Rand) fixed.Vec 
 	guard.Y = soon.Y / 3
 	if puck.Vel.X > fixed.Half && puck.Pos.X < guard.X {
 		arrival := puck.after((guard.X - puck.Pos.X).Div(puck.Vel.X))
-		guard.Y = (arrival.Y + spread(rng, 4).Mul(puck.Vel.Len()+fixed.One)).Clamp(-GoalHalf, GoalHalf)
+		guard.Y = (arrival.Y + spread(rng, 6).Mul(puck.Vel.Len()+fixed.One)).Clamp(-GoalHalf, GoalHalf)
 	}
 	return guard
 }

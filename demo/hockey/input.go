@@ -6,7 +6,7 @@ import "github.com/instep-netcode/instep/lockstep/fixed"
 type Input struct {
 	Up, Down, Left, Right bool
 
-	Aim Aim   `wire:"range=0..2"`
+	Aim Aim   `wire:"range=0..3"`
 	X   int16 `wire:"range=-160..160"`
 	Y   int8  `wire:"range=-90..90"`
 }
@@ -18,6 +18,7 @@ type Aim uint8
 const (
 	Keys    Aim = iota // X and Y are zero
 	Pointer            // a place on the table, in half units
+	Glide              // the same, but reached no faster than by keys
 	Stick              // a velocity, in fullTilt-ths of the keys' speed
 )
 
@@ -42,9 +43,13 @@ func Tilt(stick fixed.Vec) Input {
 func (d *Disc) steer(in Input) {
 	analog := fixed.V(int(in.X), int(in.Y))
 	wanted, accel := fixed.V(axis(in.Left, in.Right), axis(in.Up, in.Down)).WithLen(keySpeed), keyAccel
+	// Closing half of the gap each frame arrives without overshooting.
+	approach := analog.Mul(fixed.Half).Sub(d.Pos).Mul(fixed.Half)
 	switch in.Aim {
-	case Pointer: // closing a share of the gap each frame arrives without overshooting
-		wanted, accel = analog.Mul(fixed.Half).Sub(d.Pos).Mul(2*fixed.One/5).Limit(pointerSpeed), malletAccel
+	case Pointer:
+		wanted, accel = approach.Limit(pointerSpeed), pointerAccel
+	case Glide:
+		wanted, accel = approach.Limit(keySpeed), 2*keyAccel
 	case Stick:
 		wanted = analog.Mul(keySpeed / fullTilt).Limit(keySpeed)
 	}

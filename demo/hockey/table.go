@@ -14,18 +14,18 @@ const (
 
 // Speeds are in units a frame.
 const (
-	puckSpeed    = 13 * fixed.One / 4
-	pointerSpeed = 5 * fixed.Half
-	keySpeed     = 3 * fixed.Half
-	malletAccel  = 3 * fixed.One / 4
-	keyAccel     = fixed.One / 4
+	puckSpeed    = 7 * fixed.Half
+	pointerSpeed = 7 * fixed.Half
+	keySpeed     = 7 * fixed.One / 4
+	pointerAccel = 5 * fixed.One / 4
+	keyAccel     = fixed.One / 3
 
 	glide        = 995 * fixed.One / 1000 // speed that the puck keeps each frame
 	railBounce   = 88 * fixed.One / 100
 	malletBounce = 70 * fixed.One / 100
 	audible      = fixed.One / 4 // softer contacts are pushes, not knocks
 
-	// A puck and a mallet close by under half the puck's radius in one substep,
+	// A puck and a mallet close by at most half the puck's radius in one substep,
 	// so nothing can pass through anything.
 	substeps = 4
 	reach    = PuckRadius + MalletRadius

@@ -5,6 +5,7 @@
 package host
 
 import (
+	"image"
 	"slices"
 
 	"github.com/hajimehoshi/ebiten/v2"
@@ -20,6 +21,9 @@ type Input struct {
 	Taps   []paint.Point
 	Cursor paint.Point
 	Moved  bool // the cursor did
+
+	begun bool
+	pixel image.Point
 }
 
 // Pressed reports whether one of the keys, or its gamepad button, went down.
@@ -54,8 +58,8 @@ var padKeys = map[ebiten.StandardGamepadButton]ebiten.Key{
 
 // Read replaces in with this tick's input, on a canvas of that scale.
 func (in *Input) Read(scale float64) {
-	cursor := Unscale(scale)(ebiten.CursorPosition())
-	*in = Input{Cursor: cursor, Moved: cursor != in.Cursor}
+	pixel := image.Pt(ebiten.CursorPosition())
+	*in = Input{Cursor: unscale(pixel, scale), Moved: in.begun && pixel != in.pixel, begun: true, pixel: pixel}
 	in.readPresses(scale)
 	for _, pad := range ebiten.AppendGamepadIDs(nil) {
 		for _, button := range inpututil.AppendJustPressedStandardGamepadButtons(pad, nil) {
@@ -66,16 +70,15 @@ func (in *Input) Read(scale float64) {
 	}
 }
 
-// Unscale returns a function from Ebiten's pixels to the units of a canvas.
-func Unscale(scale float64) func(x, y int) paint.Point {
-	return func(x, y int) paint.Point { return paint.Pt(float64(x)/scale, float64(y)/scale) }
+func unscale(pixel image.Point, scale float64) paint.Point {
+	return paint.Pt(float64(pixel.X)/scale, float64(pixel.Y)/scale)
 }
 
 // Touches returns where fingers are on the screen.
 func Touches(scale float64) []paint.Point {
 	var places []paint.Point
 	for _, id := range ebiten.AppendTouchIDs(nil) {
-		places = append(places, Unscale(scale)(ebiten.TouchPosition(id)))
+		places = append(places, unscale(image.Pt(ebiten.TouchPosition(id)), scale))
 	}
 	return places
 }

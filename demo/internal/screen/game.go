@@ -109,7 +109,7 @@ func (g *game) hear(event lockstep.Event, seats []lockstep.SeatStatus) {
 	if g.status.Frame-event.Frame < frameRate/2 { // catching up after an absence is no time for fireworks
 		g.table.hear(event.Value, world)
 	}
-	if joined, ok := event.Value.(lockstep.Joined); !ok || g.online && g.seated() && joined.Seat != g.status.Local[0] || g.Watch {
+	if joined, ok := event.Value.(lockstep.Joined); !ok || g.online && !slices.Contains(g.status.Local, joined.Seat) {
 		g.news.hear(g.App, event.Value, seats)
 	}
 	switch e := event.Value.(type) {
@@ -230,7 +230,7 @@ func (g *game) overlay() {
 	if g.typing {
 		area.H -= 66
 	}
-	g.news.draw(g.canvas, area, g.now, g.typing)
+	g.news.draw(g.App, area, g.typing)
 }
 
 // close says goodbye in the background, since that takes a round trip.

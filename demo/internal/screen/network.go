@@ -186,7 +186,7 @@ func (g graph) draw(c *paint.Canvas, box paint.Rect, samples []sample) {
 
 var fieldColors = []paint.Color{ui.Teams[0], ui.Gold, ui.Green, ui.Teams[1], ui.Violet, paint.Hex(0xff9f5a)}
 
-// drawPacket shows each bit as a cell, lit if it is set, over as many of the fields' names and values as fit.
+// drawPacket shows each bit as a cell in its field's colour, over as many of the fields' names and values as fit.
 func drawPacket(c *paint.Canvas, box paint.Rect, fields []lockstep.PacketField) {
 	var bits int
 	for _, field := range fields {
@@ -199,18 +199,20 @@ func drawPacket(c *paint.Canvas, box paint.Rect, fields []lockstep.PacketField) 
 	x, pitch := box.X, box.W/float64(max(bits, 48))
 	pen := paint.Pt(box.X, box.Y+42)
 	for i, field := range fields {
-		font := paint.Font{Size: 10.5, Color: fieldColors[i%len(fieldColors)]}
-		for bit := range field.Bits {
-			color := font.Color
-			if field.Value>>bit&1 == 0 {
-				color = color.Fade(0.28)
-			}
-			c.Fill(paint.Box(x, box.Y+17, pitch*0.8, 14), 0, color)
+		font := paint.Font{Size: 11, Color: fieldColors[i%len(fieldColors)]}
+		if field.Bits == 0 {
+			continue
+		}
+		for range field.Bits {
+			c.Fill(paint.Box(x, box.Y+17, pitch*0.75, 14), 0, font.Color)
 			x += pitch
 		}
-		label := fmt.Sprintf("%s:%d = %d", field.Name, field.Bits, field.Value)
+		label := fmt.Sprintf("%s:%d", field.Name, field.Bits)
+		if field.Value != 0 {
+			label += fmt.Sprintf(" (%d)", field.Value)
+		}
 		if pen.X+c.Width(label, font) > box.X+box.W {
-			pen = paint.Pt(box.X, pen.Y+13)
+			pen = paint.Pt(box.X, pen.Y+14)
 		}
 		if pen.Y < box.Y+box.H+2 {
 			c.Text(label, pen, font)

@@ -44,11 +44,11 @@ func (n *news) hear(a *App, event any, seats []lockstep.SeatStatus) {
 	n.add(a.now, text, color)
 }
 
-// draw stacks the lines up from the foot of the area. Old ones fade, unless all are asked for.
-func (n news) draw(c *paint.Canvas, area paint.Rect, now time.Time, all bool) {
-	y := area.Y + area.H - 14
+// draw stacks the lines up from the foot of the area. Old ones fade, or give way to a panel, unless all are asked for.
+func (n news) draw(a *App, area paint.Rect, all bool) {
+	c, y := a.canvas, area.Y+area.H-14
 	for _, item := range slices.Backward(n) {
-		opacity := min((newsLife - now.Sub(item.at)).Seconds(), 1)
+		opacity := min((newsLife - a.now.Sub(item.at)).Seconds(), 1)
 		if all {
 			opacity = 1
 		} else if opacity <= 0 {
@@ -56,6 +56,9 @@ func (n news) draw(c *paint.Canvas, area paint.Rect, now time.Time, all bool) {
 		}
 		font := paint.Font{Size: 14, Color: item.color.Fade(opacity)}
 		for _, line := range slices.Backward(c.Wrap(item.text, min(area.W-32, 420), font)) {
+			if !all && y < area.Y+area.H-14 && a.dialog.Covers(paint.Pt(area.X+24+c.Width(line, font), y)) {
+				return
+			}
 			c.Fill(paint.Box(area.X+6, y-11, c.Width(line, font)+18, 22), 8, ui.Night.Fade(0.85*opacity))
 			c.Text(line, paint.Pt(area.X+15, y), font)
 			y -= 23

@@ -138,6 +138,6 @@ func clock(frames int) string {
 	return fmt.Sprintf("%d:%02d", frames/frameRate/60, frames/frameRate%60)
 }
 
-func (v *viewer) overlay() { v.news.draw(v.canvas, v.area(), v.now, false) }
+func (v *viewer) overlay() { v.news.draw(v.App, v.area(), false) }
 
 func (v *viewer) close() {}
