@@ -19,6 +19,7 @@ type Exact[T any] struct{ *exact }
 
 type exact struct {
 	packed, wide *plan // with the tags, and without
+	copier       *state.Copier
 	hasher       *state.Hasher
 }
 
@@ -38,7 +39,7 @@ func ExactFor[T any]() (*Exact[T], error) {
 		if err != nil {
 			return nil, err
 		}
-		found, _ = exacts.LoadOrStore(typ, &exact{packed, wide, state.NewHasher(wide.node)})
+		found, _ = exacts.LoadOrStore(typ, &exact{packed, wide, state.NewCopier(wide.node), state.NewHasher(wide.node)})
 	}
 	return &Exact[T]{found.(*exact)}, nil
 }
@@ -50,22 +51,21 @@ func ExactFor[T any]() (*Exact[T], error) {
 // is still zero, that is first given the same shape as the source, so that UnmarshalBinary
 // can restore in place: all that the source points at is duplicated, cycles included,
 // except funcs, channels, handles such as files, and fields tagged "-". Tag a ROM so.
-func (e *Exact[T]) Copy(dst, src *T) error {
-	if e.wide.node.Shallow {
-		*dst = *src
-		return nil
-	}
-	return e.wide.named(state.Copy(e.wide.node, mem.Of(dst), mem.Of(src), false))
-}
+func (e *Exact[T]) Copy(dst, src *T) error { return e.copy(dst, src, false) }
 
 // Restore rolls *dst back to *src. It is like Copy, but leaves fields tagged "-" as they
 // are; only elements, entries and pointers that dst lacks take theirs from src.
-func (e *Exact[T]) Restore(dst, src *T) error {
+func (e *Exact[T]) Restore(dst, src *T) error { return e.copy(dst, src, true) }
+
+func (e *Exact[T]) copy(dst, src *T, keep bool) error {
 	if e.wide.node.Shallow {
 		*dst = *src
 		return nil
 	}
-	return e.wide.named(state.Copy(e.wide.node, mem.Of(dst), mem.Of(src), true))
+	if err := e.copier.Copy(mem.Of(dst), mem.Of(src), keep); err != nil {
+		return e.wide.named(err)
+	}
+	return nil
 }
 
 // Hash returns a checksum of *v that is the same on every machine.

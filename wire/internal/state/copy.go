@@ -9,120 +9,154 @@ import (
 	"github.com/instep-netcode/instep/wire/internal/schema"
 )
 
-// Copy makes dst a deep copy of src. With keep, dst's skipped fields stay as they are.
-func Copy(n *schema.Node, dst, src mem.Ptr, keep bool) error {
-	if dst == src {
-		return nil
+// A Copier makes deep copies of one type. Nested structs leave no trace in it.
+type Copier struct {
+	size             uintptr
+	shallow, skipped mem.Assignment
+	deep             []deepPart
+}
+
+type deepPart struct {
+	offset   uintptr
+	node     *schema.Node
+	elem     *Copier
+	variants []*Copier
+	path     string
+}
+
+// NewCopier returns the copier of a Wide schema.
+func NewCopier(n *schema.Node) *Copier { return copiers{}.of(n) }
+
+type copiers map[*schema.Node]*Copier
+
+func (known copiers) of(n *schema.Node) *Copier {
+	if n == nil || known[n] != nil {
+		return known[n]
 	}
-	return copier{keep: keep}.value(n, dst, src)
-}
-
-// A copier is passed by value, so that each level has its own.
-type copier struct {
-	keep bool
-	nest schema.Nesting
-}
-
-// into returns the copier for a part that dst may not have had, and so has nothing to keep in.
-func (c copier) into(existed bool) copier {
-	c.keep = c.keep && existed
+	c := &Copier{size: n.Size}
+	known[n] = c
+	known.add(c, n, 0, "")
 	return c
 }
 
-func (c copier) value(n *schema.Node, dst, src mem.Ptr) error {
+func (known copiers) add(c *Copier, n *schema.Node, offset uintptr, path string) {
+	for _, f := range n.Skipped {
+		c.skipped.Add(f.Type, offset+f.Offset)
+	}
 	switch {
-	case n.Flat:
-		copy(mem.Bytes(dst, n.Size), mem.Bytes(src, n.Size))
-	case n.Kind == schema.String:
-		*mem.At[string](dst) = *mem.At[string](src)
 	case n.Shallow:
-		mem.Assign(n.Type, dst, src)
+		c.shallow.Add(n.Type, offset)
 	case n.Kind == schema.Struct:
-		for i := range n.Fields {
-			f := &n.Fields[i]
-			if err := c.value(f.Node, mem.Add(dst, f.Offset), mem.Add(src, f.Offset)); err != nil {
-				return fault.In(f.Name, err)
-			}
+		for _, f := range n.Fields {
+			known.add(c, f.Node, offset+f.Offset, fault.Join(path, f.Name))
 		}
-		c.skipped(n, dst, src)
-	case n.Kind == schema.Array:
-		return c.elements(n.Elem, dst, src, n.Len.Max, n.Len.Max)
-	case n.Kind == schema.Binary:
-		return c.binary(n, dst, src)
 	default:
-		return c.reference(n, dst, src)
+		part := deepPart{offset: offset, node: n, elem: known.of(n.Elem), path: path}
+		for _, v := range n.Variants {
+			part.variants = append(part.variants, known.of(v.Node))
+		}
+		c.deep = append(c.deep, part)
+	}
+}
+
+// Copy makes dst a deep copy of src. With keep, dst's skipped fields stay as they are.
+func (c *Copier) Copy(dst, src mem.Ptr, keep bool) error {
+	if dst == src {
+		return nil
+	}
+	return c.run(dst, src, keep, schema.Nesting{})
+}
+
+func (c *Copier) run(dst, src mem.Ptr, keep bool, nest schema.Nesting) error {
+	c.shallow.Run(dst, src)
+	for i := range c.deep {
+		p := &c.deep[i]
+		if err := p.run(mem.Add(dst, p.offset), mem.Add(src, p.offset), keep, nest); err != nil {
+			return fault.In(p.path, err)
+		}
+	}
+	if !keep {
+		c.skipped.Run(dst, src)
 	}
 	return nil
 }
 
-func (c copier) skipped(n *schema.Node, dst, src mem.Ptr) {
-	if c.keep {
-		return
-	}
-	for i := range n.Skipped {
-		f := &n.Skipped[i]
-		mem.Assign(f.Type, mem.Add(dst, f.Offset), mem.Add(src, f.Offset))
-	}
-}
-
-func (c copier) elements(elem *schema.Node, dst, src mem.Ptr, count, existing int) error {
+// elements keeps skipped fields only in the first few, which dst had already.
+func (c *Copier) elements(dst, src mem.Ptr, count, kept int, nest schema.Nesting) error {
 	for i := range count {
-		if err := c.into(i < existing).value(elem, mem.Index(dst, i, elem.Size), mem.Index(src, i, elem.Size)); err != nil {
+		if err := c.run(mem.Index(dst, i, c.size), mem.Index(src, i, c.size), i < kept, nest); err != nil {
 			return fault.At(i, err)
 		}
 	}
 	return nil
 }
 
-func (c copier) reference(n *schema.Node, dst, src mem.Ptr) error {
-	to, from := mem.At[mem.Ptr](dst), *mem.At[mem.Ptr](src)
+func (p *deepPart) run(dst, src mem.Ptr, keep bool, nest schema.Nesting) error {
+	n := p.node
+	switch n.Kind {
+	case schema.Array:
+		if keep {
+			return p.elem.elements(dst, src, n.Len.Max, n.Len.Max, nest)
+		}
+		return p.elem.elements(dst, src, n.Len.Max, 0, nest)
+	case schema.Binary:
+		return copyBinary(n, dst, src)
+	}
+	to, from := (*mem.Ptr)(dst), *(*mem.Ptr)(src)
 	if from == nil {
-		n.SetNil(dst)
+		if *to != nil {
+			n.SetNil(dst)
+		}
 		return nil
 	}
 	if n.Recursive {
-		if err := c.nest.Enter(n.Target(src), fault.ErrValue); err != nil {
+		if err := nest.Enter(n.Target(src), fault.ErrValue); err != nil {
 			return err
 		}
 	}
 	switch n.Kind {
 	case schema.Slice:
-		return c.slice(n, dst, src)
+		return p.slice(dst, src, keep, nest)
 	case schema.Union:
-		return c.union(n, dst, src)
+		return p.union(dst, src, keep, nest)
 	}
-	existed := *to != nil && *to != from // after *dst = *src, dst has nothing of its own
+	if *to == from { // after *dst = *src, dst has nothing of its own
+		*to = nil
+	}
 	if n.Kind == schema.Map {
-		if !existed {
-			*to = nil
-		}
-		return c.entries(n, dst, src)
+		return p.entries(dst, src, keep, nest)
 	}
-	if !existed {
-		*to = mem.New(n.Elem.Type)
+	if *to == nil {
+		*to, keep = mem.New(n.Elem.Type), false
 	}
-	return c.into(existed).value(n.Elem, *to, from)
+	return p.elem.run(*to, from, keep, nest)
 }
 
-func (c copier) slice(n *schema.Node, dst, src mem.Ptr) error {
-	to, from := mem.At[mem.Slice](dst), mem.At[mem.Slice](src)
+func (p *deepPart) slice(dst, src mem.Ptr, keep bool, nest schema.Nesting) error {
+	n, to, from := p.node, mem.At[mem.Slice](dst), mem.At[mem.Slice](src)
 	if to.Data == nil || storageOf(to, n.Elem.Size).overlaps(storageOf(from, n.Elem.Size)) {
 		*to = mem.Empty()
 	}
-	existing := to.Len
-	mem.Resize(n.Type, dst, from.Len, !n.Elem.Shallow)
-	switch size := uintptr(from.Len) * n.Elem.Size; {
-	case n.Elem.Flat:
-		copy(mem.Bytes(to.Data, size), mem.Bytes(from.Data, size))
-	case n.Elem.Shallow:
-		reflect.Copy(mem.Value(n.Type, dst), mem.Value(n.Type, src))
-	default:
-		return c.elements(n.Elem, to.Data, from.Data, from.Len, existing)
+	kept := 0
+	if keep {
+		kept = to.Len
 	}
-	return nil
+	if to.Len != from.Len {
+		mem.Resize(n.Type, dst, from.Len, !n.Elem.Shallow)
+	}
+	if size := uintptr(from.Len) * n.Elem.Size; n.Elem.Flat {
+		copy(mem.Bytes(to.Data, size), mem.Bytes(from.Data, size))
+		return nil
+	}
+	if n.Elem.Shallow && from.Len > 4 {
+		reflect.Copy(mem.Value(n.Type, dst), mem.Value(n.Type, src))
+		return nil
+	}
+	return p.elem.elements(to.Data, from.Data, from.Len, kept, nest)
 }
 
-func (c copier) entries(n *schema.Node, dst, src mem.Ptr) error {
+func (p *deepPart) entries(dst, src mem.Ptr, keep bool, nest schema.Nesting) error {
+	n := p.node
 	from := n.EntriesOf(src)
 	defer from.Release()
 	if n.Elem.Shallow {
@@ -134,7 +168,8 @@ func (c copier) entries(n *schema.Node, dst, src mem.Ptr) error {
 	defer to.Release()
 	for i := range from.Len() {
 		to.CopyKey(i, from)
-		if err := c.into(to.Adopt(i, old)).value(n.Elem, to.Value(i), from.Value(i)); err != nil {
+		existed := to.Adopt(i, old)
+		if err := p.elem.run(to.Value(i), from.Value(i), keep && existed, nest); err != nil {
 			return fault.In(from.Step(i), err)
 		}
 	}
@@ -142,25 +177,23 @@ func (c copier) entries(n *schema.Node, dst, src mem.Ptr) error {
 	return nil
 }
 
-func (c copier) union(n *schema.Node, dst, src mem.Ptr) error {
-	i, err := n.VariantOf(src)
+func (p *deepPart) union(dst, src mem.Ptr, keep bool, nest schema.Nesting) error {
+	i, err := p.node.VariantOf(src)
 	if err != nil {
 		return err
 	}
-	variant, to, from := &n.Variants[i], mem.At[mem.Interface](dst), mem.At[mem.Interface](src)
+	variant, to, from := &p.node.Variants[i], mem.At[mem.Interface](dst), mem.At[mem.Interface](src)
 	if variant.Shallow { // a boxed value cannot be changed, so it can be shared
 		*to = *from
 		return nil
 	}
 	at, existed := variant.Open(to)
-	return c.into(existed).value(variant.Node, at, variant.Address(from))
+	return p.variants[i].run(at, variant.Address(from), keep && existed, nest)
 }
 
-func (c copier) binary(n *schema.Node, dst, src mem.Ptr) error {
+func copyBinary(n *schema.Node, dst, src mem.Ptr) error {
 	if mem.Value(n.Type, dst).IsZero() || sharesStorage(n.Type, dst, src) {
-		Shape(n.Type, dst, src)
-		c.keep = false
+		shape(n, dst, src)
 	}
-	c.skipped(n, dst, src)
 	return n.Saved(src, func(data []byte) error { return n.Load(dst, data) })
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/instep-netcode/instep/wire/internal/mem"
+	"github.com/instep-netcode/instep/wire/internal/schema"
 )
 
 // A type that saves itself has no schema: it may hold cycles, funcs and anything else.
@@ -178,9 +179,10 @@ func (g *graph) merge() {
 	g.blocks = outer
 }
 
-// Shape overwrites dst with a duplicate of src and of all that it leads to, with the same
-// sharing inside. If some of that is behind an unsafe pointer, it zeroes dst instead.
-func Shape(t reflect.Type, dst, src mem.Ptr) {
+// shape overwrites dst with a duplicate of src and of all that it leads to, with the same
+// sharing inside. If some of that is behind an unsafe pointer, dst gets only the skipped fields.
+func shape(n *schema.Node, dst, src mem.Ptr) {
+	t := n.Type
 	mem.Assign(t, dst, src)
 	if len(slotsOf(t)) == 0 {
 		return
@@ -188,6 +190,9 @@ func Shape(t reflect.Type, dst, src mem.Ptr) {
 	g := survey(t, src)
 	if g.opaque {
 		mem.Value(t, dst).SetZero()
+		for _, f := range n.Skipped {
+			mem.Assign(f.Type, mem.Add(dst, f.Offset), mem.Add(src, f.Offset))
+		}
 		return
 	}
 	g.dst, g.maps = dst, map[mem.Ptr]reflect.Value{}
