@@ -2,6 +2,7 @@
 package tests
 
 import (
+	"go/build"
 	"go/parser"
 	"go/token"
 	"io/fs"
@@ -49,7 +50,6 @@ func partOf(dir string) string {
 type source struct {
 	path    string
 	imports []string
-	tags    string // its go:build line
 }
 
 // sources lists the root module's Go files, for every platform and build tag.
@@ -68,18 +68,13 @@ func sources(t *testing.T) []source {
 		if path.Ext(name) != ".go" {
 			return nil
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), "../"+name, nil, parser.ImportsOnly|parser.ParseComments)
+		file, err := parser.ParseFile(token.NewFileSet(), "../"+name, nil, parser.ImportsOnly)
 		if err != nil {
 			return err
 		}
 		s := source{path: name}
 		for _, spec := range file.Imports {
 			s.imports = append(s.imports, strings.Trim(spec.Path.Value, `"`))
-		}
-		for _, group := range file.Comments {
-			if tags, ok := strings.CutPrefix(group.List[0].Text, "//go:build "); ok {
-				s.tags = tags
-			}
 		}
 		found = append(found, s)
 		return nil
@@ -118,7 +113,9 @@ func TestEbitenStaysBehindItsBuildTags(t *testing.T) {
 	for _, s := range sources(t) {
 		for _, imported := range s.imports {
 			if strings.HasPrefix(imported, "github.com/hajimehoshi/ebiten") {
-				assert.Contains(t, []string{"js || desktop", "js", "desktop", "desktop && !js"}, s.tags, "%s imports Ebiten", s.path)
+				plain, err := build.Default.MatchFile(path.Split("../" + s.path))
+				require.NoError(t, err)
+				assert.False(t, plain, "%s imports Ebiten, so it needs //go:build js || desktop", s.path)
 			}
 		}
 	}
