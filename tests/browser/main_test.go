@@ -82,11 +82,11 @@ func run(command *exec.Cmd) error {
 // process is a running demo command.
 type process struct {
 	*exec.Cmd
-	t     *testing.T
+	t     testing.TB
 	lines *bufio.Scanner
 }
 
-func demo(t *testing.T, args ...string) process {
+func demo(t testing.TB, args ...string) process {
 	command := exec.CommandContext(t.Context(), os.Getenv(demoVariable), args...)
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	var commentary bytes.Buffer
@@ -109,7 +109,9 @@ func (p process) line() string {
 }
 
 // serve starts the demo's server, and returns the URL that it prints.
-func serve(t *testing.T, args ...string) string { return demo(t, append(args, "-open=false")...).line() }
+func serve(t testing.TB, args ...string) string {
+	return demo(t, append(args, "-open=false")...).line()
+}
 
 type botResult struct {
 	Seat, Frame    int

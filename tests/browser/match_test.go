@@ -4,9 +4,6 @@ package browser
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -88,8 +85,7 @@ func TestOthersPlayOnWhileATabIsHidden(t *testing.T) {
 
 	// Red goes away with a key held down.
 	require.NoError(t, red.Keyboard.Press(input.ArrowUp))
-	red.MustEval(`() => { open("about:blank", "", "noopener") }`)
-	red.MustWait(`() => document.hidden`)
+	red.hide()
 	fastTimers := red.MustEval(`async () => {
 		let fired = 0
 		const timer = setInterval(() => fired++, 10)
@@ -115,6 +111,25 @@ func TestOthersPlayOnWhileATabIsHidden(t *testing.T) {
 	requireAgreement(t, blue, red)
 }
 
+// The first thing anybody tries is the link in a second tab of the same window.
+func TestMatchStartsWhileItsHostIsHiddenAndOutlivesAClosedTab(t *testing.T) {
+	c := launch(t)
+	host := c.open(serve(t), small)
+	link := host.invite()
+	host.hide()
+	guest := c.open(link, small)
+	guest.until("play", func(r report) bool { return r.Confirmed > 120 })
+	host.MustActivate()
+	host.untilPlaying()
+	host.steer(input.ArrowUp, 0, guest, atTop)
+	requireAgreement(t, host, guest)
+
+	host.MustClose()
+	stuck := guest.until("word of the wait", func(r report) bool { return strings.HasPrefix(r.Notice, "Waiting for") })
+	alone := guest.until("play to go on", func(r report) bool { return r.Confirmed > stuck.Frame+120 })
+	t.Logf("%+v", alone)
+}
+
 func TestLateJoinerAndSpectator(t *testing.T) {
 	c, url := launch(t), serve(t)
 	host := c.open(url, small)
@@ -136,6 +151,7 @@ func TestLateJoinerAndSpectator(t *testing.T) {
 	late.steer(input.ArrowUp, 1, watcher, atTop)
 	requireAgreement(t, host, late, watcher)
 
+	watcher.look("watching")
 	watcher.MustReload()
 	assert.Empty(t, watcher.until("the match", playing).Local, "a spectator comes back as one")
 }
@@ -158,8 +174,16 @@ func TestLockedDoublesWithKick(t *testing.T) {
 	host.press("Create")
 	link := host.untilPanel("lobby").Invitation
 
+	host.press("Copy link")
+	host.press("Chat")
+	host.MustElement("input:focus")
+	host.KeyActions().Press(input.ControlLeft).Type(input.KeyV).MustDo()
+	assert.Equal(t, link, host.MustElement("input:focus").MustText(), "the link is on the clipboard")
+	host.key(input.Escape)
+
 	guest := c.open(link+"?name=Guest", small)
 	guest.untilPanel("error: This room is locked")
+	guest.look("password")
 	guest.fill("Ask the host", "sesame")
 	guest.key(input.Enter)
 	guest.untilPanel("lobby")
@@ -239,17 +263,4 @@ func TestPageRecordsAndViewerScrubs(t *testing.T) {
 	middle := viewer.report().Buttons["Play"]
 	viewer.tap(point{middle.X, middle.Y - 24})
 	assert.InDelta(t, frames/2, viewer.report().Frame, 5)
-}
-
-func TestStaticFolderPlaysThroughAnotherServer(t *testing.T) {
-	folder := t.TempDir()
-	require.NoError(t, demo(t, "web", filepath.Join(folder, "hockey")).Wait())
-	static := httptest.NewServer(http.FileServerFS(os.DirFS(folder)))
-	defer static.Close()
-
-	blue, red := pair(launch(t), static.URL+"/hockey/?server="+serve(t))
-	assert.Contains(t, red.report().Invitation, static.URL+"/hockey/?")
-	red.MustReload()
-	assert.Equal(t, []int{1}, red.untilPlaying().Local)
-	requireAgreement(t, blue, red)
 }

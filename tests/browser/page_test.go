@@ -42,10 +42,10 @@ var (
 
 type chromium struct {
 	*rod.Browser
-	t *testing.T
+	t testing.TB
 }
 
-func launch(t *testing.T) chromium {
+func launch(t testing.TB) chromium {
 	binary, err := exec.LookPath("chromium")
 	require.NoError(t, err)
 	l := launcher.New().Bin(binary).Leakless(false).NoSandbox(os.Geteuid() == 0).
@@ -68,12 +68,12 @@ func launch(t *testing.T) chromium {
 // page is the game in a window of its own.
 type page struct {
 	*rod.Page
-	t *testing.T
+	t testing.TB
 	device
 }
 
 func (c chromium) blank(d device) page {
-	target, err := proto.TargetCreateTarget{URL: "about:blank", NewWindow: true}.Call(c)
+	target, err := proto.TargetCreateTarget{URL: "about:blank", NewWindow: true, BrowserContextID: c.BrowserContextID}.Call(c)
 	require.NoError(c.t, err)
 	p := page{Page: c.MustPageFromTargetID(target.TargetID), t: c.t}
 	p.become(d)
@@ -97,16 +97,16 @@ type point struct{ X, Y float64 }
 
 // report is what the page's hockey.report() returns.
 type report struct {
-	Scene, Panel                     string
-	Buttons                          map[string]point
+	Scene, Panel                    string
+	Buttons                         map[string]point
 	Phase, Path, Invitation, Notice string
-	Round, Frame, Confirmed          int
-	Rollbacks, Desyncs               int
-	Local                            []int
-	Names, News                      []string
-	Mallets                          []point
-	Score                            [2]int
-	Paused                           bool
+	Round, Frame, Confirmed         int
+	Rollbacks, Desyncs              int
+	Local                           []int
+	Names, News                     []string
+	Mallets                         []point
+	Score                           [2]int
+	Paused                          bool
 }
 
 func (p page) report() (r report) {
@@ -216,6 +216,12 @@ func (p page) invite(choices ...string) string {
 	return p.untilPanel("lobby").Invitation
 }
 
+// hide covers the page with a new tab.
+func (p page) hide() {
+	p.MustEval(`() => { open("about:blank", "", "noopener") }`)
+	p.MustWait(`() => document.hidden`)
+}
+
 func (p page) checksum(frame int) (sum string) {
 	p.t.Helper()
 	p.until(fmt.Sprint("the checksum of frame ", frame), func(report) bool {
@@ -226,7 +232,7 @@ func (p page) checksum(frame int) (sum string) {
 }
 
 // requireAgreement compares the pages on a frame that none has reached yet.
-func requireAgreement(t *testing.T, pages ...page) {
+func requireAgreement(t testing.TB, pages ...page) {
 	t.Helper()
 	frame := 0
 	for _, p := range pages {

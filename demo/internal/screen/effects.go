@@ -116,19 +116,19 @@ func (t *table) drawSparks() {
 	}
 }
 
-func (t *table) drawTrail(puck paint.Point) {
+func (t *table) drawTrail(puck paint.Point, opacity float64) {
 	t.trail = slices.DeleteFunc(t.trail, func(m mark) bool { return t.fading(m.at, trailLife) == 0 || m.place.Sub(puck).Len() > teleport })
 	t.trail = append(t.trail, mark{puck, t.now})
 	// Evenly spaced puffs make the trail look the same at any refresh rate.
 	const spacing = 0.8
-	var along float64
+	along := spacing
 	for i := len(t.trail) - 1; i > 0; i-- {
 		from, to := t.trail[i], t.trail[i-1]
 		way := to.place.Sub(from.place)
 		for ; along < way.Len(); along += spacing {
 			share := along / way.Len()
 			left := (1-share)*t.fading(from.at, trailLife) + share*t.fading(to.at, trailLife)
-			t.circle(from.place.Add(way.Mul(share)), puckRadius*(0.3+0.6*left), paint.Style{Color: ui.Gold.Glow(0.07 * left), Blur: 1.5})
+			t.circle(from.place.Add(way.Mul(share)), puckRadius*(0.3+0.6*left), paint.Style{Color: ui.Gold.Glow(0.07 * left * opacity), Blur: 1.5})
 		}
 		along -= way.Len()
 	}

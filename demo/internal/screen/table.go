@@ -212,7 +212,7 @@ func (t *table) drawPuck(at paint.Point, world *hockey.World) {
 	if world.Stage == hockey.Dead {
 		opacity *= 0.35
 	}
-	t.drawTrail(at)
+	t.drawTrail(at, opacity)
 	t.circle(at, puckRadius+1, paint.Style{Color: ui.Gold.Glow(0.35 * opacity), Blur: 7})
 	t.circle(at, puckRadius, paint.Style{Color: ui.Gold.Fade(opacity)})
 	t.circle(at, puckRadius*0.62, paint.Style{Color: paint.Hex(0xd99a1e).Fade(opacity), Stroke: 0.5})

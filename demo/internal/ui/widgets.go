@@ -59,7 +59,7 @@ func (t Text) lines(c *paint.Canvas, width float64) []string {
 }
 
 func (t Text) height(c *paint.Canvas, width float64) float64 {
-	return float64(len(t.lines(c, width))) * t.Font.Size * lineSpacing
+	return float64(len(t.lines(c, width)))*t.Font.Size*lineSpacing + 3
 }
 
 func (t Text) draw(c *paint.Canvas, box paint.Rect, _ bool) {

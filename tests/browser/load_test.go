@@ -1,0 +1,98 @@
+//go:build linux
+
+package browser
+
+import (
+	"compress/gzip"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/go-rod/rod/lib/proto"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const gameFile = "game.wasm.gzip"
+
+// staticHost serves the folder that "demo web" writes, as /hockey/.
+func staticHost(t testing.TB) (url, folder string) {
+	root := t.TempDir()
+	folder = filepath.Join(root, "hockey")
+	require.NoError(t, demo(t, "web", folder).Wait())
+	server := httptest.NewServer(http.FileServerFS(os.DirFS(root)))
+	t.Cleanup(server.Close)
+	return server.URL + "/hockey/", folder
+}
+
+// throttle limits the page's downloads, unless megabits is zero.
+func (p page) throttle(megabits float64) {
+	p.EnableDomain(proto.NetworkEnable{})
+	limit := proto.NetworkEmulateNetworkConditions{DownloadThroughput: megabits * 1e6 / 8}
+	if megabits > 0 {
+		limit.Latency = 40
+	}
+	require.NoError(p.t, limit.Call(p))
+}
+
+func TestStaticFolderLoadsWithProgressAndPlays(t *testing.T) {
+	c := launch(t)
+	url, folder := staticHost(t)
+	p := c.blank(phone)
+	p.throttle(4)
+	p.MustNavigate(url)
+	p.MustWait(`() => document.querySelector("progress")?.value > 0.1`)
+	p.shoot("loading")
+	assert.Regexp(t, `Loading \d\.\d of \d\.\d MB`, p.MustElement("#loading").MustText())
+	p.MustClose()
+
+	blue, red := pair(c, url+"?server="+serve(t))
+	assert.Contains(t, red.report().Invitation, url+"?")
+	red.MustReload()
+	assert.Equal(t, []int{1}, red.untilPlaying().Local)
+	requireAgreement(t, blue, red)
+
+	require.NoError(t, os.Remove(filepath.Join(folder, gameFile)))
+	red.MustNavigate("about:blank")
+	require.NoError(t, proto.NetworkClearBrowserCache{}.Call(red))
+	red.MustNavigate(url)
+	red.MustWait(`() => document.body.innerText.includes("The game cannot run: 404")`)
+}
+
+// BenchmarkPageLoad times a first visit, from navigation until the menu has been drawn.
+func BenchmarkPageLoad(b *testing.B) {
+	url, folder := staticHost(b)
+	packed, err := os.Open(filepath.Join(folder, gameFile))
+	require.NoError(b, err)
+	defer packed.Close()
+	unpacker, err := gzip.NewReader(packed)
+	require.NoError(b, err)
+	size, err := io.Copy(io.Discard, unpacker)
+	require.NoError(b, err)
+	packedSize, err := packed.Seek(0, io.SeekEnd)
+	require.NoError(b, err)
+
+	for name, megabits := range map[string]float64{"loopback": 0, "20Mbit": 20} {
+		b.Run(name, func(b *testing.B) {
+			c, best := launch(b), patience.Seconds()*1000
+			for b.Loop() {
+				p := chromium{c.MustIncognito(), b}.blank(small)
+				p.throttle(megabits)
+				p.MustNavigate(url)
+				best = min(best, p.MustEval(`async () => {
+					while (!window.hockey?.report().Panel) await new Promise(done => setTimeout(done, 10))
+					await new Promise(requestAnimationFrame)
+					return performance.now()
+				}`).Num())
+				p.MustClose()
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(best, "best-ms")
+			b.ReportMetric(float64(packedSize)/1e6, "download-MB")
+			b.ReportMetric(float64(size)/1e6, "wasm-MB")
+		})
+	}
+}
