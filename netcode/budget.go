@@ -8,6 +8,8 @@ const (
 	// fewestSteps lets even the slowest machine gain on the match.
 	fewestSteps = 2
 	mostSteps   = 1024
+	// fairSample is so many steps that their time is no accident.
+	fairSample = 16
 	// longestTick keeps a pause in the game's calls from passing for spare time.
 	longestTick = 100 * time.Millisecond
 )
@@ -35,14 +37,14 @@ func (b *budget) after(t tick) int {
 	var sum, worst tick
 	for _, t := range recent {
 		sum = tick{sum.steps + t.steps, sum.busy + t.busy, sum.away + t.away}
-		if t.busy*time.Duration(worst.steps) >= worst.busy*time.Duration(t.steps) {
+		if t.steps < fairSample && t.busy*time.Duration(worst.steps) >= worst.busy*time.Duration(t.steps) {
 			worst = t
 		}
 	}
 	if len(recent) == 1 {
 		return untimedSteps
 	}
-	// The dearest tick is left out: it may have met a snapshot, or the scheduler.
+	// The dearest short tick is left out: it may have met a snapshot, or the scheduler.
 	step := max(1, (sum.busy-worst.busy)/time.Duration(sum.steps-worst.steps))
 	// A game that calls seldom needs more steps a call. A quarter is left for its drawing.
 	spare := max(b.frame, sum.away/time.Duration(len(recent))) * 3 / 4

@@ -11,8 +11,12 @@ import (
 	"github.com/instep-netcode/instep/lockstep/replay"
 )
 
-// idleAfter is how long the game may leave Update uncalled before its players count as absent.
-const idleAfter = 500 * time.Millisecond
+const (
+	// idleAfter is how long the game may leave Update uncalled before its players count as absent.
+	idleAfter = 500 * time.Millisecond
+	// longestRest keeps heartbeats going, however low the frame rate.
+	longestRest = 50 * time.Millisecond
+)
 
 var errTransportEnded = errors.New("netcode: the transport's Run returned while the match still needed it; it must run until its context ends")
 
@@ -43,7 +47,8 @@ func start[S, I any, G lockstep.Game[S, I]](ctx context.Context, transport Trans
 func (m *Match[S, I]) drive(ctx context.Context, transport Transport) {
 	defer close(m.terminated)
 	defer m.stop()
-	defer keepTimersRunning(m.frame)()
+	period := min(m.frame, longestRest)
+	defer keepTimersRunning(period)()
 
 	// The transport outlives ctx, to carry the goodbyes.
 	carrying, hangUp := context.WithCancel(context.WithoutCancel(ctx))
@@ -61,7 +66,7 @@ func (m *Match[S, I]) drive(ctx context.Context, transport Transport) {
 		}
 	}()
 
-	ticker := time.NewTicker(m.frame)
+	ticker := time.NewTicker(period)
 	defer ticker.Stop()
 	leaving, failing, last := ctx.Done(), ended, m.inbox.now()
 	for {

@@ -29,6 +29,7 @@ type world struct {
 	Mix     uint64
 	Presses [lockstep.MaxSeats]int32
 	Said    int
+	Bulk    []byte
 	Faults  *faults `wire:"-"`
 }
 
@@ -71,7 +72,8 @@ func options(opts netcode.Options) netcode.Options {
 // player calls Update as a game with no screen would.
 type player struct {
 	*match
-	t *testing.T
+	t     *testing.T
+	drawn uint64
 
 	mu     sync.Mutex
 	frozen bool
@@ -104,6 +106,8 @@ func (p *player) tick(inputs []keys) (rest time.Duration) {
 	frozen := p.frozen
 	p.mu.Unlock()
 	if frozen {
+		prev, next, _ := p.View()
+		p.drawn = prev.Mix ^ next.Mix // for the race detector: nothing but Update may touch them
 		return frame
 	}
 	events, err := p.Update(inputs...)

@@ -166,6 +166,22 @@ func TestMatchGoesOnWhileTheGameIsNotCalling(t *testing.T) {
 	}
 }
 
+func TestSlowGameIsKeptAliveToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := new(hub)
+		opts := netcode.Options{FrameRate: 1, Players: 3}
+		a, b := h.pair(t, opts)
+		c := h.play(t, &world{}, opts)
+		reach(t, 30*time.Second, lockstep.Running, a, b, c)
+		time.Sleep(5 * time.Second)
+		epoch := a.Status().Epoch
+		c.freeze(true)
+		time.Sleep(30 * time.Second)
+		assert.Equal(t, lockstep.Absent, a.Status().Seats[c.Status().Local[0]].Presence)
+		assert.Equal(t, epoch, a.Status().Epoch, "no change of roster")
+	})
+}
+
 func TestSimulatedLinkChangesWhileRunning(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := new(hub)

@@ -46,7 +46,7 @@ const metronome = `let timer; onmessage = ({data}) => { clearInterval(timer); if
 
 // keepTimersRunning defeats the throttling of a hidden tab, whose timers fire
 // once a second. A worker's do not, and Go looks at its own on every callback.
-func keepTimersRunning(frame time.Duration) (stop func()) {
+func keepTimersRunning(period time.Duration) (stop func()) {
 	stop = func() {}
 	attempt(func() {
 		urls := js.Global().Get("URL")
@@ -57,7 +57,7 @@ func keepTimersRunning(frame time.Duration) (stop func()) {
 		follow := func() {
 			var interval int64
 			if js.Global().Get("document").Get("hidden").Truthy() {
-				interval = max(1, frame.Milliseconds()/2)
+				interval = max(1, period.Milliseconds()/2)
 			}
 			worker.Call("postMessage", interval)
 		}

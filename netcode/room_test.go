@@ -126,6 +126,7 @@ func TestDirectLinksSpareTheServer(t *testing.T) {
 		assert.Less(t, n.uploaded.Load()-before, int64(200), "heartbeats alone")
 		agree(t, append(players, watcher.player)...)
 		assert.Len(t, players[0].Stats().Peers, 3)
+		take(t, 0, netcode.Direct, watcher.player)
 	})
 }
 

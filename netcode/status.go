@@ -24,8 +24,8 @@ type Room struct {
 // Stats say how a match is going, and count from its beginning.
 type Stats struct {
 	lockstep.Stats
-	Peers []PeerStats
-	Path  Path // the worst of the peers'
+	Peers []PeerStats // the other players; without a seat, the feeder, with only its path
+	Path  Path        // the worst of the peers'
 }
 
 // PeerStats describe the link to one peer.
@@ -68,7 +68,11 @@ func (m *Match[S, I]) Stats() Stats {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	stats := Stats{Stats: m.engine.Stats()}
-	for _, peer := range stats.Stats.Peers {
+	peers := stats.Stats.Peers
+	if feeder := m.engine.Status().Feeder; feeder != 0 && len(peers) == 0 {
+		peers = []lockstep.PeerStats{{Peer: feeder}}
+	}
+	for _, peer := range peers {
 		path, linked := m.mesh.path(peer.Peer)
 		if peer.Via != 0 {
 			path = Peer

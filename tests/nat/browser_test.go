@@ -58,13 +58,13 @@ func (n namespace) browse(page string) *programs.Process {
 		"--user-data-dir="+profile, page)
 }
 
-// agree waits for a report of a's that matches, and requires b's checksum for that frame to be the same.
-func agree(t *testing.T, a *programs.Process, report string, b *programs.Process) (frame string) {
+// agree waits for a report of a's that follows one pattern and ends in another,
+// and requires b's checksum for that frame to be the same.
+func agree(t *testing.T, a *programs.Process, after, report string, b *programs.Process) {
 	t.Helper()
-	frame = a.Await(`frame=(\d+) sum=\w+ ` + report)
+	frame := a.Await(after + `frame=(\d+) sum=\w+ ` + report)
 	sum := `frame=` + frame + ` sum=(\w+)`
 	assert.Equal(t, a.Await(sum), b.Await(sum))
-	return frame
 }
 
 func number(t *testing.T, text string) int {
@@ -88,7 +88,7 @@ func TestBrowser(t *testing.T) {
 	for path, kind := range map[string]nat{"direct": easy, "turn": hard, "server": blocked} {
 		t.Run(path, func(t *testing.T) {
 			_, native, browser := meet(t, kind, "", "")
-			agree(t, browser, `seats=\[1\] path=`+path, native)
+			agree(t, browser, "", `seats=\[1\] path=`+path, native)
 			native.Await(`frame=360 .* path=` + path)
 			browser.Await(`frame=360 .* path=` + path)
 		})
@@ -96,7 +96,7 @@ func TestBrowser(t *testing.T) {
 
 	t.Run("relay only", func(t *testing.T) {
 		n, native, browser := meet(t, easy, "", "&relay")
-		agree(t, browser, `seats=\[1\] path=turn`, native)
+		agree(t, browser, "", `seats=\[1\] path=turn`, native)
 		native.Await(`path=turn`)
 		assert.Zero(t, n.directPackets())
 	})
@@ -109,7 +109,7 @@ func TestBrowser(t *testing.T) {
 		native := h.start(player, query)
 		native.Await("entered=")
 		browser := h.browse(h.serve(dir, "127.0.0.1") + query)
-		agree(t, browser, `seats=\[1\] path=direct`, native)
+		agree(t, browser, "", `seats=\[1\] path=direct`, native)
 		native.Await(`path=direct`)
 	})
 
@@ -119,24 +119,25 @@ func TestBrowser(t *testing.T) {
 		code := browser.Await(`entered=(\w+)`)
 		native := n.home(easy).start(player, "room=ws://"+serverIP+":8080/"+code)
 		assert.Equal(t, code, browser.Await(`(?s)entered=.*entered=(\w+)`))
-		frame := browser.Await(`(?s)entered=.*entered=.*?frame=(\d+) sum=\w+ seats=\[0\] path=direct`)
-		assert.Equal(t, browser.Await(`frame=`+frame+` sum=(\w+)`), native.Await(`frame=`+frame+` sum=(\w+)`))
+		agree(t, browser, `(?s)entered=.*entered=.*?`, `seats=\[0\] path=direct`, native)
 	})
 
 	t.Run("a duplicated tab is another player", func(t *testing.T) {
 		_, native, browser := meet(t, easy, "&seats=3", "&then=duplicate")
-		agree(t, browser, `seats=\[2\]`, native)
+		agree(t, browser, "", `seats=\[2\]`, native)
 	})
 
-	t.Run("a hidden tab holds nobody up", func(t *testing.T) {
-		// In classic lockstep every frame waits for the hidden tab.
-		_, native, browser := meet(t, easy, "&classic", "&then=hide")
-		hidden := number(t, native.Await(`frame=(\d+) .* absent=1`))
-		assert.Less(t, number(t, browser.Await(`hidden=true timers=(\d+)`)), 20, "Chromium is not throttling")
-		back := browser.Await(`(?s)hidden=.*?frame=(\d+) sum=\w+ seats=\[1\] path=\w+ absent=0`)
-		assert.Equal(t, browser.Await(`frame=`+back+` sum=(\w+)`), native.Await(`frame=`+back+` sum=(\w+)`))
-		stalls := func(frame int) int { return number(t, native.Await(`frame=`+strconv.Itoa(frame)+` .* stalls=(\d+)`)) }
-		native.Await(`frame=` + strconv.Itoa(hidden+480) + ` .* absent=1`)
-		t.Log("stalls", stalls(hidden+480)-stalls(hidden), hidden, back)
+	// A running player's packets would wake a hidden tab's timers, so here every player is hidden.
+	t.Run("hidden tabs keep the match going", func(t *testing.T) {
+		n := newInternet(t, signal)
+		page := n.serve(dir, serverIP) + query + "&classic&then=hide"
+		tabs := []*programs.Process{n.home(easy).browse(page), n.home(easy).browse(page)}
+		for _, tab := range tabs {
+			assert.Less(t, number(t, tab.Await(`hidden=true timers=(\d+)`)), 20, "Chromium is not throttling")
+		}
+		const back, present = `(?s)hidden=.*?`, `seats=\[\d\] path=\w+ absent=0`
+		agree(t, tabs[0], back, present, tabs[1])
+		left, returned := tabs[0].Await(`(?s).*frame=(\d+).*hidden=`), tabs[0].Await(back+`frame=(\d+) sum=\w+ `+present)
+		assert.GreaterOrEqual(t, number(t, returned)-number(t, left), 480, "of the 720 frames for which it was hidden")
 	})
 }

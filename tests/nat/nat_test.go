@@ -57,5 +57,14 @@ func TestPaths(t *testing.T) {
 		a.setNAT(easy)
 		programs.Agree(t, 1500, "direct", []int{0, 1}, first, second)
 	}
+
+	scenes["bots on loopback send nothing off the machine"] = func(t *testing.T) {
+		h := newInternet(t, signal).home(easy)
+		h.nft(`table inet watch {
+			chain out { type filter hook output priority 0; oifname "wan" meta l4proto { udp, tcp, igmp } counter; }
+		}`)
+		programs.Agree(t, 600, "direct", []int{0, 1}, h.start(demo, "bots", "-json"))
+		assert.Zero(t, h.counted())
+	}
 	programs.RunTogether(t, scenes)
 }

@@ -112,7 +112,10 @@ func newInternet(t *testing.T, signal string) *internet {
 }
 
 // directPackets counts the UDP that has passed from home to home, not through the server.
-func (n *internet) directPackets() int {
+func (n *internet) directPackets() int { return n.counted() }
+
+// counted reads the namespace's one packet counter.
+func (n namespace) counted() int {
 	count, err := strconv.Atoi(regexp.MustCompile(`packets (\d+)`).FindStringSubmatch(n.run("", "nft", "list", "ruleset"))[1])
 	require.NoError(n.t, err)
 	return count

@@ -57,7 +57,6 @@ func main() {
 				absent++
 			}
 		}
-		stats := match.Stats()
-		log.Printf("frame=%d sum=%016x seats=%v path=%v absent=%d stalls=%d;", second, sum, status.Local, stats.Path, absent, stats.Stalls)
+		log.Printf("frame=%d sum=%016x seats=%v path=%v absent=%d;", second, sum, status.Local, match.Stats().Path, absent)
 	}
 }

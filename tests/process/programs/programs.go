@@ -5,6 +5,7 @@ package programs
 import (
 	"bytes"
 	"encoding/json"
+	"io/fs"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -21,15 +22,24 @@ import (
 // Patience is how long anything may take, on however loaded a machine.
 const Patience = 90 * time.Second
 
+const top = "../.."
+
 // Build compiles the command in a folder such as "demo", and returns its path.
 // The test must be two folders below the top of the project.
 func Build(t *testing.T, command string) string {
+	// Walking the sources makes go test forget a cached result when one of them changes.
+	require.NoError(t, filepath.WalkDir(top, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".git" && entry.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	}))
 	binary := filepath.Join(t.TempDir(), path.Base(command))
 	if runtime.GOOS == "windows" {
 		binary += ".exe"
 	}
 	build := exec.Command("go", "build", "-o", binary, ".")
-	build.Dir = filepath.Join("..", "..", command) // so that its own module's requirements apply
+	build.Dir = filepath.Join(top, command) // so that its own module's requirements apply
 	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	return binary

@@ -1,0 +1,33 @@
+package netcode
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestReturningToAPlace(t *testing.T) {
+	before := place{URL: "wss://example.com/", Code: "K7QXM4T", Secret: "mine"}
+	assert.Equal(t, before, before.returning("wss://example.com/"), "the same call leads to the same room")
+	assert.Equal(t, place{URL: "https://example.com/#k7qxm4t", Secret: "mine"}, before.returning("https://example.com/#k7qxm4t"))
+
+	elsewhere := before.returning("wss://example.com/OTHER")
+	assert.Empty(t, elsewhere.Code)
+	assert.NotContains(t, []string{"", "mine", place{}.returning("").Secret}, elsewhere.Secret)
+}
+
+func TestServerNeverSeesTheSeatsSecret(t *testing.T) {
+	opts := Options{Secret: "mine"}
+	assert.NotEqual(t, opts.derive("room"), opts.engine(nil).Secret)
+	assert.NotContains(t, opts.room().Key, "mine")
+}
+
+func TestOnLoopback(t *testing.T) {
+	for url, want := range map[string]bool{
+		"ws://127.0.0.1:8080/A": true, "http://localhost/A": true, "ws://[::1]:1/A": true, "ws://0.0.0.0:1/A": true,
+		"ws://game.localhost./A": true, "ws://[::ffff:127.0.0.1]/A": true,
+		"wss://example.com/A": false, "ws://192.168.1.2/A": false, "ws://notlocalhost/A": false, "ws://localhost.example.com/A": false,
+	} {
+		assert.Equal(t, want, onLoopback(url), url)
+	}
+}
