@@ -54,9 +54,9 @@ type Engine[S, I any] struct {
 	member   membership
 
 	application roster.Application
-	former      roster.Departure // this peer's last tenure
-	creation    rules            // this peer's, should it make the match
-	readyFor    int              // the round for which the player has said that they are ready
+	former      former
+	creation    rules // this peer's, should it make the match
+	readyFor    int   // the round for which the player has said that they are ready
 	door        door
 	intake      intake
 	feeds       []*outgoingFeed

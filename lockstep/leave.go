@@ -54,7 +54,7 @@ func (e *Engine[S, I]) depart() {
 		}
 		e.leaving.unaware = slices.Clone(e.exchange.Links)
 	} else {
-		e.reportLost(e.author.Cut(e.former.Cut))
+		e.reportCut(&roster.Roster{Stamp: exchange.Stamp{Match: e.former.match}})
 	}
 	e.reportLost(e.author.Abandon())
 	e.attendLeaving()

@@ -68,12 +68,8 @@ func (e *Engine[S, I]) sit(node *roster.Node, position float64) {
 	e.exchange.Window = e.cfg.Window
 	e.member = membership{seats: node.Self().Seats, quorate: true, quorateAt: e.uptime, tickedAt: e.now}
 	e.healing.tallies, e.healing.judged = make([]tally, 0, maxTallies), -1
-	// The sides of a split cut a stream differently, so what was lost depends on which one seats this peer.
-	if departure := node.Roster.Departure(e.former.Peer, e.former.Tenure); departure != nil {
-		e.former.Cut = departure.Cut
-	}
-	e.reportLost(e.author.Cut(e.former.Cut))
-	e.author.Sit(e.member.seats)
+	e.reportCut(&node.Roster)
+	e.author.Sit(e.member.seats, node.Self().Tenure)
 	e.reseated(&node.Roster)
 	if e.readyFor > e.sim.live.Round {
 		e.author.Signal(author.Ready)
@@ -152,12 +148,34 @@ func (e *Engine[S, I]) leastAcked() int {
 func (e *Engine[S, I]) stand(cut int) {
 	e.sim.flushRecording()
 	e.author.Stand()
-	e.former = roster.Departure{Peer: e.cfg.Self, Tenure: e.node.Self().Tenure, Cut: cut}
+	e.former = former{e.node.Roster.Match, e.node.Self().Tenure, cut}
 	e.dismissFeeds(false)
 	e.stopIntake()
 	e.node, e.intake.arrived, e.intake.void, e.sim.ends = nil, nil, true, nil
 	e.application.Tenure++
 	e.door.startSearch(e.uptime)
+}
+
+// A former is this peer's last tenure, and where it seemed to end.
+type former struct {
+	match       uint64
+	tenure, cut int
+}
+
+// reportCut reports the commands that are not in the roster's log. The sides of a split cut a stream
+// differently, so that is not known until one of them seats this peer.
+func (e *Engine[S, I]) reportCut(r *roster.Roster) {
+	e.reportLost(e.author.Cut(func(tenure int) int {
+		switch departure := r.Departure(e.cfg.Self, tenure); {
+		case departure != nil:
+			return departure.Cut
+		case r.Match != e.former.match:
+			return 0
+		case tenure == e.former.tenure:
+			return e.former.cut
+		}
+		return stream.Never
+	}))
 }
 
 func (e *Engine[S, I]) reportLost(commands [][]byte) {

@@ -32,16 +32,17 @@ const (
 )
 
 type command struct {
-	local   int
-	data    []byte
-	written int // bytes so far
-	frame   int // of its last part
+	local         int
+	data          []byte
+	written       int // bytes so far
+	frame, tenure int // of its last part
 }
 
 // An Author owns the local seats' streams.
 type Author struct {
 	queues  []queue
 	seats   stream.Seats
+	tenure  int
 	signals []Signal
 
 	waiting   []command
@@ -59,8 +60,8 @@ func New(locals int, fields []stream.Field) *Author {
 }
 
 // Sit starts new streams on the seats, in the order of the local players.
-func (a *Author) Sit(seats stream.Seats) {
-	a.seats = seats
+func (a *Author) Sit(seats stream.Seats, tenure int) {
+	a.seats, a.tenure = seats, tenure
 	for i := range a.queues {
 		a.queues[i].restart()
 	}
@@ -73,14 +74,15 @@ func (a *Author) Stand() {
 	}
 }
 
-// Cut returns the commands that the ended streams lose if they are cut at the frame, and forgets the rest.
-func (a *Author) Cut(frame int) (lost [][]byte) {
-	for _, c := range a.sent {
-		if c.frame >= frame {
-			lost = append(lost, c.data)
+// Cut returns the commands that lie past the end of their tenure's streams, and forgets them.
+func (a *Author) Cut(end func(tenure int) (frame int)) (lost [][]byte) {
+	a.sent = slices.DeleteFunc(a.sent, func(c command) bool {
+		if c.frame < end(c.tenure) {
+			return false
 		}
-	}
-	a.sent, a.sentBytes = nil, 0
+		lost, a.sentBytes = append(lost, c.data), a.sentBytes-len(c.data)
+		return true
+	})
 	return lost
 }
 
@@ -188,7 +190,7 @@ func (a *Author) writeCommands(log *stream.Log, frame, spare int) {
 		}
 		spare -= len(rest)
 		log.Append(a.seat(c.local), frame, stream.Command, rest)
-		c.frame = frame
+		c.frame, c.tenure = frame, a.tenure
 		a.sent, a.sentBytes = append(a.sent, *c), a.sentBytes+len(c.data)
 	}
 	a.waiting = slices.Delete(a.waiting, 0, done)

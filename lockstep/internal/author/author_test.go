@@ -15,7 +15,7 @@ func seated(locals int, fields []stream.Field) (*Author, *stream.Log) {
 	log := stream.NewLog(stream.NewLayout(fields, nil))
 	log.Reset(0, 0, make([][]byte, locals))
 	a := New(locals, fields)
-	a.Sit(log.Every())
+	a.Sit(log.Every(), 0)
 	return a, log
 }
 
@@ -71,5 +71,6 @@ func TestACutLosesTheCommandsThatEndPastIt(t *testing.T) {
 	}
 	require.Equal(t, append(append([]byte{1}, long...), 3), bytes.Join(written(a, log), nil))
 	a.Stand()
-	require.Equal(t, [][]byte{long, {3}}, a.Cut(2))
+	require.Equal(t, [][]byte{long, {3}}, a.Cut(func(int) int { return 2 }))
+	require.Equal(t, [][]byte{{1}}, a.Cut(func(int) int { return 0 }), "another side of a split may cut earlier")
 }
