@@ -44,6 +44,9 @@ func asRefusal(err error) *protocol.Refusal {
 	return protocol.ErrUnavailable.Because("the signaling server cannot reach the rest of its cluster; try again in a moment")
 }
 
+// moved compares by value, since the refusal may have come from another instance.
+func moved(err error) bool { return err != nil && *asRefusal(err) == *errMoved }
+
 // greet reads the client's hello and grants its wish, or returns why not.
 func (c *session) greet(r *http.Request) (refusal *protocol.Refusal) {
 	s := c.server
@@ -98,7 +101,7 @@ func (c *session) grant(r *http.Request, hello *protocol.Hello) error {
 	defer cancel()
 	for {
 		err := c.attempt(ctx, hello, request)
-		if refusal := asRefusal(err); refusal == nil || *refusal != *errMoved {
+		if !moved(err) {
 			return err
 		}
 		select {
@@ -143,7 +146,7 @@ func (c *session) joinByCode(ctx context.Context, hello *protocol.Hello, request
 	if errors.Is(err, protocol.ErrNoRoom) && (!settled || !c.server.config.Cluster.Settled()) {
 		return errMoved
 	}
-	if member == protocol.Creator || errors.Is(err, protocol.ErrNoRoom) || errors.Is(err, protocol.ErrPassword) || errors.Is(err, protocol.ErrRateLimited) {
+	if found := member > protocol.Creator || errors.Is(err, protocol.ErrFull); !found && !moved(err) {
 		c.visitor.guesses.Reserve() // runs into debt, so guessing in parallel gains nothing
 	}
 	return err

@@ -250,7 +250,9 @@ func TestGuessingIsSlow(t *testing.T) {
 	inWorld(t, server.Config{}, func(w *world) {
 		guesser, locked := w.line(), w.join(base, options{Password: "x"}).URL()
 		member := guesser.join(locked, options{Password: "x"})
-		for i := range 100 {
+		for i := range 50 {
+			guesser.join(fmt.Sprint(base, "made", i, "?create"), options{})
+			_ = guesser.refused(signaling.ErrInvalid, base+"unused?create", options{Seats: 3, Players: 2})
 			_ = guesser.refused(signaling.ErrNoRoom, fmt.Sprint(base, i), options{})
 			_ = guesser.refused(signaling.ErrPassword, locked, options{Password: fmt.Sprint(i)})
 		}
