@@ -17,7 +17,7 @@ const (
 	// Of a longer gap between calls, the rest is sleep, and counts toward no timeout.
 	longestWake = 300 * time.Millisecond
 	longestRest = 100 * time.Millisecond // between deadlines, however low the frame rate
-	choresEvery = 60 * time.Millisecond
+	choresEvery = 80 * time.Millisecond
 	maxLogBytes = 64 << 20
 )
 
@@ -187,8 +187,10 @@ func (e *Engine[S, I]) encodeInput(local int) error {
 // advance does the part of Update that touches the game's state.
 func (e *Engine[S, I]) advance() error {
 	sim := e.sim
-	if err := e.loadArrived(); err != nil || e.leaving != nil {
-		return err
+	if e.intake.arrived != nil {
+		if err := e.loadArrived(); err != nil || e.leaving != nil {
+			return err
+		}
 	}
 	runnable := sim.loaded && e.intake.arrived == nil && !e.intake.void
 	var target int

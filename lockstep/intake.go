@@ -231,7 +231,7 @@ func (e *Engine[S, I]) restartLog(snap *snapshot) {
 func (e *Engine[S, I]) loadArrived() error {
 	in, sim := &e.intake, e.sim
 	snap := in.arrived
-	if snap == nil || snap.Frame > e.confirmed {
+	if snap.Frame > e.confirmed {
 		return nil // a member's log will get there
 	}
 	in.arrived = nil

@@ -222,7 +222,7 @@ func (e *Engine[S, I]) release(due, window int) {
 	room := e.author.Waiting() > 0 && !e.exchange.Congested(e.now)
 	// The frame that must wait is scheduled too: with no delay, the others need it before they can send theirs.
 	last := min(e.head+due-1, limit)
-	for frame := max(e.head, log.Horizon(own)-delay); frame <= last; frame++ {
+	for frame := max(e.head, log.Streams[own.First()].Horizon-delay); frame <= last; frame++ {
 		e.author.Write(log, frame+delay, last-frame, room)
 	}
 	head := max(e.head, min(e.head+due, limit))

@@ -66,10 +66,8 @@ func (s *simulation[S, I]) Step(w *world[S, I], frame int, rerun bool) error {
 	f.logFrame, f.number, f.rerun, f.events = frame, w.number(frame), rerun, &s.timeline.Events
 	f.joined, f.left, f.commands = f.joined[:0], f.left[:0], f.commands[:0]
 	f.previous = append(f.previous[:0], w.inputs...)
-	for seat := range s.log.Streams {
-		if s.log.Streams[seat].Last() >= frame {
-			s.applyActions(w, seat, frame)
-		}
+	if !s.log.Quiet(frame) {
+		s.applyActions(w, frame)
 	}
 	if !w.Running {
 		for _, command := range f.commands {
@@ -101,10 +99,12 @@ func (s *simulation[S, I]) stepGame(w *world[S, I]) {
 	s.step(w.state, f)
 }
 
-func (s *simulation[S, I]) applyActions(w *world[S, I], seat, frame int) {
-	actions := &s.log.Streams[seat]
-	for i := actions.Search(frame); i < actions.Len() && actions.At(i).Frame == frame; i++ {
-		s.apply(w, seat, actions.At(i), actions.InputBefore(i))
+func (s *simulation[S, I]) applyActions(w *world[S, I], frame int) {
+	for seat := range s.log.Streams {
+		actions := &s.log.Streams[seat]
+		for i := actions.Search(frame); i < actions.Len() && actions.At(i).Frame == frame; i++ {
+			s.apply(w, seat, actions.At(i), actions.InputBefore(i))
+		}
 	}
 }
 

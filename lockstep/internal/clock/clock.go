@@ -25,7 +25,7 @@ const (
 	offsetLife = 1500 * time.Millisecond // an older measurement steers nothing
 	patience   = 1500 * time.Millisecond // how long a straggler gets to catch up unaided
 	longestGap = time.Second             // of a longer gap between calls, the rest is not owed
-	steerEvery = 60 * time.Millisecond
+	steerEvery = 80 * time.Millisecond
 
 	// NoLeader is given to Follow by the peer that leads.
 	NoLeader = -1

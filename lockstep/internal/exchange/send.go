@@ -20,13 +20,13 @@ const (
 
 // Send queues the packets that are due.
 func (x *Exchange) Send(now time.Duration) {
-	if last := x.log.Last(x.self.Seats); now >= x.quietUntil || last >= x.quietBefore {
-		x.sendDue(now, last)
+	if now >= x.quietUntil || !x.log.Quiet(x.quietBefore) {
+		x.sendDue(now)
 	}
 }
 
-func (x *Exchange) sendDue(now time.Duration, lastAction int) {
-	horizon, overdue := x.log.Horizon(x.self.Seats), false
+func (x *Exchange) sendDue(now time.Duration) {
+	horizon, lastAction, overdue := x.log.Horizon(x.self.Seats), x.log.Last(x.self.Seats), false
 	x.quietUntil, x.quietBefore = now+Heartbeat, horizon
 	for _, l := range x.Links {
 		if x.isDue(l, now, horizon, lastAction) {

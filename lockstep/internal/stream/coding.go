@@ -108,7 +108,7 @@ func (l *Log) Settle(keep bool) bool {
 			continue
 		}
 		if s.Horizon = l.horizons[seat]; s.Len() > l.lengths[seat] {
-			l.changed = min(l.changed, s.At(l.lengths[seat]).Frame)
+			l.changed, l.newest = min(l.changed, s.At(l.lengths[seat]).Frame), max(l.newest, s.Last())
 		}
 	}
 	l.open = 0

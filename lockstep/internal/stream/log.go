@@ -13,6 +13,7 @@ type Log struct {
 	first   int    // actions before this frame are forgotten
 	digest  uint64 // of the forgotten actions
 	changed int    // the earliest frame whose actions changed since TakeChanged
+	newest int // no action lies past this frame
 	scratch []byte
 
 	// What Read has taken in, until Settle.
@@ -37,7 +38,7 @@ func (l *Log) Reset(frame int, digest uint64, inputs [][]byte) {
 			base:    append(make([]byte, 0, l.layout.size), input...),
 		}
 	}
-	l.first, l.digest, l.changed = frame, digest, Never
+	l.first, l.digest, l.changed, l.newest = frame, digest, Never, -1
 }
 
 // First returns the earliest frame whose actions are still held.
@@ -64,6 +65,9 @@ func (l *Log) Complete() int {
 	return least
 }
 
+// Quiet reports that no seat has an action on or after the frame, which is true of most frames.
+func (l *Log) Quiet(frame int) bool { return l.newest < frame }
+
 // Last returns the frame of the newest action of the seats, or -1.
 func (l *Log) Last(seats Seats) int {
 	last := -1
@@ -76,7 +80,7 @@ func (l *Log) Last(seats Seats) int {
 // Append adds an action to a stream, on or after its newest. The caller then moves the horizon.
 func (l *Log) Append(seat, frame int, kind Kind, data []byte) {
 	l.Streams[seat].push(frame, kind, data, l.Weigh(kind, len(data)))
-	l.changed = min(l.changed, frame)
+	l.changed, l.newest = min(l.changed, frame), max(l.newest, frame)
 }
 
 // SetHorizon moves the horizon of the seats.

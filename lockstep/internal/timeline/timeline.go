@@ -104,7 +104,7 @@ func (t *Timeline[W]) ConfirmedAt(frame int) *W {
 // Run corrects the frames from changed on, then runs new frames up to target. A correction is always
 // finished, so the live state never moves back; new frames stop once budget steps are spent.
 func (t *Timeline[W]) Run(changed, confirmed, target, budget int) error {
-	reached := t.head
+	reached, settled := t.head, t.confirmed
 	if changed < t.head {
 		if err := t.rollBack(changed); err != nil {
 			return err
@@ -135,7 +135,11 @@ func (t *Timeline[W]) Run(changed, confirmed, target, budget int) error {
 		t.atCheck = t.game.Checks(t.live, t.head)
 		t.Counts.Steps++
 	}
-	if err := t.confirm(min(confirmed, t.head)); err != nil {
+	// Horizons come in bursts, so most calls confirm nothing.
+	if confirmed = min(confirmed, t.head); confirmed <= settled && changed >= reached {
+		return nil
+	}
+	if err := t.confirm(confirmed); err != nil {
 		return err
 	}
 	t.Events.confirm(t.confirmed)
@@ -162,9 +166,6 @@ func (t *Timeline[W]) save() error {
 // confirm checks the saved states up to the frame, and lets go of those that no rollback can need.
 func (t *Timeline[W]) confirm(frame int) error {
 	t.confirmed = max(t.confirmed, frame)
-	if recent := t.store.recent; len(recent) > 1 && recent[1].frame > frame {
-		return nil
-	}
 	for _, s := range t.store.recent {
 		if s.frame > frame {
 			break

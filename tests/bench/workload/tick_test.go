@@ -28,29 +28,46 @@ type tape struct {
 	ticks, bytes int
 }
 
+// plain is the workload's 64-byte state and nothing else, with a Step so small
+// that nearly all of a tick is the engine's.
+type plain struct{ Cells [8]uint64 }
+
+func (p *plain) Step(f *lockstep.Frame[keys]) {
+	for seat, in := range f.Inputs() {
+		p.Cells[seat%8] = p.Cells[seat%8]*31 + bit(in.Up != in.Kick)
+	}
+}
+
 func record(tb testing.TB, w Workload) *tape {
-	type peer = locksteptest.Peer[world[keys], keys]
-	t, m := new(tape), newMatch[keys](w, 1)
-	m.room.Filter = func(from, to *peer, data []byte) bool {
-		if to.Config.Self == 1 {
+	type peer = locksteptest.Peer[plain, keys]
+	t, room := new(tape), locksteptest.NewRoom[plain, keys](w.Link, 1)
+	var scripts []func(int) fields
+	for i := range w.Peers {
+		cfg := w.Config
+		cfg.Players, cfg.Create = w.Peers, i == 0
+		_, err := room.Add(&plain{}, cfg)
+		require.NoError(tb, err)
+		scripts = append(scripts, w.Inputs.player(i, 1))
+	}
+	first := room.Peers[0]
+	room.Filter = func(from, to *peer, data []byte) bool {
+		if to == first {
 			t.calls = append(t.calls, call{at: to.Now(), from: from.Config.Self, data: bytes.Clone(data)})
 		}
 		return true
 	}
-	m.room.BeforeUpdate = func(p *peer) {
-		m.press(p)
-		if p.Config.Self == 1 {
+	room.BeforeUpdate = func(p *peer) {
+		if p.Inputs[0] = (keys{}).from(scripts[p.Config.Self-1](p.Frame())); p == first {
 			t.calls, t.ticks = append(t.calls, call{at: p.Now(), input: [1]keys(p.Inputs)}), t.ticks+1
 		}
 	}
-	_, err := m.play()
-	require.NoError(tb, err)
-	t.config, t.bytes = m.players[0].Config, m.players[0].BytesSent
+	require.True(tb, room.RunUntil(time.Hour, func() bool { return first.Frame() >= w.Frames }))
+	t.config, t.bytes = first.Config, first.BytesSent
 	return t
 }
 
-func (t *tape) newEngine(tb testing.TB) *lockstep.Engine[world[keys], keys] {
-	engine, err := lockstep.New(newWorld[keys](64, nil), t.config)
+func (t *tape) newEngine(tb testing.TB) *lockstep.Engine[plain, keys] {
+	engine, err := lockstep.New(&plain{}, t.config)
 	require.NoError(tb, err)
 	for id := 2; id <= t.config.Players; id++ {
 		engine.Connect(lockstep.PeerID(id))
@@ -58,7 +75,7 @@ func (t *tape) newEngine(tb testing.TB) *lockstep.Engine[world[keys], keys] {
 	return engine
 }
 
-func replay(tb testing.TB, engine *lockstep.Engine[world[keys], keys], calls []call) (bytes int) {
+func replay(tb testing.TB, engine *lockstep.Engine[plain, keys], calls []call) (bytes int) {
 	for i := range calls {
 		c := &calls[i]
 		if c.data != nil {
