@@ -8,9 +8,3 @@
 //
 // Each takes -h. The manual is docs/demo.md.
 package main
-
-// Where the page finds the command's recordings. The dots keep them from being room codes.
-const (
-	recordPath = "record.socket"
-	replayPath = "replay.socket"
-)

@@ -127,7 +127,7 @@ func TestMatchStartsWhileItsHostIsHiddenAndOutlivesAClosedTab(t *testing.T) {
 	host.MustClose()
 	stuck := guest.until("word of the wait", func(r report) bool { return strings.HasPrefix(r.Notice, "Waiting for") })
 	alone := guest.until("play to go on", func(r report) bool { return r.Confirmed > stuck.Frame+120 })
-	t.Logf("%+v", alone)
+	assert.Equal(t, alone.Names[0]+" is away. The seat is kept.", alone.Notice)
 }
 
 func TestLateJoinerAndSpectator(t *testing.T) {
