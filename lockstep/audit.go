@@ -31,8 +31,8 @@ func (s *simulation[S, I]) audit(w *world[S, I]) error {
 		name    string
 		restore func() error
 	}{
-		{"a rollback", func() error { return s.restoreState(w.state, before) }},
-		{"a snapshot round trip", func() error { return s.loadState(w.state, snapshot) }},
+		{"a rollback", func() error { return s.restoreState(before) }},
+		{"a snapshot round trip", func() error { return s.loadState(snapshot) }},
 	} {
 		if err := way.restore(); err != nil {
 			return fmt.Errorf("frame %d: %w", f.number, err)

@@ -15,6 +15,7 @@ import (
 type simulation[S, I any] struct {
 	cfg             Config
 	identity        identity
+	restored        func() // the live state's hook
 	step            func(*S, *Frame[I])
 	inputs          *wire.Codec[I]
 	fields          []stream.Field
@@ -51,6 +52,10 @@ func newSimulation[S, I any, G Game[S, I]](state G, cfg Config) (s *simulation[S
 	}
 	s = &simulation[S, I]{step: func(state *S, f *Frame[I]) { G(state).Step(f) }}
 	s.live = &world[S, I]{state: state, sitters: new(sitters)}
+	s.restored = func() {}
+	if game, ok := any(state).(interface{ Restored() }); ok {
+		s.restored = game.Restored
+	}
 	s.timeline = timeline.New(s, s.live)
 	s.timeline.Events.Report, s.sums.shared = s.report, feed.NoSum
 	if s.cfg, err = cfg.withDefaults(); err != nil {
@@ -223,25 +228,19 @@ func (s *simulation[S, I]) Copy(saved, live *world[S, I]) error {
 
 func (s *simulation[S, I]) Restore(live, saved *world[S, I]) error {
 	live.copyAround(saved)
-	return s.restoreState(live.state, saved.state)
+	return s.restoreState(saved.state)
 }
 
 func (w *world[S, I]) copyAround(from *world[S, I]) {
 	w.inputs, w.progress, w.sitters, w.result = append(w.inputs[:0], from.inputs...), from.progress, from.sitters, from.result
 }
 
-func (s *simulation[S, I]) restoreState(live, saved *S) error {
-	err := s.exact.Restore(live, saved)
+func (s *simulation[S, I]) restoreState(saved *S) error {
+	err := s.exact.Restore(s.live.state, saved)
 	if err == nil {
-		restored(live)
+		s.restored()
 	}
 	return err
-}
-
-func restored[S any](state *S) {
-	if game, ok := any(state).(interface{ Restored() }); ok {
-		game.Restored()
-	}
 }
 
 func (s *simulation[S, I]) Checks(w *world[S, I], frame int) bool {

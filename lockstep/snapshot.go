@@ -190,7 +190,7 @@ func (s *simulation[S, I]) load(snap *snapshot) error {
 		}
 	}
 	if w.Round > 0 {
-		if err := s.loadState(w.state, snap.state); err != nil {
+		if err := s.loadState(snap.state); err != nil {
 			return fmt.Errorf("%w: %w", errBadSnapshot, err)
 		}
 		if sum, err := s.hash(w.state); err != nil || sum != snap.Checksum {
@@ -208,10 +208,10 @@ func (s *simulation[S, I]) load(snap *snapshot) error {
 	return nil
 }
 
-func (s *simulation[S, I]) loadState(state *S, data []byte) error {
-	err := s.exact.Unmarshal(data, state)
+func (s *simulation[S, I]) loadState(data []byte) error {
+	err := s.exact.Unmarshal(data, s.live.state)
 	if err == nil {
-		restored(state)
+		s.restored()
 	}
 	return err
 }

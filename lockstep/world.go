@@ -220,7 +220,7 @@ func (s *simulation[S, I]) startIfReady(w *world[S, I], frame int) error {
 func (s *simulation[S, I]) initRound(w *world[S, I]) error {
 	s.resized = true
 	if s.touched && s.initial != nil {
-		if err := s.restoreState(w.state, s.initial); err != nil {
+		if err := s.restoreState(s.initial); err != nil {
 			return err
 		}
 	}
