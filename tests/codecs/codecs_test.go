@@ -15,7 +15,7 @@ func TestEveryCodecGivesTheValueBack(t *testing.T) {
 	require.Len(t, contests, len(messages.Workload)+len(messages.Others))
 	for typ, newContest := range contests {
 		for i, e := range newContest() {
-			_, err := e.run(samples + 1) // ends on the first sample, decoded over the others
+			err := e.run(samples + 1) // ends on the first sample, decoded over the others
 			require.NoError(t, err)
 			sent, received := e.leaves()
 			require.Len(t, received, len(sent), "%v by %s", typ, codecNames[i])
@@ -44,7 +44,7 @@ func TestWorkloadSizesAndAllocations(t *testing.T) {
 		c := contests[typ]()
 		for _, e := range c[generated:] {
 			assert.Equal(t, sizes[i], e.meanBytes(), typ)
-			assert.Equal(t, strings[i]*samples, testing.AllocsPerRun(5, func() { _, _ = e.run(samples) }), typ)
+			assert.Equal(t, strings[i]*samples, testing.AllocsPerRun(5, func() { _ = e.run(samples) }), typ)
 		}
 	}
 }

@@ -18,8 +18,8 @@ const generated, noSetUp = 3, 4
 // An entrant is one codec with the samples of one message.
 type entrant struct {
 	encoded [][]byte
-	run     func(rounds int) (last []byte, err error) // encodes and decodes that many samples
-	leaves  func() (sent, received []reflect.Value)   // of the first sample, and of the last decoded
+	run     func(rounds int) error                  // encodes and decodes that many samples
+	leaves  func() (sent, received []reflect.Value) // of the first sample, and of the last decoded
 	rounded bool
 }
 
@@ -71,7 +71,7 @@ func enter[T any](in []T, run loop[T], rounded bool) entrant {
 	}
 	return entrant{
 		encoded: encoded,
-		run:     func(rounds int) ([]byte, error) { return run(in, encoded, out, buf, rounds) },
+		run:     func(rounds int) error { _, err := run(in, encoded, out, buf, rounds); return err },
 		leaves: func() (sent, received []reflect.Value) {
 			return leavesOf(reflect.ValueOf(&in[0])), leavesOf(reflect.ValueOf(out))
 		},

@@ -20,7 +20,7 @@ import (
 //go:generate ./generate.sh
 
 func main() {
-	only := flag.String("only", "", "time only the messages whose names contain this")
+	only := flag.String("only", "", "time only the messages whose names contain this, or State for copies and hashes")
 	passes := flag.Int("passes", 200, "keep the best of this many passes of a millisecond")
 	states := flag.String("states", "", "measure deltas on this CSV `file` of frame,disc,team,x,y,vx,vy")
 	boards := flag.String("chess", "", "measure the chess example on this `file` of FEN lines")
@@ -31,6 +31,9 @@ func main() {
 		if len(types) > 0 {
 			must(compare(types, *passes))
 		}
+	}
+	if strings.Contains("State", *only) {
+		timeStates(*passes)
 	}
 	if *states != "" {
 		must(measureDeltas(*states))
@@ -51,7 +54,11 @@ func compare(types []reflect.Type, passes int) error {
 	var logTimes [len(codecNames)]float64
 	for _, t := range types {
 		row := contests[t]()
-		times, err := bestTimes(row, passes)
+		var runs []func(rounds int) error
+		for _, e := range row {
+			runs = append(runs, e.run)
+		}
+		times, err := bestTimes(runs, samples, passes)
 		if err != nil {
 			return fmt.Errorf("%v: %w", t, err)
 		}
@@ -73,24 +80,20 @@ func compare(types []reflect.Type, passes int) error {
 	return nil
 }
 
-// bestTimes returns each codec's nanoseconds for one encode and one decode. The codecs take
-// turns in short passes, so that a busy machine treats them alike.
-func bestTimes(row contest, passes int) (best [len(codecNames)]float64, err error) {
-	for i := range best {
-		best[i] = 1e5
-	}
-	for pass := range passes + 1 {
-		for i, c := range row {
-			rounds := (int(1e6/best[i])/samples + 1) * samples
+// bestTimes returns each run's nanoseconds for one round, doing a multiple of unit rounds at a
+// time. The runs take turns in short passes, so that a busy machine treats them alike.
+func bestTimes(runs []func(rounds int) error, unit, passes int) ([]float64, error) {
+	best := slices.Repeat([]float64{math.Inf(1)}, len(runs))
+	runtime.GC()
+	for range passes + 1 {
+		for i, run := range runs {
+			rounds := (int(1e6/best[i])/unit + 1) * unit
 			start := time.Now()
-			if _, err := c.run(rounds); err != nil {
-				return best, fmt.Errorf("%s: %w", codecNames[i], err)
+			if err := run(rounds); err != nil {
+				return nil, err
 			}
-			if each := float64(time.Since(start)) / float64(rounds); pass == 0 || each < best[i] {
-				best[i] = each
-			}
+			best[i] = min(best[i], float64(time.Since(start))/float64(rounds))
 		}
 	}
-	runtime.GC()
 	return best, nil
 }
