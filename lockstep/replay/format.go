@@ -2,15 +2,15 @@ package replay
 
 // A file is a signature, a version byte and records:
 //
-//	kind     1 byte
-//	frame    signed varint, the difference from the previous record's
+//	head     signed varint: 4 * (step - the last step of this kind) + kind
 //	length   unsigned varint
-//	check    low 2 bytes of the running CRC
+//	check    2 bytes
 //	data     length bytes
-//	check    4 bytes of the running CRC
+//	check    2 bytes
 //
-// The CRC runs over the whole file except the checks, so a missing record is noticed
-// too. The first check tells a damaged length from a file that was cut off.
+// A step is a record's frame less the previous record's. A check is the low half of a
+// CRC that runs over the whole file but the checks, so each also covers all before it.
+// The first tells a damaged length from a file that was cut off.
 
 import (
 	"bytes"
@@ -28,13 +28,12 @@ const (
 	// A transfer in text mode changes the line end, and so the signature.
 	signature = "Instep\r\n"
 	version   = 1
-
-	shortCheck = 2
-	fullCheck  = 4
+	checkSize = 2
+	kindBits  = 2
 )
 
 // kinds pins the file's numbering, which must outlive the engine's.
-var kinds = []lockstep.RecordKind{lockstep.RecordOpening, lockstep.RecordRestart, lockstep.RecordKeyframe, lockstep.RecordFrames}
+var kinds = [1 << kindBits]lockstep.RecordKind{lockstep.RecordOpening, lockstep.RecordRestart, lockstep.RecordKeyframe, lockstep.RecordFrames}
 
 var errCut = errors.New("cut off")
 
@@ -42,11 +41,12 @@ var errCut = errors.New("cut off")
 type cursor struct {
 	crc   uint32
 	frame int
+	steps [len(kinds)]int64
 }
 
-func (c *cursor) sum(data []byte) (check [fullCheck]byte) {
+func (c *cursor) sum(data []byte) (check [checkSize]byte) {
 	c.crc = crc32.Update(c.crc, crc32.IEEETable, data)
-	binary.LittleEndian.PutUint32(check[:], c.crc)
+	binary.LittleEndian.PutUint16(check[:], uint16(c.crc))
 	return check
 }
 
@@ -57,13 +57,12 @@ func (c *cursor) appendHeader(out []byte) []byte {
 }
 
 func (c *cursor) appendRecord(out []byte, r lockstep.Record) []byte {
-	start := len(out)
-	out = append(out, byte(1+slices.Index(kinds, r.Kind)))
-	out = binary.AppendVarint(out, int64(r.Frame-c.frame))
+	start, kind, step := len(out), slices.Index(kinds[:], r.Kind), int64(r.Frame-c.frame)
+	out = binary.AppendVarint(out, (step-c.steps[kind])<<kindBits|int64(kind))
 	out = binary.AppendUvarint(out, uint64(len(r.Data)))
-	c.frame = r.Frame
+	c.frame, c.steps[kind] = r.Frame, step
 	check := c.sum(out[start:])
-	out = append(append(out, check[:shortCheck]...), r.Data...)
+	out = append(append(out, check[:]...), r.Data...)
 	check = c.sum(r.Data)
 	return append(out, check[:]...)
 }
@@ -96,37 +95,39 @@ func parse(file []byte) (records []lockstep.Record, cut bool, err error) {
 }
 
 func (c *cursor) readRecord(in []byte) (r lockstep.Record, rest []byte, err error) {
-	step, stepSize := binary.Varint(in[1:])
-	length, lengthSize := binary.Uvarint(in[1+max(stepSize, 0):])
+	head, headSize := binary.Varint(in)
+	length, lengthSize := binary.Uvarint(in[max(headSize, 0):])
 	switch {
-	case stepSize < 0 || lengthSize < 0:
+	case headSize < 0 || lengthSize < 0:
 		return r, nil, errors.New("has an overlong number")
-	case stepSize == 0 || lengthSize == 0:
+	case headSize == 0 || lengthSize == 0:
 		return r, nil, errCut
 	}
-	if _, rest, err = c.readChecked(in, uint64(1+stepSize+lengthSize), shortCheck); err != nil {
+	if _, rest, err = c.readChecked(in, uint64(headSize+lengthSize)); err != nil {
 		return r, nil, err
 	}
-	kind := int(in[0]) - 1
-	if kind < 0 || kind >= len(kinds) || step < int64(-c.frame) || step > int64(math.MaxInt32-c.frame) {
-		return r, nil, errors.New("has an impossible kind or frame")
+	kind := head & (1<<kindBits - 1)
+	c.steps[kind] += head >> kindBits
+	frame := int64(c.frame) + c.steps[kind]
+	if frame < 0 || frame > math.MaxInt32 {
+		return r, nil, errors.New("has an impossible frame")
 	}
-	c.frame += int(step)
+	c.frame = int(frame)
 	r.Kind, r.Frame = kinds[kind], c.frame
-	r.Data, rest, err = c.readChecked(rest, length, fullCheck)
+	r.Data, rest, err = c.readChecked(rest, length)
 	return r, rest, err
 }
 
-func (c *cursor) readChecked(in []byte, length uint64, checkSize int) (data, rest []byte, err error) {
+func (c *cursor) readChecked(in []byte, length uint64) (data, rest []byte, err error) {
 	if len(in) < checkSize || length > uint64(len(in)-checkSize) {
 		return nil, nil, errCut
 	}
 	data, rest = in[:length], in[length:]
-	if check := c.sum(data); bytes.HasPrefix(rest, check[:checkSize]) {
+	if check := c.sum(data); bytes.HasPrefix(rest, check[:]) {
 		return data, rest[checkSize:], nil
 	}
 	// After a power cut, a file system may leave zeros where the last writes should be.
-	if len(rest) > fullCheck && len(bytes.TrimRight(rest, "\x00")) < checkSize {
+	if len(rest) > checkSize && len(bytes.TrimRight(rest, "\x00")) < checkSize {
 		return nil, nil, errCut
 	}
 	return nil, nil, errors.New("fails its check")

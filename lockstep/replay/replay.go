@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/instep-netcode/instep/lockstep"
 )
@@ -35,6 +36,9 @@ func NewRecorder(w io.Writer) *Recorder { return &Recorder{out: w} }
 
 // Record is for the engine to call. It makes one Write.
 func (r *Recorder) Record(record lockstep.Record) error {
+	if !slices.Contains(kinds[:], record.Kind) {
+		return fmt.Errorf("replay: the format has no record of kind %d", record.Kind)
+	}
 	r.buffer = r.buffer[:0]
 	if record.Kind == lockstep.RecordOpening {
 		if r.started {

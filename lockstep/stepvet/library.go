@@ -69,8 +69,8 @@ var hazardous = []struct {
 	{inputOutput, match(`log(/slog)?`, `(Logger\.)?(Print|Output|Log|Debug|Info|Warn|Error)(f|ln|Context|Attrs)?`, ``)},
 	{inputOutput, match(`fmt|io/ioutil`, `(Print|Scan).*|(Read|Write|Temp)(File|Dir)`, ``)},
 	{inputOutput, match(ebiten+`(/audio|/inpututil|/ebitenutil)?`, `.*`, `(GeoM|ColorM|ColorScale|Key)\..*|Image\.(Bounds|Size)`)},
-	{unstableSort, match(`sort|(golang\.org/x/exp/)?slices`, `Slice|SortFunc|SortedFunc`, ``)},
-	{unstableSort, match(`sort`, `Sort`, ``)},
+	{unstableSort, match(`(golang\.org/x/exp/)?slices`, `SortFunc|SortedFunc`, ``)},
+	{unstableSort, match(`sort`, `Sort|Slice`, ``)},
 	{inexactMath, match(`math`, `A?(?i:sin|cos|tan)h?|Atan2|Sincos|Exp(2|m1)?|Log(2|10|1p)?|Pow|Hypot|Cbrt|Erfc?(inv)?|Gamma|Lgamma|[JY][01n]`, ``)},
 	{inexactMath, match(`math/cmplx`, `.*`, `Conj|Inf|NaN|Is.*`)},
 	{inexactMath, match(`math/rand(/v2)?`, `Rand\.(Norm|Exp)Float64|Zipf\.Uint64`, ``)},
@@ -99,9 +99,14 @@ var readers = []rule{
 var (
 	onceRule = match(`sync`, `Once\.Do|Once(Func|Value|Values)`, ``)
 	// valueSorts leave no trace of the order in which their elements came.
-	valueSorts = match(`sort|(golang\.org/x/exp/)?slices`, `Ints|Strings|Float64s|Sort|Sorted|(Int|String|Float64)Slice\.Sort`, ``)
-	sorts      = match(`sort|(golang\.org/x/exp/)?slices`, `Slice(Stable)?|Sort(ed)?(Stable)?Func|Sort|Stable`, ``)
-	mapCopies  = match(`maps`, `Collect|Insert`, ``)
+	valueSorts   = match(`sort|(golang\.org/x/exp/)?slices`, `Ints|Strings|Float64s|Sort|Sorted|(Int|String|Float64)Slice\.Sort`, ``)
+	sorts        = match(`sort|(golang\.org/x/exp/)?slices`, `Slice(Stable)?|Sort(ed)?(Stable)?Func|Sort|Stable`, ``)
+	reversal     = match(`sort`, `Reverse`, ``)
+	comparisons  = match(`cmp|strings|bytes|slices|sort`, `Compare|Less|(Int|String|Float64)Slice\.Less`, ``)
+	collect      = match(`slices`, `Collect|AppendSeq`, ``)
+	mapSequences = match(`maps`, `Keys|Values|All`, ``)
+	mapValues    = match(`maps`, `Values`, ``)
+	mapCopies    = match(`maps`, `Collect|Insert`, ``)
 )
 
 func anyCovers(rules []rule, object types.Object) bool {

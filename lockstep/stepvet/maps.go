@@ -15,6 +15,7 @@ type mapLoop struct {
 	*scanner
 	cursor     inspector.Cursor
 	loop       *ast.RangeStmt
+	table      ast.Expr
 	key, value *types.Var
 
 	totals    []total
@@ -31,7 +32,10 @@ type total struct {
 
 func (s *scanner) orderFree(c inspector.Cursor) bool {
 	loop := c.Node().(*ast.RangeStmt)
-	m := &mapLoop{scanner: s, cursor: c, loop: loop, key: s.variable(loop.Key), value: s.variable(loop.Value), accounted: map[ast.Node]bool{}}
+	m := &mapLoop{scanner: s, cursor: c, loop: loop, table: loop.X, key: s.variable(loop.Key), value: s.variable(loop.Value), accounted: map[ast.Node]bool{}}
+	if sequence, ok := loop.X.(*ast.CallExpr); ok && s.calls(sequence, mapSequences) {
+		m.table = sequence.Args[0]
+	}
 	if s.calls(loop.X, mapValues) {
 		m.key, m.value = nil, m.key
 	}
@@ -46,8 +50,6 @@ func (s *scanner) orderFree(c inspector.Cursor) bool {
 	return loop.Tok != token.ASSIGN && len(m.exits) <= 1 && (len(m.exits) == 0 || !m.changes) && !m.readsTotals()
 }
 
-var mapValues = match(`maps`, `Values`, ``)
-
 func (m *mapLoop) allows(c inspector.Cursor) bool {
 	switch n := c.Node().(type) {
 	case *ast.AssignStmt:
@@ -59,8 +61,8 @@ func (m *mapLoop) allows(c inspector.Cursor) bool {
 		return m.private(n) || m.allowsAssignment(c, n.X, token.ADD_ASSIGN, nil)
 	case *ast.CallExpr:
 		if m.builtin(n) == "delete" {
-			return m.variable(n.Args[1]) == m.key && m.ownEntry(n.Args[0]) || m.private(n) ||
-				!same(n.Args[0], m.loop.X) && m.addTotal(n.Args[0], "delete")
+			return m.isKey(n.Args[1]) && m.ownEntry(n.Args[0]) || m.private(n) ||
+				!same(n.Args[0], m.table) && m.addTotal(n.Args[0], "delete")
 		}
 		return m.private(n)
 	case *ast.ReturnStmt:
@@ -81,7 +83,7 @@ func (m *mapLoop) private(n ast.Node) bool {
 		if w.root == nil || !within(w.root.Pos(), m.loop) {
 			return false
 		}
-		if w.depth > 0 && (w.root == m.key || w.root == m.value) && !m.ownEntry(m.loop.X) {
+		if w.depth > 0 && (w.root == m.key || w.root == m.value) && !m.ownEntry(m.table) {
 			return false
 		}
 	}
@@ -150,7 +152,7 @@ func (m *mapLoop) indexedByKey(e ast.Expr) ast.Expr {
 	case *ast.SelectorExpr:
 		return m.indexedByKey(e.X)
 	case *ast.IndexExpr:
-		if m.key != nil && m.variable(e.Index) == m.key {
+		if m.isKey(e.Index) {
 			return e.X
 		}
 		return m.indexedByKey(e.X)
@@ -158,11 +160,13 @@ func (m *mapLoop) indexedByKey(e ast.Expr) ast.Expr {
 	return nil
 }
 
+func (m *mapLoop) isKey(e ast.Expr) bool { return m.key != nil && m.variable(e) == m.key }
+
 func (m *mapLoop) ownEntry(table ast.Expr) bool { return m.addTotal(table, "by key") }
 
 func (m *mapLoop) addTotal(place ast.Expr, way string, alsoAccounted ...ast.Expr) bool {
 	if element, ok := place.(*ast.IndexExpr); ok && way != "by key" {
-		if same(element.X, m.loop.X) {
+		if same(element.X, m.table) {
 			return false // Whether the loop sees the change depends on the order.
 		}
 		place = element.X
@@ -183,7 +187,7 @@ func (m *mapLoop) readsTotals() (reads bool) {
 			return !ok
 		}
 		for _, t := range m.totals {
-			if element, ok := e.(*ast.IndexExpr); ok && t.way == "by key" && same(element.X, t.place) && m.variable(element.Index) == m.key {
+			if element, ok := e.(*ast.IndexExpr); ok && t.way == "by key" && same(element.X, t.place) && m.isKey(element.Index) {
 				return false
 			}
 			reads = reads || same(e, t.place) || m.passesOwner(e, t)

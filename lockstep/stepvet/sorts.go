@@ -26,8 +26,6 @@ func (s *scanner) excused(k kind, c inspector.Cursor) bool {
 	}
 }
 
-var collect = match(`slices`, `Collect|AppendSeq`, ``)
-
 // orderForgotten reports whether the map-ordered sequence at c loses its order.
 func (s *scanner) orderForgotten(c inspector.Cursor) bool {
 	role, index := c.ParentEdge()
@@ -88,11 +86,6 @@ func (s *scanner) sortsFully(n ast.Node) bool {
 	}
 	return s.functionComparesFully(less, element)
 }
-
-var (
-	reversal    = match(`sort`, `Reverse`, ``)
-	comparisons = match(`cmp|strings|bytes|slices|sort`, `Compare|Less|(Int|String|Float64)Slice\.Less`, ``)
-)
 
 func (s *scanner) comparesFully(comparison ast.Expr, element types.Type) bool {
 	switch e := ast.Unparen(comparison).(type) {

@@ -162,7 +162,7 @@ func (s *Screen) Update() error {
 	switch {
 	case inpututil.IsKeyJustPressed(ebiten.KeyR):
 		s.match.SetReady(true)
-	case inpututil.IsKeyJustPressed(ebiten.KeyEnter):
+	case inpututil.IsKeyJustPressed(ebiten.KeyEnter) && s.match.Phase() == lockstep.InLobby:
 		refusal = s.match.Start()
 	case inpututil.IsMouseButtonJustPressed(ebiten.MouseButtonLeft):
 		s.order.Corner, s.order.Opposite = cursor, cursor

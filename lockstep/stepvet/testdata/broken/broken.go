@@ -145,6 +145,9 @@ func (w *World) maps(f *lockstep.Frame[bool]) int {
 	for id := range w.Units { // want `map order`
 		delete(w.Units, id+1)
 	}
+	for u := range maps.Values(w.Units) { // want `map order`
+		delete(w.Units, u.Serial+1)
+	}
 	for id := range w.Units { // want `map order`
 		f.Emit(id)
 	}
