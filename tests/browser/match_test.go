@@ -204,7 +204,16 @@ func TestLockedDoublesWithKick(t *testing.T) {
 
 func TestBadLinkCausesRollbacksButNoDesync(t *testing.T) {
 	p := launch(t).open(serve(t, "-link", "far"), small)
+	p.MustEval(`() => {
+		const start = AudioBufferSourceNode.prototype.start
+		window.sounds = 0
+		AudioBufferSourceNode.prototype.start = function () {
+			if (this.buffer.getChannelData(0).some(sample => sample > 0.1)) sounds++
+			start.call(this)
+		}
+	}`)
 	p.press("Play the bot")
+	p.until("sounds", func(report) bool { return p.MustEval(`() => sounds`).Int() >= 3 })
 	p.until("rollbacks", func(r report) bool { return r.Rollbacks > 5 && r.Confirmed > 240 })
 	p.key(input.KeyL)
 	r := p.report()

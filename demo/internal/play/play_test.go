@@ -2,6 +2,7 @@ package play_test
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -16,6 +17,7 @@ import (
 	"github.com/instep-netcode/instep/lockstep"
 	"github.com/instep-netcode/instep/lockstep/netsim"
 	"github.com/instep-netcode/instep/netcode"
+	"github.com/instep-netcode/instep/netcode/ease"
 	"github.com/instep-netcode/instep/signaling"
 	"github.com/instep-netcode/instep/wire"
 )
@@ -42,6 +44,41 @@ func TestPracticePlaysRematchesOverABadLink(t *testing.T) {
 			assert.Zero(t, match.Stats().Desyncs)
 		})
 	}
+}
+
+// A mallet never moves faster than 3.5 units a frame, so a longer step on the screen is a snap.
+func TestEasingHidesRealRollbacks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		options := play.Options("Me")
+		options.Link = netsim.Awful
+		match, bot, err := play.Practice(t.Context(), options)
+		require.NoError(t, err)
+		defer bot.Close()
+		defer match.Close()
+
+		var point ease.Point[[1]float64]
+		var plain, eased []float64
+		for ; match.Frame() < 3600; time.Sleep(time.Second / 144) {
+			_, err := bot.Tick()
+			require.NoError(t, err)
+			_, err = match.Update(hockey.Input{})
+			require.NoError(t, err)
+			if prev, next, blend := match.View(); match.Frame() > 60 {
+				from, to := prev.Mallets[1].Pos.X.Float(), next.Mallets[1].Pos.X.Float()
+				plain = append(plain, from+(to-from)*blend)
+				eased = append(eased, point.At(time.Now(), match.Frame(), [1]float64{from}, [1]float64{to}, blend)[0])
+			}
+		}
+		longestStep := func(path []float64) (longest float64) {
+			for i := range path[1:] {
+				longest = max(longest, math.Abs(path[i+1]-path[i]))
+			}
+			return longest
+		}
+		t.Log("longest steps, plain and eased:", longestStep(plain), longestStep(eased))
+		assert.Greater(t, longestStep(plain), 3.5)
+		assert.Less(t, longestStep(eased), longestStep(plain)/2)
+	})
 }
 
 func TestEveryInvitationLeadsBackToItsRoom(t *testing.T) {
