@@ -165,7 +165,7 @@ func decodeLength(r *Reader, n *schema.Node, least int) (int, error) {
 
 func (s *step) decodeElements(r *Reader, first mem.Ptr, count int) error {
 	if s.bytes {
-		r.Raw(mem.Bytes(first, uintptr(count)))
+		r.Raw(mem.Bytes(first, uintptr(count)*s.elem.size))
 		return r.fault()
 	}
 	done := 0

@@ -146,7 +146,7 @@ func (s *step) encodeBytes(w *Writer, data []byte) error {
 
 func (s *step) encodeElements(w *Writer, first mem.Ptr, count int) error {
 	if s.bytes {
-		w.Raw(mem.Bytes(first, uintptr(count)))
+		w.Raw(mem.Bytes(first, uintptr(count)*s.elem.size))
 		return nil
 	}
 	done := 0

@@ -59,7 +59,8 @@ func (e *Exact[T]) Restore(dst, src *T) error { return e.copy(dst, src, true) }
 
 func (e *Exact[T]) copy(dst, src *T, keep bool) error {
 	if e.wide.node.Shallow {
-		*dst = *src
+		// For *dst = *src the compiler must allow for overlap, and copies 64 KB at half this speed.
+		mem.At[[1]T](mem.Of(dst))[0] = *src
 		return nil
 	}
 	if err := e.copier.Copy(mem.Of(dst), mem.Of(src), keep); err != nil {

@@ -111,7 +111,7 @@ func (c *compiler) expand(p *program, n *schema.Node, offset uintptr, path strin
 			s.bits, s.padded = n.ElementBits()
 			s.batched = n.Elem.Fixed && n.Elem.Shallow && !s.padded && s.elem.batches()
 			s.padded = s.padded && n.Kind != schema.Array
-			if s.bytes = n.Elem.IsByte(); s.bytes && n.Kind == schema.String {
+			if s.bytes = n.Elem.IsVerbatim(); s.bytes && n.Kind == schema.String {
 				s.kind = textStep
 			}
 		}

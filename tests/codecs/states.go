@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"reflect"
 
@@ -79,7 +80,7 @@ func timeState[T any](name string, live *T, ringSize, passes int) {
 	must(err)
 	fmt.Printf("| %s |", name)
 	for _, ns := range times {
-		fmt.Printf(" %.4g |", ns/1000)
+		fmt.Printf(" %.*f |", max(0, 2-int(math.Floor(math.Log10(ns/1000)))), ns/1000)
 	}
 	fmt.Println()
 }

@@ -11,6 +11,9 @@ import (
 // Ptr is the address of a value whose type the caller knows.
 type Ptr = unsafe.Pointer
 
+// LittleEndian is whether this machine keeps numbers in the order that wire does.
+var LittleEndian = binary.NativeEndian.Uint16([]byte{1, 0}) == 1
+
 // Slice is the memory of any slice.
 type Slice struct {
 	Data     Ptr

@@ -110,6 +110,15 @@ func (e *Entries) Adopt(i int, old *Entries) bool {
 	return found
 }
 
+// PointerIn returns what the Map of pointers at p has under key i, and whether it has the key.
+func (e *Entries) PointerIn(p mem.Ptr, i int) (mem.Ptr, bool) {
+	e.held = *mem.At[mem.Ptr](p)
+	if value := e.heldMap.MapIndex(e.keyList.Index(e.order[i])); value.IsValid() {
+		return value.UnsafePointer(), true
+	}
+	return nil, false
+}
+
 // Store makes the Map at p hold these entries and no others.
 func (e *Entries) Store(p mem.Ptr) {
 	if e.held = *mem.At[mem.Ptr](p); e.held == nil {

@@ -193,8 +193,12 @@ func (n *Node) VariantOf(p mem.Ptr) (int, error) {
 func (n *Node) IsLeaf() bool { return n.Kind <= Mix }
 
 // IsByte reports whether n is a byte that is sent as it is.
-func (n *Node) IsByte() bool {
-	return n.Kind == Int && n.Size == 1 && n.Top == 0xff && n.Min == 0 && !n.Hooked
+func (n *Node) IsByte() bool { return n.Size == 1 && n.IsVerbatim() }
+
+// IsVerbatim reports whether n is a number whose memory is its encoding on this machine.
+func (n *Node) IsVerbatim() bool {
+	whole := n.Kind == Float || n.Kind == Int && n.Top == ones(8*int(n.Size)) && n.Width == 8*int(n.Size) && n.Min == 0
+	return whole && !n.Hooked && (n.Size == 1 || mem.LittleEndian)
 }
 
 // ElementBits returns the least that one element of a String, Slice or Map takes, and

@@ -163,6 +163,9 @@ func (p *deepPart) entries(dst, src mem.Ptr, keep bool, nest schema.Nesting) err
 		from.Store(dst)
 		return nil
 	}
+	if n.Elem.Kind == schema.Pointer {
+		return p.pointerEntries(dst, from, keep, nest)
+	}
 	old, to := n.EntriesOf(dst).Sort(), n.NewEntries(from.Len())
 	defer old.Release()
 	defer to.Release()
@@ -174,6 +177,26 @@ func (p *deepPart) entries(dst, src mem.Ptr, keep bool, nest schema.Nesting) err
 		}
 	}
 	to.Store(dst)
+	return nil
+}
+
+// pointerEntries needs no sorting, as looking up a pointer does not allocate.
+func (p *deepPart) pointerEntries(dst mem.Ptr, entries *schema.Entries, keep bool, nest schema.Nesting) error {
+	old := mem.Value(p.node.Type, dst)
+	changed := old.IsNil() || old.Len() != entries.Len()
+	for i := range entries.Len() {
+		had, existed := entries.PointerIn(dst, i)
+		to := (*mem.Ptr)(entries.Value(i))
+		from := *to
+		*to = had
+		if err := p.elem.run(mem.Of(to), mem.Of(mem.Hide(&from)), keep, nest); err != nil {
+			return fault.In(entries.Step(i), err)
+		}
+		changed = changed || !existed || *to != had
+	}
+	if changed {
+		entries.Store(dst)
+	}
 	return nil
 }
 

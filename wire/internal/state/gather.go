@@ -8,8 +8,6 @@ import (
 	"github.com/instep-netcode/instep/wire/internal/schema"
 )
 
-var littleEndian = binary.NativeEndian.Uint16([]byte{1, 0}) == 1
-
 // A gather copies a run of numbers from memory to their image. Over an array it does each
 // move for a whole batch of elements, so that choosing the move costs nothing per element.
 type gather struct {
@@ -33,7 +31,7 @@ type probe struct {
 
 func (g *gather) add(n *schema.Node, offset uintptr) {
 	m := move{from: offset, to: g.size, size: max(n.Size, uintptr(n.Width/8))}
-	if m.size != n.Size || !littleEndian && n.Size > 1 {
+	if m.size != n.Size || !mem.LittleEndian && n.Size > 1 {
 		m.convert = n
 	}
 	g.size += m.size
