@@ -179,11 +179,3 @@ func agree(t *testing.T, players ...*player) {
 	}
 	assert.Len(t, slices.Compact(sums), 1, "checksums of frame %d", at)
 }
-
-// take waits until each player's worst path is that one.
-func take(t *testing.T, within time.Duration, path netcode.Path, players ...*player) {
-	t.Helper()
-	eventually(t, within, path.String()+" path", func() bool {
-		return !slices.ContainsFunc(players, func(p *player) bool { s := p.Stats(); return len(s.Peers) == 0 || s.Path != path })
-	})
-}

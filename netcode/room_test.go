@@ -6,6 +6,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -107,6 +108,14 @@ func (n *internet) match(count int, opts netcode.Options) (players []*player, ho
 func (n *internet) unplug(host *testnet.Host) {
 	host.CutTCP(true)
 	n.Drop(func(from, to string) bool { return from == host.IP || to == host.IP })
+}
+
+// take waits until each player's worst path is that one.
+func take(t *testing.T, within time.Duration, path netcode.Path, players ...*player) {
+	t.Helper()
+	eventually(t, within, path.String()+" path", func() bool {
+		return !slices.ContainsFunc(players, func(p *player) bool { s := p.Stats(); return len(s.Peers) == 0 || s.Path != path })
+	})
 }
 
 func stalls(players []*player) (total int) {

@@ -256,10 +256,11 @@ func (l *Link) answer(s signal) error {
 func (l *Link) prepare(id, attempt uint32) (c *connection, err error) {
 	l.described = 0
 	if c = l.conn.Load(); c != nil && c.id == id {
-		err = c.pc.SetConfiguration(c.configuration())
+		err = c.reconfigure()
 	} else {
 		l.hangUp()
-		c, err = l.connect(id)
+		c = &connection{link: l, id: id}
+		err = c.create()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("rtc: preparing a connection: %w", err)

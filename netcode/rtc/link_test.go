@@ -119,8 +119,9 @@ func TestLoopbackOffersNoOtherAddress(t *testing.T) {
 		return nil
 	}})
 	a.works(t, Direct, time.Minute)
-	require.NotEmpty(t, a.sent(candidate))
-	for _, s := range a.sent(candidate) {
+	candidates := append(a.sent(candidate), a.other.sent(candidate)...) // one end's are enough to connect
+	require.NotEmpty(t, candidates)
+	for _, s := range candidates {
 		assert.True(t, net.ParseIP(strings.Fields(s.Text)[4]).IsLoopback(), s.Text)
 	}
 	assert.False(t, onThisMachine(net.ParseIP("203.0.113.9")))

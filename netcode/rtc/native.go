@@ -25,11 +25,44 @@ const retransmits = 1
 const linger = 5 * time.Millisecond
 
 type platform struct {
+	pc      *webrtc.PeerConnection
+	channel *webrtc.DataChannel
 	stream  io.Writer  // set before the connection is open
 	reading sync.Mutex // held by the reader
 }
 
-func (c *connection) confined() bool { return c.link.cfg.Loopback }
+func (c *connection) create() (err error) {
+	if c.pc, err = c.newAPI().NewPeerConnection(c.configuration()); err != nil {
+		return err
+	}
+	c.channel, err = c.pc.CreateDataChannel("", &webrtc.DataChannelInit{
+		Negotiated: new(true), ID: new(uint16(0)), Ordered: new(false), MaxRetransmits: new(uint16(retransmits)),
+	})
+	if err != nil {
+		_ = c.pc.Close() // the first error says more
+		return err
+	}
+	c.pc.OnConnectionStateChange(func(webrtc.PeerConnectionState) { notify(c.link.changed) })
+	c.pc.OnICECandidate(func(found *webrtc.ICECandidate) {
+		if found != nil {
+			c.found(found.ToJSON().Candidate)
+		}
+	})
+	c.channel.OnOpen(c.read) // on a goroutine of its own
+	return nil
+}
+
+func (c *connection) configuration() (config webrtc.Configuration) {
+	if c.link.cfg.RelayOnly {
+		config.ICETransportPolicy = webrtc.ICETransportPolicyRelay
+	}
+	if !c.link.cfg.Loopback {
+		for _, s := range c.servers() {
+			config.ICEServers = append(config.ICEServers, webrtc.ICEServer{URLs: s.URLs, Username: s.Username, Credential: s.Credential})
+		}
+	}
+	return config
+}
 
 func (c *connection) newAPI() *webrtc.API {
 	var s webrtc.SettingEngine
@@ -41,7 +74,7 @@ func (c *connection) newAPI() *webrtc.API {
 	// A browser behind an mDNS name reaches this end's plain addresses, which is enough.
 	s.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
 	s.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6})
-	if c.confined() {
+	if c.link.cfg.Loopback {
 		s.SetIncludeLoopbackCandidate(true)
 		s.SetIPFilter(net.IP.IsLoopback)
 		s.SetRemoteIPFilter(onThisMachine)
@@ -92,15 +125,36 @@ func (*systemNet) Interfaces() ([]*transport.Interface, error) {
 	return now.Interfaces()
 }
 
-func (c *connection) listen() {
-	c.pc.OnConnectionStateChange(func(webrtc.PeerConnectionState) { notify(c.link.changed) })
-	c.pc.OnICECandidate(func(found *webrtc.ICECandidate) {
-		if found != nil {
-			c.found(found.ToJSON().Candidate)
-		}
-	})
-	c.channel.OnOpen(c.read) // on a goroutine of its own
+func (c *connection) reconfigure() error { return c.pc.SetConfiguration(c.configuration()) }
+
+func (c *connection) offer(restart bool) (string, error) {
+	return c.setLocal(c.pc.CreateOffer(&webrtc.OfferOptions{ICERestart: restart}))
 }
+
+func (c *connection) answer() (string, error) { return c.setLocal(c.pc.CreateAnswer(nil)) }
+
+func (c *connection) setLocal(description webrtc.SessionDescription, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	return description.SDP, c.pc.SetLocalDescription(description)
+}
+
+func (c *connection) describe(s signal) error {
+	return c.pc.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.NewSDPType(string(s.Kind)), SDP: s.Text})
+}
+
+func (c *connection) add(text string) error {
+	return c.pc.AddICECandidate(webrtc.ICECandidateInit{Candidate: text})
+}
+
+func (c *connection) stable() bool { return c.pc.SignalingState() == webrtc.SignalingStateStable }
+
+func (c *connection) connected() bool {
+	return c.pc.ConnectionState() == webrtc.PeerConnectionStateConnected
+}
+
+func (c *connection) unsent() int { return int(c.channel.BufferedAmount()) }
 
 // read ends with the channel, or at a message too long to be ours.
 func (c *connection) read() {

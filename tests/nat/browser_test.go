@@ -101,6 +101,26 @@ func TestBrowser(t *testing.T) {
 		assert.Zero(t, n.directPackets())
 	})
 
+	t.Run("the browser's address changes", func(t *testing.T) {
+		n := newInternet(t, signal)
+		page, a, b := n.serve(dir, serverIP), n.home(easy), n.home(easy)
+		native := a.start(player, query)
+		native.Await("entered=")
+		browser := b.browse(page + query)
+		n.awaitDirect()
+		b.move()
+		n.awaitDirect()
+		later := number(t, native.Await(`(?s).*frame=(\d+)`)) + 120
+		browser.Await(`frame=` + strconv.Itoa(later) + ` .* path=direct`)
+		agree(t, browser, `(?s).*`, `seats=\[1\] path=direct`, native)
+	})
+
+	t.Run("WebRTC is turned off", func(t *testing.T) {
+		_, native, browser := meet(t, easy, "", "&nortc")
+		browser.Await(`frame=180 .* path=server`)
+		agree(t, browser, "", `seats=\[1\] path=server`, native)
+	})
+
 	t.Run("on one machine", func(t *testing.T) {
 		n := newInternet(t, signal)
 		h := n.home(easy)
