@@ -120,7 +120,7 @@ func (g *game) addSeats(p *ui.Panel) {
 			card.Label, card.Dot = "Open seat", card.Dot.Fade(0.3)
 		case s.Presence == lockstep.Absent:
 			card.Detail = "away"
-		case s.Ready && g.status.Round == 0:
+		case s.Ready && g.status.Lobby && g.status.Round == 0:
 			card.Detail = "ready"
 		case s.Local:
 			card.Detail = "you"
