@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"strings"
+
 	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
 )
@@ -54,7 +56,7 @@ func (c *Codec[T]) Widths() (widths []int, ok bool) {
 func (c *Codec[T]) Analog() (analog []bool) {
 	for _, n := range c.leaves() {
 		mask := !n.Signed && n.Min == 0 && n.Step == 1 && n.Top == lowBits(n.Bits)
-		quantity := n.Kind == schema.Int && (n.Fraction > 0 || n.Top >= 16 && !mask)
+		quantity := n.Kind == schema.Int && (n.Fraction > 0 || n.Top >= 16 && !mask || strings.HasPrefix(n.Tag, "angle"))
 		analog = append(analog, quantity || n.Kind >= schema.Float && n.Kind <= schema.Rotation)
 	}
 	return analog

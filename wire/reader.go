@@ -187,11 +187,7 @@ func (r *Reader) Raw(dst []byte) {
 			dst[i], word = byte(word), word>>8
 		}
 	default:
-		if n <= 16 {
-			binary.LittleEndian.PutUint64(dst, r.peekAt(pos))
-		} else {
-			pack.Shift(dst, r.data[pos/8+1:], uint(8-pos&7), uint64(r.data[pos/8]>>(pos&7)))
-		}
+		pack.Shift(dst, r.data[pos/8+1:], uint(8-pos&7), uint64(r.data[pos/8]>>(pos&7)))
 		binary.LittleEndian.PutUint64(dst[n-8:], r.peekAt(r.pos-64))
 	}
 }
@@ -203,6 +199,17 @@ func (r *Reader) Text(n uint64) string { return r.Retext("", n) }
 func (r *Reader) Retext(old string, n uint64) string {
 	if !r.holds(n, 8) {
 		return ""
+	}
+	if n-8 <= 8 { // two words, which may overlap, cover most names
+		first, last := r.peek(), r.peekAt(r.pos+8*n-64)
+		r.pos += 8 * n
+		if same := mem.View(old); uint64(len(same)) == n && mem.Word(same, 0) == first && mem.Word(same, n-8) == last {
+			return old
+		}
+		text := make([]byte, n)
+		binary.LittleEndian.PutUint64(text, first)
+		binary.LittleEndian.PutUint64(text[n-8:], last)
+		return mem.String(text)
 	}
 	if uint64(len(old)) == n {
 		pos, rest := r.pos, mem.View(old)

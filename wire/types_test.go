@@ -9,7 +9,7 @@ import (
 	"github.com/instep-netcode/instep/wire"
 )
 
-//go:generate go run ./cmd/wiregen -type FastSink,FastBase
+//go:generate go run ./cmd/wiregen -type FastSink,FastBase -o types_wire_test.go
 
 // Num stands for lockstep/fixed's type, which wire must not import.
 type Num int64

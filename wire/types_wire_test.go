@@ -6,24 +6,24 @@ import (
 	"math"
 
 	"github.com/instep-netcode/instep/wire"
-	"github.com/instep-netcode/instep/wire/pack"
+	wirepack "github.com/instep-netcode/instep/wire/pack"
 )
 
 // WireCode gives package wire the code for FastSink.
 func (*FastSink) WireCode() *wire.Code {
-	return wire.NewCode(0xaa8426a90fca2cf6, wireAppendFastSink, wireUnmarshalFastSink, wireWriteFastSink, wireReadFastSink)
+	return wire.NewCode(0x9307cae61ad11fc3, wireAppendFastSink, wireUnmarshalFastSink, wireWriteFastSink, wireReadFastSink)
 }
 
 func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
 	w := new(wire.Writer)
 	out, pending, used := dst, uint64(0), uint(0)
 	var word, code, mix uint64
-	word = pack.Bit(v.Flag)
+	word = wirepack.Bit(v.Flag)
 	code = uint64(v.Int)
 	word |= code << 1
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 63
-	if code = pack.Steps(uint64(v.Score), 115); code > 127 {
+	if code = wirepack.Steps(uint64(v.Score), 115); code > 127 {
 		goto refuse
 	}
 	word |= code << 1
@@ -31,9 +31,9 @@ func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 8
-	out, pending, used = pack.Put(out, pending, used, word, 11)
-	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int64(uint64(v.Big)))))
-	if code = pack.Index(v.Colour, "red", "green", "blue"); code > 2 {
+	out, pending, used = wirepack.Put(out, pending, used, word, 11)
+	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int64(uint64(v.Big)))))
+	if code = wirepack.Index(v.Colour, "red", "green", "blue"); code > 2 {
 		goto refuse
 	}
 	word = code
@@ -63,52 +63,52 @@ func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
 	}
 	mix += code * 324
 	word |= mix << 2
-	if code = pack.Half(v.Floats[0]); code > 65535 {
+	if code = wirepack.Half(v.Floats[0]); code > 65535 {
 		goto refuse
 	}
 	word |= code << 12
-	if code = pack.Half(v.Floats[1]); code > 65535 {
+	if code = wirepack.Half(v.Floats[1]); code > 65535 {
 		goto refuse
 	}
 	word |= code << 28
-	if code = pack.Single(v.Single); code > 4294967295 {
+	if code = wirepack.Single(v.Single); code > 4294967295 {
 		goto refuse
 	}
 	word |= code << 44
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 20
 	word |= uint64(math.Float32bits(v.Full)) << 12
 	if !(v.Pos[0] >= -100 && v.Pos[0] <= 100) {
 		goto refuse
 	}
-	word |= pack.Quantize(float64(v.Pos[0]), 100, 10000.5) << 44
+	word |= wirepack.Quantize(float64(v.Pos[0]), 100, 10000.5) << 44
 	if !(v.Pos[1] >= -100 && v.Pos[1] <= 100) {
 		goto refuse
 	}
-	code = pack.Quantize(float64(v.Pos[1]), 100, 10000.5)
+	code = wirepack.Quantize(float64(v.Pos[1]), 100, 10000.5)
 	word |= code << 59
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 5
 	if !(v.Pos[2] >= -100 && v.Pos[2] <= 100) {
 		goto refuse
 	}
-	word |= pack.Quantize(float64(v.Pos[2]), 100, 10000.5) << 10
+	word |= wirepack.Quantize(float64(v.Pos[2]), 100, 10000.5) << 10
 	if !(v.Fine >= -3.141592653589793 && v.Fine <= 3.141592653589793) {
 		goto refuse
 	}
-	word |= pack.Quantize(v.Fine, 166885.89445258415, 524288) << 25
-	if code = pack.Angle(float64(v.Heading), -180, 360, 9); code > 511 {
+	word |= wirepack.Quantize(v.Fine, 166885.89445258415, 524288) << 25
+	if code = wirepack.Angle(float64(v.Heading), -180, 360, 9); code > 511 {
 		goto refuse
 	}
 	word |= code << 45
 	word |= ((uint64(v.Turn) + 1024) >> 11 & 0x1f) << 54
-	if code = pack.Rotation(10, v.Rotation[0], v.Rotation[1], v.Rotation[2], v.Rotation[3]); code > 4294967295 {
+	if code = wirepack.Rotation(10, v.Rotation[0], v.Rotation[1], v.Rotation[2], v.Rotation[3]); code > 4294967295 {
 		goto refuse
 	}
 	word |= code << 59
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 5
-	if code = pack.Rescale(uint64(v.Speed)+262144, 524288, 800); code > 800 {
+	if code = wirepack.Rescale(uint64(v.Speed)+262144, 524288, 800); code > 800 {
 		goto refuse
 	}
 	word |= code << 27
@@ -116,8 +116,8 @@ func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 37
-	out, pending, used = pack.Put(out, pending, used, word, 42)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Name))
+	out, pending, used = wirepack.Put(out, pending, used, word, 42)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
 	if len(v.Code) != 3 {
 		goto refuse
 	}
@@ -129,28 +129,47 @@ func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
 	if code = uint64(len(v.Blob)); code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	out, pending, used = pack.PutBytes(out, pending, used, v.Blob[:])
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	out, pending, used = wirepack.PutBytes(out, pending, used, v.Blob[:])
 	if code = uint64(len(v.Items)); code > 200 {
 		goto refuse
 	}
 	word = code
-	out, pending, used = pack.Put(out, pending, used, word, 8)
-	for i1, list := 0, v.Items[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	out, pending, used = wirepack.Put(out, pending, used, word, 8)
+	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
+		if code = uint64(list1[0].Side); code > 15 {
+			goto refuse
+		}
+		word = code
+		if code = uint64(list1[1].Side); code > 15 {
+			goto refuse
+		}
+		word |= code << 4
+		if code = uint64(list1[2].Side); code > 15 {
+			goto refuse
+		}
+		word |= code << 8
+		if code = uint64(list1[3].Side); code > 15 {
+			goto refuse
+		}
+		word |= code << 12
+		out, pending, used = wirepack.Put(out, pending, used, word, 16)
+	}
+	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		if code = uint64(e1.Side); code > 15 {
 			goto refuse
 		}
 		word = code
-		out, pending, used = pack.Put(out, pending, used, word, 4)
+		out, pending, used = wirepack.Put(out, pending, used, word, 4)
 	}
 	w.Resume(out, pending, used)
 	if wire.Write(w, &v.Prices, "key.maxlen=9") != nil {
 		goto refuse
 	}
 	out, pending, used = w.Suspend()
-	word = pack.Bit(v.Optional != nil)
-	out, pending, used = pack.Put(out, pending, used, word, 1)
+	word = wirepack.Bit(v.Optional != nil)
+	out, pending, used = wirepack.Put(out, pending, used, word, 1)
 	if v.Optional != nil {
 		if code = uint64(v.Optional.Low); code > 15 {
 			goto refuse
@@ -160,7 +179,7 @@ func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
 			goto refuse
 		}
 		word |= code << 4
-		out, pending, used = pack.Put(out, pending, used, word, 8)
+		out, pending, used = wirepack.Put(out, pending, used, word, 8)
 	}
 	w.Resume(out, pending, used)
 	if wire.Write(w, &v.Shape, "") != nil {
@@ -183,7 +202,7 @@ func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
 	}
 	out, pending, used = w.Suspend()
 	word = uint64(uint8(v.Tree.Value))
-	out, pending, used = pack.Put(out, pending, used, word, 8)
+	out, pending, used = wirepack.Put(out, pending, used, word, 8)
 	w.Resume(out, pending, used)
 	if wire.Write(w, &v.Tree.Kids, "") != nil {
 		goto refuse
@@ -195,8 +214,8 @@ func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
 	}
 	out, pending, used = w.Suspend()
 	word = uint64(uint16(v.hidden))
-	out, pending, used = pack.Put(out, pending, used, word, 16)
-	return pack.Flush(out, pending, used), nil
+	out, pending, used = wirepack.Put(out, pending, used, word, 16)
+	return wirepack.Flush(out, pending, used), nil
 refuse:
 	return dst, wire.AppendError(v)
 }
@@ -213,12 +232,12 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	code = word >> 1
 	word = r.Take(19)
 	code |= word << 55 & 0xffffffffffffffff
-	if !pack.SetInt(&v.Int, code) {
+	if !wirepack.SetInt(&v.Int, code) {
 		goto refuse
 	}
 	v.Score = uint16((word >> 9 & 0x7f) * 115)
 	v.Next = uint16(word>>16 + uint64(v.Score) - 3)
-	v.Big = int64(uint64(pack.Unzigzag(r.Varint())))
+	v.Big = int64(uint64(wirepack.Unzigzag(r.Varint())))
 	if !r.Has(234) {
 		goto refuse
 	}
@@ -226,7 +245,7 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	if code = word & 0x3; code > 2 {
 		goto refuse
 	}
-	pack.SetEnum(&v.Colour, code, "red", "green", "blue")
+	wirepack.SetEnum(&v.Colour, code, "red", "green", "blue")
 	if code = word >> 2 & 0x3ff; code > 971 {
 		goto refuse
 	}
@@ -242,12 +261,12 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	v.Cells[3] = uint8(mix % 3)
 	mix /= 3
 	v.Cells[4] = uint8(mix % 3)
-	v.Floats[0] = pack.FromHalf(word >> 12 & 0xffff)
-	v.Floats[1] = pack.FromHalf(word >> 28 & 0xffff)
+	v.Floats[0] = wirepack.FromHalf(word >> 12 & 0xffff)
+	v.Floats[1] = wirepack.FromHalf(word >> 28 & 0xffff)
 	code = word >> 44
 	word = r.Take(56)
 	code |= word << 12 & 0xffffffff
-	v.Single = pack.FromSingle(code)
+	v.Single = wirepack.FromSingle(code)
 	v.Full = math.Float32frombits(uint32(word >> 20 & 0xffffffff))
 	code = word >> 52
 	word = r.Take(56)
@@ -255,22 +274,22 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	if code > 20000 {
 		goto refuse
 	}
-	v.Pos[0] = pack.Value32(code, -10000, 0.01)
+	v.Pos[0] = wirepack.Value32(code, -10000, 0.01)
 	if code = word >> 11 & 0x7fff; code > 20000 {
 		goto refuse
 	}
-	v.Pos[1] = pack.Value32(code, -10000, 0.01)
+	v.Pos[1] = wirepack.Value32(code, -10000, 0.01)
 	if code = word >> 26 & 0x7fff; code > 20000 {
 		goto refuse
 	}
-	v.Pos[2] = pack.Value32(code, -10000, 0.01)
+	v.Pos[2] = wirepack.Value32(code, -10000, 0.01)
 	code = word >> 41
 	word = r.Take(56)
 	code |= word << 15 & 0xfffff
-	v.Fine = pack.Value64(code, -3.141592653589793, 5.9921181672074825e-06, 1)
-	v.Heading = float32(pack.FromAngle(word>>5&0x1ff, -180, 360, 9))
+	v.Fine = wirepack.Value64(code, -3.141592653589793, 5.9921181672074825e-06, 1)
+	v.Heading = float32(wirepack.FromAngle(word>>5&0x1ff, -180, 360, 9))
 	v.Turn = uint16((word >> 14 & 0x1f) << 11)
-	if !pack.SetRotation(word>>19&0xffffffff, 10, &v.Rotation[0], &v.Rotation[1], &v.Rotation[2], &v.Rotation[3]) {
+	if !wirepack.SetRotation(word>>19&0xffffffff, 10, &v.Rotation[0], &v.Rotation[1], &v.Rotation[2], &v.Rotation[3]) {
 		goto refuse
 	}
 	code = word >> 51
@@ -279,7 +298,7 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	if code > 800 {
 		goto refuse
 	}
-	v.Speed = Num(pack.Rescale(code, 800, 524288) - 262144)
+	v.Speed = Num(wirepack.Rescale(code, 800, 524288) - 262144)
 	if code = word >> 5; code > 31 {
 		goto refuse
 	}
@@ -289,7 +308,7 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	if !r.Claim(code, 8) {
 		goto refuse
 	}
-	v.Blob = pack.Resize(v.Blob, int(code))
+	v.Blob = wirepack.Resize(v.Blob, int(code))
 	r.Raw(v.Blob[:])
 	if !r.Has(8) {
 		goto refuse
@@ -301,9 +320,16 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	if !r.Claim(code, 4) {
 		goto refuse
 	}
-	v.Items = pack.Resize(v.Items, int(code))
-	for i1, list := 0, v.Items[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	v.Items = wirepack.Resize(v.Items, int(code))
+	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
+		word = r.Take(16)
+		list1[0].Side = uint8(word & 0xf)
+		list1[1].Side = uint8(word >> 4 & 0xf)
+		list1[2].Side = uint8(word >> 8 & 0xf)
+		list1[3].Side = uint8(word >> 12)
+	}
+	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		word = r.Take(4)
 		e1.Side = uint8(word)
 	}
@@ -320,7 +346,7 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 		if !r.Claim(1, 8) {
 			goto refuse
 		}
-		v.Optional = pack.Ensure(v.Optional)
+		v.Optional = wirepack.Ensure(v.Optional)
 		if !r.Has(8) {
 			goto refuse
 		}
@@ -373,12 +399,12 @@ refuse:
 func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 	out, pending, used := w.Suspend()
 	var word, code, mix uint64
-	word = pack.Bit(v.Flag)
+	word = wirepack.Bit(v.Flag)
 	code = uint64(v.Int)
 	word |= code << 1
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 63
-	if code = pack.Steps(uint64(v.Score), 115); code > 127 {
+	if code = wirepack.Steps(uint64(v.Score), 115); code > 127 {
 		return false
 	}
 	word |= code << 1
@@ -386,9 +412,9 @@ func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 		return false
 	}
 	word |= code << 8
-	out, pending, used = pack.Put(out, pending, used, word, 11)
-	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int64(uint64(v.Big)))))
-	if code = pack.Index(v.Colour, "red", "green", "blue"); code > 2 {
+	out, pending, used = wirepack.Put(out, pending, used, word, 11)
+	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int64(uint64(v.Big)))))
+	if code = wirepack.Index(v.Colour, "red", "green", "blue"); code > 2 {
 		return false
 	}
 	word = code
@@ -418,52 +444,52 @@ func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 	}
 	mix += code * 324
 	word |= mix << 2
-	if code = pack.Half(v.Floats[0]); code > 65535 {
+	if code = wirepack.Half(v.Floats[0]); code > 65535 {
 		return false
 	}
 	word |= code << 12
-	if code = pack.Half(v.Floats[1]); code > 65535 {
+	if code = wirepack.Half(v.Floats[1]); code > 65535 {
 		return false
 	}
 	word |= code << 28
-	if code = pack.Single(v.Single); code > 4294967295 {
+	if code = wirepack.Single(v.Single); code > 4294967295 {
 		return false
 	}
 	word |= code << 44
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 20
 	word |= uint64(math.Float32bits(v.Full)) << 12
 	if !(v.Pos[0] >= -100 && v.Pos[0] <= 100) {
 		return false
 	}
-	word |= pack.Quantize(float64(v.Pos[0]), 100, 10000.5) << 44
+	word |= wirepack.Quantize(float64(v.Pos[0]), 100, 10000.5) << 44
 	if !(v.Pos[1] >= -100 && v.Pos[1] <= 100) {
 		return false
 	}
-	code = pack.Quantize(float64(v.Pos[1]), 100, 10000.5)
+	code = wirepack.Quantize(float64(v.Pos[1]), 100, 10000.5)
 	word |= code << 59
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 5
 	if !(v.Pos[2] >= -100 && v.Pos[2] <= 100) {
 		return false
 	}
-	word |= pack.Quantize(float64(v.Pos[2]), 100, 10000.5) << 10
+	word |= wirepack.Quantize(float64(v.Pos[2]), 100, 10000.5) << 10
 	if !(v.Fine >= -3.141592653589793 && v.Fine <= 3.141592653589793) {
 		return false
 	}
-	word |= pack.Quantize(v.Fine, 166885.89445258415, 524288) << 25
-	if code = pack.Angle(float64(v.Heading), -180, 360, 9); code > 511 {
+	word |= wirepack.Quantize(v.Fine, 166885.89445258415, 524288) << 25
+	if code = wirepack.Angle(float64(v.Heading), -180, 360, 9); code > 511 {
 		return false
 	}
 	word |= code << 45
 	word |= ((uint64(v.Turn) + 1024) >> 11 & 0x1f) << 54
-	if code = pack.Rotation(10, v.Rotation[0], v.Rotation[1], v.Rotation[2], v.Rotation[3]); code > 4294967295 {
+	if code = wirepack.Rotation(10, v.Rotation[0], v.Rotation[1], v.Rotation[2], v.Rotation[3]); code > 4294967295 {
 		return false
 	}
 	word |= code << 59
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 5
-	if code = pack.Rescale(uint64(v.Speed)+262144, 524288, 800); code > 800 {
+	if code = wirepack.Rescale(uint64(v.Speed)+262144, 524288, 800); code > 800 {
 		return false
 	}
 	word |= code << 27
@@ -471,8 +497,8 @@ func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 		return false
 	}
 	word |= code << 37
-	out, pending, used = pack.Put(out, pending, used, word, 42)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Name))
+	out, pending, used = wirepack.Put(out, pending, used, word, 42)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
 	if len(v.Code) != 3 {
 		return false
 	}
@@ -484,28 +510,47 @@ func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 	if code = uint64(len(v.Blob)); code > 67108864 {
 		return false
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	out, pending, used = pack.PutBytes(out, pending, used, v.Blob[:])
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	out, pending, used = wirepack.PutBytes(out, pending, used, v.Blob[:])
 	if code = uint64(len(v.Items)); code > 200 {
 		return false
 	}
 	word = code
-	out, pending, used = pack.Put(out, pending, used, word, 8)
-	for i1, list := 0, v.Items[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	out, pending, used = wirepack.Put(out, pending, used, word, 8)
+	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
+		if code = uint64(list1[0].Side); code > 15 {
+			return false
+		}
+		word = code
+		if code = uint64(list1[1].Side); code > 15 {
+			return false
+		}
+		word |= code << 4
+		if code = uint64(list1[2].Side); code > 15 {
+			return false
+		}
+		word |= code << 8
+		if code = uint64(list1[3].Side); code > 15 {
+			return false
+		}
+		word |= code << 12
+		out, pending, used = wirepack.Put(out, pending, used, word, 16)
+	}
+	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		if code = uint64(e1.Side); code > 15 {
 			return false
 		}
 		word = code
-		out, pending, used = pack.Put(out, pending, used, word, 4)
+		out, pending, used = wirepack.Put(out, pending, used, word, 4)
 	}
 	w.Resume(out, pending, used)
 	if wire.Write(w, &v.Prices, "key.maxlen=9") != nil {
 		return false
 	}
 	out, pending, used = w.Suspend()
-	word = pack.Bit(v.Optional != nil)
-	out, pending, used = pack.Put(out, pending, used, word, 1)
+	word = wirepack.Bit(v.Optional != nil)
+	out, pending, used = wirepack.Put(out, pending, used, word, 1)
 	if v.Optional != nil {
 		if code = uint64(v.Optional.Low); code > 15 {
 			return false
@@ -515,7 +560,7 @@ func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 			return false
 		}
 		word |= code << 4
-		out, pending, used = pack.Put(out, pending, used, word, 8)
+		out, pending, used = wirepack.Put(out, pending, used, word, 8)
 	}
 	w.Resume(out, pending, used)
 	if wire.Write(w, &v.Shape, "") != nil {
@@ -538,7 +583,7 @@ func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 	}
 	out, pending, used = w.Suspend()
 	word = uint64(uint8(v.Tree.Value))
-	out, pending, used = pack.Put(out, pending, used, word, 8)
+	out, pending, used = wirepack.Put(out, pending, used, word, 8)
 	w.Resume(out, pending, used)
 	if wire.Write(w, &v.Tree.Kids, "") != nil {
 		return false
@@ -550,7 +595,7 @@ func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 	}
 	out, pending, used = w.Suspend()
 	word = uint64(uint16(v.hidden))
-	out, pending, used = pack.Put(out, pending, used, word, 16)
+	out, pending, used = wirepack.Put(out, pending, used, word, 16)
 	w.Resume(out, pending, used)
 	return true
 }
@@ -565,12 +610,12 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 	code = word >> 1
 	word = r.Take(19)
 	code |= word << 55 & 0xffffffffffffffff
-	if !pack.SetInt(&v.Int, code) {
+	if !wirepack.SetInt(&v.Int, code) {
 		return false
 	}
 	v.Score = uint16((word >> 9 & 0x7f) * 115)
 	v.Next = uint16(word>>16 + uint64(v.Score) - 3)
-	v.Big = int64(uint64(pack.Unzigzag(r.Varint())))
+	v.Big = int64(uint64(wirepack.Unzigzag(r.Varint())))
 	if !r.Has(234) {
 		return false
 	}
@@ -578,7 +623,7 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 	if code = word & 0x3; code > 2 {
 		return false
 	}
-	pack.SetEnum(&v.Colour, code, "red", "green", "blue")
+	wirepack.SetEnum(&v.Colour, code, "red", "green", "blue")
 	if code = word >> 2 & 0x3ff; code > 971 {
 		return false
 	}
@@ -594,12 +639,12 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 	v.Cells[3] = uint8(mix % 3)
 	mix /= 3
 	v.Cells[4] = uint8(mix % 3)
-	v.Floats[0] = pack.FromHalf(word >> 12 & 0xffff)
-	v.Floats[1] = pack.FromHalf(word >> 28 & 0xffff)
+	v.Floats[0] = wirepack.FromHalf(word >> 12 & 0xffff)
+	v.Floats[1] = wirepack.FromHalf(word >> 28 & 0xffff)
 	code = word >> 44
 	word = r.Take(56)
 	code |= word << 12 & 0xffffffff
-	v.Single = pack.FromSingle(code)
+	v.Single = wirepack.FromSingle(code)
 	v.Full = math.Float32frombits(uint32(word >> 20 & 0xffffffff))
 	code = word >> 52
 	word = r.Take(56)
@@ -607,22 +652,22 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 	if code > 20000 {
 		return false
 	}
-	v.Pos[0] = pack.Value32(code, -10000, 0.01)
+	v.Pos[0] = wirepack.Value32(code, -10000, 0.01)
 	if code = word >> 11 & 0x7fff; code > 20000 {
 		return false
 	}
-	v.Pos[1] = pack.Value32(code, -10000, 0.01)
+	v.Pos[1] = wirepack.Value32(code, -10000, 0.01)
 	if code = word >> 26 & 0x7fff; code > 20000 {
 		return false
 	}
-	v.Pos[2] = pack.Value32(code, -10000, 0.01)
+	v.Pos[2] = wirepack.Value32(code, -10000, 0.01)
 	code = word >> 41
 	word = r.Take(56)
 	code |= word << 15 & 0xfffff
-	v.Fine = pack.Value64(code, -3.141592653589793, 5.9921181672074825e-06, 1)
-	v.Heading = float32(pack.FromAngle(word>>5&0x1ff, -180, 360, 9))
+	v.Fine = wirepack.Value64(code, -3.141592653589793, 5.9921181672074825e-06, 1)
+	v.Heading = float32(wirepack.FromAngle(word>>5&0x1ff, -180, 360, 9))
 	v.Turn = uint16((word >> 14 & 0x1f) << 11)
-	if !pack.SetRotation(word>>19&0xffffffff, 10, &v.Rotation[0], &v.Rotation[1], &v.Rotation[2], &v.Rotation[3]) {
+	if !wirepack.SetRotation(word>>19&0xffffffff, 10, &v.Rotation[0], &v.Rotation[1], &v.Rotation[2], &v.Rotation[3]) {
 		return false
 	}
 	code = word >> 51
@@ -631,7 +676,7 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 	if code > 800 {
 		return false
 	}
-	v.Speed = Num(pack.Rescale(code, 800, 524288) - 262144)
+	v.Speed = Num(wirepack.Rescale(code, 800, 524288) - 262144)
 	if code = word >> 5; code > 31 {
 		return false
 	}
@@ -641,7 +686,7 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 	if !r.Claim(code, 8) {
 		return false
 	}
-	v.Blob = pack.Resize(v.Blob, int(code))
+	v.Blob = wirepack.Resize(v.Blob, int(code))
 	r.Raw(v.Blob[:])
 	if !r.Has(8) {
 		return false
@@ -653,9 +698,16 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 	if !r.Claim(code, 4) {
 		return false
 	}
-	v.Items = pack.Resize(v.Items, int(code))
-	for i1, list := 0, v.Items[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	v.Items = wirepack.Resize(v.Items, int(code))
+	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
+		word = r.Take(16)
+		list1[0].Side = uint8(word & 0xf)
+		list1[1].Side = uint8(word >> 4 & 0xf)
+		list1[2].Side = uint8(word >> 8 & 0xf)
+		list1[3].Side = uint8(word >> 12)
+	}
+	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		word = r.Take(4)
 		e1.Side = uint8(word)
 	}
@@ -672,7 +724,7 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 		if !r.Claim(1, 8) {
 			return false
 		}
-		v.Optional = pack.Ensure(v.Optional)
+		v.Optional = wirepack.Ensure(v.Optional)
 		if !r.Has(8) {
 			return false
 		}
@@ -724,7 +776,7 @@ func (*FastBase) WireCode() *wire.Code {
 
 func wireAppendFastBase(dst []byte, v *FastBase) ([]byte, error) {
 	if cap(dst)-len(dst) < 1 {
-		dst = pack.Grow(dst, 1)
+		dst = wirepack.Grow(dst, 1)
 	}
 	out := (*[1]byte)(dst[len(dst):cap(dst)])
 	var code, word uint64
@@ -757,7 +809,7 @@ func wireWriteFastBase(w *wire.Writer, v *FastBase) bool {
 		return false
 	}
 	word = code
-	out, pending, used = pack.Put(out, pending, used, word, 4)
+	out, pending, used = wirepack.Put(out, pending, used, word, 4)
 	w.Resume(out, pending, used)
 	return true
 }

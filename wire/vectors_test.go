@@ -98,7 +98,7 @@ func TestPinnedGolomb(t *testing.T) {
 func TestPinnedValueOfEveryKind(t *testing.T) {
 	assert.Equal(t, pinnedSink, hex.EncodeToString(marshal(t, sink())))
 	assert.Equal(t, pinnedSink, hex.EncodeToString(marshal(t, (*FastSink)(sink()))))
-	assert.Equal(t, uint64(0xfbceabbadb98bd45), codecOf[PlainSink](t).Fingerprint())
+	assert.Equal(t, uint64(0xdc6c792c6ca8e464), codecOf[PlainSink](t).Fingerprint())
 
 	// Decoded floats must be the same everywhere too, to the last bit.
 	var plain PlainSink

@@ -7,7 +7,7 @@ import (
 	"math"
 
 	"github.com/instep-netcode/instep/wire"
-	"github.com/instep-netcode/instep/wire/pack"
+	wirepack "github.com/instep-netcode/instep/wire/pack"
 )
 
 // WireCode gives package wire the code for wireAction.
@@ -17,7 +17,7 @@ func (*wireAction) WireCode() *wire.Code {
 
 func wireAppendwireAction(dst []byte, v *wireAction) ([]byte, error) {
 	if cap(dst)-len(dst) < 5 {
-		dst = pack.Grow(dst, 5)
+		dst = wirepack.Grow(dst, 5)
 	}
 	out := (*[5]byte)(dst[len(dst):cap(dst)])
 	var code, word uint64
@@ -78,7 +78,7 @@ func wireWritewireAction(w *wire.Writer, v *wireAction) bool {
 		return false
 	}
 	word |= code << 33
-	out, pending, used = pack.Put(out, pending, used, word, 38)
+	out, pending, used = wirepack.Put(out, pending, used, word, 38)
 	w.Resume(out, pending, used)
 	return true
 }
@@ -103,7 +103,7 @@ func (*wirePlayer) WireCode() *wire.Code {
 
 func wireAppendwirePlayer(dst []byte, v *wirePlayer) ([]byte, error) {
 	if cap(dst)-len(dst) < 10 {
-		dst = pack.Grow(dst, 10)
+		dst = wirepack.Grow(dst, 10)
 	}
 	out := (*[10]byte)(dst[len(dst):cap(dst)])
 	var code, word uint64
@@ -151,7 +151,7 @@ func wireAppendwirePlayer(dst []byte, v *wirePlayer) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 28
-	word |= pack.Bit(v.New) << 31
+	word |= wirepack.Bit(v.New) << 31
 	if code = uint64(v.X); code > 4095 {
 		goto refuse
 	}
@@ -276,7 +276,7 @@ func wireWritewirePlayer(w *wire.Writer, v *wirePlayer) bool {
 		return false
 	}
 	word |= code << 28
-	word |= pack.Bit(v.New) << 31
+	word |= wirepack.Bit(v.New) << 31
 	if code = uint64(v.X); code > 4095 {
 		return false
 	}
@@ -289,7 +289,7 @@ func wireWritewirePlayer(w *wire.Writer, v *wirePlayer) bool {
 		return false
 	}
 	word |= code << 56
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 8
 	if code = uint64(v.Yaw); code > 63 {
 		return false
@@ -299,7 +299,7 @@ func wireWritewirePlayer(w *wire.Writer, v *wirePlayer) bool {
 		return false
 	}
 	word |= code << 10
-	out, pending, used = pack.Put(out, pending, used, word, 16)
+	out, pending, used = wirepack.Put(out, pending, used, word, 16)
 	w.Resume(out, pending, used)
 	return true
 }
@@ -357,8 +357,8 @@ func (*wireSquad) WireCode() *wire.Code {
 func wireAppendwireSquad(dst []byte, v *wireSquad) ([]byte, error) {
 	out, pending, used := dst, uint64(0), uint(0)
 	var code, word uint64
-	for i1, list := 0, v.Players[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	for i1, list1 := 0, v.Players[:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		if code = uint64(e1.ID); code > 15 {
 			goto refuse
 		}
@@ -403,7 +403,7 @@ func wireAppendwireSquad(dst []byte, v *wireSquad) ([]byte, error) {
 			goto refuse
 		}
 		word |= code << 28
-		word |= pack.Bit(e1.New) << 31
+		word |= wirepack.Bit(e1.New) << 31
 		if code = uint64(e1.X); code > 4095 {
 			goto refuse
 		}
@@ -416,7 +416,7 @@ func wireAppendwireSquad(dst []byte, v *wireSquad) ([]byte, error) {
 			goto refuse
 		}
 		word |= code << 56
-		out, pending, used = pack.Put(out, pending, used, word, 64)
+		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 8
 		if code = uint64(e1.Yaw); code > 63 {
 			goto refuse
@@ -426,9 +426,9 @@ func wireAppendwireSquad(dst []byte, v *wireSquad) ([]byte, error) {
 			goto refuse
 		}
 		word |= code << 10
-		out, pending, used = pack.Put(out, pending, used, word, 16)
+		out, pending, used = wirepack.Put(out, pending, used, word, 16)
 	}
-	return pack.Flush(out, pending, used), nil
+	return wirepack.Flush(out, pending, used), nil
 refuse:
 	return dst, wire.AppendError(v)
 }
@@ -440,8 +440,8 @@ func wireUnmarshalwireSquad(data []byte, v *wireSquad) error {
 	if !r.Has(1280) {
 		goto refuse
 	}
-	for i1, list := 0, v.Players[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	for i1, list1 := 0, v.Players[:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		word = r.Take(56)
 		e1.ID = uint8(word & 0xf)
 		if code = word >> 4 & 0x3; code > 2 {
@@ -491,8 +491,8 @@ refuse:
 func wireWritewireSquad(w *wire.Writer, v *wireSquad) bool {
 	out, pending, used := w.Suspend()
 	var code, word uint64
-	for i1, list := 0, v.Players[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	for i1, list1 := 0, v.Players[:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		if code = uint64(e1.ID); code > 15 {
 			return false
 		}
@@ -537,7 +537,7 @@ func wireWritewireSquad(w *wire.Writer, v *wireSquad) bool {
 			return false
 		}
 		word |= code << 28
-		word |= pack.Bit(e1.New) << 31
+		word |= wirepack.Bit(e1.New) << 31
 		if code = uint64(e1.X); code > 4095 {
 			return false
 		}
@@ -550,7 +550,7 @@ func wireWritewireSquad(w *wire.Writer, v *wireSquad) bool {
 			return false
 		}
 		word |= code << 56
-		out, pending, used = pack.Put(out, pending, used, word, 64)
+		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 8
 		if code = uint64(e1.Yaw); code > 63 {
 			return false
@@ -560,7 +560,7 @@ func wireWritewireSquad(w *wire.Writer, v *wireSquad) bool {
 			return false
 		}
 		word |= code << 10
-		out, pending, used = pack.Put(out, pending, used, word, 16)
+		out, pending, used = wirepack.Put(out, pending, used, word, 16)
 	}
 	w.Resume(out, pending, used)
 	return true
@@ -571,8 +571,8 @@ func wireReadwireSquad(r *wire.Reader, v *wireSquad) bool {
 	if !r.Has(1280) {
 		return false
 	}
-	for i1, list := 0, v.Players[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	for i1, list1 := 0, v.Players[:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		word = r.Take(56)
 		e1.ID = uint8(word & 0xf)
 		if code = word >> 4 & 0x3; code > 2 {
@@ -627,11 +627,11 @@ func wireAppendwireProfile(dst []byte, v *wireProfile) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 8
-	out, pending, used = pack.Put(out, pending, used, word, 13)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Name))
-	word = pack.Bit(v.Online)
-	out, pending, used = pack.Put(out, pending, used, word, 1)
-	return pack.Flush(out, pending, used), nil
+	out, pending, used = wirepack.Put(out, pending, used, word, 13)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
+	word = wirepack.Bit(v.Online)
+	out, pending, used = wirepack.Put(out, pending, used, word, 1)
+	return wirepack.Flush(out, pending, used), nil
 refuse:
 	return dst, wire.AppendError(v)
 }
@@ -670,10 +670,10 @@ func wireWritewireProfile(w *wire.Writer, v *wireProfile) bool {
 		return false
 	}
 	word |= code << 8
-	out, pending, used = pack.Put(out, pending, used, word, 13)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Name))
-	word = pack.Bit(v.Online)
-	out, pending, used = pack.Put(out, pending, used, word, 1)
+	out, pending, used = wirepack.Put(out, pending, used, word, 13)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
+	word = wirepack.Bit(v.Online)
+	out, pending, used = wirepack.Put(out, pending, used, word, 1)
 	w.Resume(out, pending, used)
 	return true
 }
@@ -716,15 +716,15 @@ func wireAppendwireFullProfile(dst []byte, v *wireFullProfile) ([]byte, error) {
 	word |= code << 39
 	code = uint64(math.Float32bits(v.Health))
 	word |= code << 59
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 5
 	if code = uint64(len(v.Name)); code > 31 {
 		goto refuse
 	}
 	word |= code << 27
-	out, pending, used = pack.Put(out, pending, used, word, 32)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Name))
-	word = pack.Bit(v.Online)
+	out, pending, used = wirepack.Put(out, pending, used, word, 32)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
+	word = wirepack.Bit(v.Online)
 	if code = uint64(v.Weight); code > 1000 {
 		goto refuse
 	}
@@ -733,9 +733,44 @@ func wireAppendwireFullProfile(dst []byte, v *wireFullProfile) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 11
-	out, pending, used = pack.Put(out, pending, used, word, 17)
-	for i1, list := 0, v.Items[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	out, pending, used = wirepack.Put(out, pending, used, word, 17)
+	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
+		if code = uint64(list1[0].Type); code > 4 {
+			goto refuse
+		}
+		word = code
+		if code = uint64(list1[0].Amount); code > 99 {
+			goto refuse
+		}
+		word |= code << 3
+		if code = uint64(list1[1].Type); code > 4 {
+			goto refuse
+		}
+		word |= code << 10
+		if code = uint64(list1[1].Amount); code > 99 {
+			goto refuse
+		}
+		word |= code << 13
+		if code = uint64(list1[2].Type); code > 4 {
+			goto refuse
+		}
+		word |= code << 20
+		if code = uint64(list1[2].Amount); code > 99 {
+			goto refuse
+		}
+		word |= code << 23
+		if code = uint64(list1[3].Type); code > 4 {
+			goto refuse
+		}
+		word |= code << 30
+		if code = uint64(list1[3].Amount); code > 99 {
+			goto refuse
+		}
+		word |= code << 33
+		out, pending, used = wirepack.Put(out, pending, used, word, 40)
+	}
+	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		if code = uint64(e1.Type); code > 4 {
 			goto refuse
 		}
@@ -744,9 +779,9 @@ func wireAppendwireFullProfile(dst []byte, v *wireFullProfile) ([]byte, error) {
 			goto refuse
 		}
 		word |= code << 3
-		out, pending, used = pack.Put(out, pending, used, word, 10)
+		out, pending, used = wirepack.Put(out, pending, used, word, 10)
 	}
-	return pack.Flush(out, pending, used), nil
+	return wirepack.Flush(out, pending, used), nil
 refuse:
 	return dst, wire.AppendError(v)
 }
@@ -788,9 +823,44 @@ func wireUnmarshalwireFullProfile(data []byte, v *wireFullProfile) error {
 	if !r.Claim(code, 10) {
 		goto refuse
 	}
-	v.Items = pack.Resize(v.Items, int(code))
-	for i1, list := 0, v.Items[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	v.Items = wirepack.Resize(v.Items, int(code))
+	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
+		word = r.Take(40)
+		if code = word & 0x7; code > 4 {
+			goto refuse
+		}
+		list1[0].Type = uint8(code)
+		if code = word >> 3 & 0x7f; code > 99 {
+			goto refuse
+		}
+		list1[0].Amount = uint8(code)
+		if code = word >> 10 & 0x7; code > 4 {
+			goto refuse
+		}
+		list1[1].Type = uint8(code)
+		if code = word >> 13 & 0x7f; code > 99 {
+			goto refuse
+		}
+		list1[1].Amount = uint8(code)
+		if code = word >> 20 & 0x7; code > 4 {
+			goto refuse
+		}
+		list1[2].Type = uint8(code)
+		if code = word >> 23 & 0x7f; code > 99 {
+			goto refuse
+		}
+		list1[2].Amount = uint8(code)
+		if code = word >> 30 & 0x7; code > 4 {
+			goto refuse
+		}
+		list1[3].Type = uint8(code)
+		if code = word >> 33; code > 99 {
+			goto refuse
+		}
+		list1[3].Amount = uint8(code)
+	}
+	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		word = r.Take(10)
 		if code = word & 0x7; code > 4 {
 			goto refuse
@@ -823,15 +893,15 @@ func wireWritewireFullProfile(w *wire.Writer, v *wireFullProfile) bool {
 	word |= code << 39
 	code = uint64(math.Float32bits(v.Health))
 	word |= code << 59
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 5
 	if code = uint64(len(v.Name)); code > 31 {
 		return false
 	}
 	word |= code << 27
-	out, pending, used = pack.Put(out, pending, used, word, 32)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Name))
-	word = pack.Bit(v.Online)
+	out, pending, used = wirepack.Put(out, pending, used, word, 32)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
+	word = wirepack.Bit(v.Online)
 	if code = uint64(v.Weight); code > 1000 {
 		return false
 	}
@@ -840,9 +910,44 @@ func wireWritewireFullProfile(w *wire.Writer, v *wireFullProfile) bool {
 		return false
 	}
 	word |= code << 11
-	out, pending, used = pack.Put(out, pending, used, word, 17)
-	for i1, list := 0, v.Items[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	out, pending, used = wirepack.Put(out, pending, used, word, 17)
+	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
+		if code = uint64(list1[0].Type); code > 4 {
+			return false
+		}
+		word = code
+		if code = uint64(list1[0].Amount); code > 99 {
+			return false
+		}
+		word |= code << 3
+		if code = uint64(list1[1].Type); code > 4 {
+			return false
+		}
+		word |= code << 10
+		if code = uint64(list1[1].Amount); code > 99 {
+			return false
+		}
+		word |= code << 13
+		if code = uint64(list1[2].Type); code > 4 {
+			return false
+		}
+		word |= code << 20
+		if code = uint64(list1[2].Amount); code > 99 {
+			return false
+		}
+		word |= code << 23
+		if code = uint64(list1[3].Type); code > 4 {
+			return false
+		}
+		word |= code << 30
+		if code = uint64(list1[3].Amount); code > 99 {
+			return false
+		}
+		word |= code << 33
+		out, pending, used = wirepack.Put(out, pending, used, word, 40)
+	}
+	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		if code = uint64(e1.Type); code > 4 {
 			return false
 		}
@@ -851,7 +956,7 @@ func wireWritewireFullProfile(w *wire.Writer, v *wireFullProfile) bool {
 			return false
 		}
 		word |= code << 3
-		out, pending, used = pack.Put(out, pending, used, word, 10)
+		out, pending, used = wirepack.Put(out, pending, used, word, 10)
 	}
 	w.Resume(out, pending, used)
 	return true
@@ -892,9 +997,44 @@ func wireReadwireFullProfile(r *wire.Reader, v *wireFullProfile) bool {
 	if !r.Claim(code, 10) {
 		return false
 	}
-	v.Items = pack.Resize(v.Items, int(code))
-	for i1, list := 0, v.Items[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	v.Items = wirepack.Resize(v.Items, int(code))
+	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
+		word = r.Take(40)
+		if code = word & 0x7; code > 4 {
+			return false
+		}
+		list1[0].Type = uint8(code)
+		if code = word >> 3 & 0x7f; code > 99 {
+			return false
+		}
+		list1[0].Amount = uint8(code)
+		if code = word >> 10 & 0x7; code > 4 {
+			return false
+		}
+		list1[1].Type = uint8(code)
+		if code = word >> 13 & 0x7f; code > 99 {
+			return false
+		}
+		list1[1].Amount = uint8(code)
+		if code = word >> 20 & 0x7; code > 4 {
+			return false
+		}
+		list1[2].Type = uint8(code)
+		if code = word >> 23 & 0x7f; code > 99 {
+			return false
+		}
+		list1[2].Amount = uint8(code)
+		if code = word >> 30 & 0x7; code > 4 {
+			return false
+		}
+		list1[3].Type = uint8(code)
+		if code = word >> 33; code > 99 {
+			return false
+		}
+		list1[3].Amount = uint8(code)
+	}
+	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		word = r.Take(10)
 		if code = word & 0x7; code > 4 {
 			return false
@@ -915,7 +1055,7 @@ func (*wireHockey) WireCode() *wire.Code {
 
 func wireAppendwireHockey(dst []byte, v *wireHockey) ([]byte, error) {
 	if cap(dst)-len(dst) < 27 {
-		dst = pack.Grow(dst, 27)
+		dst = wirepack.Grow(dst, 27)
 	}
 	out := (*[27]byte)(dst[len(dst):cap(dst)])
 	var code, word uint64
@@ -934,53 +1074,53 @@ func wireAppendwireHockey(dst []byte, v *wireHockey) ([]byte, error) {
 	if !(v.Left.X >= -512 && v.Left.X <= 512) {
 		goto refuse
 	}
-	word |= pack.Quantize(float64(v.Left.X), 15.9990234375, 8192) << 36
+	word |= wirepack.Quantize(float64(v.Left.X), 15.9990234375, 8192) << 36
 	if !(v.Left.Y >= -512 && v.Left.Y <= 512) {
 		goto refuse
 	}
-	word |= pack.Quantize(float64(v.Left.Y), 15.9990234375, 8192) << 50
+	word |= wirepack.Quantize(float64(v.Left.Y), 15.9990234375, 8192) << 50
 	binary.LittleEndian.PutUint64(out[0:], word)
 	if !(v.Left.VX >= -32 && v.Left.VX <= 32) {
 		goto refuse
 	}
-	word = pack.Quantize(float64(v.Left.VX), 63.984375, 2048)
+	word = wirepack.Quantize(float64(v.Left.VX), 63.984375, 2048)
 	if !(v.Left.VY >= -32 && v.Left.VY <= 32) {
 		goto refuse
 	}
-	word |= pack.Quantize(float64(v.Left.VY), 63.984375, 2048) << 12
+	word |= wirepack.Quantize(float64(v.Left.VY), 63.984375, 2048) << 12
 	if !(v.Right.X >= -512 && v.Right.X <= 512) {
 		goto refuse
 	}
-	word |= pack.Quantize(float64(v.Right.X), 15.9990234375, 8192) << 24
+	word |= wirepack.Quantize(float64(v.Right.X), 15.9990234375, 8192) << 24
 	if !(v.Right.Y >= -512 && v.Right.Y <= 512) {
 		goto refuse
 	}
-	word |= pack.Quantize(float64(v.Right.Y), 15.9990234375, 8192) << 38
+	word |= wirepack.Quantize(float64(v.Right.Y), 15.9990234375, 8192) << 38
 	if !(v.Right.VX >= -32 && v.Right.VX <= 32) {
 		goto refuse
 	}
-	word |= pack.Quantize(float64(v.Right.VX), 63.984375, 2048) << 52
+	word |= wirepack.Quantize(float64(v.Right.VX), 63.984375, 2048) << 52
 	binary.LittleEndian.PutUint64(out[8:], word)
 	if !(v.Right.VY >= -32 && v.Right.VY <= 32) {
 		goto refuse
 	}
-	word = pack.Quantize(float64(v.Right.VY), 63.984375, 2048)
+	word = wirepack.Quantize(float64(v.Right.VY), 63.984375, 2048)
 	if !(v.Puck.X >= -512 && v.Puck.X <= 512) {
 		goto refuse
 	}
-	word |= pack.Quantize(float64(v.Puck.X), 15.9990234375, 8192) << 12
+	word |= wirepack.Quantize(float64(v.Puck.X), 15.9990234375, 8192) << 12
 	if !(v.Puck.Y >= -512 && v.Puck.Y <= 512) {
 		goto refuse
 	}
-	word |= pack.Quantize(float64(v.Puck.Y), 15.9990234375, 8192) << 26
+	word |= wirepack.Quantize(float64(v.Puck.Y), 15.9990234375, 8192) << 26
 	if !(v.Puck.VX >= -32 && v.Puck.VX <= 32) {
 		goto refuse
 	}
-	word |= pack.Quantize(float64(v.Puck.VX), 63.984375, 2048) << 40
+	word |= wirepack.Quantize(float64(v.Puck.VX), 63.984375, 2048) << 40
 	if !(v.Puck.VY >= -32 && v.Puck.VY <= 32) {
 		goto refuse
 	}
-	word |= pack.Quantize(float64(v.Puck.VY), 63.984375, 2048) << 52
+	word |= wirepack.Quantize(float64(v.Puck.VY), 63.984375, 2048) << 52
 	binary.LittleEndian.PutUint64(out[16:], word)
 	if code = uint64(v.KeysA); code > 31 {
 		goto refuse
@@ -1017,20 +1157,20 @@ func wireUnmarshalwireHockey(data []byte, v *wireHockey) error {
 		goto refuse
 	}
 	v.Time = uint16(code)
-	v.Left.X = pack.Value32(word>>36&0x3fff, -8191.5, 0.06250381493011048)
-	v.Left.Y = pack.Value32(word>>50, -8191.5, 0.06250381493011048)
+	v.Left.X = wirepack.Value32(word>>36&0x3fff, -8191.5, 0.06250381493011048)
+	v.Left.Y = wirepack.Value32(word>>50, -8191.5, 0.06250381493011048)
 	word = binary.LittleEndian.Uint64(data[8:])
-	v.Left.VX = pack.Value32(word&0xfff, -2047.5, 0.01562881562881563)
-	v.Left.VY = pack.Value32(word>>12&0xfff, -2047.5, 0.01562881562881563)
-	v.Right.X = pack.Value32(word>>24&0x3fff, -8191.5, 0.06250381493011048)
-	v.Right.Y = pack.Value32(word>>38&0x3fff, -8191.5, 0.06250381493011048)
-	v.Right.VX = pack.Value32(word>>52, -2047.5, 0.01562881562881563)
+	v.Left.VX = wirepack.Value32(word&0xfff, -2047.5, 0.01562881562881563)
+	v.Left.VY = wirepack.Value32(word>>12&0xfff, -2047.5, 0.01562881562881563)
+	v.Right.X = wirepack.Value32(word>>24&0x3fff, -8191.5, 0.06250381493011048)
+	v.Right.Y = wirepack.Value32(word>>38&0x3fff, -8191.5, 0.06250381493011048)
+	v.Right.VX = wirepack.Value32(word>>52, -2047.5, 0.01562881562881563)
 	word = binary.LittleEndian.Uint64(data[16:])
-	v.Right.VY = pack.Value32(word&0xfff, -2047.5, 0.01562881562881563)
-	v.Puck.X = pack.Value32(word>>12&0x3fff, -8191.5, 0.06250381493011048)
-	v.Puck.Y = pack.Value32(word>>26&0x3fff, -8191.5, 0.06250381493011048)
-	v.Puck.VX = pack.Value32(word>>40&0xfff, -2047.5, 0.01562881562881563)
-	v.Puck.VY = pack.Value32(word>>52, -2047.5, 0.01562881562881563)
+	v.Right.VY = wirepack.Value32(word&0xfff, -2047.5, 0.01562881562881563)
+	v.Puck.X = wirepack.Value32(word>>12&0x3fff, -8191.5, 0.06250381493011048)
+	v.Puck.Y = wirepack.Value32(word>>26&0x3fff, -8191.5, 0.06250381493011048)
+	v.Puck.VX = wirepack.Value32(word>>40&0xfff, -2047.5, 0.01562881562881563)
+	v.Puck.VY = wirepack.Value32(word>>52, -2047.5, 0.01562881562881563)
 	word = uint64(binary.LittleEndian.Uint16(data[24:])) | uint64(data[26])<<16
 	v.KeysA = uint8(word & 0x1f)
 	v.KeysB = uint8(word >> 5 & 0x1f)
@@ -1059,54 +1199,54 @@ func wireWritewireHockey(w *wire.Writer, v *wireHockey) bool {
 	if !(v.Left.X >= -512 && v.Left.X <= 512) {
 		return false
 	}
-	word |= pack.Quantize(float64(v.Left.X), 15.9990234375, 8192) << 36
+	word |= wirepack.Quantize(float64(v.Left.X), 15.9990234375, 8192) << 36
 	if !(v.Left.Y >= -512 && v.Left.Y <= 512) {
 		return false
 	}
-	word |= pack.Quantize(float64(v.Left.Y), 15.9990234375, 8192) << 50
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	word |= wirepack.Quantize(float64(v.Left.Y), 15.9990234375, 8192) << 50
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	if !(v.Left.VX >= -32 && v.Left.VX <= 32) {
 		return false
 	}
-	word = pack.Quantize(float64(v.Left.VX), 63.984375, 2048)
+	word = wirepack.Quantize(float64(v.Left.VX), 63.984375, 2048)
 	if !(v.Left.VY >= -32 && v.Left.VY <= 32) {
 		return false
 	}
-	word |= pack.Quantize(float64(v.Left.VY), 63.984375, 2048) << 12
+	word |= wirepack.Quantize(float64(v.Left.VY), 63.984375, 2048) << 12
 	if !(v.Right.X >= -512 && v.Right.X <= 512) {
 		return false
 	}
-	word |= pack.Quantize(float64(v.Right.X), 15.9990234375, 8192) << 24
+	word |= wirepack.Quantize(float64(v.Right.X), 15.9990234375, 8192) << 24
 	if !(v.Right.Y >= -512 && v.Right.Y <= 512) {
 		return false
 	}
-	word |= pack.Quantize(float64(v.Right.Y), 15.9990234375, 8192) << 38
+	word |= wirepack.Quantize(float64(v.Right.Y), 15.9990234375, 8192) << 38
 	if !(v.Right.VX >= -32 && v.Right.VX <= 32) {
 		return false
 	}
-	word |= pack.Quantize(float64(v.Right.VX), 63.984375, 2048) << 52
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	word |= wirepack.Quantize(float64(v.Right.VX), 63.984375, 2048) << 52
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	if !(v.Right.VY >= -32 && v.Right.VY <= 32) {
 		return false
 	}
-	word = pack.Quantize(float64(v.Right.VY), 63.984375, 2048)
+	word = wirepack.Quantize(float64(v.Right.VY), 63.984375, 2048)
 	if !(v.Puck.X >= -512 && v.Puck.X <= 512) {
 		return false
 	}
-	word |= pack.Quantize(float64(v.Puck.X), 15.9990234375, 8192) << 12
+	word |= wirepack.Quantize(float64(v.Puck.X), 15.9990234375, 8192) << 12
 	if !(v.Puck.Y >= -512 && v.Puck.Y <= 512) {
 		return false
 	}
-	word |= pack.Quantize(float64(v.Puck.Y), 15.9990234375, 8192) << 26
+	word |= wirepack.Quantize(float64(v.Puck.Y), 15.9990234375, 8192) << 26
 	if !(v.Puck.VX >= -32 && v.Puck.VX <= 32) {
 		return false
 	}
-	word |= pack.Quantize(float64(v.Puck.VX), 63.984375, 2048) << 40
+	word |= wirepack.Quantize(float64(v.Puck.VX), 63.984375, 2048) << 40
 	if !(v.Puck.VY >= -32 && v.Puck.VY <= 32) {
 		return false
 	}
-	word |= pack.Quantize(float64(v.Puck.VY), 63.984375, 2048) << 52
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	word |= wirepack.Quantize(float64(v.Puck.VY), 63.984375, 2048) << 52
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	if code = uint64(v.KeysA); code > 31 {
 		return false
 	}
@@ -1123,7 +1263,7 @@ func wireWritewireHockey(w *wire.Writer, v *wireHockey) bool {
 		return false
 	}
 	word |= code << 14
-	out, pending, used = pack.Put(out, pending, used, word, 18)
+	out, pending, used = wirepack.Put(out, pending, used, word, 18)
 	w.Resume(out, pending, used)
 	return true
 }
@@ -1140,25 +1280,25 @@ func wireReadwireHockey(r *wire.Reader, v *wireHockey) bool {
 		return false
 	}
 	v.Time = uint16(code)
-	v.Left.X = pack.Value32(word>>36&0x3fff, -8191.5, 0.06250381493011048)
+	v.Left.X = wirepack.Value32(word>>36&0x3fff, -8191.5, 0.06250381493011048)
 	code = word >> 50
 	word = r.Take(56)
 	code |= word << 6 & 0x3fff
-	v.Left.Y = pack.Value32(code, -8191.5, 0.06250381493011048)
-	v.Left.VX = pack.Value32(word>>8&0xfff, -2047.5, 0.01562881562881563)
-	v.Left.VY = pack.Value32(word>>20&0xfff, -2047.5, 0.01562881562881563)
-	v.Right.X = pack.Value32(word>>32&0x3fff, -8191.5, 0.06250381493011048)
+	v.Left.Y = wirepack.Value32(code, -8191.5, 0.06250381493011048)
+	v.Left.VX = wirepack.Value32(word>>8&0xfff, -2047.5, 0.01562881562881563)
+	v.Left.VY = wirepack.Value32(word>>20&0xfff, -2047.5, 0.01562881562881563)
+	v.Right.X = wirepack.Value32(word>>32&0x3fff, -8191.5, 0.06250381493011048)
 	code = word >> 46
 	word = r.Take(56)
 	code |= word << 10 & 0x3fff
-	v.Right.Y = pack.Value32(code, -8191.5, 0.06250381493011048)
-	v.Right.VX = pack.Value32(word>>4&0xfff, -2047.5, 0.01562881562881563)
-	v.Right.VY = pack.Value32(word>>16&0xfff, -2047.5, 0.01562881562881563)
-	v.Puck.X = pack.Value32(word>>28&0x3fff, -8191.5, 0.06250381493011048)
-	v.Puck.Y = pack.Value32(word>>42, -8191.5, 0.06250381493011048)
+	v.Right.Y = wirepack.Value32(code, -8191.5, 0.06250381493011048)
+	v.Right.VX = wirepack.Value32(word>>4&0xfff, -2047.5, 0.01562881562881563)
+	v.Right.VY = wirepack.Value32(word>>16&0xfff, -2047.5, 0.01562881562881563)
+	v.Puck.X = wirepack.Value32(word>>28&0x3fff, -8191.5, 0.06250381493011048)
+	v.Puck.Y = wirepack.Value32(word>>42, -8191.5, 0.06250381493011048)
 	word = r.Take(42)
-	v.Puck.VX = pack.Value32(word&0xfff, -2047.5, 0.01562881562881563)
-	v.Puck.VY = pack.Value32(word>>12&0xfff, -2047.5, 0.01562881562881563)
+	v.Puck.VX = wirepack.Value32(word&0xfff, -2047.5, 0.01562881562881563)
+	v.Puck.VY = wirepack.Value32(word>>12&0xfff, -2047.5, 0.01562881562881563)
 	v.KeysA = uint8(word >> 24 & 0x1f)
 	v.KeysB = uint8(word >> 29 & 0x1f)
 	v.ScoreA = uint8(word >> 34 & 0xf)
@@ -1177,43 +1317,43 @@ func wireAppendwireWorld(dst []byte, v *wireWorld) ([]byte, error) {
 	if code = uint64(len(v.Entities)); code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	for i1, list := 0, v.Entities[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	for i1, list1 := 0, v.Entities[:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		word = uint64(e1.ID)
 		word |= uint64(e1.Target) << 16
 		if !(e1.X >= -2048 && e1.X <= 2048) {
 			goto refuse
 		}
-		word |= pack.Quantize(float64(e1.X), 63.999755859375, 131072) << 32
+		word |= wirepack.Quantize(float64(e1.X), 63.999755859375, 131072) << 32
 		if !(e1.Y >= -2048 && e1.Y <= 2048) {
 			goto refuse
 		}
-		code = pack.Quantize(float64(e1.Y), 63.999755859375, 131072)
+		code = wirepack.Quantize(float64(e1.Y), 63.999755859375, 131072)
 		word |= code << 50
-		out, pending, used = pack.Put(out, pending, used, word, 64)
+		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 14
 		if !(e1.Z >= -2048 && e1.Z <= 2048) {
 			goto refuse
 		}
-		word |= pack.Quantize(float64(e1.Z), 63.999755859375, 131072) << 4
+		word |= wirepack.Quantize(float64(e1.Z), 63.999755859375, 131072) << 4
 		if !(e1.VX >= -32 && e1.VX <= 32) {
 			goto refuse
 		}
-		word |= pack.Quantize(float64(e1.VX), 63.984375, 2048) << 22
+		word |= wirepack.Quantize(float64(e1.VX), 63.984375, 2048) << 22
 		if !(e1.VY >= -32 && e1.VY <= 32) {
 			goto refuse
 		}
-		word |= pack.Quantize(float64(e1.VY), 63.984375, 2048) << 34
+		word |= wirepack.Quantize(float64(e1.VY), 63.984375, 2048) << 34
 		if !(e1.VZ >= -32 && e1.VZ <= 32) {
 			goto refuse
 		}
-		word |= pack.Quantize(float64(e1.VZ), 63.984375, 2048) << 46
-		if code = pack.Rotation(10, e1.Rotation.X, e1.Rotation.Y, e1.Rotation.Z, e1.Rotation.W); code > 4294967295 {
+		word |= wirepack.Quantize(float64(e1.VZ), 63.984375, 2048) << 46
+		if code = wirepack.Rotation(10, e1.Rotation.X, e1.Rotation.Y, e1.Rotation.Z, e1.Rotation.W); code > 4294967295 {
 			goto refuse
 		}
 		word |= code << 58
-		out, pending, used = pack.Put(out, pending, used, word, 64)
+		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 6
 		if code = uint64(uint32(e1.Health)); code > 1000 {
 			goto refuse
@@ -1240,16 +1380,16 @@ func wireAppendwireWorld(dst []byte, v *wireWorld) ([]byte, error) {
 			goto refuse
 		}
 		word |= code << 62
-		out, pending, used = pack.Put(out, pending, used, word, 64)
+		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 2
-		word |= pack.Bit(e1.Alive) << 2
+		word |= wirepack.Bit(e1.Alive) << 2
 		if code = uint64(uint32(e1.Cooldown)); code > 300 {
 			goto refuse
 		}
 		word |= code << 3
-		out, pending, used = pack.Put(out, pending, used, word, 12)
+		out, pending, used = wirepack.Put(out, pending, used, word, 12)
 	}
-	return pack.Flush(out, pending, used), nil
+	return wirepack.Flush(out, pending, used), nil
 refuse:
 	return dst, wire.AppendError(v)
 }
@@ -1262,25 +1402,25 @@ func wireUnmarshalwireWorld(data []byte, v *wireWorld) error {
 	if !r.Claim(code, 204) {
 		goto refuse
 	}
-	v.Entities = pack.Resize(v.Entities, int(code))
-	for i1, list := 0, v.Entities[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	v.Entities = wirepack.Resize(v.Entities, int(code))
+	for i1, list1 := 0, v.Entities[:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		word = r.Take(56)
 		e1.ID = uint16(word & 0xffff)
 		e1.Target = uint16(word >> 16 & 0xffff)
-		e1.X = pack.Value32(word>>32&0x3ffff, -131071.5, 0.01562505960487215)
+		e1.X = wirepack.Value32(word>>32&0x3ffff, -131071.5, 0.01562505960487215)
 		code = word >> 50
 		word = r.Take(56)
 		code |= word << 6 & 0x3ffff
-		e1.Y = pack.Value32(code, -131071.5, 0.01562505960487215)
-		e1.Z = pack.Value32(word>>12&0x3ffff, -131071.5, 0.01562505960487215)
-		e1.VX = pack.Value32(word>>30&0xfff, -2047.5, 0.01562881562881563)
-		e1.VY = pack.Value32(word>>42&0xfff, -2047.5, 0.01562881562881563)
+		e1.Y = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		e1.Z = wirepack.Value32(word>>12&0x3ffff, -131071.5, 0.01562505960487215)
+		e1.VX = wirepack.Value32(word>>30&0xfff, -2047.5, 0.01562881562881563)
+		e1.VY = wirepack.Value32(word>>42&0xfff, -2047.5, 0.01562881562881563)
 		code = word >> 54
 		word = r.Take(56)
 		code |= word << 2 & 0xfff
-		e1.VZ = pack.Value32(code, -2047.5, 0.01562881562881563)
-		if !pack.SetRotation(word>>10&0xffffffff, 10, &e1.Rotation.X, &e1.Rotation.Y, &e1.Rotation.Z, &e1.Rotation.W) {
+		e1.VZ = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		if !wirepack.SetRotation(word>>10&0xffffffff, 10, &e1.Rotation.X, &e1.Rotation.Y, &e1.Rotation.Z, &e1.Rotation.W) {
 			goto refuse
 		}
 		if code = word >> 42 & 0x3ff; code > 1000 {
@@ -1322,43 +1462,43 @@ func wireWritewireWorld(w *wire.Writer, v *wireWorld) bool {
 	if code = uint64(len(v.Entities)); code > 67108864 {
 		return false
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	for i1, list := 0, v.Entities[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	for i1, list1 := 0, v.Entities[:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		word = uint64(e1.ID)
 		word |= uint64(e1.Target) << 16
 		if !(e1.X >= -2048 && e1.X <= 2048) {
 			return false
 		}
-		word |= pack.Quantize(float64(e1.X), 63.999755859375, 131072) << 32
+		word |= wirepack.Quantize(float64(e1.X), 63.999755859375, 131072) << 32
 		if !(e1.Y >= -2048 && e1.Y <= 2048) {
 			return false
 		}
-		code = pack.Quantize(float64(e1.Y), 63.999755859375, 131072)
+		code = wirepack.Quantize(float64(e1.Y), 63.999755859375, 131072)
 		word |= code << 50
-		out, pending, used = pack.Put(out, pending, used, word, 64)
+		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 14
 		if !(e1.Z >= -2048 && e1.Z <= 2048) {
 			return false
 		}
-		word |= pack.Quantize(float64(e1.Z), 63.999755859375, 131072) << 4
+		word |= wirepack.Quantize(float64(e1.Z), 63.999755859375, 131072) << 4
 		if !(e1.VX >= -32 && e1.VX <= 32) {
 			return false
 		}
-		word |= pack.Quantize(float64(e1.VX), 63.984375, 2048) << 22
+		word |= wirepack.Quantize(float64(e1.VX), 63.984375, 2048) << 22
 		if !(e1.VY >= -32 && e1.VY <= 32) {
 			return false
 		}
-		word |= pack.Quantize(float64(e1.VY), 63.984375, 2048) << 34
+		word |= wirepack.Quantize(float64(e1.VY), 63.984375, 2048) << 34
 		if !(e1.VZ >= -32 && e1.VZ <= 32) {
 			return false
 		}
-		word |= pack.Quantize(float64(e1.VZ), 63.984375, 2048) << 46
-		if code = pack.Rotation(10, e1.Rotation.X, e1.Rotation.Y, e1.Rotation.Z, e1.Rotation.W); code > 4294967295 {
+		word |= wirepack.Quantize(float64(e1.VZ), 63.984375, 2048) << 46
+		if code = wirepack.Rotation(10, e1.Rotation.X, e1.Rotation.Y, e1.Rotation.Z, e1.Rotation.W); code > 4294967295 {
 			return false
 		}
 		word |= code << 58
-		out, pending, used = pack.Put(out, pending, used, word, 64)
+		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 6
 		if code = uint64(uint32(e1.Health)); code > 1000 {
 			return false
@@ -1385,14 +1525,14 @@ func wireWritewireWorld(w *wire.Writer, v *wireWorld) bool {
 			return false
 		}
 		word |= code << 62
-		out, pending, used = pack.Put(out, pending, used, word, 64)
+		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 2
-		word |= pack.Bit(e1.Alive) << 2
+		word |= wirepack.Bit(e1.Alive) << 2
 		if code = uint64(uint32(e1.Cooldown)); code > 300 {
 			return false
 		}
 		word |= code << 3
-		out, pending, used = pack.Put(out, pending, used, word, 12)
+		out, pending, used = wirepack.Put(out, pending, used, word, 12)
 	}
 	w.Resume(out, pending, used)
 	return true
@@ -1404,25 +1544,25 @@ func wireReadwireWorld(r *wire.Reader, v *wireWorld) bool {
 	if !r.Claim(code, 204) {
 		return false
 	}
-	v.Entities = pack.Resize(v.Entities, int(code))
-	for i1, list := 0, v.Entities[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	v.Entities = wirepack.Resize(v.Entities, int(code))
+	for i1, list1 := 0, v.Entities[:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		word = r.Take(56)
 		e1.ID = uint16(word & 0xffff)
 		e1.Target = uint16(word >> 16 & 0xffff)
-		e1.X = pack.Value32(word>>32&0x3ffff, -131071.5, 0.01562505960487215)
+		e1.X = wirepack.Value32(word>>32&0x3ffff, -131071.5, 0.01562505960487215)
 		code = word >> 50
 		word = r.Take(56)
 		code |= word << 6 & 0x3ffff
-		e1.Y = pack.Value32(code, -131071.5, 0.01562505960487215)
-		e1.Z = pack.Value32(word>>12&0x3ffff, -131071.5, 0.01562505960487215)
-		e1.VX = pack.Value32(word>>30&0xfff, -2047.5, 0.01562881562881563)
-		e1.VY = pack.Value32(word>>42&0xfff, -2047.5, 0.01562881562881563)
+		e1.Y = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		e1.Z = wirepack.Value32(word>>12&0x3ffff, -131071.5, 0.01562505960487215)
+		e1.VX = wirepack.Value32(word>>30&0xfff, -2047.5, 0.01562881562881563)
+		e1.VY = wirepack.Value32(word>>42&0xfff, -2047.5, 0.01562881562881563)
 		code = word >> 54
 		word = r.Take(56)
 		code |= word << 2 & 0xfff
-		e1.VZ = pack.Value32(code, -2047.5, 0.01562881562881563)
-		if !pack.SetRotation(word>>10&0xffffffff, 10, &e1.Rotation.X, &e1.Rotation.Y, &e1.Rotation.Z, &e1.Rotation.W) {
+		e1.VZ = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		if !wirepack.SetRotation(word>>10&0xffffffff, 10, &e1.Rotation.X, &e1.Rotation.Y, &e1.Rotation.Z, &e1.Rotation.W) {
 			return false
 		}
 		if code = word >> 42 & 0x3ff; code > 1000 {
@@ -1462,26 +1602,26 @@ func wireAppendwireChat(dst []byte, v *wireChat) ([]byte, error) {
 	out, pending, used := dst, uint64(0), uint(0)
 	var word, code uint64
 	word = uint64(v.Sent)
-	out, pending, used = pack.Put(out, pending, used, word, 64)
-	word = pack.Bit(v.Private)
-	out, pending, used = pack.Put(out, pending, used, word, 1)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	word = wirepack.Bit(v.Private)
+	out, pending, used = wirepack.Put(out, pending, used, word, 1)
 	if code = uint64(len(v.Channel)); code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Channel))
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Channel))
 	if code = uint64(len(v.From)); code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.From))
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.From))
 	if code = uint64(len(v.Text)); code > 200 {
 		goto refuse
 	}
 	word = code
-	out, pending, used = pack.Put(out, pending, used, word, 8)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Text))
-	return pack.Flush(out, pending, used), nil
+	out, pending, used = wirepack.Put(out, pending, used, word, 8)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Text))
+	return wirepack.Flush(out, pending, used), nil
 refuse:
 	return dst, wire.AppendError(v)
 }
@@ -1523,25 +1663,25 @@ func wireWritewireChat(w *wire.Writer, v *wireChat) bool {
 	out, pending, used := w.Suspend()
 	var word, code uint64
 	word = uint64(v.Sent)
-	out, pending, used = pack.Put(out, pending, used, word, 64)
-	word = pack.Bit(v.Private)
-	out, pending, used = pack.Put(out, pending, used, word, 1)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	word = wirepack.Bit(v.Private)
+	out, pending, used = wirepack.Put(out, pending, used, word, 1)
 	if code = uint64(len(v.Channel)); code > 67108864 {
 		return false
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Channel))
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Channel))
 	if code = uint64(len(v.From)); code > 67108864 {
 		return false
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.From))
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.From))
 	if code = uint64(len(v.Text)); code > 200 {
 		return false
 	}
 	word = code
-	out, pending, used = pack.Put(out, pending, used, word, 8)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Text))
+	out, pending, used = wirepack.Put(out, pending, used, word, 8)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Text))
 	w.Resume(out, pending, used)
 	return true
 }
@@ -1581,30 +1721,30 @@ func wireAppendwireTelemetry(dst []byte, v *wireTelemetry) ([]byte, error) {
 	out, pending, used := dst, uint64(0), uint(0)
 	var word, code uint64
 	word = v.Session
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = uint64(v.Frame)
 	code = math.Float64bits(v.Latency)
 	word |= code << 32
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 32
 	code = math.Float64bits(v.Jitter)
 	word |= code << 32
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 32
 	code = math.Float64bits(v.Loss)
 	word |= code << 32
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 32
 	word |= uint64(math.Float32bits(v.CPU)) << 32
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = uint64(math.Float32bits(v.GPU))
-	out, pending, used = pack.Put(out, pending, used, word, 32)
-	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int32(uint32(v.Sent)))))
-	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int32(uint32(v.Received)))))
-	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int32(uint32(v.Rollback)))))
-	word = pack.Bit(v.Relayed)
-	out, pending, used = pack.Put(out, pending, used, word, 1)
-	return pack.Flush(out, pending, used), nil
+	out, pending, used = wirepack.Put(out, pending, used, word, 32)
+	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int32(uint32(v.Sent)))))
+	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int32(uint32(v.Received)))))
+	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int32(uint32(v.Rollback)))))
+	word = wirepack.Bit(v.Relayed)
+	out, pending, used = wirepack.Put(out, pending, used, word, 1)
+	return wirepack.Flush(out, pending, used), nil
 }
 
 func wireUnmarshalwireTelemetry(data []byte, v *wireTelemetry) error {
@@ -1641,15 +1781,15 @@ func wireUnmarshalwireTelemetry(data []byte, v *wireTelemetry) error {
 	if code = r.Varint(); code > 4294967295 {
 		goto refuse
 	}
-	v.Sent = int32(uint64(pack.Unzigzag(code)))
+	v.Sent = int32(uint64(wirepack.Unzigzag(code)))
 	if code = r.Varint(); code > 4294967295 {
 		goto refuse
 	}
-	v.Received = int32(uint64(pack.Unzigzag(code)))
+	v.Received = int32(uint64(wirepack.Unzigzag(code)))
 	if code = r.Varint(); code > 4294967295 {
 		goto refuse
 	}
-	v.Rollback = int32(uint64(pack.Unzigzag(code)))
+	v.Rollback = int32(uint64(wirepack.Unzigzag(code)))
 	if !r.Has(1) {
 		goto refuse
 	}
@@ -1667,29 +1807,29 @@ func wireWritewireTelemetry(w *wire.Writer, v *wireTelemetry) bool {
 	out, pending, used := w.Suspend()
 	var word, code uint64
 	word = v.Session
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = uint64(v.Frame)
 	code = math.Float64bits(v.Latency)
 	word |= code << 32
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 32
 	code = math.Float64bits(v.Jitter)
 	word |= code << 32
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 32
 	code = math.Float64bits(v.Loss)
 	word |= code << 32
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 32
 	word |= uint64(math.Float32bits(v.CPU)) << 32
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = uint64(math.Float32bits(v.GPU))
-	out, pending, used = pack.Put(out, pending, used, word, 32)
-	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int32(uint32(v.Sent)))))
-	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int32(uint32(v.Received)))))
-	out, pending, used = pack.PutVarint(out, pending, used, pack.Zigzag(int64(int32(uint32(v.Rollback)))))
-	word = pack.Bit(v.Relayed)
-	out, pending, used = pack.Put(out, pending, used, word, 1)
+	out, pending, used = wirepack.Put(out, pending, used, word, 32)
+	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int32(uint32(v.Sent)))))
+	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int32(uint32(v.Received)))))
+	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int32(uint32(v.Rollback)))))
+	word = wirepack.Bit(v.Relayed)
+	out, pending, used = wirepack.Put(out, pending, used, word, 1)
 	w.Resume(out, pending, used)
 	return true
 }
@@ -1726,15 +1866,15 @@ func wireReadwireTelemetry(r *wire.Reader, v *wireTelemetry) bool {
 	if code = r.Varint(); code > 4294967295 {
 		return false
 	}
-	v.Sent = int32(uint64(pack.Unzigzag(code)))
+	v.Sent = int32(uint64(wirepack.Unzigzag(code)))
 	if code = r.Varint(); code > 4294967295 {
 		return false
 	}
-	v.Received = int32(uint64(pack.Unzigzag(code)))
+	v.Received = int32(uint64(wirepack.Unzigzag(code)))
 	if code = r.Varint(); code > 4294967295 {
 		return false
 	}
-	v.Rollback = int32(uint64(pack.Unzigzag(code)))
+	v.Rollback = int32(uint64(wirepack.Unzigzag(code)))
 	if !r.Has(1) {
 		return false
 	}
@@ -1755,34 +1895,53 @@ func wireAppendwireSaveGame(dst []byte, v *wireSaveGame) ([]byte, error) {
 	if code = uint64(len(v.Hero)); code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Hero))
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Hero))
 	word = v.Seed
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	if code = uint64(len(v.Quests)); code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	for i1, list := 0, v.Quests[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	for i1, list1 := 0, v.Quests[:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		if code = uint64(len(e1.Title)); code > 67108864 {
 			goto refuse
 		}
-		out, pending, used = pack.PutVarint(out, pending, used, code)
-		out, pending, used = pack.PutBytes(out, pending, used, []byte(e1.Title))
-		word = pack.Bit(e1.Done)
-		out, pending, used = pack.Put(out, pending, used, word, 1)
+		out, pending, used = wirepack.PutVarint(out, pending, used, code)
+		out, pending, used = wirepack.PutBytes(out, pending, used, []byte(e1.Title))
+		word = wirepack.Bit(e1.Done)
+		out, pending, used = wirepack.Put(out, pending, used, word, 1)
 		if code = uint64(len(e1.Steps)); code > 67108864 {
 			goto refuse
 		}
-		out, pending, used = pack.PutVarint(out, pending, used, code)
-		for i2, list := 0, e1.Steps[:]; i2 < len(list); i2++ {
-			e2 := &list[i2]
+		out, pending, used = wirepack.PutVarint(out, pending, used, code)
+		for list2 := e1.Steps[:]; len(list2) >= 4; list2 = list2[4:] {
+			if code = uint64(uint32(list2[0])); code > 5000 {
+				goto refuse
+			}
+			word = code
+			if code = uint64(uint32(list2[1])); code > 5000 {
+				goto refuse
+			}
+			word |= code << 13
+			if code = uint64(uint32(list2[2])); code > 5000 {
+				goto refuse
+			}
+			word |= code << 26
+			if code = uint64(uint32(list2[3])); code > 5000 {
+				goto refuse
+			}
+			word |= code << 39
+			out, pending, used = wirepack.Put(out, pending, used, word, 52)
+		}
+		for i2, list2 := 0, e1.Steps[len(e1.Steps)/4*4:]; i2 < len(list2); i2++ {
+			e2 := &list2[i2]
 			if code = uint64(uint32((*e2))); code > 5000 {
 				goto refuse
 			}
 			word = code
-			out, pending, used = pack.Put(out, pending, used, word, 13)
+			out, pending, used = wirepack.Put(out, pending, used, word, 13)
 		}
 	}
 	w.Resume(out, pending, used)
@@ -1790,7 +1949,7 @@ func wireAppendwireSaveGame(dst []byte, v *wireSaveGame) ([]byte, error) {
 		goto refuse
 	}
 	out, pending, used = w.Suspend()
-	return pack.Flush(out, pending, used), nil
+	return wirepack.Flush(out, pending, used), nil
 refuse:
 	return dst, wire.AppendError(v)
 }
@@ -1813,9 +1972,9 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 	if !r.Claim(code, 17) {
 		goto refuse
 	}
-	v.Quests = pack.Resize(v.Quests, int(code))
-	for i1, list := 0, v.Quests[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	v.Quests = wirepack.Resize(v.Quests, int(code))
+	for i1, list1 := 0, v.Quests[:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		code = r.Varint()
 		e1.Title = r.Retext(e1.Title, code)
 		if !r.Has(1) {
@@ -1827,9 +1986,28 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 		if !r.Claim(code, 13) {
 			goto refuse
 		}
-		e1.Steps = pack.Resize(e1.Steps, int(code))
-		for i2, list := 0, e1.Steps[:]; i2 < len(list); i2++ {
-			e2 := &list[i2]
+		e1.Steps = wirepack.Resize(e1.Steps, int(code))
+		for list2 := e1.Steps[:]; len(list2) >= 4; list2 = list2[4:] {
+			word = r.Take(52)
+			if code = word & 0x1fff; code > 5000 {
+				goto refuse
+			}
+			list2[0] = int32(code)
+			if code = word >> 13 & 0x1fff; code > 5000 {
+				goto refuse
+			}
+			list2[1] = int32(code)
+			if code = word >> 26 & 0x1fff; code > 5000 {
+				goto refuse
+			}
+			list2[2] = int32(code)
+			if code = word >> 39; code > 5000 {
+				goto refuse
+			}
+			list2[3] = int32(code)
+		}
+		for i2, list2 := 0, e1.Steps[len(e1.Steps)/4*4:]; i2 < len(list2); i2++ {
+			e2 := &list2[i2]
 			word = r.Take(13)
 			if code = word; code > 5000 {
 				goto refuse
@@ -1854,34 +2032,53 @@ func wireWritewireSaveGame(w *wire.Writer, v *wireSaveGame) bool {
 	if code = uint64(len(v.Hero)); code > 67108864 {
 		return false
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	out, pending, used = pack.PutBytes(out, pending, used, []byte(v.Hero))
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Hero))
 	word = v.Seed
-	out, pending, used = pack.Put(out, pending, used, word, 64)
+	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	if code = uint64(len(v.Quests)); code > 67108864 {
 		return false
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	for i1, list := 0, v.Quests[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	for i1, list1 := 0, v.Quests[:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		if code = uint64(len(e1.Title)); code > 67108864 {
 			return false
 		}
-		out, pending, used = pack.PutVarint(out, pending, used, code)
-		out, pending, used = pack.PutBytes(out, pending, used, []byte(e1.Title))
-		word = pack.Bit(e1.Done)
-		out, pending, used = pack.Put(out, pending, used, word, 1)
+		out, pending, used = wirepack.PutVarint(out, pending, used, code)
+		out, pending, used = wirepack.PutBytes(out, pending, used, []byte(e1.Title))
+		word = wirepack.Bit(e1.Done)
+		out, pending, used = wirepack.Put(out, pending, used, word, 1)
 		if code = uint64(len(e1.Steps)); code > 67108864 {
 			return false
 		}
-		out, pending, used = pack.PutVarint(out, pending, used, code)
-		for i2, list := 0, e1.Steps[:]; i2 < len(list); i2++ {
-			e2 := &list[i2]
+		out, pending, used = wirepack.PutVarint(out, pending, used, code)
+		for list2 := e1.Steps[:]; len(list2) >= 4; list2 = list2[4:] {
+			if code = uint64(uint32(list2[0])); code > 5000 {
+				return false
+			}
+			word = code
+			if code = uint64(uint32(list2[1])); code > 5000 {
+				return false
+			}
+			word |= code << 13
+			if code = uint64(uint32(list2[2])); code > 5000 {
+				return false
+			}
+			word |= code << 26
+			if code = uint64(uint32(list2[3])); code > 5000 {
+				return false
+			}
+			word |= code << 39
+			out, pending, used = wirepack.Put(out, pending, used, word, 52)
+		}
+		for i2, list2 := 0, e1.Steps[len(e1.Steps)/4*4:]; i2 < len(list2); i2++ {
+			e2 := &list2[i2]
 			if code = uint64(uint32((*e2))); code > 5000 {
 				return false
 			}
 			word = code
-			out, pending, used = pack.Put(out, pending, used, word, 13)
+			out, pending, used = wirepack.Put(out, pending, used, word, 13)
 		}
 	}
 	w.Resume(out, pending, used)
@@ -1909,9 +2106,9 @@ func wireReadwireSaveGame(r *wire.Reader, v *wireSaveGame) bool {
 	if !r.Claim(code, 17) {
 		return false
 	}
-	v.Quests = pack.Resize(v.Quests, int(code))
-	for i1, list := 0, v.Quests[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	v.Quests = wirepack.Resize(v.Quests, int(code))
+	for i1, list1 := 0, v.Quests[:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		code = r.Varint()
 		e1.Title = r.Retext(e1.Title, code)
 		if !r.Has(1) {
@@ -1923,9 +2120,28 @@ func wireReadwireSaveGame(r *wire.Reader, v *wireSaveGame) bool {
 		if !r.Claim(code, 13) {
 			return false
 		}
-		e1.Steps = pack.Resize(e1.Steps, int(code))
-		for i2, list := 0, e1.Steps[:]; i2 < len(list); i2++ {
-			e2 := &list[i2]
+		e1.Steps = wirepack.Resize(e1.Steps, int(code))
+		for list2 := e1.Steps[:]; len(list2) >= 4; list2 = list2[4:] {
+			word = r.Take(52)
+			if code = word & 0x1fff; code > 5000 {
+				return false
+			}
+			list2[0] = int32(code)
+			if code = word >> 13 & 0x1fff; code > 5000 {
+				return false
+			}
+			list2[1] = int32(code)
+			if code = word >> 26 & 0x1fff; code > 5000 {
+				return false
+			}
+			list2[2] = int32(code)
+			if code = word >> 39; code > 5000 {
+				return false
+			}
+			list2[3] = int32(code)
+		}
+		for i2, list2 := 0, e1.Steps[len(e1.Steps)/4*4:]; i2 < len(list2); i2++ {
+			e2 := &list2[i2]
 			word = r.Take(13)
 			if code = word; code > 5000 {
 				return false
@@ -1950,16 +2166,35 @@ func wireAppendwireHeights(dst []byte, v *wireHeights) ([]byte, error) {
 	if code = uint64(len(v.Cells)); code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	for i1, list := 0, v.Cells[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
+		if code = uint64(uint32(list1[0]) + 500); code > 1000 {
+			goto refuse
+		}
+		word = code
+		if code = uint64(uint32(list1[1]) + 500); code > 1000 {
+			goto refuse
+		}
+		word |= code << 10
+		if code = uint64(uint32(list1[2]) + 500); code > 1000 {
+			goto refuse
+		}
+		word |= code << 20
+		if code = uint64(uint32(list1[3]) + 500); code > 1000 {
+			goto refuse
+		}
+		word |= code << 30
+		out, pending, used = wirepack.Put(out, pending, used, word, 40)
+	}
+	for i1, list1 := 0, v.Cells[len(v.Cells)/4*4:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		if code = uint64(uint32((*e1)) + 500); code > 1000 {
 			goto refuse
 		}
 		word = code
-		out, pending, used = pack.Put(out, pending, used, word, 10)
+		out, pending, used = wirepack.Put(out, pending, used, word, 10)
 	}
-	return pack.Flush(out, pending, used), nil
+	return wirepack.Flush(out, pending, used), nil
 refuse:
 	return dst, wire.AppendError(v)
 }
@@ -1972,9 +2207,28 @@ func wireUnmarshalwireHeights(data []byte, v *wireHeights) error {
 	if !r.Claim(code, 10) {
 		goto refuse
 	}
-	v.Cells = pack.Resize(v.Cells, int(code))
-	for i1, list := 0, v.Cells[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	v.Cells = wirepack.Resize(v.Cells, int(code))
+	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
+		word = r.Take(40)
+		if code = word & 0x3ff; code > 1000 {
+			goto refuse
+		}
+		list1[0] = int32(code - 500)
+		if code = word >> 10 & 0x3ff; code > 1000 {
+			goto refuse
+		}
+		list1[1] = int32(code - 500)
+		if code = word >> 20 & 0x3ff; code > 1000 {
+			goto refuse
+		}
+		list1[2] = int32(code - 500)
+		if code = word >> 30; code > 1000 {
+			goto refuse
+		}
+		list1[3] = int32(code - 500)
+	}
+	for i1, list1 := 0, v.Cells[len(v.Cells)/4*4:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		word = r.Take(10)
 		if code = word; code > 1000 {
 			goto refuse
@@ -1995,14 +2249,33 @@ func wireWritewireHeights(w *wire.Writer, v *wireHeights) bool {
 	if code = uint64(len(v.Cells)); code > 67108864 {
 		return false
 	}
-	out, pending, used = pack.PutVarint(out, pending, used, code)
-	for i1, list := 0, v.Cells[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
+		if code = uint64(uint32(list1[0]) + 500); code > 1000 {
+			return false
+		}
+		word = code
+		if code = uint64(uint32(list1[1]) + 500); code > 1000 {
+			return false
+		}
+		word |= code << 10
+		if code = uint64(uint32(list1[2]) + 500); code > 1000 {
+			return false
+		}
+		word |= code << 20
+		if code = uint64(uint32(list1[3]) + 500); code > 1000 {
+			return false
+		}
+		word |= code << 30
+		out, pending, used = wirepack.Put(out, pending, used, word, 40)
+	}
+	for i1, list1 := 0, v.Cells[len(v.Cells)/4*4:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		if code = uint64(uint32((*e1)) + 500); code > 1000 {
 			return false
 		}
 		word = code
-		out, pending, used = pack.Put(out, pending, used, word, 10)
+		out, pending, used = wirepack.Put(out, pending, used, word, 10)
 	}
 	w.Resume(out, pending, used)
 	return true
@@ -2014,9 +2287,28 @@ func wireReadwireHeights(r *wire.Reader, v *wireHeights) bool {
 	if !r.Claim(code, 10) {
 		return false
 	}
-	v.Cells = pack.Resize(v.Cells, int(code))
-	for i1, list := 0, v.Cells[:]; i1 < len(list); i1++ {
-		e1 := &list[i1]
+	v.Cells = wirepack.Resize(v.Cells, int(code))
+	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
+		word = r.Take(40)
+		if code = word & 0x3ff; code > 1000 {
+			return false
+		}
+		list1[0] = int32(code - 500)
+		if code = word >> 10 & 0x3ff; code > 1000 {
+			return false
+		}
+		list1[1] = int32(code - 500)
+		if code = word >> 20 & 0x3ff; code > 1000 {
+			return false
+		}
+		list1[2] = int32(code - 500)
+		if code = word >> 30; code > 1000 {
+			return false
+		}
+		list1[3] = int32(code - 500)
+	}
+	for i1, list1 := 0, v.Cells[len(v.Cells)/4*4:]; i1 < len(list1); i1++ {
+		e1 := &list1[i1]
 		word = r.Take(10)
 		if code = word; code > 1000 {
 			return false
@@ -2034,15 +2326,15 @@ func (*wireUpload) WireCode() *wire.Code {
 func wireAppendwireUpload(dst []byte, v *wireUpload) ([]byte, error) {
 	out, pending, used := dst, uint64(0), uint(0)
 	var word, code uint64
-	word = pack.Bit(v.Last)
+	word = wirepack.Bit(v.Last)
 	word |= uint64(v.Index) << 1
 	if code = uint64(len(v.Data)); code > 2000 {
 		goto refuse
 	}
 	word |= code << 33
-	out, pending, used = pack.Put(out, pending, used, word, 44)
-	out, pending, used = pack.PutBytes(out, pending, used, v.Data[:])
-	return pack.Flush(out, pending, used), nil
+	out, pending, used = wirepack.Put(out, pending, used, word, 44)
+	out, pending, used = wirepack.PutBytes(out, pending, used, v.Data[:])
+	return wirepack.Flush(out, pending, used), nil
 refuse:
 	return dst, wire.AppendError(v)
 }
@@ -2063,7 +2355,7 @@ func wireUnmarshalwireUpload(data []byte, v *wireUpload) error {
 	if !r.Claim(code, 8) {
 		goto refuse
 	}
-	v.Data = pack.Resize(v.Data, int(code))
+	v.Data = wirepack.Resize(v.Data, int(code))
 	r.Raw(v.Data[:])
 	if r.Finish() != nil {
 		goto refuse
@@ -2076,14 +2368,14 @@ refuse:
 func wireWritewireUpload(w *wire.Writer, v *wireUpload) bool {
 	out, pending, used := w.Suspend()
 	var word, code uint64
-	word = pack.Bit(v.Last)
+	word = wirepack.Bit(v.Last)
 	word |= uint64(v.Index) << 1
 	if code = uint64(len(v.Data)); code > 2000 {
 		return false
 	}
 	word |= code << 33
-	out, pending, used = pack.Put(out, pending, used, word, 44)
-	out, pending, used = pack.PutBytes(out, pending, used, v.Data[:])
+	out, pending, used = wirepack.Put(out, pending, used, word, 44)
+	out, pending, used = wirepack.PutBytes(out, pending, used, v.Data[:])
 	w.Resume(out, pending, used)
 	return true
 }
@@ -2102,7 +2394,7 @@ func wireReadwireUpload(r *wire.Reader, v *wireUpload) bool {
 	if !r.Claim(code, 8) {
 		return false
 	}
-	v.Data = pack.Resize(v.Data, int(code))
+	v.Data = wirepack.Resize(v.Data, int(code))
 	r.Raw(v.Data[:])
 	return true
 }

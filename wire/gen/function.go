@@ -20,6 +20,9 @@ const (
 // unrolledElements is the length up to which a small array is written out, not looped over.
 const unrolledElements = 4
 
+// wordBits is the most that Reader.Take reads at once.
+const wordBits = 56
+
 // A function is the body of one generated function. Leaves wait in run until something of
 // variable size comes, so that they can share words.
 type function struct {
@@ -240,19 +243,31 @@ func (fn *function) elements(n *schema.Node, at place) {
 		}
 		return
 	}
+	outer := fn.measured
+	fn.measured = n.Elem.Fixed
 	fn.depth++
-	index, element := fmt.Sprint("i", fn.depth), fmt.Sprint("e", fn.depth)
-	fn.line("for %[1]s, list := 0, %[2]s[:]; %[1]s < len(list); %[1]s++ {\n%[3]s := &list[%[1]s]", index, at.value, element)
+	index, list := fmt.Sprint("i", fn.depth), fmt.Sprint("list", fn.depth)
+	if perWord := min(wordBits/max(n.Elem.MinBits, 1), unrolledElements); n.Elem.Fixed && n.Elem.Flat && n.Elem.MinBits > 0 && perWord > 1 {
+		// Small elements share a word, and the last few are left to the loop below.
+		fn.line("for %[1]s := %[2]s[:]; len(%[1]s) >= %[3]d; %[1]s = %[1]s[%[3]d:] {", list, at.value, perWord)
+		for i := range perWord {
+			fn.value(n.Elem, place{value: fmt.Sprintf("%s[%d]", list, i)})
+		}
+		fn.flush()
+		fn.line("}\nfor %s, %s := 0, %s[len(%[3]s)/%[4]d*%[4]d:]; %[1]s < len(%[2]s); %[1]s++ {", index, list, at.value, perWord)
+	} else {
+		fn.line("for %s, %s := 0, %s[:]; %[1]s < len(%[2]s); %[1]s++ {", index, list, at.value)
+	}
+	element := fmt.Sprint("e", fn.depth)
+	fn.line("%s := &%s[%s]", element, list, index)
 	if n.Elem.MinBits == 0 {
 		fn.line("_ = %s", element) // it may have no fields
 	}
-	outer := fn.measured
-	fn.measured = n.Elem.Fixed
 	fn.value(n.Elem, pointee(element))
 	fn.flush()
-	fn.measured = outer
 	fn.line("}")
 	fn.depth--
+	fn.measured = outer
 }
 
 func (fn *function) pointer(n *schema.Node, at place) {

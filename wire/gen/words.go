@@ -70,7 +70,7 @@ func (fn *function) readRun(run []item) {
 	}
 	size := 64
 	if fn.form&direct == 0 {
-		size = 56
+		size = wordBits
 		if total > 0 && !fn.measured {
 			fn.refuseIf("!r.Has(%d)", total)
 		}

@@ -5,8 +5,8 @@
 //
 //	//go:generate go run github.com/instep-netcode/instep/wire/cmd/wiregen -type Player,World
 //
-// Without -type, it takes each struct in that file that has a wire tag. It writes
-// FILE_wire.go, or the file named by -o.
+// It writes player_wire.go, after the first type, or the file named by -o. Without -type,
+// it takes each struct in that file that has a wire tag, and writes FILE_wire.go.
 //
 // Wiregen builds the package and runs its init functions, so that it sees the same layouts
 // as the program will, unions and custom codecs included.
@@ -26,7 +26,7 @@ import (
 
 func main() {
 	types := flag.String("type", "", "the `names` of the types, with commas (default: each struct with a wire tag)")
-	output := flag.String("o", "", "the `file` to write (default: FILE_wire.go beside the first type)")
+	output := flag.String("o", "", "the `file` to write (default: TYPE_wire.go, or FILE_wire.go without -type)")
 	flag.Parse()
 	names := strings.FieldsFunc(*types+" "+strings.Join(flag.Args(), " "), func(r rune) bool { return r == ',' || r == ' ' })
 	if err := run(os.Getenv("GOFILE"), names, *output); err != nil {
@@ -41,17 +41,17 @@ func run(goFile string, names []string, output string) error {
 	if err != nil {
 		return err
 	}
-	home, names, err := chooseTypes(files, goFile, names)
+	home, chosen, err := chooseTypes(files, goFile, names)
 	if err != nil {
 		return err
 	}
 	if output == "" {
-		output = home.outputName()
+		output = home.outputName(names)
 	}
 	if old, err := os.ReadFile(output); err == nil && len(old) > 0 && !isGenerated(old) {
 		return fmt.Errorf("%s was not written by wiregen, so it is left alone; choose another file with -o", output)
 	}
-	source, err := generate(files, home, names)
+	source, err := generate(files, home, chosen)
 	if err != nil {
 		return err
 	}

@@ -96,6 +96,8 @@ type player struct {
 	Name   string
 }
 
+func pack() {} // must not clash with an import
+
 func main() {
 	var p player
 	data, err := wire.Marshal(&player{health: 100, Name: "Al"})
@@ -127,5 +129,5 @@ func TestRefusals(t *testing.T) {
 	assert.ErrorContains(t, run("", []string{"Index"}, ""), "gains nothing")
 	assert.ErrorContains(t, run("", []string{"Bad"}, "main.go"), "not written by wiregen")
 	assert.ErrorContains(t, run("other.go", nil, ""), "found no struct")
-	assert.NoFileExists(t, "main_wire.go")
+	assert.NoFileExists(t, "bad_wire.go")
 }

@@ -26,11 +26,16 @@ func isGenerated(source []byte) bool { return bytes.HasPrefix(source, []byte(gen
 
 func (f sourceFile) isTest() bool { return strings.HasSuffix(f.name, "_test.go") }
 
-func (f sourceFile) outputName() string {
-	if f.isTest() {
-		return strings.TrimSuffix(f.name, "_test.go") + "_wire_test.go"
+// outputName follows the first named type, so that two directives in one file do not collide.
+func (f sourceFile) outputName(types []string) string {
+	base := strings.TrimSuffix(strings.TrimSuffix(f.name, ".go"), "_test")
+	if len(types) > 0 {
+		base = strings.ToLower(strings.TrimLeft(types[0], "_"))
 	}
-	return strings.TrimSuffix(f.name, ".go") + "_wire.go"
+	if f.isTest() {
+		return base + "_wire_test.go"
+	}
+	return base + "_wire.go"
 }
 
 // readPackage lists the Go files here. It leaves syntax errors for the compiler to report.

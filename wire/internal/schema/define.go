@@ -54,6 +54,12 @@ func definitionOf(typ reflect.Type) *Definition {
 	return MethodCodec(typ)
 }
 
+// IsTable reports whether values of a type are pointers into a table of constants.
+func IsTable(typ reflect.Type) bool {
+	def := definitionOf(typ)
+	return def != nil && def.Kind == Table
+}
+
 // Name returns a type's name without its package or type arguments, or "" if it has none.
 func Name(typ reflect.Type) string {
 	if typ.Kind() == reflect.Pointer && typ.Name() == "" {

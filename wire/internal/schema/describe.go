@@ -31,20 +31,20 @@ func (n *Node) Describe() string {
 }
 
 type describer struct {
-	text strings.Builder
-	open []*Node
+	text      strings.Builder
+	recursive []*Node // those met so far
 }
 
 func (d *describer) print(format string, args ...any) { fmt.Fprintf(&d.text, format, args...) }
 
 func (d *describer) node(n *Node) {
-	if i := slices.Index(d.open, n); i >= 0 {
-		d.print("^%d", len(d.open)-i)
+	if i := slices.Index(d.recursive, n); i >= 0 {
+		d.print("^%d", i)
 		return
 	}
-	d.open = append(d.open, n)
-	defer func() { d.open = d.open[:len(d.open)-1] }()
-
+	if n.Recursive {
+		d.recursive = append(d.recursive, n)
+	}
 	d.number(n)
 	switch n.Kind {
 	case Bool:

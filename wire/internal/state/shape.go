@@ -47,7 +47,7 @@ func slotsOf(t reflect.Type) []slot {
 	switch kind := t.Kind(); {
 	case t == reflect.TypeFor[reflect.Value]():
 		slots = []slot{{typ: reflect.TypeFor[mem.Ptr]()}} // it points at storage of unknown shape
-	case isHandle(t), kind == reflect.Pointer && isHandle(t.Elem()):
+	case isHandle(t), kind == reflect.Pointer && (isHandle(t.Elem()) || schema.IsTable(t)):
 	case kind == reflect.Struct:
 		for f := range t.Fields() {
 			if strings.TrimSpace(f.Tag.Get("wire")) != "-" {
