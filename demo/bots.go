@@ -109,6 +109,9 @@ func (t *troupe) run(ctx context.Context, i int, url string, entered func(url st
 	if options.Secret = t.secret; t.secret != "" && t.n > 1 {
 		options.Secret = fmt.Sprint(t.secret, i)
 	}
+	if t.secret == "" {
+		options.KeepSeat = 3 * time.Second // a killed bot cannot return, so let a new one have its seat
+	}
 	if i == 0 && t.recordings != nil {
 		file := t.recordings.next()
 		defer func() { err = errors.Join(err, file.Close()) }()

@@ -30,7 +30,8 @@ func (e *Engine[S, I]) Send(local int, command wire.Message) error {
 }
 
 // SetReady says whether this peer's players are ready for the next round: the first, in a lobby, or a
-// rematch once the last has ended. It does nothing during a round.
+// rematch once the last has ended. The round starts when all are and Players are here, or else on the
+// host's Start. It does nothing during a round.
 func (e *Engine[S, I]) SetReady(ready bool) {
 	switch {
 	case e.sim.live.Round > e.sim.announced:

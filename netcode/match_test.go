@@ -173,7 +173,6 @@ func TestSlowGameIsKeptAliveToo(t *testing.T) {
 		a, b := h.pair(t, opts)
 		c := h.play(t, &world{}, opts)
 		reach(t, 30*time.Second, lockstep.Running, a, b, c)
-		time.Sleep(5 * time.Second)
 		epoch := a.Status().Epoch
 		c.freeze(true)
 		time.Sleep(30 * time.Second)

@@ -358,13 +358,16 @@ func TestARestartedProcessReturnsWithItsSecret(t *testing.T) {
 }
 
 func TestAKeptSeatIsForItsHolderUntilItLapses(t *testing.T) {
-	bothModes(t, 1, netsim.WiFi, config{KeepSeat: 10 * second}, func(s *scene) {
+	bothModes(t, 1, netsim.WiFi, config{KeepSeat: 20 * second}, func(s *scene) {
 		a, b, c := s.start3()
 		c.Crash()
 		s.Run(2 * second)
 		s.fails(s.add(), 5*second, lockstep.ErrFull)
 		s.Run(12 * second)
-		e := s.seat()
+		e := s.add()
+		s.Run(2 * second)
+		s.Equal(lockstep.Syncing, e.Phase(), "a newcomer waits for a seat that is about to lapse")
+		s.await(6*second, "it has the seat", (*peer).playing, e)
 		s.agree(a, b, e)
 		s.Equal([]string{"absent", "left", "joined as E"}, a.state().story(2))
 	})

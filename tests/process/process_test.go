@@ -27,7 +27,7 @@ func (s *stage) bot(flags ...string) *programs.Process {
 // seat starts bots, the first alone so that it hosts, and waits until all play.
 func (s *stage) seat(players int, flags ...string) (bots []*programs.Process, seats []int) {
 	for i := range players {
-		bots = append(bots, s.bot(append(flags, "-players", strconv.Itoa(players), "-secret", "bot"+strconv.Itoa(i))...))
+		bots = append(bots, s.bot(append([]string{"-players", strconv.Itoa(players), "-secret", "bot" + strconv.Itoa(i)}, flags...)...))
 		bots[0].Await(`room \S+`)
 	}
 	for _, bot := range bots {
@@ -57,11 +57,11 @@ var scenes = map[string]func(*testing.T, *stage){
 		programs.Agree(t, frames, "direct", seats, bots...)
 	},
 	"four bots lose their host and a new one joins": func(t *testing.T, s *stage) {
-		bots, seats := s.seat(4, "-seats", "5")
+		bots, seats := s.seat(4, "-secret", "")
 		assert.Equal(t, 0, seats[0], "the host has been seated longest")
 		bots[0].Kill()
 		bots[0] = s.bot()
-		programs.Agree(t, frames, "direct", []int{1, 2, 3, 4}, bots...)
+		programs.Agree(t, frames, "direct", []int{0, 1, 2, 3}, bots...)
 	},
 }
 

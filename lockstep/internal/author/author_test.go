@@ -46,6 +46,14 @@ func TestAnAbsenceFollowsTheQueuedInputs(t *testing.T) {
 	require.Equal(t, [][]byte{{1, 0}, {0, 0}, {byte(Away)}}, written(a, log))
 }
 
+func TestAPlayerWhoLeavesBeforeTheirFirstFrameIsAbsent(t *testing.T) {
+	a, log := seated(1, fields)
+	a.Input(0, []byte{1, 0})
+	a.Sit(log.Every(), 1)
+	a.Away()
+	require.Equal(t, [][]byte{{byte(Away)}}, written(a, log))
+}
+
 func TestNoFrameOutweighsAPacket(t *testing.T) {
 	a, log := seated(stream.MaxSeats, nil)
 	for local := range stream.MaxSeats {

@@ -24,10 +24,11 @@ type queue struct {
 	unwritten bool // the stream does not hold inputs[0]
 	stale     bool // inputs[0] is from before a break, and gives way to the next
 	away      bool
+	absent    bool // the stream says so
 }
 
 func (q *queue) waiting() int {
-	if q.unwritten && !q.away {
+	if q.unwritten && (!q.away || !q.stale) {
 		return len(q.inputs)
 	}
 	return max(0, len(q.inputs)-1)
@@ -87,21 +88,23 @@ func (q *queue) pop() []byte {
 		q.inputs[n] = written
 		q.inputs = q.inputs[:n]
 	}
-	q.unwritten, q.stale = false, false
+	q.unwritten, q.stale, q.absent = false, false, false
 	return q.inputs[0]
 }
 
 // leaves reports, once, that the player has gone away and nothing of theirs waits.
 func (q *queue) leaves() bool {
-	if !q.away || q.unwritten || len(q.inputs) != 1 {
+	if !q.away || q.absent || q.waiting() > 0 {
 		return false
 	}
-	q.unwritten, q.stale = true, true
+	q.restart()
+	q.absent = true
 	return true
 }
 
 // restart keeps only the newest input, and has it written again.
 func (q *queue) restart() {
+	q.absent = false
 	if n := len(q.inputs); n > 0 {
 		q.inputs[0], q.inputs[n-1] = q.inputs[n-1], q.inputs[0]
 		q.inputs, q.unwritten, q.stale = q.inputs[:1], true, true

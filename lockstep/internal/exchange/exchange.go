@@ -146,7 +146,7 @@ func (x *Exchange) receiveInputs(l *Link, r *wire.Reader, at time.Duration) News
 		x.noteArrival(l, float64(held)-x.clock.At(at))
 	}
 	if l.heardAt = at; !h.deaf {
-		l.mutualAt = at
+		l.mutualAt, l.vouchedAt = at, min(l.vouchedAt, at) // which ends a newcomer's grace
 	}
 	// A sender with a backlog sends no more until this packet is acknowledged.
 	if size > MaxDatagram/8 && h.horizon > held {

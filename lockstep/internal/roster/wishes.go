@@ -14,6 +14,8 @@ const (
 	// An applicant that shows a seated member's secret waits this long for that member to fall silent.
 	// If it does not, the secret was copied, as a browser does with a duplicated tab.
 	twinWait = 2 * time.Second
+	// An applicant to a full match waits for a seat that will be free within this time.
+	vacancyWait = 10 * time.Second
 	// maxPlayer is the size of an encoded player.
 	maxPlayer = stream.MaxData - 1
 )
@@ -45,10 +47,19 @@ func (n *Node) Apply(a *Application, now time.Duration) Verdict {
 		return Pending
 	}
 	_, verdict := n.Roster.place(a, n.log.Every(), n.peer.Started())
-	if verdict == Full && slices.ContainsFunc(n.leavers(), func(l Leaver) bool { return l.Move != Suspend }) {
-		return Pending // a seat is about to come free
+	// The wait for a first answer covers a member that has just died, and is not suspected yet.
+	waited := now - known.firstAt
+	if verdict == Full && (waited < 2*exchange.SuspectAfter || waited < 2*vacancyWait && n.expectsVacancy()) {
+		return Pending
 	}
 	return verdict
+}
+
+// expectsVacancy reports whether a seat is about to come free.
+func (n *Node) expectsVacancy() bool {
+	soon := int(vacancyWait/time.Second) * n.rules.FrameRate
+	return slices.ContainsFunc(n.leavers(), func(l Leaver) bool { return l.Move != Suspend || n.rules.KeepSeat <= soon }) ||
+		slices.ContainsFunc(n.Roster.Kept, func(k Kept) bool { return k.Since+n.rules.KeepSeat-n.confirmed <= soon })
 }
 
 // Kick asks for the holder of a seat to be removed and banned.

@@ -13,7 +13,7 @@ type Log struct {
 	first   int    // actions before this frame are forgotten
 	digest  uint64 // of the forgotten actions
 	changed int    // the earliest frame whose actions changed since TakeChanged
-	newest int // no action lies past this frame
+	newest  int    // no action lies past this frame
 	scratch []byte
 
 	// What Read has taken in, until Settle.
