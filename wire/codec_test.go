@@ -183,6 +183,31 @@ func TestEmbeddingKeepsAddedFields(t *testing.T) {
 	assert.Equal(t, []byte{1, 7}, marshal(t, &overriding{Score: 7}), "its own method, not the promoted one")
 }
 
+type selfish struct{ N int8 }
+
+func (s *selfish) AppendBinary(b []byte) ([]byte, error) { return wire.Append(b, s) }
+func (s *selfish) UnmarshalBinary(b []byte) error        { return wire.Unmarshal(b, s) }
+
+func TestAMethodThatHandsItselfBackIsAnError(t *testing.T) {
+	_, err := wire.Marshal(&selfish{})
+	assert.ErrorContains(t, err, "selfish: AppendBinary or UnmarshalBinary keeps being called from inside itself")
+}
+
+type stampedOf[T any] struct {
+	time.Time
+	Score T
+}
+
+type overridingOf[T any] struct{ stampedOf[T] }
+
+func (o *overridingOf[T]) AppendBinary(b []byte) ([]byte, error) { return append(b, 42), nil }
+func (o *overridingOf[T]) UnmarshalBinary([]byte) error          { return nil }
+
+func TestEmbeddingInGenericTypes(t *testing.T) {
+	assert.Equal(t, stampedOf[int8]{Score: 7}, roundTrip(t, stampedOf[int8]{Score: 7}))
+	assert.Equal(t, []byte{1, 42}, marshal(t, &overridingOf[int8]{}))
+}
+
 func TestATagOverridesGeneratedCode(t *testing.T) {
 	assert.Equal(t, FastBase{15}, through(t, FastBase{15}, ""))
 	_, err := wire.Marshal(&struct{ Bases [9]FastBase }{[9]FastBase{8: {16}}})

@@ -32,7 +32,7 @@ func Compress(dst, data []byte) []byte {
 	out := bytes.NewBuffer(append(dst, deflated))
 	deflater := deflaters.Get().(*flate.Writer)
 	deflater.Reset(out)
-	deflater.Write(data) // a bytes.Buffer never fails
+	_, _ = deflater.Write(data) // a bytes.Buffer never fails
 	deflater.Close()
 	packed := out.Bytes()
 	*out = bytes.Buffer{} // the pool must not keep it alive
@@ -54,7 +54,7 @@ func Decompress(dst, data []byte, limit int) ([]byte, error) {
 	if data[0] == deflated {
 		source = inflaters.Get().(io.Reader)
 		defer inflaters.Put(source)
-		source.(flate.Resetter).Reset(in, nil)
+		_ = source.(flate.Resetter).Reset(in, nil)
 	}
 	out := bytes.NewBuffer(dst)
 	size, err := out.ReadFrom(io.LimitReader(source, min(int64(limit), math.MaxInt64-1)+1))

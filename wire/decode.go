@@ -12,28 +12,39 @@ import (
 func (p *program) decode(r *Reader, v mem.Ptr) error {
 	for i := range p.steps {
 		s := &p.steps[i]
-		if s.kind == textStep { // of under 128 bytes, when a varint is a plain byte
+		switch at := mem.Add(v, s.offset); s.kind {
+		case wordStep:
+			if uint64(s.word.bits) > r.end-r.pos {
+				return s.word.cutError(r)
+			}
+			bits := r.peek()
+			if r.pos += uint64(s.word.bits); !s.word.unpack(v, bits) {
+				return s.word.codeError(v, bits)
+			}
+		case wholeStep:
+			if !r.Has(64) {
+				return fault.In(s.path, r.fault())
+			}
+			*(*uint64)(at) = r.peek()
+			r.pos += 64
+		case varintStep:
+			if code := r.Varint(); r.failure != 0 {
+				return fault.In(s.path, r.fault())
+			} else if code > s.node.Top || !s.node.Set(at, code) {
+				return fault.In(s.path, s.node.CodeError(code))
+			}
+		case textStep: // under 128 bytes, a varint length is a plain byte
 			form, size := &s.node.Len, uint64(s.node.MinBits)
 			if count := r.peek() & lowBits(int(size)); !form.Exact && count <= uint64(min(form.Max, 0x7f)) && size+8*count <= r.end-r.pos {
 				r.pos += size
-				text := mem.At[string](mem.Add(v, s.offset))
-				*text = r.Retext(*text, count)
+				*(*string)(at) = r.Retext(*(*string)(at), count)
 				continue
 			}
-		}
-		if s.kind != wordStep {
-			if err := s.decode(r, mem.Add(v, s.offset)); err != nil {
+			fallthrough
+		default:
+			if err := s.decode(r, at); err != nil {
 				return fault.In(s.path, err)
 			}
-			continue
-		}
-		if uint64(s.word.bits) > r.end-r.pos {
-			return s.word.cutError(r)
-		}
-		bits := r.peek()
-		r.pos += uint64(s.word.bits)
-		if !s.word.unpack(v, bits) {
-			return s.word.codeError(v, bits)
 		}
 	}
 	return nil
@@ -61,11 +72,6 @@ func (s *step) decode(r *Reader, v mem.Ptr) error {
 		return explained(s.elem.decode(r, v))
 	}
 	switch n.Kind {
-	case schema.Varint:
-		if code := r.Varint(); code > n.Top || !n.Set(v, code) {
-			return n.CodeError(code)
-		}
-		return r.fault()
 	case schema.String:
 		count, err := decodeLength(r, n, s.bits)
 		if s.bytes {

@@ -12,24 +12,29 @@ import (
 func (p *program) encode(w *Writer, v mem.Ptr) error {
 	for i := range p.steps {
 		s := &p.steps[i]
-		if s.kind == textStep { // of under 128 bytes, when a varint is a plain byte
-			if text, form := *mem.At[string](mem.Add(v, s.offset)), &s.node.Len; !form.Exact && len(text) <= min(form.Max, 0x7f) {
+		switch at := mem.Add(v, s.offset); s.kind {
+		case wordStep:
+			bits, ok := s.word.pack(v)
+			if !ok {
+				return s.word.valueError(v)
+			}
+			w.Uint(bits, s.word.bits)
+		case wholeStep:
+			w.Uint(*(*uint64)(at), 64)
+		case varintStep:
+			w.Resume(pack.PutVarint(w.buf, w.pending, w.used, s.node.Code(at)))
+		case textStep: // under 128 bytes, a varint length is a plain byte
+			if text, form := *(*string)(at), &s.node.Len; !form.Exact && len(text) <= min(form.Max, 0x7f) {
 				w.Uint(uint64(len(text)), s.node.MinBits)
 				w.Resume(pack.PutBytes(w.buf, w.pending, w.used, mem.View(text)))
 				continue
 			}
-		}
-		if s.kind != wordStep {
-			if err := s.encode(w, mem.Add(v, s.offset)); err != nil {
+			fallthrough
+		default:
+			if err := s.encode(w, at); err != nil {
 				return fault.In(s.path, err)
 			}
-			continue
 		}
-		bits, ok := s.word.pack(v)
-		if !ok {
-			return s.word.valueError(v)
-		}
-		w.Uint(bits, s.word.bits)
 	}
 	return nil
 }
@@ -48,9 +53,6 @@ func (s *step) encode(w *Writer, v mem.Ptr) error {
 	}
 	n := s.node
 	switch n.Kind {
-	case schema.Varint:
-		w.Varint(n.Code(v))
-		return nil
 	case schema.String:
 		return s.encodeBytes(w, mem.View(*mem.At[string](v)))
 	case schema.Binary:

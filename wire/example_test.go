@@ -231,7 +231,7 @@ func Example_hockey() {
 	delta, _ := codec.AppendDelta(nil, &before, &after)
 	var deflated bytes.Buffer
 	deflater, _ := flate.NewWriter(&deflated, flate.BestCompression)
-	deflater.Write(whole)
+	_, _ = deflater.Write(whole)
 	deflater.Close()
 	fmt.Println("whole", len(whole), "deflated", deflated.Len(), "delta", len(delta))
 
@@ -264,11 +264,11 @@ func ExampleExact() {
 	}
 	exact, _ := wire.ExactFor[State]()
 	live, saved := State{Units: []Item{{Amount: 5}}}, State{}
-	exact.Copy(&saved, &live)
+	_ = exact.Copy(&saved, &live)
 
 	live.Units[0].Amount++
 	fmt.Println(exact.Diff(&live, &saved))
-	exact.Restore(&live, &saved)
+	_ = exact.Restore(&live, &saved)
 	fmt.Println(live.Units)
 	// Output:
 	// {Units[0].Amount 6 5} true

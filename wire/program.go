@@ -8,18 +8,21 @@ import (
 // A program is a schema flattened into steps over memory offsets, which encode.go and
 // decode.go interpret. Structs and short arrays leave no trace in it.
 type program struct {
-	size  uintptr // of the value
-	steps []step
+	size     uintptr // of the value
+	steps    []step
+	repeated bool // it may be for the elements of a list, which go in batches if they are all words
 }
 
 type stepKind uint8
 
 const (
-	wordStep      stepKind = iota // leaves that together fill at most 64 bits
-	textStep                      // a string of whole bytes
-	nodeStep                      // whatever node.Kind says
-	generatedStep                 // code, with elem to explain a failure
-	hookStep                      // AfterDecode
+	wordStep  stepKind = iota // leaves that together fill at most 64 bits
+	wholeStep                 // a number of 64 bits, as it is in memory
+	varintStep
+	textStep      // a string of whole bytes
+	nodeStep      // whatever node.Kind says
+	generatedStep // code, with elem to explain a failure
+	hookStep      // AfterDecode
 )
 
 type step struct {
@@ -56,7 +59,7 @@ func (c *compiler) program(n *schema.Node) *program {
 	if n == nil || c.programs[n] != nil {
 		return c.programs[n]
 	}
-	p := &program{size: n.Size}
+	p := &program{size: n.Size, repeated: len(c.programs) > 0 && n.Fixed}
 	c.programs[n] = p
 	c.add(p, n, 0, "")
 	return p
@@ -95,6 +98,10 @@ func (c *compiler) codeOf(n *schema.Node) *Code {
 
 func (c *compiler) expand(p *program, n *schema.Node, offset uintptr, path string) {
 	switch {
+	case n.Size == 8 && n.IsVerbatim() && !p.repeated:
+		p.steps = append(p.steps, step{kind: wholeStep, offset: offset, path: path})
+	case n.Kind == schema.Varint:
+		p.steps = append(p.steps, step{kind: varintStep, offset: offset, node: n, path: path})
 	case n.IsLeaf():
 		p.addLeaf(n, offset, path)
 	case n.Kind == schema.Struct:

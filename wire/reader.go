@@ -148,8 +148,12 @@ func (r *Reader) Golomb(k int) uint64 {
 // Varint reads what [Writer.Varint] wrote. It fails on any longer form of the same number.
 func (r *Reader) Varint() uint64 {
 	word := r.peek()
+	if word&0x80 == 0 && r.end-r.pos >= 8 {
+		r.pos += 8
+		return word & 0x7f
+	}
 	if size := uint64(bits.TrailingZeros64(^word&0x8080808080808080)) + 1; size <= min(64, r.end-r.pos) {
-		if word &= math.MaxUint64 >> ((64 - size) & 63); size == 8 || word>>((size-8)&63) != 0 {
+		if word &= math.MaxUint64 >> ((64 - size) & 63); word>>((size-8)&63) != 0 {
 			r.pos += size
 			word = word&0x007f007f007f007f | word>>1&0x3f803f803f803f80
 			word = word&0x00003fff00003fff | word>>2&0x0fffc0000fffc000

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"errors"
 	"reflect"
 	"sync"
 
@@ -19,16 +20,36 @@ func Scratch(use func(buf *[]byte) error) error {
 	return err
 }
 
-func (n *Node) marshaler(p mem.Ptr) Marshaler {
-	return reflect.NewAt(n.Type, p).Interface().(Marshaler)
+var errReentered = errors.New("AppendBinary or UnmarshalBinary keeps being called from inside itself; " +
+	"to use wire there, give it a type without those methods, such as `type plain T`")
+
+// call runs a method of the Binary value at p. A method that hands its own value back to wire
+// would overflow the stack, which cannot be recovered from, so calls in progress are counted.
+func (n *Node) call(p mem.Ptr, kind error, name string, method func(Marshaler) error) error {
+	defer n.calls.Add(-1)
+	err := errReentered
+	if n.calls.Add(1) <= MaxDepth {
+		err = method(reflect.NewAt(n.Type, p).Interface().(Marshaler))
+	}
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, errReentered):
+		return fault.Wrap(kind, errReentered)
+	}
+	return fault.New(kind, "%s: %w", name, err)
 }
 
 // Saved lends to use what the Binary value at p gives from AppendBinary.
 func (n *Node) Saved(p mem.Ptr, use func(data []byte) error) error {
 	return Scratch(func(buf *[]byte) error {
-		data, err := n.marshaler(p).AppendBinary(*buf)
+		var data []byte
+		err := n.call(p, fault.ErrValue, "AppendBinary", func(m Marshaler) (err error) {
+			data, err = m.AppendBinary(*buf)
+			return err
+		})
 		if err != nil {
-			return fault.New(fault.ErrValue, "AppendBinary: %w", err)
+			return err
 		}
 		if len(data) > cap(*buf) { // not adopted: a careless method may return its own memory
 			*buf = make([]byte, 0, len(data)+len(data)/8)
@@ -39,8 +60,5 @@ func (n *Node) Saved(p mem.Ptr, use func(data []byte) error) error {
 
 // Load calls UnmarshalBinary on the Binary value at p.
 func (n *Node) Load(p mem.Ptr, data []byte) error {
-	if err := n.marshaler(p).UnmarshalBinary(data); err != nil {
-		return fault.New(fault.ErrData, "UnmarshalBinary: %w", err)
-	}
-	return nil
+	return n.call(p, fault.ErrData, "UnmarshalBinary", func(m Marshaler) error { return m.UnmarshalBinary(data) })
 }

@@ -139,7 +139,8 @@ func (b *builder) fill(n *Node, t tag) (err error) {
 	case reflect.Slice, reflect.Map:
 		return b.collection(n, t)
 	case reflect.Interface:
-		return typeError("%v could hold anything; list its types with wire.DefineUnion, or tag the field `wire:\"-\"`", n.Type)
+		return typeError("%v could hold anything; list its types with wire.DefineUnion, tag the field `wire:\"-\"`, "+
+			"or give the type that holds it AppendBinary and UnmarshalBinary", n.Type)
 	case reflect.Func, reflect.Chan, reflect.UnsafePointer, reflect.Uintptr:
 		return typeError("a %v cannot be saved; tag the field `wire:\"-\"` if it never changes, "+
 			"or give the type that holds it AppendBinary and UnmarshalBinary", kind)

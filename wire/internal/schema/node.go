@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"reflect"
 	"sync"
+	"sync/atomic"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
 	"github.com/instep-netcode/instep/wire/internal/mem"
@@ -79,7 +80,8 @@ type Node struct {
 	KeepsNil  bool // a Slice or Map that starts with a presence bit
 	Hooked    bool // AfterDecode runs
 	*Definition
-	spareEntries *sync.Pool // of a Map
+	spareEntries *sync.Pool   // of a Map
+	calls        atomic.Int32 // of a Binary's methods, in progress
 
 	// Measured once the whole schema is built.
 	MinBits   int  // what any value takes; for a Fixed node, what every value takes

@@ -54,7 +54,7 @@ func (s *sink) flush() {
 		s.stream.Reset()
 		s.streaming = true
 	}
-	s.stream.Write(s.buf)
+	_, _ = s.stream.Write(s.buf)
 	s.buf = s.buf[:0]
 }
 
@@ -76,7 +76,7 @@ func (s *sink) write(data []byte) {
 		return
 	}
 	s.flush()
-	s.stream.Write(data)
+	_, _ = s.stream.Write(data)
 }
 
 func (s *sink) counted(data []byte) error {
