@@ -78,18 +78,18 @@ func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
 	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 20
 	word |= uint64(math.Float32bits(v.Full)) << 12
-	if !(v.Pos[0] >= -100 && v.Pos[0] <= 100) {
+	if wirepack.Exceeds(v.Pos[0], 100) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Pos[0]), 100, 10000.5) << 44
-	if !(v.Pos[1] >= -100 && v.Pos[1] <= 100) {
+	if wirepack.Exceeds(v.Pos[1], 100) {
 		goto refuse
 	}
 	code = wirepack.Quantize(float64(v.Pos[1]), 100, 10000.5)
 	word |= code << 59
 	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 5
-	if !(v.Pos[2] >= -100 && v.Pos[2] <= 100) {
+	if wirepack.Exceeds(v.Pos[2], 100) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Pos[2]), 100, 10000.5) << 10
@@ -459,18 +459,18 @@ func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 20
 	word |= uint64(math.Float32bits(v.Full)) << 12
-	if !(v.Pos[0] >= -100 && v.Pos[0] <= 100) {
+	if wirepack.Exceeds(v.Pos[0], 100) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Pos[0]), 100, 10000.5) << 44
-	if !(v.Pos[1] >= -100 && v.Pos[1] <= 100) {
+	if wirepack.Exceeds(v.Pos[1], 100) {
 		return false
 	}
 	code = wirepack.Quantize(float64(v.Pos[1]), 100, 10000.5)
 	word |= code << 59
 	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 5
-	if !(v.Pos[2] >= -100 && v.Pos[2] <= 100) {
+	if wirepack.Exceeds(v.Pos[2], 100) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Pos[2]), 100, 10000.5) << 10

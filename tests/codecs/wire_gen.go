@@ -1071,53 +1071,53 @@ func wireAppendwireHockey(dst []byte, v *wireHockey) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 26
-	if !(v.Left.X >= -512 && v.Left.X <= 512) {
+	if wirepack.Exceeds(v.Left.X, 512) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Left.X), 15.9990234375, 8192) << 36
-	if !(v.Left.Y >= -512 && v.Left.Y <= 512) {
+	if wirepack.Exceeds(v.Left.Y, 512) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Left.Y), 15.9990234375, 8192) << 50
 	binary.LittleEndian.PutUint64(out[0:], word)
-	if !(v.Left.VX >= -32 && v.Left.VX <= 32) {
+	if wirepack.Exceeds(v.Left.VX, 32) {
 		goto refuse
 	}
 	word = wirepack.Quantize(float64(v.Left.VX), 63.984375, 2048)
-	if !(v.Left.VY >= -32 && v.Left.VY <= 32) {
+	if wirepack.Exceeds(v.Left.VY, 32) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Left.VY), 63.984375, 2048) << 12
-	if !(v.Right.X >= -512 && v.Right.X <= 512) {
+	if wirepack.Exceeds(v.Right.X, 512) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Right.X), 15.9990234375, 8192) << 24
-	if !(v.Right.Y >= -512 && v.Right.Y <= 512) {
+	if wirepack.Exceeds(v.Right.Y, 512) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Right.Y), 15.9990234375, 8192) << 38
-	if !(v.Right.VX >= -32 && v.Right.VX <= 32) {
+	if wirepack.Exceeds(v.Right.VX, 32) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Right.VX), 63.984375, 2048) << 52
 	binary.LittleEndian.PutUint64(out[8:], word)
-	if !(v.Right.VY >= -32 && v.Right.VY <= 32) {
+	if wirepack.Exceeds(v.Right.VY, 32) {
 		goto refuse
 	}
 	word = wirepack.Quantize(float64(v.Right.VY), 63.984375, 2048)
-	if !(v.Puck.X >= -512 && v.Puck.X <= 512) {
+	if wirepack.Exceeds(v.Puck.X, 512) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Puck.X), 15.9990234375, 8192) << 12
-	if !(v.Puck.Y >= -512 && v.Puck.Y <= 512) {
+	if wirepack.Exceeds(v.Puck.Y, 512) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Puck.Y), 15.9990234375, 8192) << 26
-	if !(v.Puck.VX >= -32 && v.Puck.VX <= 32) {
+	if wirepack.Exceeds(v.Puck.VX, 32) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Puck.VX), 63.984375, 2048) << 40
-	if !(v.Puck.VY >= -32 && v.Puck.VY <= 32) {
+	if wirepack.Exceeds(v.Puck.VY, 32) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Puck.VY), 63.984375, 2048) << 52
@@ -1196,53 +1196,53 @@ func wireWritewireHockey(w *wire.Writer, v *wireHockey) bool {
 		return false
 	}
 	word |= code << 26
-	if !(v.Left.X >= -512 && v.Left.X <= 512) {
+	if wirepack.Exceeds(v.Left.X, 512) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Left.X), 15.9990234375, 8192) << 36
-	if !(v.Left.Y >= -512 && v.Left.Y <= 512) {
+	if wirepack.Exceeds(v.Left.Y, 512) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Left.Y), 15.9990234375, 8192) << 50
 	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	if !(v.Left.VX >= -32 && v.Left.VX <= 32) {
+	if wirepack.Exceeds(v.Left.VX, 32) {
 		return false
 	}
 	word = wirepack.Quantize(float64(v.Left.VX), 63.984375, 2048)
-	if !(v.Left.VY >= -32 && v.Left.VY <= 32) {
+	if wirepack.Exceeds(v.Left.VY, 32) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Left.VY), 63.984375, 2048) << 12
-	if !(v.Right.X >= -512 && v.Right.X <= 512) {
+	if wirepack.Exceeds(v.Right.X, 512) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Right.X), 15.9990234375, 8192) << 24
-	if !(v.Right.Y >= -512 && v.Right.Y <= 512) {
+	if wirepack.Exceeds(v.Right.Y, 512) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Right.Y), 15.9990234375, 8192) << 38
-	if !(v.Right.VX >= -32 && v.Right.VX <= 32) {
+	if wirepack.Exceeds(v.Right.VX, 32) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Right.VX), 63.984375, 2048) << 52
 	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	if !(v.Right.VY >= -32 && v.Right.VY <= 32) {
+	if wirepack.Exceeds(v.Right.VY, 32) {
 		return false
 	}
 	word = wirepack.Quantize(float64(v.Right.VY), 63.984375, 2048)
-	if !(v.Puck.X >= -512 && v.Puck.X <= 512) {
+	if wirepack.Exceeds(v.Puck.X, 512) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Puck.X), 15.9990234375, 8192) << 12
-	if !(v.Puck.Y >= -512 && v.Puck.Y <= 512) {
+	if wirepack.Exceeds(v.Puck.Y, 512) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Puck.Y), 15.9990234375, 8192) << 26
-	if !(v.Puck.VX >= -32 && v.Puck.VX <= 32) {
+	if wirepack.Exceeds(v.Puck.VX, 32) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Puck.VX), 63.984375, 2048) << 40
-	if !(v.Puck.VY >= -32 && v.Puck.VY <= 32) {
+	if wirepack.Exceeds(v.Puck.VY, 32) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Puck.VY), 63.984375, 2048) << 52
@@ -1322,30 +1322,30 @@ func wireAppendwireWorld(dst []byte, v *wireWorld) ([]byte, error) {
 		e1 := &list1[i1]
 		word = uint64(e1.ID)
 		word |= uint64(e1.Target) << 16
-		if !(e1.X >= -2048 && e1.X <= 2048) {
+		if wirepack.Exceeds(e1.X, 2048) {
 			goto refuse
 		}
 		word |= wirepack.Quantize(float64(e1.X), 63.999755859375, 131072) << 32
-		if !(e1.Y >= -2048 && e1.Y <= 2048) {
+		if wirepack.Exceeds(e1.Y, 2048) {
 			goto refuse
 		}
 		code = wirepack.Quantize(float64(e1.Y), 63.999755859375, 131072)
 		word |= code << 50
 		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 14
-		if !(e1.Z >= -2048 && e1.Z <= 2048) {
+		if wirepack.Exceeds(e1.Z, 2048) {
 			goto refuse
 		}
 		word |= wirepack.Quantize(float64(e1.Z), 63.999755859375, 131072) << 4
-		if !(e1.VX >= -32 && e1.VX <= 32) {
+		if wirepack.Exceeds(e1.VX, 32) {
 			goto refuse
 		}
 		word |= wirepack.Quantize(float64(e1.VX), 63.984375, 2048) << 22
-		if !(e1.VY >= -32 && e1.VY <= 32) {
+		if wirepack.Exceeds(e1.VY, 32) {
 			goto refuse
 		}
 		word |= wirepack.Quantize(float64(e1.VY), 63.984375, 2048) << 34
-		if !(e1.VZ >= -32 && e1.VZ <= 32) {
+		if wirepack.Exceeds(e1.VZ, 32) {
 			goto refuse
 		}
 		word |= wirepack.Quantize(float64(e1.VZ), 63.984375, 2048) << 46
@@ -1467,30 +1467,30 @@ func wireWritewireWorld(w *wire.Writer, v *wireWorld) bool {
 		e1 := &list1[i1]
 		word = uint64(e1.ID)
 		word |= uint64(e1.Target) << 16
-		if !(e1.X >= -2048 && e1.X <= 2048) {
+		if wirepack.Exceeds(e1.X, 2048) {
 			return false
 		}
 		word |= wirepack.Quantize(float64(e1.X), 63.999755859375, 131072) << 32
-		if !(e1.Y >= -2048 && e1.Y <= 2048) {
+		if wirepack.Exceeds(e1.Y, 2048) {
 			return false
 		}
 		code = wirepack.Quantize(float64(e1.Y), 63.999755859375, 131072)
 		word |= code << 50
 		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 14
-		if !(e1.Z >= -2048 && e1.Z <= 2048) {
+		if wirepack.Exceeds(e1.Z, 2048) {
 			return false
 		}
 		word |= wirepack.Quantize(float64(e1.Z), 63.999755859375, 131072) << 4
-		if !(e1.VX >= -32 && e1.VX <= 32) {
+		if wirepack.Exceeds(e1.VX, 32) {
 			return false
 		}
 		word |= wirepack.Quantize(float64(e1.VX), 63.984375, 2048) << 22
-		if !(e1.VY >= -32 && e1.VY <= 32) {
+		if wirepack.Exceeds(e1.VY, 32) {
 			return false
 		}
 		word |= wirepack.Quantize(float64(e1.VY), 63.984375, 2048) << 34
-		if !(e1.VZ >= -32 && e1.VZ <= 32) {
+		if wirepack.Exceeds(e1.VZ, 32) {
 			return false
 		}
 		word |= wirepack.Quantize(float64(e1.VZ), 63.984375, 2048) << 46

@@ -59,7 +59,11 @@ func (fn *function) checkedCode(n *schema.Node, at place) string {
 		return "mix"
 	case n.Kind == schema.Grid:
 		low, high := literal(n.Grid.Low, n), literal(n.Grid.High, n)
-		fn.refuseIf("!(%[1]s >= %[2]s && %[1]s <= %[3]s)", at.value, low, high)
+		if n.Size == 4 && low == "-"+high {
+			fn.refuseIf("%s.Exceeds(%s, %s)", fn.use("pack"), convert("float32", n, at), high)
+		} else {
+			fn.refuseIf("!(%[1]s >= %[2]s && %[1]s <= %[3]s)", at.value, low, high)
+		}
 		return fn.code(n, at)
 	case n.Kind == schema.Bool, n.Kind == schema.Float, n.Kind == schema.Turn,
 		n.Kind == schema.Int && n.Top == math.MaxUint64>>(64-n.Width):

@@ -46,6 +46,9 @@ func Ensure[P ~*E, E any](p P) P {
 	return p
 }
 
+// Exceeds reports whether v is NaN or outside -limit..limit, by one integer comparison.
+func Exceeds(v, limit float32) bool { return math.Float32bits(v)<<1 > math.Float32bits(limit)<<1 }
+
 // Quantize returns the code of a float that is within its range. The offset includes the
 // half that rounds it.
 func Quantize(v, scale, offset float64) uint64 { return uint64(int64(float64(v*scale) + offset)) }
