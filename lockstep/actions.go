@@ -33,15 +33,20 @@ func (e *Engine[S, I]) Send(local int, command wire.Message) error {
 // rematch once the last has ended. The round starts when all are and Players are here, or else on the
 // host's Start. It does nothing during a round.
 func (e *Engine[S, I]) SetReady(ready bool) {
-	switch {
-	case e.sim.live.Round > e.sim.announced:
-	case ready:
-		e.readyFor = e.sim.live.Round + 1
-		e.author.Signal(author.Ready)
-	default:
-		e.readyFor = 0
-		e.author.Signal(author.Unready)
+	said := readiness{e.sim.live.Round + 1, author.Unready}
+	if ready {
+		said.signal = author.Ready
 	}
+	if e.sim.live.Round <= e.sim.announced && said != e.said {
+		e.said = said
+		e.author.Signal(said.signal)
+	}
+}
+
+// readiness is the player's last word on a round.
+type readiness struct {
+	round  int
+	signal author.Signal
 }
 
 // Start begins the next round with whoever is here. Only the host may, once all the others are ready.

@@ -198,7 +198,8 @@ func (e *Engine[S, I]) role() role {
 func (e *Engine[S, I]) matchInfo() *matchInfo {
 	r := &e.node.Roster
 	load := len(e.feeds)
-	if e.isFarBehind() {
+	// An old snapshot would make the newcomer run, and hear, all that has happened since.
+	if e.intake.void || e.confirmed-e.sim.timeline.Head() > 2*e.cfg.FrameRate+MaxDelay {
 		load += maxFeeds
 	}
 	return &matchInfo{

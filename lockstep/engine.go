@@ -46,6 +46,7 @@ type Engine[S, I any] struct {
 	catchingUp bool // the timeline is behind the head through no fault of the machine's speed
 	shownAt    time.Duration
 	ranAt      time.Duration // uptime at which the head last moved
+	endedAt    time.Duration // uptime at which an end that awaits the others was confirmed
 	stalls     float64
 
 	// Seated. The node is nil otherwise.
@@ -56,7 +57,7 @@ type Engine[S, I any] struct {
 	application roster.Application
 	former      former
 	creation    rules // this peer's, should it make the match
-	readyFor    int   // the round for which the player has said that they are ready
+	said        readiness
 	door        door
 	intake      intake
 	feeds       []*outgoingFeed
@@ -66,12 +67,6 @@ type Engine[S, I any] struct {
 	err         error
 }
 
-// A heldInput is a local player's latest input.
-type heldInput[I any] struct {
-	input I
-	valid bool
-}
-
 // New returns an engine that owns the state. For offline or couch play, give it Config{Create: true}
 // and the Local players; the match then starts in the first Update.
 func New[S, I any, G Game[S, I]](state G, cfg Config) (*Engine[S, I], error) {
@@ -79,7 +74,7 @@ func New[S, I any, G Game[S, I]](state G, cfg Config) (*Engine[S, I], error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine[S, I]{sim: sim, cfg: &sim.cfg, budget: defaultStepBudget, author: author.New(len(sim.cfg.Local), sim.fields)}
+	e := &Engine[S, I]{sim: sim, cfg: &sim.cfg, budget: defaultStepBudget, author: author.New(len(sim.cfg.Local), sim.splitter())}
 	e.held = make([]heldInput[I], len(e.cfg.Local))
 	e.creation = rules{Players: e.cfg.Players, Lobby: e.cfg.Lobby, KeepSeat: e.cfg.frames(e.cfg.KeepSeat), Seed: e.cfg.Seed}
 	if e.creation.Settings, err = sim.encodeOptional(e.cfg.Settings, maxSettings); err != nil {
@@ -126,6 +121,10 @@ func (e *Engine[S, I]) wake(now time.Duration) {
 // Update runs the frames that are due, given the current input of each local player, and returns what
 // has happened. The events are valid until the next Update.
 //
+// Every change of input reaches a frame, in order, however the calls and the frames fall. The exception
+// is a field of more than 5 bits that changes more than about 17 times a second: that is a stick or a
+// pointer, and a frame gets its latest value.
+//
 // An input that does not fit its tags is an error for this call alone, and the one before it holds.
 // An error that ends the match also sets the phase to Failed, and is returned from then on.
 func (e *Engine[S, I]) Update(now time.Duration, inputs ...I) ([]Event, error) {
@@ -149,41 +148,6 @@ func (e *Engine[S, I]) Update(now time.Duration, inputs ...I) ([]Event, error) {
 	return e.sim.mail.take(), err
 }
 
-func (e *Engine[S, I]) takeInputs(inputs []I) (failure error) {
-	if e.cfg.Spectate {
-		return nil
-	}
-	if len(inputs) != len(e.cfg.Local) {
-		return fmt.Errorf("lockstep: Update was given %d inputs for %d local players", len(inputs), len(e.cfg.Local))
-	}
-	for local := range inputs {
-		held := &e.held[local]
-		// Most ticks repeat the last input, and comparing costs a tenth of encoding.
-		if held.valid && e.sim.comparableInput && any(held.input) == any(inputs[local]) {
-			e.author.Hold(local)
-			continue
-		}
-		held.input = inputs[local]
-		if err := e.encodeInput(local); err != nil {
-			failure = err
-		}
-	}
-	return failure
-}
-
-func (e *Engine[S, I]) encodeInput(local int) error {
-	held := &e.held[local]
-	data, err := e.sim.inputs.Append(e.buffer[:0], &held.input)
-	if err == nil {
-		e.buffer, err = data, checkInputSize(len(data))
-	}
-	if held.valid = err == nil; err != nil {
-		return fmt.Errorf("lockstep: the input of local player %d: %w", local, err)
-	}
-	e.author.Input(local, data)
-	return nil
-}
-
 // advance does the part of Update that touches the game's state.
 func (e *Engine[S, I]) advance() error {
 	sim := e.sim
@@ -192,7 +156,7 @@ func (e *Engine[S, I]) advance() error {
 			return err
 		}
 	}
-	runnable := sim.loaded && e.intake.arrived == nil && !e.intake.void
+	runnable := sim.loaded && e.intake.isSettled()
 	var target int
 	switch {
 	case e.node != nil:
@@ -211,10 +175,13 @@ func (e *Engine[S, I]) advance() error {
 		e.shownAt = e.clock.ShownAt(e.head)
 	}
 	e.catchingUp = e.catchingUp && sim.timeline.Head() < target
-	for len(sim.ends) > 0 && e.othersHold(sim.ends[0].after) {
+	err := e.compareSums()
+	if len(sim.ends) == 0 {
+		e.endedAt = e.uptime
+	} else if after := sim.ends[0].after; err == nil && e.othersHold(after) && e.othersAgree(after) {
 		sim.announceEnd()
 	}
-	return e.compareSums()
+	return err
 }
 
 // Idle takes the place of Update while the game is not calling it, as in a hidden tab. The match goes on
@@ -299,6 +266,7 @@ func (e *Engine[S, I]) Receive(from PeerID, data []byte, at time.Duration) {
 	default:
 		news := e.exchange.Receive(link, data, at)
 		if drop = news.Drop; news.HasSum {
+			e.member.heardSum = true
 			e.healing.note(link.Seats.First(), news.Sum, e.uptime)
 		} else if news.OtherEpoch {
 			e.node.Poke(from)
@@ -356,7 +324,7 @@ func (e *Engine[S, I]) trimLog() {
 		keep = min(keep, f.Next)
 	}
 	if keep-sim.log.First() >= stride {
-		if sim.isRecording() && sim.recorder.next < keep && !e.intake.void && e.intake.arrived == nil {
+		if sim.isRecording() && sim.recorder.next < keep && e.intake.isSettled() {
 			sim.recordFrames(sim.timeline.Settled())
 		}
 		sim.log.Trim(keep)

@@ -54,7 +54,7 @@ func (e *Engine[S, I]) dismissFeeds(restart bool) {
 
 // canFeed reports whether this peer has a state that it can vouch for, and send.
 func (e *Engine[S, I]) canFeed() bool {
-	return e.node != nil && e.sim.loaded && !e.intake.void && e.intake.arrived == nil && e.healing.dispute == nil &&
+	return e.node != nil && e.sim.loaded && e.intake.isSettled() && e.healing.dispute == nil &&
 		(!e.cfg.Unsaved || !e.started())
 }
 

@@ -15,7 +15,7 @@ import (
 //
 //	Init(Setup)        // before frame 0 of each round, on the state as it was given to New
 //	Restored()         // after a rollback or a snapshot, to rebuild what is tagged wire:"-"
-//	Checksum() uint64  // if Config.Unsaved is set
+//	Checksum() uint64  // if Config.Unsaved is set; Init must then clear the last round away itself
 //
 // A peer that joins late also calls Init before it loads its snapshot, so Init may build read-only
 // data from the seed and settings.

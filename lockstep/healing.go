@@ -11,15 +11,16 @@ import (
 )
 
 const (
-	maxTallies   = 8
-	tallyWait    = 400 * time.Millisecond // for every member's checksum
-	insistFor    = time.Second
-	reportTimes  = 5
-	reportEvery  = 150 * time.Millisecond
-	maxHealings  = 3
-	maxDoubts    = 2
-	healingsSpan = time.Minute
-	maxReportLen = 256
+	maxTallies    = 8
+	tallyWait     = 400 * time.Millisecond // for every member's checksum
+	insistFor     = time.Second
+	reportTimes   = 5
+	reportEvery   = 150 * time.Millisecond
+	agreementWait = 1500 * time.Millisecond // for a checksum of a round's end
+	maxHealings   = 3
+	maxDoubts     = 2
+	healingsSpan  = time.Minute
+	maxReportLen  = 256
 	// A timeline that would need this many Updates to catch up asks for a snapshot meanwhile.
 	longestCatchUp = 120
 )
@@ -109,7 +110,7 @@ func (e *Engine[S, I]) compareSums() error {
 			continue
 		}
 		if own := sums.ofFrame(t.frame); own != nil && h.dispute == nil {
-			winners, decided := e.judge(t, uint16(own.value))
+			winners, decided := e.judge(t, uint16(own.shared))
 			if !decided {
 				continue
 			}
@@ -165,6 +166,16 @@ func (e *Engine[S, I]) judge(t *tally, own uint16) (winners stream.Seats, decide
 	return 0, true
 }
 
+// othersAgree reports whether the state at the frame has passed a comparison, or none is to be had.
+func (e *Engine[S, I]) othersAgree(frame int) bool {
+	h := &e.healing
+	if h.dispute != nil || e.node == nil {
+		return h.dispute == nil
+	}
+	return h.judged >= frame && h.doubts == 0 || e.uptime-e.endedAt > agreementWait ||
+		!slices.ContainsFunc(e.exchange.Links, func(link *exchange.Link) bool { return !e.node.Gone(link.Peer) })
+}
+
 func (e *Engine[S, I]) openDispute(own *sum, winners stream.Seats) (err error) {
 	h, sim := &e.healing, e.sim
 	h.count++
@@ -173,8 +184,7 @@ func (e *Engine[S, I]) openDispute(own *sum, winners stream.Seats) (err error) {
 		h.dispute.seat = winners.First()
 	}
 	if e.cfg.Unsaved {
-		found := e.explain(-1, 0)
-		return fmt.Errorf("%w, and an Unsaved state cannot be healed: %w", ErrDesync, found)
+		return fmt.Errorf("an Unsaved state cannot be healed: %w", e.explain(-1, 0))
 	}
 	if w := sim.timeline.ConfirmedAt(own.frame); w != nil {
 		h.dispute.evidence, err = sim.exact.Append(nil, w.state)

@@ -81,6 +81,9 @@ type intake struct {
 	resumes, badLoads                int
 }
 
+// isSettled reports whether the timeline's state goes with the log, and no snapshot waits to replace it.
+func (in *intake) isSettled() bool { return !in.void && in.arrived == nil }
+
 // follow opens a feed of the match, for a peer with no seat.
 func (e *Engine[S, I]) follow(feeder PeerID, rtt time.Duration) {
 	in := &e.intake
@@ -155,6 +158,7 @@ func (e *Engine[S, I]) attendIntake() {
 		e.fail(fmt.Errorf("%w: the players gave no seat in %v, since they cannot reach one another", ErrNoAnswer, seatPatience))
 		return
 	}
+	e.application.First = e.sim.log.First()
 	e.sendControl(in.feeder, &request{e.door.match, e.application})
 }
 
@@ -220,7 +224,7 @@ func (e sink[S, I]) Frames(data []byte) error {
 
 // restartLog gives up the log for one that begins with the snapshot.
 func (e *Engine[S, I]) restartLog(snap *snapshot) {
-	if !e.intake.void && e.intake.arrived == nil {
+	if e.intake.isSettled() {
 		e.sim.flushRecording()
 	}
 	snap.restartLog(e.sim.log)
@@ -231,8 +235,8 @@ func (e *Engine[S, I]) restartLog(snap *snapshot) {
 func (e *Engine[S, I]) loadArrived() error {
 	in, sim := &e.intake, e.sim
 	snap := in.arrived
-	if snap.Frame > e.confirmed {
-		return nil // a member's log will get there
+	if snap.Frame > e.confirmed || in.feeder != 0 && e.cfg.Spectate && snap.Frame > e.confirmed-e.cfg.frames(e.cfg.SpectatorDelay) {
+		return nil // the log will get there
 	}
 	in.arrived = nil
 	if snap.Frame < sim.log.First() || snap.Digest != sim.log.Digest(snap.Frame) {
@@ -245,6 +249,9 @@ func (e *Engine[S, I]) loadArrived() error {
 	// Frames that a healed peer runs again have had their events.
 	sim.timeline.Events.Restart(!disputed)
 	e.dismissFeeds(disputed && !in.void)
+	if disputed {
+		sim.announced = min(sim.announced, max(0, snap.Progress.Round-1)) // its end may have been wrong
+	}
 	if err := sim.load(snap); err != nil {
 		in.void = true
 		if snap.whole == nil {

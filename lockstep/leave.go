@@ -41,7 +41,7 @@ func (e *Engine[S, I]) depart() {
 	if e.leaving != nil {
 		return
 	}
-	if !e.intake.void && e.intake.arrived == nil {
+	if e.intake.isSettled() {
 		e.sim.flushRecording()
 	}
 	e.stopIntake()

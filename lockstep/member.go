@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/instep-netcode/instep/lockstep/internal/author"
 	"github.com/instep-netcode/instep/lockstep/internal/clock"
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
 	"github.com/instep-netcode/instep/lockstep/internal/roster"
@@ -29,6 +28,7 @@ type membership struct {
 	quorateAt          time.Duration
 	quorate            bool
 	suspicious         bool // somebody is suspected
+	heardSum           bool
 	idle               bool // the game is not calling Update
 }
 
@@ -45,6 +45,12 @@ func (e *Engine[S, I]) found(generation int) {
 	// Frame 0 seats this peer, and frame 1 can be the game's first: both are due at once.
 	e.sit(roster.Found(voter[S, I]{e}, e.sim.log, e.rosterRules(), first, &e.application), 1)
 	e.head = 0
+	if !e.sim.touched {
+		// This only reads the state, and lets others join before the game's first Update.
+		if err := e.loadArrived(); err != nil {
+			e.fail(err)
+		}
+	}
 }
 
 // rules returns the match's, which the timeline may not have loaded yet.
@@ -71,8 +77,8 @@ func (e *Engine[S, I]) sit(node *roster.Node, position float64) {
 	e.reportCut(&node.Roster)
 	e.author.Sit(e.member.seats, node.Self().Tenure)
 	e.reseated(&node.Roster)
-	if e.readyFor > e.sim.live.Round {
-		e.author.Signal(author.Ready)
+	if e.said.round > e.sim.live.Round {
+		e.author.Signal(e.said.signal)
 	}
 }
 
@@ -99,14 +105,18 @@ func (v voter[S, I]) RoundTrip() (longest time.Duration) {
 
 func (e *Engine[S, I]) suspects(link *exchange.Link) bool {
 	if e.cfg.Unsaved && e.started() {
-		return link.Silence(e.now) > patience-time.Second // a suspended player could never come back
+		return link.Silence(e.now) > patience // a suspended player could never come back
 	}
 	// Word from another route takes a round trip to come.
 	return link.Silence(e.now) > exchange.SuspectAfter+min(link.RTT, exchange.SuspectAfter/2)
 }
 
+// started reports whether the first round has begun, which an idle peer knows only from others' checksums.
 func (e *Engine[S, I]) started() bool {
-	if e.intake.arrived != nil {
+	switch {
+	case e.node != nil && e.member.heardSum:
+		return true
+	case e.intake.arrived != nil:
 		return e.intake.arrived.Progress.Round > 0
 	}
 	return e.sim.live.Round > 0
@@ -305,8 +315,12 @@ func (e *Engine[S, I]) attendSeat() {
 	if m.quorate = !m.suspicious || e.node.Quorate(); m.quorate {
 		m.quorateAt = e.uptime
 	}
+	wait := patience + time.Duration(seniors)*secessionStagger
+	if e.cfg.Unsaved && e.started() {
+		wait -= patience // which has gone into the suspicion
+	}
 	switch {
-	case e.uptime-m.quorateAt > patience+time.Duration(seniors)*secessionStagger:
+	case e.uptime-m.quorateAt > wait:
 		e.secede()
 	case len(e.node.Roster.Kept) > 0:
 		e.node.Tick(e.uptime)

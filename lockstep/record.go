@@ -75,7 +75,7 @@ func (s *simulation[S, I]) recordAt(w *world[S, I], frame int) {
 		s.recordFrames(frame)
 		data, err := s.encodeSnapshot(w, frame)
 		s.recordState(RecordKeyframe, frame, data, err)
-	case frame-r.next >= secondsARecord*s.cfg.FrameRate || !w.Running:
+	case frame-r.next >= secondsARecord*s.cfg.FrameRate || !w.Running && frame == w.Start+w.Length:
 		s.recordFrames(frame)
 	}
 }

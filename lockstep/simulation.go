@@ -3,7 +3,6 @@ package lockstep
 import (
 	"errors"
 	"fmt"
-	"reflect"
 
 	"github.com/instep-netcode/instep/lockstep/internal/feed"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
@@ -71,49 +70,6 @@ func newSimulation[S, I any, G Game[S, I]](state G, cfg Config) (s *simulation[S
 	s.identity.Game, s.identity.Version, s.identity.FrameRate = s.cfg.Game, s.cfg.Version, s.cfg.FrameRate
 	s.identity.Input, s.identity.Messages = s.inputs.Fingerprint(), s.cfg.Messages.Fingerprint()
 	return s, nil
-}
-
-func (s *simulation[S, I]) describeInput() (err error) {
-	if s.inputs, err = wire.CodecFor[I](); err != nil {
-		return err
-	}
-	bits := 0
-	if widths, ok := s.inputs.Widths(); ok {
-		analog := s.inputs.Analog()
-		s.comparableInput = isPlain(reflect.TypeFor[I]())
-		for i, width := range widths {
-			s.fields, bits = append(s.fields, stream.Field{Bits: width, Analog: analog[i]}), bits+width
-		}
-	}
-	s.log = stream.NewLog(stream.NewLayout(s.fields, func(input []byte) bool {
-		var zero I
-		s.probe = zero
-		return s.inputs.Unmarshal(input, &s.probe) == nil
-	}))
-	return checkInputSize((bits + 7) / 8)
-}
-
-// isPlain reports whether the type is made of numbers and booleans alone.
-func isPlain(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Array:
-		return isPlain(t.Elem())
-	case reflect.Struct:
-		for field := range t.Fields() {
-			if !isPlain(field.Type) {
-				return false
-			}
-		}
-		return true
-	}
-	return t.Kind() <= reflect.Float64
-}
-
-func checkInputSize(size int) error {
-	if size > MaxInput {
-		return fmt.Errorf("%w: it takes %d bytes, and may take %d; send bulk as commands", ErrTooLarge, size, MaxInput)
-	}
-	return nil
 }
 
 type checksummer interface{ Checksum() uint64 }
@@ -204,12 +160,22 @@ func (s *simulation[S, I]) number() int { return s.live.number(s.timeline.Head()
 func (s *simulation[S, I]) tell(value any) { s.mail.add(Event{Frame: s.number(), Value: value}) }
 
 func (s *simulation[S, I]) report(e timeline.Event, fate timeline.Fate) {
-	if end, ok := e.Value.(roundEnd); ok {
-		if fate == timeline.Confirmed && end.round > s.announced {
-			s.ends = append(s.ends, end)
-		}
-	} else if fate == timeline.Heard || s.cfg.Verdicts {
+	if fate == timeline.Heard || s.cfg.Verdicts {
 		s.mail.add(Event{e.Label, e.Value, Fate(fate), e.ID})
+	}
+}
+
+// A roundEnd is a confirmed end, which may have to wait for the other peers.
+type roundEnd struct {
+	round, last int
+	after       int // the log frame that follows the last
+	ended       Ended
+}
+
+// noteEnd is given confirmed worlds.
+func (s *simulation[S, I]) noteEnd(w *world[S, I]) {
+	if !w.Running && w.Round > s.announced && (len(s.ends) == 0 || s.ends[len(s.ends)-1].round < w.Round) {
+		s.ends = append(s.ends, roundEnd{w.Round, w.Length - 1, w.Start + w.Length, Ended{w.result, w.Contested}})
 	}
 }
 
@@ -247,12 +213,10 @@ func (s *simulation[S, I]) Checks(w *world[S, I], frame int) bool {
 	return s.compares(w, frame) || s.cfg.ChecksumEvery < s.compareEvery && w.Running && (frame-w.Start)%s.cfg.ChecksumEvery == 0
 }
 
-// compares reports whether peers compare their checksums of this frame.
+// compares reports whether peers compare their checksums of this frame. They go on after the end, in case
+// they differ on when that was.
 func (s *simulation[S, I]) compares(w *world[S, I], frame int) bool {
-	if w.Running {
-		return (frame-w.Start)%s.compareEvery == 0
-	}
-	return w.Round > 0 && frame == w.Start+w.Length
+	return w.Round > 0 && ((frame-w.Start)%s.compareEvery == 0 || !w.Running && frame == w.Start+w.Length)
 }
 
 func (s *simulation[S, I]) Checked(w *world[S, I], frame int) error {
@@ -260,9 +224,14 @@ func (s *simulation[S, I]) Checked(w *world[S, I], frame int) error {
 	if err != nil {
 		return err
 	}
-	s.sums.add(sum{frame, w.Round, w.number(frame), value})
+	own := sum{frame, w.Round, w.number(frame), value, uint32(value)}
+	if !w.Running {
+		own.shared ^= uint32(scramble(uint64(w.Length)))
+	}
+	s.sums.add(own)
 	if s.compares(w, frame) {
-		s.sums.shared, s.resized = feed.Sum{Frame: frame, Value: uint32(value)}, true
+		s.sums.shared, s.resized = feed.Sum{Frame: frame, Value: own.shared}, true
+		s.noteEnd(w)
 		s.recordAt(w, frame)
 	}
 	return nil

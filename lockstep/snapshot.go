@@ -200,11 +200,10 @@ func (s *simulation[S, I]) load(snap *snapshot) error {
 	if err := s.begin(snap.Frame); err != nil {
 		return err
 	}
-	if w.Running {
+	if s.announced = min(s.announced, w.Round); w.Running {
 		s.announced = min(s.announced, w.Round-1)
-	} else if s.announced = min(s.announced, w.Round); w.Round > s.announced {
-		s.ends = append(s.ends, roundEnd{w.Round, w.Length - 1, w.Start + w.Length, Ended{w.result, w.Contested}})
 	}
+	s.noteEnd(w)
 	return nil
 }
 

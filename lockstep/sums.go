@@ -7,6 +7,7 @@ type sum struct {
 	frame         int
 	round, number int
 	value         uint64
+	shared        uint32 // what peers compare: the value, and when the round ended
 }
 
 // sums keeps the latest checksums, in frame order.
@@ -58,7 +59,7 @@ func (s *sums) verify() *sum {
 	for len(s.expected) > 0 && s.next > s.first && s.expected[0].Frame <= s.at(s.next-1).frame {
 		other := s.expected[0]
 		s.expected = s.expected[1:]
-		if own := s.ofFrame(other.Frame); own != nil && uint32(own.value) != other.Value {
+		if own := s.ofFrame(other.Frame); own != nil && own.shared != other.Value {
 			return own
 		}
 	}

@@ -53,13 +53,6 @@ func (w *world[S, I]) setSitter(seat int, s sitter) {
 	changed[seat], w.sitters = s, &changed
 }
 
-// roundEnd is emitted like any event, so that it is confirmed with its frame.
-type roundEnd struct {
-	round, last int
-	after       int // the log frame that follows the last
-	ended       Ended
-}
-
 // Step runs one frame of the log: its actions, and then the game or the lobby.
 func (s *simulation[S, I]) Step(w *world[S, I], frame int, rerun bool) error {
 	f := &s.frame
@@ -88,7 +81,6 @@ func (s *simulation[S, I]) Step(w *world[S, I], frame int, rerun bool) error {
 	}
 	if f.ended {
 		w.Running, w.Length, w.Ready, w.result = false, f.number+1, 0, f.result
-		f.Emit(roundEnd{w.Round, f.number, frame + 1, Ended{f.result, w.Contested}})
 	}
 	return nil
 }
@@ -220,14 +212,16 @@ func (s *simulation[S, I]) startIfReady(w *world[S, I], frame int) error {
 func (s *simulation[S, I]) initRound(w *world[S, I]) error {
 	s.resized = true
 	if s.touched && s.initial != nil {
-		if err := s.restoreState(s.initial); err != nil {
+		// Unlike a rollback, this also takes back what the last Init put in fields tagged "-".
+		if err := s.exact.Copy(w.state, s.initial); err != nil {
 			return err
 		}
 	}
 	s.touched = s.touched || w.Round > 0
 	if game, ok := any(w.state).(interface{ Init(Setup) }); ok && w.Round > 0 {
+		// The settings are decoded afresh, since the state may keep and change what they point to.
 		seed := s.seed(w.Round)
-		game.Init(Setup{seed, s.settings, s.seats(w), rand.New(rand.NewPCG(scramble(seed), scramble(^seed)))})
+		game.Init(Setup{seed, s.decodeOptional(s.rules.Settings), s.seats(w), rand.New(rand.NewPCG(scramble(seed), scramble(^seed)))})
 	}
 	return nil
 }

@@ -201,3 +201,21 @@ func TestATenMegabyteSnapshot(t *testing.T) {
 		})
 	})
 }
+
+// D's log begins at its snapshot, after the frames of B that C still lacks.
+func TestANewcomerForwardsNothingThatItNeverHeld(t *testing.T) {
+	const forwarded = 4 // the first byte of such a packet
+	seeds(t, 3, netsim.LAN, config{Seats: 4}, func(s *scene) {
+		a, b, c := s.start3()
+		b.hand = s.everyFrame(b)
+		s.Cut(b.node, c.node)
+		s.Filter = func(from, to *node, data []byte) bool { return from != a.node || to != c.node || data[0] != forwarded }
+		s.Run(300 * ms)
+		d := s.add()
+		s.Run(900 * ms)
+		s.Filter = nil
+		s.Heal()
+		s.await(5*second, "the newcomer plays", (*peer).playing, d)
+		s.agree(a, b, c, d)
+	})
+}

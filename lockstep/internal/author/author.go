@@ -3,6 +3,7 @@ package author
 
 import (
 	"slices"
+	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 )
@@ -51,10 +52,10 @@ type Author struct {
 }
 
 // New returns an author for the given number of local seats.
-func New(locals int, fields []stream.Field) *Author {
+func New(locals int, split Splitter) *Author {
 	a := &Author{queues: make([]queue, locals)}
 	for i := range a.queues {
-		a.queues[i].fields = fields
+		a.queues[i].split = split
 	}
 	return a
 }
@@ -99,15 +100,15 @@ func (a *Author) Abandon() (lost [][]byte) {
 func (a *Author) Waiting() int { return len(a.waiting) }
 
 // Input takes a local player's encoded input for this tick.
-func (a *Author) Input(local int, data []byte) {
-	a.queues[local].push(data)
+func (a *Author) Input(local int, data []byte, now time.Duration) {
+	a.queues[local].push(data, now)
 	if a.seats == 0 {
 		a.queues[local].restart()
 	}
 }
 
 // Hold says that a local player's input is the same as on the last tick.
-func (a *Author) Hold(local int) { a.queues[local].hold() }
+func (a *Author) Hold(local int) { a.queues[local].away = false }
 
 // Away makes the seats absent, once their queued inputs are written and until the next Input.
 func (a *Author) Away() {
@@ -116,9 +117,9 @@ func (a *Author) Away() {
 	}
 }
 
-// Signal queues a signal from every local seat. Ready and Unready replace all that still wait.
+// Signal queues a signal from every local seat. Unready withdraws all that still wait.
 func (a *Author) Signal(s Signal) {
-	if s != Start {
+	if s == Unready {
 		a.signals = a.signals[:0]
 	}
 	if !slices.Contains(a.signals, s) {
@@ -152,10 +153,10 @@ func (a *Author) hasNews() bool {
 
 func (a *Author) writeActions(log *stream.Log, frame, following int, room bool) {
 	spare, signalWeight := frameWeight, log.Weigh(stream.Signal, 1)
-	local := 0
-	for seat := range a.seats.All {
-		q := &a.queues[local]
-		local++
+	// Large inputs may not all fit one frame, so the seats take turns to go first.
+	for turn := range a.queues {
+		local := (frame + turn) % len(a.queues)
+		q, seat := &a.queues[local], a.seat(local)
 		if q.waiting() > following && log.Weigh(stream.Input, len(q.peek())) <= spare-2*signalWeight*len(a.queues) {
 			spare -= log.Weigh(stream.Input, len(q.peek()))
 			log.Append(seat, frame, stream.Input, q.pop())

@@ -2,24 +2,43 @@ package author
 
 import (
 	"bytes"
-
-	"github.com/instep-netcode/instep/lockstep/internal/stream"
-	"github.com/instep-netcode/instep/wire"
+	"math"
+	"time"
 )
 
 const (
-	// Beyond this backlog, a wide field that changes on every tick is taken to be analog.
-	shortBacklog = 4
+	// A field is in motion once its changes, each fading over motionFade, add up to motionFrom: from the
+	// fifth in quick succession, or at 17 a second. No finger works a button so fast for long.
+	motionFade = 200 * time.Millisecond
+	motionFrom = 4
+	// A field that may be a mask of buttons is thinned only beyond this backlog.
+	shortBacklog = 3
 	// Beyond this one, the newest input replaces the one before it.
 	maxBacklog = 256
 )
 
+// A Leaf is the value of one field of an input.
+type Leaf struct {
+	Code   uint64
+	Wide   bool // it has more values than a few buttons have
+	Analog bool // and is not a mask of them
+}
+
+// A Splitter appends the leaves of an encoded input.
+type Splitter func(dst []Leaf, input []byte) []Leaf
+
+type input struct {
+	data   []byte
+	leaves []Leaf
+}
+
 // A queue holds one player's changes of input until each has a frame, so that no press or release is
-// lost when ticks outnumber frames. Movement of analog fields does not queue up.
+// lost when ticks outnumber frames. The movement of a stick or a pointer does not queue up.
 type queue struct {
-	fields []stream.Field
-	inputs [][]byte // the last one written, then those waiting; memory beyond the length is reused
-	streak int      // ticks in a row that changed the input
+	split  Splitter // nil if the input has no wide field
+	inputs []input  // the last one written, then those waiting; memory beyond the length is reused
+	motion []float64
+	at     time.Duration // of the last change
 
 	unwritten bool // the stream does not hold inputs[0]
 	stale     bool // inputs[0] is from before a break, and gives way to the next
@@ -34,51 +53,62 @@ func (q *queue) waiting() int {
 	return max(0, len(q.inputs)-1)
 }
 
-func (q *queue) hold() { q.away, q.streak = false, 0 }
-
-func (q *queue) push(input []byte) {
-	n, stale := len(q.inputs), q.stale
-	if n > 0 && bytes.Equal(q.inputs[n-1], input) {
-		q.hold()
+func (q *queue) push(data []byte, now time.Duration) {
+	n := len(q.inputs)
+	if q.away = false; n > 0 && bytes.Equal(q.inputs[n-1].data, data) {
 		return
 	}
-	q.away, q.stale, q.streak = false, false, q.streak+1
-	switch {
-	case stale, n > maxBacklog, n > 1 && q.onlyMoved(q.inputs[n-2], q.inputs[n-1], input):
-		n--
-	case n == cap(q.inputs):
-		q.inputs = append(q.inputs, nil)
+	if n == cap(q.inputs) {
+		q.inputs = append(q.inputs, input{})
 	}
 	q.inputs = q.inputs[:n+1]
-	q.inputs[n] = append(q.inputs[n][:0], input...)
-	q.unwritten = q.unwritten || len(q.inputs) == 1
+	newest := &q.inputs[n]
+	if newest.data = append(newest.data[:0], data...); q.split != nil {
+		newest.leaves = q.split(newest.leaves[:0], data)
+	}
+	if n > 0 {
+		q.noteMotion(q.inputs[n-1].leaves, newest.leaves, now)
+	}
+	if q.stale || n > maxBacklog || n > 1 && q.split != nil && (q.onlyMoves(n-2) || q.onlyMoves(n-1)) {
+		q.inputs[n-1], q.inputs[n] = q.inputs[n], q.inputs[n-1]
+		q.inputs = q.inputs[:n]
+	}
+	q.stale, q.unwritten = false, q.unwritten || len(q.inputs) == 1
 }
 
-// onlyMoved reports whether b can be skipped between a and c: one of its two changes is all analog.
-func (q *queue) onlyMoved(a, b, c []byte) bool {
-	restless := q.streak > 2 && len(q.inputs) > shortBacklog
-	if len(q.fields) == 0 {
-		return restless
+func (q *queue) noteMotion(before, after []Leaf, now time.Duration) {
+	if len(after) == 0 {
+		return
 	}
-	var ra, rb, rc wire.Reader
-	ra.Reset(a)
-	rb.Reset(b)
-	rc.Reset(c)
-	var into, outOf bool
-	for _, f := range q.fields {
-		va, vb, vc := ra.Uint(f.Bits), rb.Uint(f.Bits), rc.Uint(f.Bits)
-		if !f.Analog && (!restless || f.Bits <= 5) {
-			into, outOf = into || va != vb, outOf || vb != vc
+	fade := math.Exp(-float64(now-q.at) / float64(motionFade))
+	q.at, q.motion = now, append(q.motion, make([]float64, max(0, len(after)-len(q.motion)))...)
+	for i := range q.motion {
+		if q.motion[i] *= fade; i < min(len(before), len(after)) && before[i] != after[i] {
+			q.motion[i]++
 		}
 	}
-	return !into || !outOf
+}
+
+// onlyMoves reports whether the i-th input differs from the next only in fields that are in motion.
+func (q *queue) onlyMoves(i int) bool {
+	before, after := q.inputs[i].leaves, q.inputs[i+1].leaves
+	if len(before) != len(after) {
+		return false
+	}
+	for field, leaf := range after {
+		moves := q.motion[field] > motionFrom && (leaf.Analog || leaf.Wide && len(q.inputs) > shortBacklog+1)
+		if leaf != before[field] && !moves {
+			return false
+		}
+	}
+	return true
 }
 
 func (q *queue) peek() []byte {
 	if q.unwritten {
-		return q.inputs[0]
+		return q.inputs[0].data
 	}
-	return q.inputs[1]
+	return q.inputs[1].data
 }
 
 func (q *queue) pop() []byte {
@@ -89,7 +119,7 @@ func (q *queue) pop() []byte {
 		q.inputs = q.inputs[:n]
 	}
 	q.unwritten, q.stale, q.absent = false, false, false
-	return q.inputs[0]
+	return q.inputs[0].data
 }
 
 // leaves reports, once, that the player has gone away and nothing of theirs waits.

@@ -8,6 +8,8 @@ package clock
 import (
 	"math"
 	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/stream"
 )
 
 const (
@@ -46,7 +48,7 @@ type Clock struct {
 	gap      time.Duration // between the last two calls to Advance
 	stalled  bool
 
-	offsets    [16]offset
+	offsets    [stream.MaxSeats]offset
 	peers      int // one more than the highest ever observed
 	leader     int
 	corrected  float64 // frames gained on purpose or lost to stalls, by which offsets have changed

@@ -152,7 +152,10 @@ func (x *Exchange) answer(asker *Link, r *wire.Reader, askedAt uint16, now time.
 		}
 		seen |= stream.Seat(seat)
 		held := x.log.Horizon(l.Seats)
-		from := min(held, max(readFrame(r, held), x.log.First()))
+		from := min(held, readFrame(r, held))
+		if from < x.log.First() {
+			held = from // a stale ask: any actions would leave a gap
+		}
 		// Up to 8 bytes an entry lie outside its actions' weight.
 		to := x.log.Fit(l.Seats, from, held, max(0, MaxDatagram-w.Len()/8-8*(len(x.Links)-seen.Len()+1)))
 		age := now - l.mutualAt

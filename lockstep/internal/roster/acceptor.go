@@ -91,7 +91,7 @@ func (n *Node) promise(to exchange.Peer, ballot Ballot) bool {
 }
 
 func (n *Node) onPrepare(from exchange.Peer, m *Message) exchange.Drop {
-	answer := &Message{Kind: Promise, Ballot: m.Ballot, Horizon: n.log.Horizon(n.self.Seats), Vote: n.vote}
+	answer := &Message{Kind: Promise, Ballot: m.Ballot, Horizon: n.log.Horizon(n.self.Seats), Complete: n.log.Complete(), Vote: n.vote}
 	for _, l := range m.Leavers {
 		member := n.Roster.Member(l.Peer)
 		if member == nil {

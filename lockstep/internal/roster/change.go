@@ -101,10 +101,10 @@ type Application struct {
 	Tenure  int `wire:"range=0..1048575"`
 	Secret  [16]byte
 	Players [][]byte `wire:"maxlen=16"`
-	// Holds is how much of the log the applicant has. It gets no seat until it is Ready.
-	Holds int `wire:"range=0..1073741823"`
-	Ready bool
-	RTT   Milliseconds
+	// The applicant has the log from First up to Holds. It gets no seat until it is Ready.
+	First, Holds int `wire:"range=0..1073741823"`
+	Ready        bool
+	RTT          Milliseconds
 }
 
 // A Verdict is the answer to an application.

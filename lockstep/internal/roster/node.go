@@ -19,7 +19,7 @@ type Kind uint8
 const (
 	Poke     Kind = iota // "this is my epoch": whoever knows a later one answers Decided
 	Prepare              // Ballot, Leavers
-	Promise              // Ballot, Horizon, Tails, Objects, and any Vote
+	Promise              // Ballot, own Horizon, the log's Complete, Tails, Objects, and any Vote
 	Offer                // Vote
 	Accepted             // Ballot
 	Outbid               // Ballot: the higher one promised
@@ -46,13 +46,13 @@ type Vote struct {
 type Message struct {
 	Kind Kind `wire:"range=0..8"`
 	exchange.Stamp
-	Tenure  int `wire:"range=0..1048575"` // the sender's
-	Ballot  Ballot
-	Leavers []Leaver         `wire:"maxlen=16"`
-	Horizon int              `wire:"range=0..1073741823"`
-	Tails   []stream.Segment `wire:"maxlen=16"`
-	Objects bool
-	Vote    Vote
+	Tenure            int `wire:"range=0..1048575"` // the sender's
+	Ballot            Ballot
+	Leavers           []Leaver         `wire:"maxlen=16"`
+	Horizon, Complete int              `wire:"range=0..1073741823"`
+	Tails             []stream.Segment `wire:"maxlen=16"`
+	Objects           bool
+	Vote              Vote
 }
 
 // A Peer is what a node needs of the peer that runs it.

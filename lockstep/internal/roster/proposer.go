@@ -182,11 +182,11 @@ func (n *Node) compose(leavers []Leaver, stayers []*Message) *Change {
 		change.unseat(member, cut, l.Move)
 	}
 	// No stayer has confirmed past its own horizon either.
-	frame := 0
+	frame, common := 0, stream.Never
 	for _, promise := range stayers {
-		frame = max(frame, promise.Horizon)
+		frame, common = max(frame, promise.Horizon), min(common, promise.Complete)
 	}
-	n.grantWishes(change, frame)
+	n.grantWishes(change, frame, common)
 	if len(change.Edits) == 0 && change.Next.Door == n.Roster.Door {
 		return nil
 	}

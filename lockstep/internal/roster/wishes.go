@@ -66,7 +66,7 @@ func (n *Node) expectsVacancy() bool {
 func (n *Node) Kick(seat int) { n.kicked |= stream.Seat(seat) }
 
 // SetDoor asks for the door to be moved.
-func (n *Node) SetDoor(door Door) { n.door, n.movingDoor = door, door != n.Roster.Door }
+func (n *Node) SetDoor(door Door) { n.door, n.movingDoor = door, door != n.Roster.Door || n.Frozen() }
 
 // awaitsOwnSeat reports whether the applicant's earlier self must leave the roster first.
 func (n *Node) awaitsOwnSeat(a *applicant, r *Roster) bool {
@@ -133,7 +133,7 @@ func (n *Node) wantsChange() bool {
 		return false
 	}
 	trial := &Change{Next: n.Roster.successor()}
-	n.grantWishes(trial, n.log.Horizon(n.self.Seats))
+	n.grantWishes(trial, n.log.Horizon(n.self.Seats), n.log.Complete())
 	return len(trial.Edits) > 0
 }
 
@@ -141,8 +141,9 @@ func (n *Node) lapsed(k Kept) bool {
 	return n.kicked&k.Seats != 0 || n.confirmed-k.Since > n.rules.KeepSeat || !n.peer.Started()
 }
 
-// grantWishes adds all but the leavers to a change, on or after the frame.
-func (n *Node) grantWishes(change *Change, frame int) {
+// grantWishes adds all but the leavers to a change, on or after the frame. Every stayer holds the log up
+// to the common frame.
+func (n *Node) grantWishes(change *Change, frame, common int) {
 	next := &change.Next
 	if n.movingDoor {
 		next.Door = n.door
@@ -165,7 +166,8 @@ func (n *Node) grantWishes(change *Change, frame int) {
 	frame = max(frame+headStart, next.Floor)
 	for i := range n.applicants {
 		a := &n.applicants[i]
-		if !a.Ready || frame-a.Holds > stream.MaxLead/2 || a.Holds > frame || n.awaitsOwnSeat(a, next) {
+		// A member may be asked for any action that another lacks, so its log must reach back that far.
+		if !a.Ready || a.First > common || frame-a.Holds > stream.MaxLead/2 || a.Holds > frame || n.awaitsOwnSeat(a, next) {
 			continue
 		}
 		if seats, _ := next.place(&a.Application, n.log.Every(), n.peer.Started()); seats != 0 {

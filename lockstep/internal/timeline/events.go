@@ -93,7 +93,7 @@ func (e *Events) confirm(frame int) {
 	if len(e.expected)+len(e.doubted) == 0 {
 		return
 	}
-	e.cancel(before(e.doubted, frame))
+	e.cancel(before(e.doubted, frame-nearFrames)) // later ones may yet turn up
 	n := before(e.expected, frame)
 	for _, event := range e.expected[:n] {
 		e.Report(event, Confirmed)

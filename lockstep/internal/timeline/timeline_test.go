@@ -81,6 +81,7 @@ func TestAnEventIsHeardOnceAndThenJudged(t *testing.T) {
 	e.doubt(5) // and the next brings most back, one a frame later
 	emit(10, "hit")
 	emit(10, "hit")
+	e.confirm(13)
 	emit(13, "goal")
 	e.confirm(20)
 	e.doubt(5) // an old saved state is run again
@@ -88,6 +89,6 @@ func TestAnEventIsHeardOnceAndThenJudged(t *testing.T) {
 
 	require.Equal(t, []string{
 		"heard hit@10", "heard hit@10", "heard goal@12", "heard miss@14",
-		"cancelled miss@14", "confirmed hit@10", "confirmed hit@10", "confirmed goal@13",
+		"confirmed hit@10", "confirmed hit@10", "cancelled miss@14", "confirmed goal@13",
 	}, log)
 }
