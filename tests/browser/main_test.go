@@ -13,6 +13,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,6 +33,9 @@ func TestMain(m *testing.M) {
 			log.Fatal(err)
 		}
 		return
+	}
+	if addresses, err := net.InterfaceAddrs(); err != nil || len(addresses) > 0 {
+		log.Fatalf("this is not a new network namespace; unset %s", demoVariable)
 	}
 	// Chromium gathers no candidates without a route, so it gets one that leads nowhere.
 	for _, command := range []string{

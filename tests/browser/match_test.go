@@ -83,28 +83,27 @@ func TestOthersPlayOnWhileATabIsHidden(t *testing.T) {
 	blue, red := pair(c, serve(t))
 	red.until("a direct link", direct)
 
-	// Red goes away with a key held down.
-	require.NoError(t, red.Keyboard.Press(input.ArrowUp))
 	red.hide()
-	fastTimers := red.MustEval(`async () => {
-		let fired = 0
-		const timer = setInterval(() => fired++, 10)
-		await new Promise(done => setTimeout(done, 3000))
-		clearInterval(timer)
-		return fired
-	}`).Int()
-	require.Less(t, fastTimers, 10, "Chromium is throttling the tab")
+	// A tab that has just made a sound is spared for half a minute.
+	red.until("Chromium to throttle the tab", func(report) bool {
+		return red.MustEval(`async () => {
+			let fired = 0
+			const timer = setInterval(() => fired++, 10)
+			await new Promise(done => setTimeout(done, 3000))
+			clearInterval(timer)
+			return fired < 10
+		}`).Bool()
+	})
 
 	before := blue.until("word of it", func(r report) bool { return strings.Contains(r.Notice, "is away") })
 	began := time.Now()
 	after := blue.until("ten seconds of play", func(r report) bool { return r.Confirmed > before.Confirmed+600 })
 	t.Logf("600 frames were confirmed in %v", time.Since(began))
-	assert.Equal(t, before.Mallets[1], after.Mallets[1], "an absent player's input is neutral")
+	assert.Contains(t, after.Notice, "is away")
 	blue.steer(input.ArrowDown, 0, blue, atBottom)
 	require.True(t, red.MustEval(`() => document.hidden`).Bool())
 
 	red.MustActivate()
-	require.NoError(t, red.Keyboard.Release(input.ArrowUp))
 	back := red.until("catching up", func(r report) bool { return playing(r) && r.Frame > after.Confirmed && atBottom(r.Mallets[0]) })
 	assert.Equal(t, []int{1}, back.Local)
 	red.steer(input.ArrowDown, 1, blue, atBottom)

@@ -194,7 +194,7 @@ func drawPacket(c *paint.Canvas, box paint.Rect, fields []lockstep.PacketField) 
 	}
 	c.Text("Last packet (field:bits)", paint.Pt(box.X, box.Y+6), captionFont)
 	total := paint.Font{Size: 12, Weight: paint.Bold, Color: ui.White, Align: paint.Right}
-	c.Text(fmt.Sprintf("%d bits in %d bytes", bits, (bits+7)/8), paint.Pt(box.X+box.W, box.Y+6), total)
+	c.Text(fmt.Sprintf("%d bits, %d B", bits, (bits+7)/8), paint.Pt(box.X+box.W, box.Y+6), total)
 
 	x, pitch := box.X, box.W/float64(max(bits, 48))
 	pen := paint.Pt(box.X, box.Y+42)
