@@ -18,20 +18,29 @@ import (
 
 // signalLoad is the size of the signaling benchmark.
 type signalLoad struct {
-	connections, handshakes, rounds int
-	hold                            time.Duration
+	connections, handshakes int
+	hold                    time.Duration
 }
 
 // signalFigures are one server's results.
 type signalFigures struct {
-	Server        string  `json:"server"`
-	Connections   int     `json:"connections"`
-	KiBEach       float64 `json:"kib_per_connection"`
-	IdleCPU       float64 `json:"idle_cpu_percent"`
-	SerialMicros  float64 `json:"cpu_us_per_handshake_serial"`
-	CrowdedMicros float64 `json:"cpu_us_per_handshake_crowded"`
-	RelayMicros   float64 `json:"cpu_us_per_datagram,omitempty"`
+	Server      string        `json:"server"`
+	Connections int           `json:"connections"`
+	KiBEach     float64       `json:"kib_per_connection"`
+	IdleCPU     float64       `json:"idle_cpu_percent"`
+	Serial      handshakeCost `json:"cpu_us_per_handshake_serial"`
+	Crowded     handshakeCost `json:"cpu_us_per_handshake_crowded"`
+	RelayMicros float64       `json:"cpu_us_per_datagram,omitempty"`
 }
+
+// handshakeCost is the server's CPU in microseconds. Gross includes what the idle
+// connections cost meanwhile, which grows when a busy machine slows the run.
+type handshakeCost struct {
+	Gross float64 `json:"gross"`
+	Net   float64 `json:"net"`
+}
+
+func (c handshakeCost) String() string { return fmt.Sprintf("%.0f (%.0f)", c.Gross, c.Net) }
 
 // signalCrowd is how many handshakes are under way at once in the crowded figure.
 const signalCrowd = 32
@@ -43,15 +52,20 @@ func signalCommand(args []string) error {
 	flags.IntVar(&load.connections, "connections", 10_000, "idle connections to hold")
 	flags.DurationVar(&load.hold, "hold", 10*time.Second, "how long to hold them before reading memory")
 	flags.IntVar(&load.handshakes, "handshakes", 5000, "handshakes for each figure")
-	flags.IntVar(&load.rounds, "rounds", 3, "turns for each server; the least times and the most memory count")
 	binary := flags.String("server", "", "`path` of instep-signal (default: build it)")
 	peerJS := flags.String("peerjs", "", "`path` of the peerjs command, from npm's package \"peer\", to measure too")
 	asJSON := flags.Bool("json", false, "print a JSON line for each server")
+	holder := flags.String("holder", "", "used by the benchmark itself: hold idle connections to `SERVER@ADDRESS`")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	if min(load.connections/2, load.handshakes, load.rounds) < 1 || load.hold <= 0 {
-		return errors.New("signal: give at least 2 connections, 1 handshake, 1 round, and some time to hold")
+	if min(load.connections/2, load.handshakes) < 1 || load.hold <= 0 {
+		return errors.New("signal: give at least 2 connections, 1 handshake, and some time to hold")
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Minute)
+	defer cancel()
+	if *holder != "" {
+		return holdIdle(ctx, *holder, load.connections)
 	}
 	if *binary == "" {
 		dir, err := os.MkdirTemp("", "instep-bench")
@@ -69,30 +83,11 @@ func signalCommand(args []string) error {
 		subjects = append(subjects, peerJSSubject(*peerJS))
 	}
 
-	// The servers take turns, so that a busy spell on the machine meets both.
-	results := make([]signalFigures, len(subjects))
-	for round := range load.rounds {
-		for i, subject := range subjects {
-			f, err := load.measure(subject)
-			if err != nil {
-				return fmt.Errorf("%s: %w", subject.name, err)
-			}
-			if round > 0 {
-				f.merge(results[i])
-			}
-			results[i] = f
-		}
+	results, err := load.measure(ctx, subjects)
+	if err != nil {
+		return err
 	}
 	return printSignalFigures(results, *asJSON)
-}
-
-// merge keeps the least times, since noise only adds, and the most memory.
-func (f *signalFigures) merge(other signalFigures) {
-	f.KiBEach = max(f.KiBEach, other.KiBEach)
-	f.IdleCPU = min(f.IdleCPU, other.IdleCPU)
-	f.SerialMicros = min(f.SerialMicros, other.SerialMicros)
-	f.CrowdedMicros = min(f.CrowdedMicros, other.CrowdedMicros)
-	f.RelayMicros = min(f.RelayMicros, other.RelayMicros)
 }
 
 func printSignalFigures(results []signalFigures, asJSON bool) (err error) {
@@ -103,71 +98,92 @@ func printSignalFigures(results []signalFigures, asJSON bool) (err error) {
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "server\tconnections\tKiB each\tidle CPU\tµs a handshake, 1 at a time\t%d at a time\tµs a datagram\n", signalCrowd)
+	fmt.Fprintf(table, "server\tconnections\tKiB each\tidle CPU\tµs a handshake (net of idle), 1 at a time\t%d at a time\tµs a datagram\n", signalCrowd)
 	for _, f := range results {
 		relay := "no relay"
 		if f.RelayMicros > 0 {
 			relay = fmt.Sprintf("%.1f", f.RelayMicros)
 		}
-		fmt.Fprintf(table, "%s\t%d\t%.1f\t%.1f%%\t%.0f\t%.0f\t%s\n", f.Server, f.Connections, f.KiBEach, f.IdleCPU, f.SerialMicros, f.CrowdedMicros, relay)
+		fmt.Fprintf(table, "%s\t%d\t%.1f\t%.1f%%\t%v\t%v\t%s\n", f.Server, f.Connections, f.KiBEach, f.IdleCPU, f.Serial, f.Crowded, relay)
 	}
 	return table.Flush()
 }
 
-func (load signalLoad) measure(subject signalSubject) (f signalFigures, err error) {
-	server, err := startSignalProcess(subject.command)
-	if err != nil {
-		return f, err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute)
-	defer cancel()
-	idle := make([][2]signalPeer, load.connections/2)
-	defer func() {
-		for _, pair := range idle {
-			closeSignalPair(pair)
+func (load signalLoad) measure(ctx context.Context, subjects []signalSubject) (_ []signalFigures, err error) {
+	results, servers := make([]signalFigures, len(subjects)), make([]*signalProcess, len(subjects))
+	for i, subject := range subjects {
+		if servers[i], err = startSignalProcess(subject.command); err != nil {
+			return nil, fmt.Errorf("%s: %w", subject.name, err)
 		}
-		server.stop()
-	}()
-	connect := func() ([2]signalPeer, error) { return subject.connect(ctx, server.address) }
-	handshake := func(int) error {
-		pair, err := connect()
+		server, connections := servers[i], load.connections/2*2
+		defer server.stop()
+		empty := server.usage()
+		release, failed := startHolder(ctx, subject, server.address, connections)
+		if failed != nil {
+			return nil, failed
+		}
+		defer func() { err = errors.Join(err, release(), server.err) }()
+		time.Sleep(load.hold)
+		held := server.usage()
+		results[i] = signalFigures{
+			Server: subject.name, Connections: connections,
+			KiBEach: float64(held.residentKiB-empty.residentKiB) / float64(connections),
+		}
+		// This warms up a JIT compiler.
+		if err := shakeHands(ctx, subject, server.address, load.handshakes, signalCrowd); err != nil {
+			return nil, err
+		}
+	}
+
+	if err := load.takeTurns(ctx, subjects, servers, results); err != nil {
+		return nil, err
+	}
+	results[0].RelayMicros, err = measureRelay(ctx, servers[0]) // only ours has one
+	return results, err
+}
+
+// takeTurns times handshakes in short turns, so that a busy spell on the machine
+// meets every server. Between its turns a server shows what its idle connections cost.
+func (load signalLoad) takeTurns(ctx context.Context, subjects []signalSubject, servers []*signalProcess, results []signalFigures) error {
+	const turns, rest = 10, 500 * time.Millisecond
+	n := max(1, load.handshakes/turns)
+	spent := make([]struct{ start, serial, crowded processUsage }, len(servers))
+	for i, server := range servers {
+		spent[i].start = server.usage()
+	}
+	for range turns {
+		for i, server := range servers {
+			for width, total := range map[int]*processUsage{1: &spent[i].serial, signalCrowd: &spent[i].crowded} {
+				before := server.usage()
+				if err := shakeHands(ctx, subjects[i], server.address, n, width); err != nil {
+					return err
+				}
+				*total = total.plus(server.usage().minus(before))
+			}
+		}
+		time.Sleep(rest)
+	}
+	for i, s := range spent {
+		idle := servers[i].usage().minus(s.start).minus(s.serial).minus(s.crowded)
+		share := idle.cpu.Seconds() / idle.wall.Seconds()
+		cost := func(u processUsage) handshakeCost {
+			micros := 1e6 / float64(n*turns)
+			return handshakeCost{u.cpu.Seconds() * micros, (u.cpu.Seconds() - share*u.wall.Seconds()) * micros}
+		}
+		results[i].IdleCPU, results[i].Serial, results[i].Crowded = 100*share, cost(s.serial), cost(s.crowded)
+	}
+	return nil
+}
+
+func shakeHands(ctx context.Context, subject signalSubject, address string, n, width int) error {
+	return eachSignalJob(n, width, func(int) error {
+		pair, err := subject.connect(ctx, address)
 		defer closeSignalPair(pair)
 		if err != nil {
-			return err
+			return fmt.Errorf("%s: %w", subject.name, err)
 		}
 		return signalHandshake(ctx, pair)
-	}
-
-	f.Server, f.Connections = subject.name, 2*len(idle)
-	empty := server.usage()
-	if err := eachSignalJob(len(idle), signalCrowd, func(i int) (err error) { idle[i], err = connect(); return err }); err != nil {
-		return f, err
-	}
-	filled := server.usage()
-	time.Sleep(load.hold)
-	held := server.usage()
-	f.KiBEach = float64(held.residentKiB-empty.residentKiB) / float64(f.Connections)
-	f.IdleCPU = 100 * (held.cpu - filled.cpu).Seconds() / load.hold.Seconds()
-
-	var warmUp float64 // for a JIT compiler's sake
-	for _, run := range []struct {
-		width  int
-		micros *float64
-	}{{signalCrowd, &warmUp}, {signalCrowd, &f.CrowdedMicros}, {1, &f.SerialMicros}} {
-		before := server.usage()
-		if err := eachSignalJob(load.handshakes, run.width, handshake); err != nil {
-			return f, err
-		}
-		*run.micros = float64((server.usage().cpu - before.cpu).Microseconds()) / float64(load.handshakes)
-	}
-	if subject.relays {
-		if f.RelayMicros, err = measureRelay(ctx, server); err != nil {
-			return f, err
-		}
-	}
-	// The figures count only if the idle connections were there throughout.
-	err = eachSignalJob(len(idle), signalCrowd, func(i int) error { return passSignal(ctx, idle[i][0], idle[i][1], "OFFER", signalCandidate) })
-	return f, errors.Join(err, server.err)
+	})
 }
 
 // Both servers carry the same JSON, shaped as a browser gives it.

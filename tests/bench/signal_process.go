@@ -14,6 +14,7 @@ import (
 type signalProcess struct {
 	cmd     *exec.Cmd
 	address string
+	started time.Time
 	err     error // from reading its usage
 }
 
@@ -23,7 +24,7 @@ func startSignalProcess(command func(port string) *exec.Cmd) (*signalProcess, er
 		return nil, err
 	}
 	free.Close()
-	p := &signalProcess{address: free.Addr().String(), cmd: command(fmt.Sprint(free.Addr().(*net.TCPAddr).Port))}
+	p := &signalProcess{started: time.Now(), address: free.Addr().String(), cmd: command(fmt.Sprint(free.Addr().(*net.TCPAddr).Port))}
 	p.cmd.Stderr = os.Stderr
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
@@ -44,7 +45,16 @@ func (p *signalProcess) stop() {
 
 type processUsage struct {
 	cpu         time.Duration // user and system, of all threads
+	wall        time.Duration
 	residentKiB int
+}
+
+func (u processUsage) plus(v processUsage) processUsage {
+	return processUsage{u.cpu + v.cpu, u.wall + v.wall, u.residentKiB + v.residentKiB}
+}
+
+func (u processUsage) minus(v processUsage) processUsage {
+	return u.plus(processUsage{-v.cpu, -v.wall, -v.residentKiB})
 }
 
 func (p *signalProcess) usage() processUsage {
@@ -59,5 +69,5 @@ func (p *signalProcess) usage() processUsage {
 		p.err = fmt.Errorf("this benchmark reads Linux's /proc: %w", err)
 	}
 	const clockTick = 10 * time.Millisecond
-	return processUsage{time.Duration(user+system) * clockTick, pages * os.Getpagesize() / 1024}
+	return processUsage{time.Duration(user+system) * clockTick, time.Since(p.started), pages * os.Getpagesize() / 1024}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,7 +22,6 @@ import (
 // signalSubject is a server to measure: how to start it, and to connect two peers through it.
 type signalSubject struct {
 	name    string
-	relays  bool
 	command func(port string) *exec.Cmd
 	// connect returns what it has opened, even with an error.
 	connect func(ctx context.Context, address string) ([2]signalPeer, error)
@@ -44,8 +44,7 @@ func dialFromLoopback(ctx context.Context, network, address string) (net.Conn, e
 
 func instepSubject(binary string) signalSubject {
 	return signalSubject{
-		name:   "instep-signal",
-		relays: true,
+		name: "instep-signal",
 		command: func(port string) *exec.Cmd {
 			return exec.Command(binary, "-listen", "127.0.0.1:"+port, "-log-level", "warn")
 		},
@@ -87,16 +86,15 @@ func (p instepPeer) receive(ctx context.Context) (string, error) {
 }
 
 func peerJSSubject(command string) signalSubject {
-	var pairs atomic.Int64
 	return signalSubject{
 		name: "PeerJS",
 		command: func(port string) *exec.Cmd {
 			return exec.Command(command, "--host", "127.0.0.1", "--port", port, "--concurrent_limit", "1000000")
 		},
 		connect: func(ctx context.Context, address string) (pair [2]signalPeer, err error) {
-			n := 2 * pairs.Add(1)
-			for i := range int64(2) {
-				peer, err := dialPeerJS(ctx, address, fmt.Sprint("p", n+i), fmt.Sprint("p", n+1-i))
+			ids := [2]string{rand.Text(), rand.Text()}
+			for i := range ids {
+				peer, err := dialPeerJS(ctx, address, ids[i], ids[1-i])
 				if err != nil {
 					return pair, err
 				}
