@@ -103,8 +103,15 @@ func isWhole(n *schema.Node) bool {
 }
 
 // hasFlag reports whether n's delta starts with a bit that says if anything in it changed.
+// For a pair of numbers, that bit would cost about as much as it saves.
 func hasFlag(n *schema.Node) bool {
-	return !n.IsLeaf() && n.Kind != schema.Varint && n.Kind != schema.Convert && (n.Kind != schema.Struct || len(n.Fields) > 1)
+	switch n.Kind {
+	case schema.Struct:
+		return len(n.Fields) > 2 || len(n.Fields) == 2 && (!n.Fields[0].IsLeaf() || !n.Fields[1].IsLeaf())
+	case schema.Array:
+		return n.Len.Max != 2 || !n.Elem.IsLeaf()
+	}
+	return !n.IsLeaf() && n.Kind != schema.Varint && n.Kind != schema.Convert
 }
 
 // A token is bits to write as they are, or the difference in a field of that width.

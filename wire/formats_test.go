@@ -93,7 +93,7 @@ func TestDeltasAreSmallWhenLittleChanges(t *testing.T) {
 	assert.Equal(t, 1, size(base))
 	moved := slices.Clone(base)
 	moved[40].Pos[1] = -1
-	assert.Equal(t, 15, size(moved), "a bit for each entity, and little more")
+	assert.Equal(t, 14, size(moved), "a bit for each entity, and little more")
 	assert.Equal(t, 25, size(append(moved, entity{Name: "x"})))
 	assert.Equal(t, 3, size(base[:2]))
 }
