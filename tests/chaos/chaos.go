@@ -29,6 +29,7 @@ type run struct {
 	processes []*process // by peer id, from 1
 	canon     canon
 	rosters   map[epoch]roster
+	famine    famine
 	ambush    ambush
 
 	healed     bool
@@ -37,9 +38,10 @@ type run struct {
 	closed     bool          // the match has been
 	seatsAsked int
 
-	tally Tally
-	trace io.Writer // or nil
-	err   *Violation
+	tally    Tally
+	compared int
+	trace    io.Writer // or nil
+	err      *Violation
 }
 
 // A process is a peer, with what it has done and confirmed.
@@ -64,6 +66,7 @@ func Run(seed uint64, trace io.Writer) (tally Tally, violation *Violation) {
 		if r.err != nil {
 			r.err.Seed = seed
 		}
+		r.tally["frames compared"] = r.compared
 		tally, violation = r.tally, r.err
 	}()
 	r.setUp(seed)

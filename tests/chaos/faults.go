@@ -35,6 +35,7 @@ var faults = []fault{
 			r.room.Cut(p.Peer, other)
 		}
 	}},
+	{"famine", 1, (*run).starve},
 	{"isolation", 2, func(r *run, p *process) { r.room.Partition(p.Peer) }},
 	{"partition", 2, (*run).partition},
 	{"repair", 5, func(r *run, _ *process) { r.repair() }},
@@ -187,7 +188,7 @@ func (r *run) command(p *process, count int) {
 
 func (r *run) repair() {
 	r.room.Heal()
-	r.ambush = ambush{}
+	r.ambush, r.famine = ambush{}, famine{}
 	live := r.live()
 	for i, a := range live {
 		for _, b := range live[:i] {

@@ -41,7 +41,10 @@ func (r *run) settle() {
 	if r.oneIn(3) {
 		r.wait(max(0, r.staleUntil-r.room.Now()))
 	}
-	const interval = 750 * ms
+	interval := 750 * ms
+	if r.state.Length > 0 {
+		interval = 3 * time.Second // longer than the break between two rounds
+	}
 	for calm := 0; calm < 2; {
 		before := map[*process]claim{}
 		for _, p := range r.processes {
@@ -66,10 +69,11 @@ func (r *run) settle() {
 	}
 	matches := map[uint64]bool{}
 	for _, p := range r.live() {
-		r.bind(p)
-		if !p.Config.Spectate {
-			matches[p.match] = true
+		if status := p.Status(); !p.Config.Spectate {
+			matches[status.Match] = true
 			r.tally["players at the end"]++
+		} else if status.Feeder != 0 {
+			r.bind(p, r.processes[status.Feeder-1].epoch)
 		}
 	}
 	r.tally["runs that ended in several matches"] += min(1, max(0, len(matches)-1))
@@ -85,6 +89,8 @@ func (r *run) complaint(p *process, before claim) string {
 		return "" // a spectator may wait for players to come, or look at the result
 	case p.last == before || p.last.round == 0:
 		return "confirms nothing"
+	case p.Config.Spectate && (status.Feeder == 0 || !r.processes[status.Feeder-1].isLive()):
+		return "has no feeder"
 	case p.Config.Spectate:
 		return ""
 	case len(status.Local) != len(p.Config.Local):

@@ -9,14 +9,14 @@ import (
 
 // A record is what one peer has confirmed since it was last reset.
 //
-// A peer that is cut off may confirm frames that the others never will, as long
-// as it is then reset, fails, dies or goes on as another match. So its claims
-// bind only once it is seen seated in a later epoch, or at the healed end.
+// A peer that is cut off may confirm frames that the others never will, so not
+// all records must agree. Those of peers that sit in the same epoch must, over
+// all that they confirmed in it or before.
 type record struct {
 	last   claim // with a zero round if there is none
 	claims []claim
-	epoch  int // in which the newest claim was made
-	match  uint64
+	epoch  epoch // to which it has been held
+	bound  int   // for this many of its claims
 }
 
 // A claim says that a frame of a round was reached with some hash.
@@ -44,8 +44,13 @@ func (o *orders) sit(match uint64) {
 	o.lostHere = o.lost
 }
 
-// A canon holds the binding claims of each round of each match, by frame.
-type canon map[[2]uint64][]binding
+// A canon holds what the members of an epoch have claimed of a round, by frame.
+type canon map[chapter][]binding
+
+type chapter struct {
+	epoch
+	round uint64
+}
 
 type binding struct {
 	hash uint32
@@ -83,6 +88,9 @@ func (r *run) hear(p *process, event lockstep.Event) {
 			r.violate(Misapplied, "peer %d is told of losing command %d twice, or never sent it", p.Config.Self, o.Number)
 		}
 		p.lost |= 1 << o.Number
+		if status := p.Status(); len(status.Local) > 0 {
+			p.sit(status.Match)
+		}
 		r.tally["commands lost"]++
 		event.Value = fmt.Sprintf("lost command %d", o.Number)
 	case lockstep.Command:
@@ -112,24 +120,14 @@ func (r *run) confirm(p *process, frame int, state *ledger) {
 		r.violate(Misapplied, "peer %d confirmed a fault at %s", self, state.Fault)
 	}
 
-	status := p.Status()
-	seated := len(status.Local) > 0
-	if seated {
-		p.sit(status.Match)
-		r.checkRoster(p, &status)
-	}
-	switch {
-	case status.Match != p.match:
-		p.claims, p.match, p.epoch = p.claims[:0], status.Match, status.Epoch
-	case status.Epoch > p.epoch:
-		if seated {
-			r.bind(p)
-		}
-		p.epoch = status.Epoch
-	}
 	for ; first <= frame; first++ {
 		p.last = claim{state.Round, first, state.Trail[first%trailLength]}
 		p.claims = append(p.claims, p.last)
+	}
+	if status := p.Status(); len(status.Local) > 0 {
+		p.sit(status.Match)
+		r.checkRoster(p, &status)
+		r.bind(p, epoch{status.Match, status.Epoch})
 	}
 }
 
@@ -158,25 +156,25 @@ func (r *run) checkRoster(p *process, status *lockstep.Status) {
 	}
 }
 
-// bind holds a peer to its claims.
-func (r *run) bind(p *process) {
-	compared := 0
-	for _, c := range p.claims {
-		round := [2]uint64{p.match, c.round}
-		frames := r.canon[round]
+// bind holds a peer's claims against those of an epoch's members.
+func (r *run) bind(p *process, e epoch) {
+	if e != p.epoch {
+		p.epoch, p.bound = e, 0
+	}
+	for _, c := range p.claims[p.bound:] {
+		frames := r.canon[chapter{e, c.round}]
 		if c.frame >= len(frames) {
 			frames = append(frames, make([]binding, c.frame+256-len(frames))...)
-			r.canon[round] = frames
+			r.canon[chapter{e, c.round}] = frames
 		}
 		switch known := &frames[c.frame]; {
 		case known.by == 0:
 			*known = binding{c.hash, p.Config.Self}
 		case known.hash != c.hash:
-			r.violate(Diverged, "peers %d and %d both stayed in match %x, and differ at frame %d", known.by, p.Config.Self, p.match, c.frame)
+			r.violate(Diverged, "peers %d and %d differ at frame %d, in epoch %d of match %x", known.by, p.Config.Self, c.frame, e.number, e.match)
 		default:
-			compared++
+			r.compared++
 		}
 	}
-	r.tally["frames compared"] += compared
-	p.claims = p.claims[:0]
+	p.bound = len(p.claims)
 }

@@ -3,6 +3,7 @@ package chaos
 import (
 	"slices"
 
+	"github.com/instep-netcode/instep/lockstep"
 	"github.com/instep-netcode/instep/lockstep/locksteptest"
 )
 
@@ -26,8 +27,25 @@ func (r *run) layAmbush(*process) {
 	}
 }
 
+// A famine leaves a peer to get one stream from newcomers alone, whose logs may begin too late for it.
+type famine struct {
+	victim *locksteptest.Peer[ledger, key]
+	elders lockstep.PeerID // up to this one, peers forward nothing to it
+}
+
+func (r *run) starve(p *process) {
+	r.famine = famine{p.Peer, lockstep.PeerID(len(r.processes))}
+	r.room.Cut(r.other(p).Peer, p.Peer)
+	r.wait(r.upTo(500 * ms))
+	r.start(r.newcomer())
+}
+
 // intercept is the room's filter.
-func (r *run) intercept(from, to *locksteptest.Peer[ledger, key], _ []byte) bool {
+func (r *run) intercept(from, to *locksteptest.Peer[ledger, key], data []byte) bool {
+	const forwarded = 4 // the first byte of such a packet
+	if to == r.famine.victim && from.Config.Self <= r.famine.elders && data[0] == forwarded {
+		return false
+	}
 	a := &r.ambush
 	if a.host == nil || from != a.host.Peer {
 		return true
