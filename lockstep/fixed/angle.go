@@ -23,6 +23,9 @@ const (
 // Degrees returns the Angle nearest to d degrees.
 func Degrees(d int) Angle { return Angle((((d%360+360)%360)<<16 + 180) / 360) }
 
+// WireTag tells a codec that an Angle wraps around, and is not a set of buttons.
+func (Angle) WireTag() string { return "angle,bits=16" }
+
 // Radians returns a, from 0 up to 2π, for drawing.
 func (a Angle) Radians() float64 { return float64(float64(a) * (math.Pi / float64(HalfTurn))) }
 

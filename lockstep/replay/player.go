@@ -197,11 +197,11 @@ func (p *Player[S, I]) runTo(frame int, hear bool) error {
 		t := &p.takes[p.take]
 		var events []lockstep.Event
 		var err error
-		switch _, horizon := p.playback.Position(); {
-		case p.at == t.last:
+		switch _, horizon := p.playback.Position(); p.at {
+		case t.last:
 			err = p.load(p.take+1, p.takes[p.take+1].marks[0])
 			events = []lockstep.Event{{Frame: p.playback.Status().Frame, Value: lockstep.Reset{}}}
-		case p.at == horizon:
+		case horizon:
 			err = p.feed(t.frames[p.next])
 			p.next++
 		default:

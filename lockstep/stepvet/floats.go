@@ -16,13 +16,23 @@ import (
 // mayFuse reports whether c is a float product that can reach a sum unrounded. Only
 // a conversion forces the rounding: fusion sees through variables and inlined calls.
 func (s *scanner) mayFuse(c inspector.Cursor) bool {
-	switch n := c.Node().(type) {
-	case *ast.BinaryExpr:
-		return n.Op == token.MUL && s.Types[n].Value == nil && s.rounds(n.X, n.Y) &&
-			(hasInfo(s.TypeOf(n), types.IsComplex) || s.summed(c, map[*types.Var]bool{}))
-	case *ast.AssignStmt:
-		return n.Tok == token.MUL_ASSIGN && s.rounds(n.Lhs[0], n.Rhs[0]) &&
-			(hasInfo(s.TypeOf(n.Lhs[0]), types.IsComplex) || s.variableSummed(s.variable(n.Lhs[0]), map[*types.Var]bool{}))
+	var x, y ast.Expr
+	var target *types.Var
+	if n, ok := c.Node().(*ast.BinaryExpr); ok && n.Op == token.MUL && s.Types[n].Value == nil {
+		x, y = n.X, n.Y
+	} else if n, ok := c.Node().(*ast.AssignStmt); ok && n.Tok == token.MUL_ASSIGN {
+		x, y, target = n.Lhs[0], n.Rhs[0], s.variable(n.Lhs[0])
+	}
+	if x == nil || !s.rounds(x, y) {
+		return false
+	}
+	seen := map[*types.Var]bool{}
+	_, isValue := c.Node().(ast.Expr)
+	if hasInfo(s.TypeOf(x), types.IsComplex) || isValue && s.summed(c, seen) || !isValue && s.variableSummed(target, seen) {
+		return true
+	}
+	for v := range seen {
+		s.reachesSum[v] = false
 	}
 	return false
 }
@@ -86,9 +96,12 @@ func (s *scanner) variableSummed(v *types.Var, seen map[*types.Var]bool) bool {
 	if v == nil || v.Pkg() != s.pass.Pkg || v.Kind() == types.ResultVar {
 		return true
 	}
-	if seen[v] {
-		return false
+	if reaches, known := s.reachesSum[v]; known || seen[v] {
+		return reaches
 	}
 	seen[v] = true
-	return slices.ContainsFunc(s.uses[v], func(use inspector.Cursor) bool { return s.summed(use, seen) })
+	if slices.ContainsFunc(s.uses[v], func(use inspector.Cursor) bool { return s.summed(use, seen) }) {
+		s.reachesSum[v] = true
+	}
+	return s.reachesSum[v]
 }

@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"iter"
 	"strings"
+	"sync"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
@@ -24,13 +25,14 @@ func isDirective(comment *ast.Comment) bool {
 }
 
 func (s *scanner) indexComments(file *ast.File) {
+	code := sync.OnceValue(func() map[line]bool { return s.linesWithCode(file) })
 	for _, group := range file.Comments {
 		for _, comment := range group.List {
 			if !isDirective(comment) {
 				continue
 			}
 			at := s.lineOf(comment.Pos())
-			if !s.hasCode(file, at) {
+			if !code()[at] {
 				at.number = s.lineOf(group.End()).number + 1
 			}
 			s.ignored[at] = true
@@ -38,16 +40,15 @@ func (s *scanner) indexComments(file *ast.File) {
 	}
 }
 
-func (s *scanner) hasCode(file *ast.File, at line) bool {
+func (s *scanner) linesWithCode(file *ast.File) map[line]bool {
+	lines := map[line]bool{}
 	for n := range ast.Preorder(file) {
 		switch n.(type) {
 		case ast.Expr, ast.Stmt:
-			if s.lineOf(n.Pos()) == at || s.lineOf(n.End()) == at {
-				return true
-			}
+			lines[s.lineOf(n.Pos())], lines[s.lineOf(n.End())] = true, true
 		}
 	}
-	return false
+	return lines
 }
 
 func (s *scanner) lineOf(pos token.Pos) line {

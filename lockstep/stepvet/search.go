@@ -23,6 +23,7 @@ type searcher struct {
 	visits  []*visit // doubles as the queue
 	seen    map[visit]bool
 	dynamic []pendingCall
+	asked   map[string]bool // dynamic calls that are alike have the same targets
 	inPlay  []*summary
 }
 
@@ -38,7 +39,7 @@ func search(whole *program, own *summary, roots []*node) []analysis.Diagnostic {
 	if len(roots) == 0 {
 		return nil
 	}
-	s := &searcher{whole: whole, own: own, seen: map[visit]bool{}}
+	s := &searcher{whole: whole, own: own, seen: map[visit]bool{}, asked: map[string]bool{}}
 	for _, pkg := range whole.Packages {
 		if pkg.Module == own.Module {
 			s.enter(pkg)
@@ -68,6 +69,11 @@ func (s *searcher) expand(v *visit) {
 			s.follow(v, c, c.To)
 			continue
 		}
+		question := fmt.Sprint(c.Needs, v.once || c.Once)
+		if s.asked[question] {
+			continue
+		}
+		s.asked[question] = true
 		pending := pendingCall{v, c}
 		s.dynamic = append(s.dynamic, pending)
 		for _, pkg := range s.inPlay {

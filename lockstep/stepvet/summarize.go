@@ -24,11 +24,12 @@ type scanner struct {
 	imports *program
 	summary *summary
 
-	bodies  []*body
-	byID    map[id]*body
-	uses    map[*types.Var][]inspector.Cursor // where each variable and field is named
-	sources map[*types.Var][]source           // what each local may have been given
-	ignored map[line]bool
+	bodies     []*body
+	byID       map[id]*body
+	uses       map[*types.Var][]inspector.Cursor // where each variable and field is named
+	sources    map[*types.Var][]source           // what each local may have been given
+	ignored    map[line]bool
+	reachesSum map[*types.Var]bool // answers so far
 }
 
 // body is the source of a node.
@@ -43,11 +44,12 @@ type body struct {
 func summarize(pass *analysis.Pass, imports *program) *scanner {
 	s := &scanner{
 		Info: pass.TypesInfo, pass: pass, imports: imports,
-		summary: &summary{Path: pass.Pkg.Path()},
-		byID:    map[id]*body{},
-		uses:    map[*types.Var][]inspector.Cursor{},
-		sources: map[*types.Var][]source{},
-		ignored: map[line]bool{},
+		summary:    &summary{Path: pass.Pkg.Path()},
+		byID:       map[id]*body{},
+		uses:       map[*types.Var][]inspector.Cursor{},
+		sources:    map[*types.Var][]source{},
+		reachesSum: map[*types.Var]bool{},
+		ignored:    map[line]bool{},
 	}
 	if pass.Module != nil {
 		s.summary.Module = pass.Module.Path

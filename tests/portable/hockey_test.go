@@ -25,7 +25,7 @@ var update = flag.Bool("update", false, "record the match again, after a change 
 
 const kept = "testdata/hockey.replay"
 
-// record plays a match in which a bot steers one seat by pointer, another mashes
+// record plays a match in which a bot plays one seat, another seat mashes
 // keys, and the game's own bots take any further seats.
 func record(t testing.TB, seats int, length time.Duration) []byte {
 	type peer = locksteptest.Peer[hockey.World, hockey.Input]

@@ -72,11 +72,13 @@ func play(socket *net.UDPConn, peer *net.UDPAddr, create bool, pulls <-chan Pull
 		}
 		show(engine, events)
 		for _, datagram := range engine.Outgoing() {
-			socket.WriteToUDP(datagram.Data, peer) // A failure is one more lost packet.
+			_, _ = socket.WriteToUDP(datagram.Data, peer) // A failure is one more lost packet.
 		}
 
 		// Sleep until a packet comes or the next frame is due.
-		socket.SetReadDeadline(start.Add(engine.Deadline()))
+		if err := socket.SetReadDeadline(start.Add(engine.Deadline())); err != nil {
+			return err
+		}
 		n, from, err := socket.ReadFromUDP(buffer)
 		if err == nil && from.IP.Equal(peer.IP) && from.Port == peer.Port {
 			engine.Receive(other, buffer[:n], time.Since(start))
