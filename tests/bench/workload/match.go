@@ -61,7 +61,8 @@ func (m *match[I]) play() (Result, error) {
 	if err := m.arrive(); err != nil {
 		return Result{}, err
 	}
-	m.until("start", func(p *player[I]) bool { return p.frame > 0 })
+	// The last repeats of the handshake are still in flight on frame 0.
+	m.until("start", func(p *player[I]) bool { return p.frame > min(2*m.Config.FrameRate, m.Frames/4) })
 
 	// Readings allocate, so allocations are counted between them.
 	var before, after runtime.MemStats
