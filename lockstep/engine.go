@@ -180,6 +180,7 @@ func (e *Engine[S, I]) advance() error {
 		e.endedAt = e.uptime
 	} else if after := sim.ends[0].after; err == nil && e.othersHold(after) && e.othersAgree(after) {
 		sim.announceEnd()
+		e.said = readiness{} // any earlier word was for an end that a reset took back
 	}
 	return err
 }

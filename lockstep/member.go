@@ -39,7 +39,8 @@ func (e *Engine[S, I]) found(generation int) {
 	if e.cfg.Closed {
 		first.Door = roster.ClosesAtStart
 	}
-	empty := &snapshot{snapshotHead: snapshotHead{Rules: e.creation, Seats: make([]snapshotSeat, e.cfg.Seats)}}
+	// Two new matches may begin with the same actions, so the id tells their logs apart.
+	empty := &snapshot{snapshotHead: snapshotHead{Digest: id, Rules: e.creation, Seats: make([]snapshotSeat, e.cfg.Seats)}}
 	e.restartLog(empty)
 	e.application.Holds, e.application.RTT = 0, 0
 	// Frame 0 seats this peer, and frame 1 can be the game's first: both are due at once.

@@ -182,3 +182,39 @@ func TestADelayedSpectatorSeesNothingEarly(t *testing.T) {
 		s.GreaterOrEqual(a.Frame()-watcher.Frame(), 3*60-2)
 	})
 }
+
+func TestASpectatorTellsTwoLobbiesWithTheSameActionsApart(t *testing.T) {
+	seeds(t, 1, netsim.LAN, config{Players: 2}, func(s *scene) {
+		founder := func(cfg *config) { cfg.Create, cfg.Local = true, nil }
+		first, watcher := s.add(founder), s.add(spectator)
+		s.Run(500 * ms)
+		first.Crash()
+		second := s.add(founder)
+		s.Run(2500 * ms)
+		s.agree(second, s.seat(), watcher)
+	})
+}
+
+func TestReadinessForAnEndThatWasTakenBackCanBeGivenAgain(t *testing.T) {
+	for winner := range 2 { // one of the two is on the side that yields
+		seeds(t, 1, netsim.LAN, config{}, func(s *scene) {
+			s.initial.Finish = true
+			peers := s.start(2)
+			finish := func(p *peer, waitFor ...*peer) {
+				p.hold(win)
+				s.await(2*second, "the round ends", in(lockstep.Over), waitFor...)
+				p.hold(0)
+				for _, p := range waitFor {
+					p.SetReady(true)
+				}
+			}
+			s.Partition(peers[0].node)
+			s.Run(17 * second)
+			finish(peers[winner], peers[winner])
+			s.Heal()
+			s.Run(4 * second)
+			finish(peers[winner], peers...)
+			s.await(2*second, "the rematch starts", func(p *peer) bool { return p.Status().Round == 2 }, peers...)
+		})
+	}
+}
