@@ -252,7 +252,7 @@ func (e *Engine[S, I]) Receive(from PeerID, data []byte, at time.Duration) {
 			link.PacketsReceived++
 		}
 	}
-	drop := exchange.Kept
+	var drop exchange.Drop
 	switch {
 	case len(data) == 0 || len(data) > MaxDatagram:
 		drop = exchange.Malformed

@@ -41,6 +41,8 @@ type dispute struct {
 	evidence      []byte       // this peer's state, if it was still kept
 }
 
+func (d *dispute) desync() Desync { return Desync{Frame: d.number, Seat: d.seat, Local: true} }
+
 // A desyncReport tells the others what the odd one found.
 type desyncReport struct {
 	Frame, Number        int    `wire:"range=0..1073741823"`
@@ -184,7 +186,9 @@ func (e *Engine[S, I]) openDispute(own *sum, winners stream.Seats) (err error) {
 		h.dispute.seat = winners.First()
 	}
 	if e.cfg.Unsaved {
-		return fmt.Errorf("an Unsaved state cannot be healed: %w", e.explain(-1, 0))
+		found := h.dispute.desync()
+		e.explain(-1, 0)
+		return fmt.Errorf("an Unsaved state cannot be healed: %w", found)
 	}
 	if w := sim.timeline.ConfirmedAt(own.frame); w != nil {
 		h.dispute.evidence, err = sim.exact.Append(nil, w.state)
@@ -195,10 +199,10 @@ func (e *Engine[S, I]) openDispute(own *sum, winners stream.Seats) (err error) {
 }
 
 // explain closes the dispute, now that the live state is a peer's snapshot of the frame.
-func (e *Engine[S, I]) explain(frame int, from PeerID) Desync {
+func (e *Engine[S, I]) explain(frame int, from PeerID) {
 	h, sim := &e.healing, e.sim
 	d := h.dispute
-	found := Desync{Frame: d.number, Seat: d.seat, Local: true}
+	found := d.desync()
 	if e.node != nil && e.exchange.Link(from) != nil {
 		found.Seat = e.exchange.Link(from).Seats.First()
 	}
@@ -218,7 +222,6 @@ func (e *Engine[S, I]) explain(frame int, from PeerID) Desync {
 		e.fail(fmt.Errorf("%w for the %dth time in %v, so Step is not deterministic; run stepvet and locksteptest on it: %w",
 			ErrDesync, len(h.healedAt), healingsSpan, found))
 	}
-	return found
 }
 
 func shorten(text string) string {
