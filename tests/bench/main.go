@@ -12,6 +12,7 @@ const usage = `usage: bench COMMAND [flags]
   sim     traffic, stalls and rollbacks of a match on a simulated link
   chaos   seeded matches under random faults, checked for safety and recovery
   webrtc  bytes, set-up time and recovery on the real WebRTC stack
+  join    time from Join to the first frame, for small and large states
   signal  memory and CPU of the signaling server
 `
 
@@ -20,6 +21,7 @@ var commands = map[string]func(args []string) error{
 	"chaos":  chaosCommand,
 	"signal": signalCommand,
 	"webrtc": webrtcCommand,
+	"join":   joinCommand,
 }
 
 func main() {
