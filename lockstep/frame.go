@@ -14,7 +14,7 @@ import (
 // The state may also have these methods:
 //
 //	Init(Setup)        // before frame 0 of each round, on the state as it was given to New
-//	Restored()         // after a rollback or a snapshot, to rebuild what is tagged wire:"-"
+//	Restored()         // after a rollback, a snapshot or a rematch's Init, to rebuild wire:"-" caches
 //	Checksum() uint64  // if Config.Unsaved is set; Init must then clear the last round away itself
 //
 // A peer that joins late also calls Init before it loads its snapshot, so Init may build read-only

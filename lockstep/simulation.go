@@ -193,7 +193,9 @@ func (s *simulation[S, I]) Copy(saved, live *world[S, I]) error {
 }
 
 func (s *simulation[S, I]) Restore(live, saved *world[S, I]) error {
-	live.copyAround(saved)
+	if live.copyAround(saved); saved.Round == 0 {
+		return s.exact.Restore(live.state, saved.state) // Restored may count on Init having run
+	}
 	return s.restoreState(saved.state)
 }
 

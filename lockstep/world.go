@@ -211,7 +211,8 @@ func (s *simulation[S, I]) startIfReady(w *world[S, I], frame int) error {
 // initRound gives the world the state from which its round began.
 func (s *simulation[S, I]) initRound(w *world[S, I]) error {
 	s.resized = true
-	if s.touched && s.initial != nil {
+	resets := s.touched && s.initial != nil
+	if resets {
 		// Unlike a rollback, this also takes back what the last Init put in fields tagged "-".
 		if err := s.exact.Copy(w.state, s.initial); err != nil {
 			return err
@@ -222,6 +223,9 @@ func (s *simulation[S, I]) initRound(w *world[S, I]) error {
 		// The settings are decoded afresh, since the state may keep and change what they point to.
 		seed := s.seed(w.Round)
 		game.Init(Setup{seed, s.decodeOptional(s.rules.Settings), s.seats(w), rand.New(rand.NewPCG(scramble(seed), scramble(^seed)))})
+	}
+	if resets && w.Round > 0 {
+		s.restored()
 	}
 	return nil
 }

@@ -75,6 +75,9 @@ func (m *mine) Init(setup lockstep.Setup) {
 	m.Tiles, m.Props = setup.Settings.(layout).Tiles, append(m.Props, 1)
 }
 
+// Restored panics if it comes before Init.
+func (m *mine) Restored() { _ = m.Props[0] }
+
 func (m *mine) Step(f *lockstep.Frame[bool]) {
 	if m.Tiles[0] += uint8(len(m.Props)); f.Number() == 9 {
 		f.End(int(m.Tiles[0]))
