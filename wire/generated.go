@@ -41,13 +41,20 @@ func (w *Writer) Resume(out []byte, pending uint64, used uint) {
 	w.buf, w.pending, w.used = out, pending, used
 }
 
+// ResetAt is Reset for generated code that has itself read up to a bit of data[at].
+func (r *Reader) ResetAt(data []byte, at int, bit uint) {
+	r.Reset(data)
+	r.pos = 8*uint64(at) + uint64(bit)
+}
+
 // AppendError explains why generated code, which carries no messages, refused *v.
-func AppendError(v any) error {
+// It hands dst back, so that the caller need keep nothing across the call.
+func AppendError(dst []byte, v any) ([]byte, error) {
 	p, at, err := planOf(v, "")
 	if err == nil {
 		_, err = p.interpretAppend(nil, at)
 	}
-	return explained(err)
+	return dst, explained(err)
 }
 
 // UnmarshalError explains why generated code refused data.

@@ -182,18 +182,7 @@ func (r *Reader) Raw(dst []byte) {
 		return
 	}
 	r.pos += 8 * uint64(n)
-	switch {
-	case pos&7 == 0:
-		copy(dst, r.data[pos/8:])
-	case n < 8:
-		word := r.peekAt(pos)
-		for i := range dst {
-			dst[i], word = byte(word), word>>8
-		}
-	default:
-		pack.Shift(dst, r.data[pos/8+1:], uint(8-pos&7), uint64(r.data[pos/8]>>(pos&7)))
-		binary.LittleEndian.PutUint64(dst[n-8:], r.peekAt(r.pos-64))
-	}
+	pack.Bytes(dst, r.data[pos/8:], uint(pos&7))
 }
 
 // Text reads n bytes as a string. It allocates nothing if the data is too short.
@@ -204,34 +193,9 @@ func (r *Reader) Retext(old string, n uint64) string {
 	if !r.holds(n, 8) {
 		return ""
 	}
-	if n-8 <= 8 { // two words, which may overlap, cover most names
-		first, last := r.peek(), r.peekAt(r.pos+8*n-64)
-		r.pos += 8 * n
-		if same := mem.View(old); uint64(len(same)) == n && mem.Word(same, 0) == first && mem.Word(same, n-8) == last {
-			return old
-		}
-		text := make([]byte, n)
-		binary.LittleEndian.PutUint64(text, first)
-		binary.LittleEndian.PutUint64(text[n-8:], last)
-		return mem.String(text)
-	}
-	if uint64(len(old)) == n {
-		pos, rest := r.pos, mem.View(old)
-		for len(rest) >= 8 && binary.LittleEndian.Uint64(rest) == r.peekAt(pos) {
-			pos, rest = pos+64, rest[8:]
-		}
-		if len(rest) < 8 && pack.Short(rest) == r.peekAt(pos)&lowBits(8*len(rest)) {
-			r.pos += 8 * n
-			return old
-		}
-	}
-	if r.pos&7 == 0 {
-		r.pos += 8 * n
-		return string(r.data[r.pos/8-n : r.pos/8])
-	}
-	text := make([]byte, n)
-	r.Raw(text)
-	return mem.String(text)
+	pos := r.pos
+	r.pos += 8 * n
+	return pack.Text(old, r.data[pos/8:], uint(pos&7), int(n))
 }
 
 // Claim checks a length just read, before anything is allocated for it: it fails unless

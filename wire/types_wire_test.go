@@ -3,6 +3,7 @@
 package wire_test
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/instep-netcode/instep/wire"
@@ -14,14 +15,20 @@ func (*FastSink) WireCode() *wire.Code {
 	return wire.NewCode(0x9307cae61ad11fc3, wireAppendFastSink, wireUnmarshalFastSink, wireWriteFastSink, wireReadFastSink)
 }
 
-func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
+func wireAppendFastSink(out []byte, v *FastSink) ([]byte, error) {
 	w := new(wire.Writer)
-	out, pending, used := dst, uint64(0), uint(0)
-	var word, code, mix uint64
+	start := len(out)
+	var to []byte
+	var used uint
+	var word, code, pending, mix uint64
+	if !wirepack.Fits(out, 9) {
+		return wireAppendFastSink(wirepack.Grow(out, 9), v)
+	}
+	out, to = wirepack.Extend(out, 9)
 	word = wirepack.Bit(v.Flag)
 	code = uint64(v.Int)
 	word |= code << 1
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	binary.LittleEndian.PutUint64(to[0:], word)
 	word = code >> 63
 	if code = wirepack.Steps(uint64(v.Score), 115); code > 127 {
 		goto refuse
@@ -31,12 +38,18 @@ func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 8
-	out, pending, used = wirepack.Put(out, pending, used, word, 11)
-	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int64(uint64(v.Big)))))
+	to[8] = byte(word)
+	pending = word >> 8
+	out, pending = wirepack.AppendVarint(out, pending, 3, wirepack.Zigzag(int64(int64(uint64(v.Big)))))
+	if !wirepack.Fits(out, 29) {
+		out = wirepack.Grow(out, 29)
+	}
+	out, to = wirepack.Extend(out, 29)
+	word = pending
 	if code = wirepack.Index(v.Colour, "red", "green", "blue"); code > 2 {
 		goto refuse
 	}
-	word = code
+	word |= code << 3
 	mix = 0
 	if code = uint64(uint8(v.Suit)); code > 3 {
 		goto refuse
@@ -62,65 +75,68 @@ func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
 		goto refuse
 	}
 	mix += code * 324
-	word |= mix << 2
+	word |= mix << 5
 	if code = wirepack.Half(v.Floats[0]); code > 65535 {
 		goto refuse
 	}
-	word |= code << 12
+	word |= code << 15
 	if code = wirepack.Half(v.Floats[1]); code > 65535 {
 		goto refuse
 	}
-	word |= code << 28
+	word |= code << 31
 	if code = wirepack.Single(v.Single); code > 4294967295 {
 		goto refuse
 	}
-	word |= code << 44
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	word = code >> 20
-	word |= uint64(math.Float32bits(v.Full)) << 12
-	if wirepack.Exceeds(v.Pos[0], 100) {
+	word |= code << 47
+	binary.LittleEndian.PutUint64(to[0:], word)
+	word = code >> 17
+	word |= uint64(math.Float32bits(v.Full)) << 15
+	if wirepack.Exceeds(&v.Pos[0], 100) {
 		goto refuse
 	}
-	word |= wirepack.Quantize(float64(v.Pos[0]), 100, 10000.5) << 44
-	if wirepack.Exceeds(v.Pos[1], 100) {
+	word |= wirepack.Quantize(float64(v.Pos[0]), 100, 10000.5) << 47
+	if wirepack.Exceeds(&v.Pos[1], 100) {
 		goto refuse
 	}
 	code = wirepack.Quantize(float64(v.Pos[1]), 100, 10000.5)
-	word |= code << 59
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	word = code >> 5
-	if wirepack.Exceeds(v.Pos[2], 100) {
+	word |= code << 62
+	binary.LittleEndian.PutUint64(to[8:], word)
+	word = code >> 2
+	if wirepack.Exceeds(&v.Pos[2], 100) {
 		goto refuse
 	}
-	word |= wirepack.Quantize(float64(v.Pos[2]), 100, 10000.5) << 10
+	word |= wirepack.Quantize(float64(v.Pos[2]), 100, 10000.5) << 13
 	if !(v.Fine >= -3.141592653589793 && v.Fine <= 3.141592653589793) {
 		goto refuse
 	}
-	word |= wirepack.Quantize(v.Fine, 166885.89445258415, 524288) << 25
+	word |= wirepack.Quantize(v.Fine, 166885.89445258415, 524288) << 28
 	if code = wirepack.Angle(float64(v.Heading), -180, 360, 9); code > 511 {
 		goto refuse
 	}
-	word |= code << 45
-	word |= ((uint64(v.Turn) + 1024) >> 11 & 0x1f) << 54
+	word |= code << 48
+	word |= ((uint64(v.Turn) + 1024) >> 11 & 0x1f) << 57
 	if code = wirepack.Rotation(10, v.Rotation[0], v.Rotation[1], v.Rotation[2], v.Rotation[3]); code > 4294967295 {
 		goto refuse
 	}
-	word |= code << 59
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	word = code >> 5
+	word |= code << 62
+	binary.LittleEndian.PutUint64(to[16:], word)
+	word = code >> 2
 	if code = wirepack.Rescale(uint64(v.Speed)+262144, 524288, 800); code > 800 {
 		goto refuse
 	}
-	word |= code << 27
+	word |= code << 30
 	if code = uint64(len(v.Name)); code > 31 {
 		goto refuse
 	}
-	word |= code << 37
-	out, pending, used = wirepack.Put(out, pending, used, word, 42)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
+	word |= code << 40
+	binary.LittleEndian.PutUint32(to[24:], uint32(word))
+	to[28] = byte(word >> 32)
+	pending = word >> 40
+	out, pending = wirepack.AppendBytes(out, pending, 5, []byte(v.Name))
 	if len(v.Code) != 3 {
 		goto refuse
 	}
+	pending, used = pending, 5
 	w.Resume(out, pending, used)
 	if !w.ASCII(v.Code) {
 		goto refuse
@@ -155,9 +171,8 @@ func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
 		word |= code << 12
 		out, pending, used = wirepack.Put(out, pending, used, word, 16)
 	}
-	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		if code = uint64(e1.Side); code > 15 {
+	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
+		if code = uint64(list1[0].Side); code > 15 {
 			goto refuse
 		}
 		word = code
@@ -215,38 +230,46 @@ func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
 	out, pending, used = w.Suspend()
 	word = uint64(uint16(v.hidden))
 	out, pending, used = wirepack.Put(out, pending, used, word, 16)
-	return wirepack.Flush(out, pending, used), nil
+	out = wirepack.Flush(out, pending, used)
+	return out, nil
 refuse:
-	return dst, wire.AppendError(v)
+	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalFastSink(data []byte, v *FastSink) error {
-	r := new(wire.Reader)
-	r.Reset(data)
+	var r *wire.Reader
+	var in []byte
+	var at int
 	var word, code, mix uint64
-	if !r.Has(75) {
+	if len(data)-at < 10 {
 		goto refuse
 	}
-	word = r.Take(56)
+	in = data[at : at+10 : at+10]
+	word = binary.LittleEndian.Uint64(in[0:])
 	v.Flag = word&0x1 != 0
-	code = word >> 1
-	word = r.Take(19)
-	code |= word << 55 & 0xffffffffffffffff
+	word = binary.LittleEndian.Uint64(in[0:])
+	code = word>>1 | uint64(in[8])<<63
 	if !wirepack.SetInt(&v.Int, code) {
 		goto refuse
 	}
-	v.Score = uint16((word >> 9 & 0x7f) * 115)
-	v.Next = uint16(word>>16 + uint64(v.Score) - 3)
-	v.Big = int64(uint64(wirepack.Unzigzag(r.Varint())))
-	if !r.Has(234) {
+	word = binary.LittleEndian.Uint64(in[2:])
+	v.Score = uint16((word >> 49 & 0x7f) * 115)
+	v.Next = uint16(word>>56&0x7 + uint64(v.Score) - 3)
+	at += 9
+	if code, at = wirepack.Varint(data, at, 3); at < 0 {
 		goto refuse
 	}
-	word = r.Take(56)
-	if code = word & 0x3; code > 2 {
+	v.Big = int64(uint64(wirepack.Unzigzag(code)))
+	if len(data)-at < 30 {
+		goto refuse
+	}
+	in = data[at : at+30 : at+30]
+	word = binary.LittleEndian.Uint64(in[0:])
+	if code = word >> 3 & 0x3; code > 2 {
 		goto refuse
 	}
 	wirepack.SetEnum(&v.Colour, code, "red", "green", "blue")
-	if code = word >> 2 & 0x3ff; code > 971 {
+	if code = word >> 5 & 0x3ff; code > 971 {
 		goto refuse
 	}
 	mix = code
@@ -261,50 +284,52 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	v.Cells[3] = uint8(mix % 3)
 	mix /= 3
 	v.Cells[4] = uint8(mix % 3)
-	v.Floats[0] = wirepack.FromHalf(word >> 12 & 0xffff)
-	v.Floats[1] = wirepack.FromHalf(word >> 28 & 0xffff)
-	code = word >> 44
-	word = r.Take(56)
-	code |= word << 12 & 0xffffffff
-	v.Single = wirepack.FromSingle(code)
-	v.Full = math.Float32frombits(uint32(word >> 20 & 0xffffffff))
-	code = word >> 52
-	word = r.Take(56)
-	code |= word << 4 & 0x7fff
-	if code > 20000 {
+	v.Floats[0] = wirepack.FromHalf(word >> 15 & 0xffff)
+	v.Floats[1] = wirepack.FromHalf(word >> 31 & 0xffff)
+	word = binary.LittleEndian.Uint64(in[5:])
+	v.Single = wirepack.FromSingle(word >> 7 & 0xffffffff)
+	word = binary.LittleEndian.Uint64(in[9:])
+	v.Full = math.Float32frombits(uint32(word >> 7 & 0xffffffff))
+	if code = word >> 39 & 0x7fff; code > 20000 {
 		goto refuse
 	}
 	v.Pos[0] = wirepack.Value32(code, -10000, 0.01)
-	if code = word >> 11 & 0x7fff; code > 20000 {
+	word = binary.LittleEndian.Uint64(in[15:])
+	if code = word >> 6 & 0x7fff; code > 20000 {
 		goto refuse
 	}
 	v.Pos[1] = wirepack.Value32(code, -10000, 0.01)
-	if code = word >> 26 & 0x7fff; code > 20000 {
+	if code = word >> 21 & 0x7fff; code > 20000 {
 		goto refuse
 	}
 	v.Pos[2] = wirepack.Value32(code, -10000, 0.01)
-	code = word >> 41
-	word = r.Take(56)
-	code |= word << 15 & 0xfffff
-	v.Fine = wirepack.Value64(code, -3.141592653589793, 5.9921181672074825e-06, 1)
-	v.Heading = float32(wirepack.FromAngle(word>>5&0x1ff, -180, 360, 9))
-	v.Turn = uint16((word >> 14 & 0x1f) << 11)
-	if !wirepack.SetRotation(word>>19&0xffffffff, 10, &v.Rotation[0], &v.Rotation[1], &v.Rotation[2], &v.Rotation[3]) {
+	v.Fine = wirepack.Value64(word>>36&0xfffff, -3.141592653589793, 5.9921181672074825e-06, 1)
+	word = binary.LittleEndian.Uint64(in[22:])
+	v.Heading = float32(wirepack.FromAngle(word&0x1ff, -180, 360, 9))
+	v.Turn = uint16((word >> 9 & 0x1f) << 11)
+	if !wirepack.SetRotation(word>>14&0xffffffff, 10, &v.Rotation[0], &v.Rotation[1], &v.Rotation[2], &v.Rotation[3]) {
 		goto refuse
 	}
-	code = word >> 51
-	word = r.Take(10)
-	code |= word << 5 & 0x3ff
-	if code > 800 {
+	if code = word >> 46 & 0x3ff; code > 800 {
 		goto refuse
 	}
 	v.Speed = Num(wirepack.Rescale(code, 800, 524288) - 262144)
-	if code = word >> 5; code > 31 {
+	if code = word >> 56 & 0x1f; code > 31 {
 		goto refuse
 	}
-	v.Name = r.Retext(v.Name, code)
+	at += 29
+	if !wirepack.Holds(data[at:], code*8+5) {
+		goto refuse
+	}
+	v.Name = wirepack.Text(v.Name, data[at:], 5, int(code))
+	at += len(v.Name)
+	r = new(wire.Reader)
+	r.ResetAt(data, at, 5)
 	v.Code = r.ASCII(3)
 	code = r.Varint()
+	if code > 67108864 {
+		goto refuse
+	}
 	if !r.Claim(code, 8) {
 		goto refuse
 	}
@@ -328,10 +353,9 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 		list1[2].Side = uint8(word >> 8 & 0xf)
 		list1[3].Side = uint8(word >> 12)
 	}
-	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
+	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		word = r.Take(4)
-		e1.Side = uint8(word)
+		list1[0].Side = uint8(word)
 	}
 	if wire.Read(r, &v.Prices, "key.maxlen=9") != nil {
 		goto refuse
@@ -459,18 +483,18 @@ func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 20
 	word |= uint64(math.Float32bits(v.Full)) << 12
-	if wirepack.Exceeds(v.Pos[0], 100) {
+	if wirepack.Exceeds(&v.Pos[0], 100) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Pos[0]), 100, 10000.5) << 44
-	if wirepack.Exceeds(v.Pos[1], 100) {
+	if wirepack.Exceeds(&v.Pos[1], 100) {
 		return false
 	}
 	code = wirepack.Quantize(float64(v.Pos[1]), 100, 10000.5)
 	word |= code << 59
 	out, pending, used = wirepack.Put(out, pending, used, word, 64)
 	word = code >> 5
-	if wirepack.Exceeds(v.Pos[2], 100) {
+	if wirepack.Exceeds(&v.Pos[2], 100) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Pos[2]), 100, 10000.5) << 10
@@ -536,9 +560,8 @@ func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 		word |= code << 12
 		out, pending, used = wirepack.Put(out, pending, used, word, 16)
 	}
-	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		if code = uint64(e1.Side); code > 15 {
+	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
+		if code = uint64(list1[0].Side); code > 15 {
 			return false
 		}
 		word = code
@@ -615,7 +638,8 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 	}
 	v.Score = uint16((word >> 9 & 0x7f) * 115)
 	v.Next = uint16(word>>16 + uint64(v.Score) - 3)
-	v.Big = int64(uint64(wirepack.Unzigzag(r.Varint())))
+	code = r.Varint()
+	v.Big = int64(uint64(wirepack.Unzigzag(code)))
 	if !r.Has(234) {
 		return false
 	}
@@ -683,6 +707,9 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 	v.Name = r.Retext(v.Name, code)
 	v.Code = r.ASCII(3)
 	code = r.Varint()
+	if code > 67108864 {
+		return false
+	}
 	if !r.Claim(code, 8) {
 		return false
 	}
@@ -706,10 +733,9 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 		list1[2].Side = uint8(word >> 8 & 0xf)
 		list1[3].Side = uint8(word >> 12)
 	}
-	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
+	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		word = r.Take(4)
-		e1.Side = uint8(word)
+		list1[0].Side = uint8(word)
 	}
 	if wire.Read(r, &v.Prices, "key.maxlen=9") != nil {
 		return false
@@ -774,28 +800,33 @@ func (*FastBase) WireCode() *wire.Code {
 	return wire.NewCode(0xc437c68818050186, wireAppendFastBase, wireUnmarshalFastBase, wireWriteFastBase, wireReadFastBase)
 }
 
-func wireAppendFastBase(dst []byte, v *FastBase) ([]byte, error) {
-	if cap(dst)-len(dst) < 1 {
-		dst = wirepack.Grow(dst, 1)
-	}
-	out := (*[1]byte)(dst[len(dst):cap(dst)])
+func wireAppendFastBase(out []byte, v *FastBase) ([]byte, error) {
+	start := len(out)
+	var to []byte
 	var code, word uint64
+	if !wirepack.Fits(out, 1) {
+		return wireAppendFastBase(wirepack.Grow(out, 1), v)
+	}
+	out, to = wirepack.Extend(out, 1)
 	if code = uint64(v.ID); code > 15 {
 		goto refuse
 	}
 	word = code
-	out[0] = byte(word)
-	return dst[:len(dst)+1], nil
+	to[0] = byte(word)
+	return out, nil
 refuse:
-	return dst, wire.AppendError(v)
+	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalFastBase(data []byte, v *FastBase) error {
+	var in []byte
+	var at int
 	var word uint64
-	if len(data) != 1 || data[0]>>4 != 0 {
+	if len(data)-at != 1 || data[len(data)-1]>>4 != 0 {
 		goto refuse
 	}
-	word = uint64(data[0])
+	in = data[at : at+1 : at+1]
+	word = uint64(in[0])
 	v.ID = uint8(word)
 	return nil
 refuse:

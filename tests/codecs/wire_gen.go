@@ -15,12 +15,14 @@ func (*wireAction) WireCode() *wire.Code {
 	return wire.NewCode(0x3c832a1936a8180b, wireAppendwireAction, wireUnmarshalwireAction, wireWritewireAction, wireReadwireAction)
 }
 
-func wireAppendwireAction(dst []byte, v *wireAction) ([]byte, error) {
-	if cap(dst)-len(dst) < 5 {
-		dst = wirepack.Grow(dst, 5)
-	}
-	out := (*[5]byte)(dst[len(dst):cap(dst)])
+func wireAppendwireAction(out []byte, v *wireAction) ([]byte, error) {
+	start := len(out)
+	var to []byte
 	var code, word uint64
+	if !wirepack.Fits(out, 5) {
+		return wireAppendwireAction(wirepack.Grow(out, 5), v)
+	}
+	out, to = wirepack.Extend(out, 5)
 	if code = uint64(v.Keys); code > 31 {
 		goto refuse
 	}
@@ -37,19 +39,22 @@ func wireAppendwireAction(dst []byte, v *wireAction) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 33
-	binary.LittleEndian.PutUint32(out[0:], uint32(word))
-	out[4] = byte(word >> 32)
-	return dst[:len(dst)+5], nil
+	binary.LittleEndian.PutUint32(to[0:], uint32(word))
+	to[4] = byte(word >> 32)
+	return out, nil
 refuse:
-	return dst, wire.AppendError(v)
+	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalwireAction(data []byte, v *wireAction) error {
+	var in []byte
+	var at int
 	var word uint64
-	if len(data) != 5 || data[4]>>6 != 0 {
+	if len(data)-at != 5 || data[len(data)-1]>>6 != 0 {
 		goto refuse
 	}
-	word = uint64(binary.LittleEndian.Uint32(data[0:])) | uint64(data[4])<<32
+	in = data[at : at+5 : at+5]
+	word = uint64(binary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32
 	v.Keys = uint8(word & 0x1f)
 	v.Sender = uint8(word >> 5 & 0xf)
 	v.HostFrame = uint32(word >> 9 & 0xffffff)
@@ -101,44 +106,15 @@ func (*wirePlayer) WireCode() *wire.Code {
 	return wire.NewCode(0x2401e33aab43a05c, wireAppendwirePlayer, wireUnmarshalwirePlayer, wireWritewirePlayer, wireReadwirePlayer)
 }
 
-func wireAppendwirePlayer(dst []byte, v *wirePlayer) ([]byte, error) {
-	if cap(dst)-len(dst) < 10 {
-		dst = wirepack.Grow(dst, 10)
+func wireAppendwirePlayer(out []byte, v *wirePlayer) ([]byte, error) {
+	start := len(out)
+	var to []byte
+	var word, code uint64
+	if !wirepack.Fits(out, 10) {
+		return wireAppendwirePlayer(wirepack.Grow(out, 10), v)
 	}
-	out := (*[10]byte)(dst[len(dst):cap(dst)])
-	var code, word uint64
-	if code = uint64(v.ID); code > 15 {
-		goto refuse
-	}
-	word = code
-	if code = uint64(v.Class); code > 2 {
-		goto refuse
-	}
-	word |= code << 4
-	if code = uint64(v.Item); code > 1 {
-		goto refuse
-	}
-	word |= code << 6
-	if code = uint64(v.Weapon); code > 7 {
-		goto refuse
-	}
-	word |= code << 7
-	if code = uint64(v.Ammunition); code > 14 {
-		goto refuse
-	}
-	word |= code << 10
-	if code = uint64(v.Vehicle); code > 6 {
-		goto refuse
-	}
-	word |= code << 14
-	if code = uint64(v.Health); code > 6 {
-		goto refuse
-	}
-	word |= code << 17
-	if code = uint64(v.VehicleHealth); code > 14 {
-		goto refuse
-	}
-	word |= code << 20
+	out, to = wirepack.Extend(out, 10)
+	word = uint64(v.ID) + (uint64(v.Class)+(uint64(v.Item)+(uint64(v.Weapon)+(uint64(v.Ammunition)+(uint64(v.Vehicle)+(uint64(v.Health)+uint64(v.VehicleHealth)<<3)<<3)<<4)<<3)<<1)<<2)<<4
 	if code = uint64(v.VehicleWeapon); code > 3 {
 		goto refuse
 	}
@@ -164,7 +140,7 @@ func wireAppendwirePlayer(dst []byte, v *wirePlayer) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 56
-	binary.LittleEndian.PutUint64(out[0:], word)
+	binary.LittleEndian.PutUint64(to[0:], word)
 	word = code >> 8
 	if code = uint64(v.Yaw); code > 63 {
 		goto refuse
@@ -174,56 +150,46 @@ func wireAppendwirePlayer(dst []byte, v *wirePlayer) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 10
-	binary.LittleEndian.PutUint16(out[8:], uint16(word))
-	return dst[:len(dst)+10], nil
+	binary.LittleEndian.PutUint16(to[8:], uint16(word))
+	if wirepack.AnyByteAbove(0xe06060e0701020f,
+		uint64(v.ID)|uint64(v.Class)<<8|uint64(v.Item)<<16|uint64(v.Weapon)<<24|uint64(v.Ammunition)<<32|uint64(v.Vehicle)<<40|uint64(v.Health)<<48|uint64(v.VehicleHealth)<<56) {
+		goto refuse
+	}
+	return out, nil
 refuse:
-	return dst, wire.AppendError(v)
+	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalwirePlayer(data []byte, v *wirePlayer) error {
-	var word, code uint64
-	if len(data) != 10 {
+	var in []byte
+	var at int
+	var word uint64
+	if len(data)-at != 10 {
 		goto refuse
 	}
-	word = binary.LittleEndian.Uint64(data[0:])
+	in = data[at : at+10 : at+10]
+	word = binary.LittleEndian.Uint64(in[0:])
+	if wirepack.AnyAboveTop(word, 0x10124410, 0x81124040) {
+		goto refuse
+	}
 	v.ID = uint8(word & 0xf)
-	if code = word >> 4 & 0x3; code > 2 {
-		goto refuse
-	}
-	v.Class = uint8(code)
+	v.Class = uint8(word >> 4 & 0x3)
 	v.Item = uint8(word >> 6 & 0x1)
 	v.Weapon = uint8(word >> 7 & 0x7)
-	if code = word >> 10 & 0xf; code > 14 {
-		goto refuse
-	}
-	v.Ammunition = uint8(code)
-	if code = word >> 14 & 0x7; code > 6 {
-		goto refuse
-	}
-	v.Vehicle = uint8(code)
-	if code = word >> 17 & 0x7; code > 6 {
-		goto refuse
-	}
-	v.Health = uint8(code)
-	if code = word >> 20 & 0xf; code > 14 {
-		goto refuse
-	}
-	v.VehicleHealth = uint8(code)
+	v.Ammunition = uint8(word >> 10 & 0xf)
+	v.Vehicle = uint8(word >> 14 & 0x7)
+	v.Health = uint8(word >> 17 & 0x7)
+	v.VehicleHealth = uint8(word >> 20 & 0xf)
 	v.VehicleWeapon = uint8(word >> 24 & 0x3)
 	v.VehicleItem = uint8(word >> 26 & 0x3)
-	if code = word >> 28 & 0x7; code > 6 {
-		goto refuse
-	}
-	v.Armour = uint8(code)
+	v.Armour = uint8(word >> 28 & 0x7)
 	v.New = word>>31&0x1 != 0
 	v.X = uint16(word >> 32 & 0xfff)
 	v.Y = uint16(word >> 44 & 0xfff)
-	code = word >> 56
-	word = uint64(binary.LittleEndian.Uint16(data[8:]))
-	code |= word << 8 & 0xfff
-	v.Z = uint16(code)
-	v.Yaw = uint8(word >> 4 & 0x3f)
-	v.Pitch = uint8(word >> 10)
+	word = binary.LittleEndian.Uint64(in[2:])
+	v.Z = uint16(word >> 40 & 0xfff)
+	v.Yaw = uint8(word >> 52 & 0x3f)
+	v.Pitch = uint8(word >> 58)
 	return nil
 refuse:
 	return wire.UnmarshalError(data, v)
@@ -354,133 +320,96 @@ func (*wireSquad) WireCode() *wire.Code {
 	return wire.NewCode(0x8970b9808c591020, wireAppendwireSquad, wireUnmarshalwireSquad, wireWritewireSquad, wireReadwireSquad)
 }
 
-func wireAppendwireSquad(dst []byte, v *wireSquad) ([]byte, error) {
-	out, pending, used := dst, uint64(0), uint(0)
-	var code, word uint64
-	for i1, list1 := 0, v.Players[:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		if code = uint64(e1.ID); code > 15 {
-			goto refuse
-		}
-		word = code
-		if code = uint64(e1.Class); code > 2 {
-			goto refuse
-		}
-		word |= code << 4
-		if code = uint64(e1.Item); code > 1 {
-			goto refuse
-		}
-		word |= code << 6
-		if code = uint64(e1.Weapon); code > 7 {
-			goto refuse
-		}
-		word |= code << 7
-		if code = uint64(e1.Ammunition); code > 14 {
-			goto refuse
-		}
-		word |= code << 10
-		if code = uint64(e1.Vehicle); code > 6 {
-			goto refuse
-		}
-		word |= code << 14
-		if code = uint64(e1.Health); code > 6 {
-			goto refuse
-		}
-		word |= code << 17
-		if code = uint64(e1.VehicleHealth); code > 14 {
-			goto refuse
-		}
-		word |= code << 20
-		if code = uint64(e1.VehicleWeapon); code > 3 {
+func wireAppendwireSquad(out []byte, v *wireSquad) ([]byte, error) {
+	start := len(out)
+	var to []byte
+	var word, code uint64
+	if !wirepack.Fits(out, len(v.Players)/1*10) {
+		return wireAppendwireSquad(wirepack.Grow(out, len(v.Players)/1*10), v)
+	}
+	for list1 := v.Players[:]; len(list1) >= 1; list1 = list1[1:] {
+		out, to = wirepack.Extend(out, 10)
+		word = uint64(list1[0].ID) + (uint64(list1[0].Class)+(uint64(list1[0].Item)+(uint64(list1[0].Weapon)+(uint64(list1[0].Ammunition)+(uint64(list1[0].Vehicle)+(uint64(list1[0].Health)+uint64(list1[0].VehicleHealth)<<3)<<3)<<4)<<3)<<1)<<2)<<4
+		if code = uint64(list1[0].VehicleWeapon); code > 3 {
 			goto refuse
 		}
 		word |= code << 24
-		if code = uint64(e1.VehicleItem); code > 3 {
+		if code = uint64(list1[0].VehicleItem); code > 3 {
 			goto refuse
 		}
 		word |= code << 26
-		if code = uint64(e1.Armour); code > 6 {
+		if code = uint64(list1[0].Armour); code > 6 {
 			goto refuse
 		}
 		word |= code << 28
-		word |= wirepack.Bit(e1.New) << 31
-		if code = uint64(e1.X); code > 4095 {
+		word |= wirepack.Bit(list1[0].New) << 31
+		if code = uint64(list1[0].X); code > 4095 {
 			goto refuse
 		}
 		word |= code << 32
-		if code = uint64(e1.Y); code > 4095 {
+		if code = uint64(list1[0].Y); code > 4095 {
 			goto refuse
 		}
 		word |= code << 44
-		if code = uint64(e1.Z); code > 4095 {
+		if code = uint64(list1[0].Z); code > 4095 {
 			goto refuse
 		}
 		word |= code << 56
-		out, pending, used = wirepack.Put(out, pending, used, word, 64)
+		binary.LittleEndian.PutUint64(to[0:], word)
 		word = code >> 8
-		if code = uint64(e1.Yaw); code > 63 {
+		if code = uint64(list1[0].Yaw); code > 63 {
 			goto refuse
 		}
 		word |= code << 4
-		if code = uint64(e1.Pitch); code > 63 {
+		if code = uint64(list1[0].Pitch); code > 63 {
 			goto refuse
 		}
 		word |= code << 10
-		out, pending, used = wirepack.Put(out, pending, used, word, 16)
+		binary.LittleEndian.PutUint16(to[8:], uint16(word))
+		if wirepack.AnyByteAbove(0xe06060e0701020f,
+			uint64(list1[0].ID)|uint64(list1[0].Class)<<8|uint64(list1[0].Item)<<16|uint64(list1[0].Weapon)<<24|uint64(list1[0].Ammunition)<<32|uint64(list1[0].Vehicle)<<40|uint64(list1[0].Health)<<48|uint64(list1[0].VehicleHealth)<<56) {
+			goto refuse
+		}
 	}
-	return wirepack.Flush(out, pending, used), nil
+	return out, nil
 refuse:
-	return dst, wire.AppendError(v)
+	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalwireSquad(data []byte, v *wireSquad) error {
-	r := new(wire.Reader)
-	r.Reset(data)
-	var word, code uint64
-	if !r.Has(1280) {
+	var in []byte
+	var at int
+	var word uint64
+	if !wirepack.Holds(data[at:], 16*80) {
 		goto refuse
 	}
-	for i1, list1 := 0, v.Players[:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		word = r.Take(56)
-		e1.ID = uint8(word & 0xf)
-		if code = word >> 4 & 0x3; code > 2 {
+	for list1 := v.Players[:]; len(list1) >= 1; list1 = list1[1:] {
+		in = data[at : at+10 : at+10]
+		word = binary.LittleEndian.Uint64(in[0:])
+		if wirepack.AnyAboveTop(word, 0x10124410, 0x81124040) {
 			goto refuse
 		}
-		e1.Class = uint8(code)
-		e1.Item = uint8(word >> 6 & 0x1)
-		e1.Weapon = uint8(word >> 7 & 0x7)
-		if code = word >> 10 & 0xf; code > 14 {
-			goto refuse
-		}
-		e1.Ammunition = uint8(code)
-		if code = word >> 14 & 0x7; code > 6 {
-			goto refuse
-		}
-		e1.Vehicle = uint8(code)
-		if code = word >> 17 & 0x7; code > 6 {
-			goto refuse
-		}
-		e1.Health = uint8(code)
-		if code = word >> 20 & 0xf; code > 14 {
-			goto refuse
-		}
-		e1.VehicleHealth = uint8(code)
-		e1.VehicleWeapon = uint8(word >> 24 & 0x3)
-		e1.VehicleItem = uint8(word >> 26 & 0x3)
-		if code = word >> 28 & 0x7; code > 6 {
-			goto refuse
-		}
-		e1.Armour = uint8(code)
-		e1.New = word>>31&0x1 != 0
-		e1.X = uint16(word >> 32 & 0xfff)
-		e1.Y = uint16(word >> 44)
-		word = r.Take(24)
-		e1.Z = uint16(word & 0xfff)
-		e1.Yaw = uint8(word >> 12 & 0x3f)
-		e1.Pitch = uint8(word >> 18)
+		list1[0].ID = uint8(word & 0xf)
+		list1[0].Class = uint8(word >> 4 & 0x3)
+		list1[0].Item = uint8(word >> 6 & 0x1)
+		list1[0].Weapon = uint8(word >> 7 & 0x7)
+		list1[0].Ammunition = uint8(word >> 10 & 0xf)
+		list1[0].Vehicle = uint8(word >> 14 & 0x7)
+		list1[0].Health = uint8(word >> 17 & 0x7)
+		list1[0].VehicleHealth = uint8(word >> 20 & 0xf)
+		list1[0].VehicleWeapon = uint8(word >> 24 & 0x3)
+		list1[0].VehicleItem = uint8(word >> 26 & 0x3)
+		list1[0].Armour = uint8(word >> 28 & 0x7)
+		list1[0].New = word>>31&0x1 != 0
+		list1[0].X = uint16(word >> 32 & 0xfff)
+		list1[0].Y = uint16(word >> 44 & 0xfff)
+		word = binary.LittleEndian.Uint64(in[2:])
+		list1[0].Z = uint16(word >> 40 & 0xfff)
+		list1[0].Yaw = uint8(word >> 52 & 0x3f)
+		list1[0].Pitch = uint8(word >> 58)
+		at += 10
 	}
-	if r.Finish() != nil {
+	if len(data)-at != 0 {
 		goto refuse
 	}
 	return nil
@@ -491,72 +420,71 @@ refuse:
 func wireWritewireSquad(w *wire.Writer, v *wireSquad) bool {
 	out, pending, used := w.Suspend()
 	var code, word uint64
-	for i1, list1 := 0, v.Players[:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		if code = uint64(e1.ID); code > 15 {
+	for list1 := v.Players[:]; len(list1) >= 1; list1 = list1[1:] {
+		if code = uint64(list1[0].ID); code > 15 {
 			return false
 		}
 		word = code
-		if code = uint64(e1.Class); code > 2 {
+		if code = uint64(list1[0].Class); code > 2 {
 			return false
 		}
 		word |= code << 4
-		if code = uint64(e1.Item); code > 1 {
+		if code = uint64(list1[0].Item); code > 1 {
 			return false
 		}
 		word |= code << 6
-		if code = uint64(e1.Weapon); code > 7 {
+		if code = uint64(list1[0].Weapon); code > 7 {
 			return false
 		}
 		word |= code << 7
-		if code = uint64(e1.Ammunition); code > 14 {
+		if code = uint64(list1[0].Ammunition); code > 14 {
 			return false
 		}
 		word |= code << 10
-		if code = uint64(e1.Vehicle); code > 6 {
+		if code = uint64(list1[0].Vehicle); code > 6 {
 			return false
 		}
 		word |= code << 14
-		if code = uint64(e1.Health); code > 6 {
+		if code = uint64(list1[0].Health); code > 6 {
 			return false
 		}
 		word |= code << 17
-		if code = uint64(e1.VehicleHealth); code > 14 {
+		if code = uint64(list1[0].VehicleHealth); code > 14 {
 			return false
 		}
 		word |= code << 20
-		if code = uint64(e1.VehicleWeapon); code > 3 {
+		if code = uint64(list1[0].VehicleWeapon); code > 3 {
 			return false
 		}
 		word |= code << 24
-		if code = uint64(e1.VehicleItem); code > 3 {
+		if code = uint64(list1[0].VehicleItem); code > 3 {
 			return false
 		}
 		word |= code << 26
-		if code = uint64(e1.Armour); code > 6 {
+		if code = uint64(list1[0].Armour); code > 6 {
 			return false
 		}
 		word |= code << 28
-		word |= wirepack.Bit(e1.New) << 31
-		if code = uint64(e1.X); code > 4095 {
+		word |= wirepack.Bit(list1[0].New) << 31
+		if code = uint64(list1[0].X); code > 4095 {
 			return false
 		}
 		word |= code << 32
-		if code = uint64(e1.Y); code > 4095 {
+		if code = uint64(list1[0].Y); code > 4095 {
 			return false
 		}
 		word |= code << 44
-		if code = uint64(e1.Z); code > 4095 {
+		if code = uint64(list1[0].Z); code > 4095 {
 			return false
 		}
 		word |= code << 56
 		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 8
-		if code = uint64(e1.Yaw); code > 63 {
+		if code = uint64(list1[0].Yaw); code > 63 {
 			return false
 		}
 		word |= code << 4
-		if code = uint64(e1.Pitch); code > 63 {
+		if code = uint64(list1[0].Pitch); code > 63 {
 			return false
 		}
 		word |= code << 10
@@ -571,45 +499,44 @@ func wireReadwireSquad(r *wire.Reader, v *wireSquad) bool {
 	if !r.Has(1280) {
 		return false
 	}
-	for i1, list1 := 0, v.Players[:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
+	for list1 := v.Players[:]; len(list1) >= 1; list1 = list1[1:] {
 		word = r.Take(56)
-		e1.ID = uint8(word & 0xf)
+		list1[0].ID = uint8(word & 0xf)
 		if code = word >> 4 & 0x3; code > 2 {
 			return false
 		}
-		e1.Class = uint8(code)
-		e1.Item = uint8(word >> 6 & 0x1)
-		e1.Weapon = uint8(word >> 7 & 0x7)
+		list1[0].Class = uint8(code)
+		list1[0].Item = uint8(word >> 6 & 0x1)
+		list1[0].Weapon = uint8(word >> 7 & 0x7)
 		if code = word >> 10 & 0xf; code > 14 {
 			return false
 		}
-		e1.Ammunition = uint8(code)
+		list1[0].Ammunition = uint8(code)
 		if code = word >> 14 & 0x7; code > 6 {
 			return false
 		}
-		e1.Vehicle = uint8(code)
+		list1[0].Vehicle = uint8(code)
 		if code = word >> 17 & 0x7; code > 6 {
 			return false
 		}
-		e1.Health = uint8(code)
+		list1[0].Health = uint8(code)
 		if code = word >> 20 & 0xf; code > 14 {
 			return false
 		}
-		e1.VehicleHealth = uint8(code)
-		e1.VehicleWeapon = uint8(word >> 24 & 0x3)
-		e1.VehicleItem = uint8(word >> 26 & 0x3)
+		list1[0].VehicleHealth = uint8(code)
+		list1[0].VehicleWeapon = uint8(word >> 24 & 0x3)
+		list1[0].VehicleItem = uint8(word >> 26 & 0x3)
 		if code = word >> 28 & 0x7; code > 6 {
 			return false
 		}
-		e1.Armour = uint8(code)
-		e1.New = word>>31&0x1 != 0
-		e1.X = uint16(word >> 32 & 0xfff)
-		e1.Y = uint16(word >> 44)
+		list1[0].Armour = uint8(code)
+		list1[0].New = word>>31&0x1 != 0
+		list1[0].X = uint16(word >> 32 & 0xfff)
+		list1[0].Y = uint16(word >> 44)
 		word = r.Take(24)
-		e1.Z = uint16(word & 0xfff)
-		e1.Yaw = uint8(word >> 12 & 0x3f)
-		e1.Pitch = uint8(word >> 18)
+		list1[0].Z = uint16(word & 0xfff)
+		list1[0].Yaw = uint8(word >> 12 & 0x3f)
+		list1[0].Pitch = uint8(word >> 18)
 	}
 	return true
 }
@@ -619,44 +546,59 @@ func (*wireProfile) WireCode() *wire.Code {
 	return wire.NewCode(0x4b1d07ef6cd0e3af, wireAppendwireProfile, wireUnmarshalwireProfile, wireWritewireProfile, wireReadwireProfile)
 }
 
-func wireAppendwireProfile(dst []byte, v *wireProfile) ([]byte, error) {
-	out, pending, used := dst, uint64(0), uint(0)
-	var word, code uint64
+func wireAppendwireProfile(out []byte, v *wireProfile) ([]byte, error) {
+	start := len(out)
+	var to []byte
+	var word, code, pending uint64
+	if !wirepack.Fits(out, 1) {
+		return wireAppendwireProfile(wirepack.Grow(out, 1), v)
+	}
+	out, to = wirepack.Extend(out, 1)
 	word = uint64(v.Level)
 	if code = uint64(len(v.Name)); code > 31 {
 		goto refuse
 	}
 	word |= code << 8
-	out, pending, used = wirepack.Put(out, pending, used, word, 13)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
-	word = wirepack.Bit(v.Online)
-	out, pending, used = wirepack.Put(out, pending, used, word, 1)
-	return wirepack.Flush(out, pending, used), nil
+	to[0] = byte(word)
+	pending = word >> 8
+	out, pending = wirepack.AppendBytes(out, pending, 5, []byte(v.Name))
+	if !wirepack.Fits(out, 1) {
+		out = wirepack.Grow(out, 1)
+	}
+	out, to = wirepack.Extend(out, 1)
+	word = pending
+	word |= wirepack.Bit(v.Online) << 5
+	to[0] = byte(word)
+	return out, nil
 refuse:
-	return dst, wire.AppendError(v)
+	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalwireProfile(data []byte, v *wireProfile) error {
-	r := new(wire.Reader)
-	r.Reset(data)
+	var in []byte
+	var at int
 	var word, code uint64
-	if !r.Has(13) {
+	if len(data)-at < 2 {
 		goto refuse
 	}
-	word = r.Take(13)
+	in = data[at : at+2 : at+2]
+	word = uint64(binary.LittleEndian.Uint16(in[0:]))
 	v.Level = uint8(word & 0xff)
-	if code = word >> 8; code > 31 {
+	if code = word >> 8 & 0x1f; code > 31 {
 		goto refuse
 	}
-	v.Name = r.Retext(v.Name, code)
-	if !r.Has(1) {
+	at += 1
+	if !wirepack.Holds(data[at:], code*8+5) {
 		goto refuse
 	}
-	word = r.Take(1)
-	v.Online = word != 0
-	if r.Finish() != nil {
+	v.Name = wirepack.Text(v.Name, data[at:], 5, int(code))
+	at += len(v.Name)
+	if len(data)-at != 1 || data[len(data)-1]>>6 != 0 {
 		goto refuse
 	}
+	in = data[at : at+1 : at+1]
+	word = uint64(in[0])
+	v.Online = word>>5 != 0
 	return nil
 refuse:
 	return wire.UnmarshalError(data, v)
@@ -702,9 +644,14 @@ func (*wireFullProfile) WireCode() *wire.Code {
 	return wire.NewCode(0xa94d2337f2c43115, wireAppendwireFullProfile, wireUnmarshalwireFullProfile, wireWritewireFullProfile, wireReadwireFullProfile)
 }
 
-func wireAppendwireFullProfile(dst []byte, v *wireFullProfile) ([]byte, error) {
-	out, pending, used := dst, uint64(0), uint(0)
-	var code, word uint64
+func wireAppendwireFullProfile(out []byte, v *wireFullProfile) ([]byte, error) {
+	start := len(out)
+	var to []byte
+	var code, word, pending uint64
+	if !wirepack.Fits(out, 12) {
+		return wireAppendwireFullProfile(wirepack.Grow(out, 12), v)
+	}
+	out, to = wirepack.Extend(out, 12)
 	if code = uint64(v.ID); code > 2147483647 {
 		goto refuse
 	}
@@ -716,14 +663,18 @@ func wireAppendwireFullProfile(dst []byte, v *wireFullProfile) ([]byte, error) {
 	word |= code << 39
 	code = uint64(math.Float32bits(v.Health))
 	word |= code << 59
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	binary.LittleEndian.PutUint64(to[0:], word)
 	word = code >> 5
 	if code = uint64(len(v.Name)); code > 31 {
 		goto refuse
 	}
 	word |= code << 27
-	out, pending, used = wirepack.Put(out, pending, used, word, 32)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
+	binary.LittleEndian.PutUint32(to[8:], uint32(word))
+	out, _ = wirepack.AppendBytes(out, 0, 0, []byte(v.Name))
+	if !wirepack.Fits(out, 2) {
+		out = wirepack.Grow(out, 2)
+	}
+	out, to = wirepack.Extend(out, 2)
 	word = wirepack.Bit(v.Online)
 	if code = uint64(v.Weight); code > 1000 {
 		goto refuse
@@ -733,145 +684,216 @@ func wireAppendwireFullProfile(dst []byte, v *wireFullProfile) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 11
-	out, pending, used = wirepack.Put(out, pending, used, word, 17)
+	binary.LittleEndian.PutUint16(to[0:], uint16(word))
+	pending = word >> 16
+	if !wirepack.Fits(out, len(v.Items)/4*5) {
+		out = wirepack.Grow(out, len(v.Items)/4*5)
+	}
 	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
-		if code = uint64(list1[0].Type); code > 4 {
+		out, to = wirepack.Extend(out, 5)
+		word = pending
+		word |= (uint64(list1[0].Type) + (uint64(list1[0].Amount)+(uint64(list1[1].Type)+(uint64(list1[1].Amount)+(uint64(list1[2].Type)+(uint64(list1[2].Amount)+(uint64(list1[3].Type)+uint64(list1[3].Amount)<<3)<<7)<<3)<<7)<<3)<<7)<<3) << 1
+		binary.LittleEndian.PutUint32(to[0:], uint32(word))
+		to[4] = byte(word >> 32)
+		if wirepack.AnyByteAbove(0x6304630463046304,
+			uint64(list1[0].Type)|uint64(list1[0].Amount)<<8|uint64(list1[1].Type)<<16|uint64(list1[1].Amount)<<24|uint64(list1[2].Type)<<32|uint64(list1[2].Amount)<<40|uint64(list1[3].Type)<<48|uint64(list1[3].Amount)<<56) {
 			goto refuse
 		}
-		word = code
-		if code = uint64(list1[0].Amount); code > 99 {
+		pending = word >> 40
+	}
+	if list := v.Items[len(v.Items)/4*4:]; len(list) > 0 {
+		if !wirepack.Fits(out, 1) {
+			out = wirepack.Grow(out, 1)
+		}
+		out, to = wirepack.Extend(out, 1)
+		word = pending
+		if code = uint64(list[0].Type); code > 4 {
+			goto refuse
+		}
+		word |= code << 1
+		if code = uint64(list[0].Amount); code > 99 {
+			goto refuse
+		}
+		word |= code << 4
+		to[0] = byte(word)
+		pending = word >> 8
+		if len(list) == 1 {
+			if !wirepack.Fits(out, 1) {
+				out = wirepack.Grow(out, 1)
+			}
+			out, to = wirepack.Extend(out, 1)
+			word = pending
+			to[0] = byte(word)
+			return out, nil
+		}
+		if !wirepack.Fits(out, 1) {
+			out = wirepack.Grow(out, 1)
+		}
+		out, to = wirepack.Extend(out, 1)
+		word = pending
+		if code = uint64(list[1].Type); code > 4 {
 			goto refuse
 		}
 		word |= code << 3
-		if code = uint64(list1[1].Type); code > 4 {
+		if code = uint64(list[1].Amount); code > 99 {
 			goto refuse
 		}
-		word |= code << 10
-		if code = uint64(list1[1].Amount); code > 99 {
+		word |= code << 6
+		to[0] = byte(word)
+		pending = word >> 8
+		if len(list) == 2 {
+			if !wirepack.Fits(out, 1) {
+				out = wirepack.Grow(out, 1)
+			}
+			out, to = wirepack.Extend(out, 1)
+			word = pending
+			to[0] = byte(word)
+			return out, nil
+		}
+		if !wirepack.Fits(out, 2) {
+			out = wirepack.Grow(out, 2)
+		}
+		out, to = wirepack.Extend(out, 2)
+		word = pending
+		if code = uint64(list[2].Type); code > 4 {
 			goto refuse
 		}
-		word |= code << 13
-		if code = uint64(list1[2].Type); code > 4 {
+		word |= code << 5
+		if code = uint64(list[2].Amount); code > 99 {
 			goto refuse
 		}
-		word |= code << 20
-		if code = uint64(list1[2].Amount); code > 99 {
-			goto refuse
-		}
-		word |= code << 23
-		if code = uint64(list1[3].Type); code > 4 {
-			goto refuse
-		}
-		word |= code << 30
-		if code = uint64(list1[3].Amount); code > 99 {
-			goto refuse
-		}
-		word |= code << 33
-		out, pending, used = wirepack.Put(out, pending, used, word, 40)
+		word |= code << 8
+		binary.LittleEndian.PutUint16(to[0:], uint16(word))
+		return out, nil
 	}
-	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		if code = uint64(e1.Type); code > 4 {
-			goto refuse
-		}
-		word = code
-		if code = uint64(e1.Amount); code > 99 {
-			goto refuse
-		}
-		word |= code << 3
-		out, pending, used = wirepack.Put(out, pending, used, word, 10)
+	if !wirepack.Fits(out, 1) {
+		out = wirepack.Grow(out, 1)
 	}
-	return wirepack.Flush(out, pending, used), nil
+	out, to = wirepack.Extend(out, 1)
+	word = pending
+	to[0] = byte(word)
+	return out, nil
 refuse:
-	return dst, wire.AppendError(v)
+	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalwireFullProfile(data []byte, v *wireFullProfile) error {
-	r := new(wire.Reader)
-	r.Reset(data)
+	var in []byte
+	var at int
 	var word, code uint64
-	if !r.Has(96) {
+	if len(data)-at < 12 {
 		goto refuse
 	}
-	word = r.Take(56)
+	in = data[at : at+12 : at+12]
+	word = binary.LittleEndian.Uint64(in[0:])
 	v.ID = uint32(word & 0x7fffffff)
 	v.Level = uint8(word >> 31 & 0xff)
-	code = word >> 39
-	word = r.Take(40)
-	code |= word << 17 & 0xfffff
-	if code > 1000000 {
+	if code = word >> 39 & 0xfffff; code > 1000000 {
 		goto refuse
 	}
 	v.Money = uint32(code)
-	v.Health = math.Float32frombits(uint32(word >> 3 & 0xffffffff))
-	if code = word >> 35; code > 31 {
+	word = binary.LittleEndian.Uint64(in[4:])
+	v.Health = math.Float32frombits(uint32(word >> 27 & 0xffffffff))
+	if code = word >> 59; code > 31 {
 		goto refuse
 	}
-	v.Name = r.Retext(v.Name, code)
-	if !r.Has(17) {
+	at += 12
+	if !wirepack.Holds(data[at:], code*8) {
 		goto refuse
 	}
-	word = r.Take(17)
+	v.Name = wirepack.Text(v.Name, data[at:], 0, int(code))
+	at += len(v.Name)
+	if len(data)-at < 3 {
+		goto refuse
+	}
+	in = data[at : at+3 : at+3]
+	word = uint64(binary.LittleEndian.Uint16(in[0:])) | uint64(in[2])<<16
 	v.Online = word&0x1 != 0
 	if code = word >> 1 & 0x3ff; code > 1000 {
 		goto refuse
 	}
 	v.Weight = uint16(code)
-	if code = word >> 11; code > 63 {
+	if code = word >> 11 & 0x3f; code > 63 {
 		goto refuse
 	}
-	if !r.Claim(code, 10) {
+	at += 2
+	if !wirepack.Holds(data[at:], code*10+1) {
 		goto refuse
 	}
 	v.Items = wirepack.Resize(v.Items, int(code))
 	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
-		word = r.Take(40)
-		if code = word & 0x7; code > 4 {
+		in = data[at : at+6 : at+6]
+		word = uint64(binary.LittleEndian.Uint32(in[0:])) | uint64(binary.LittleEndian.Uint16(in[4:]))<<32
+		if wirepack.AnyAboveTop(word, 0x719c6719c6, 0x20481204810) {
 			goto refuse
 		}
-		list1[0].Type = uint8(code)
-		if code = word >> 3 & 0x7f; code > 99 {
-			goto refuse
-		}
-		list1[0].Amount = uint8(code)
-		if code = word >> 10 & 0x7; code > 4 {
-			goto refuse
-		}
-		list1[1].Type = uint8(code)
-		if code = word >> 13 & 0x7f; code > 99 {
-			goto refuse
-		}
-		list1[1].Amount = uint8(code)
-		if code = word >> 20 & 0x7; code > 4 {
-			goto refuse
-		}
-		list1[2].Type = uint8(code)
-		if code = word >> 23 & 0x7f; code > 99 {
-			goto refuse
-		}
-		list1[2].Amount = uint8(code)
-		if code = word >> 30 & 0x7; code > 4 {
-			goto refuse
-		}
-		list1[3].Type = uint8(code)
-		if code = word >> 33; code > 99 {
-			goto refuse
-		}
-		list1[3].Amount = uint8(code)
+		list1[0].Type = uint8(word >> 1 & 0x7)
+		list1[0].Amount = uint8(word >> 4 & 0x7f)
+		list1[1].Type = uint8(word >> 11 & 0x7)
+		list1[1].Amount = uint8(word >> 14 & 0x7f)
+		list1[2].Type = uint8(word >> 21 & 0x7)
+		list1[2].Amount = uint8(word >> 24 & 0x7f)
+		list1[3].Type = uint8(word >> 31 & 0x7)
+		list1[3].Amount = uint8(word >> 34 & 0x7f)
+		at += 5
 	}
-	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		word = r.Take(10)
-		if code = word & 0x7; code > 4 {
+	if list := v.Items[len(v.Items)/4*4:]; len(list) > 0 {
+		if len(data)-at < 2 {
 			goto refuse
 		}
-		e1.Type = uint8(code)
-		if code = word >> 3; code > 99 {
+		in = data[at : at+2 : at+2]
+		word = uint64(binary.LittleEndian.Uint16(in[0:]))
+		if code = word >> 1 & 0x7; code > 4 {
 			goto refuse
 		}
-		e1.Amount = uint8(code)
+		list[0].Type = uint8(code)
+		if code = word >> 4 & 0x7f; code > 99 {
+			goto refuse
+		}
+		list[0].Amount = uint8(code)
+		at += 1
+		if len(list) == 1 {
+			if len(data)-at != 1 || data[len(data)-1]>>3 != 0 {
+				goto refuse
+			}
+			return nil
+		}
+		if len(data)-at < 2 {
+			goto refuse
+		}
+		in = data[at : at+2 : at+2]
+		word = uint64(binary.LittleEndian.Uint16(in[0:]))
+		if code = word >> 3 & 0x7; code > 4 {
+			goto refuse
+		}
+		list[1].Type = uint8(code)
+		if code = word >> 6 & 0x7f; code > 99 {
+			goto refuse
+		}
+		list[1].Amount = uint8(code)
+		at += 1
+		if len(list) == 2 {
+			if len(data)-at != 1 || data[len(data)-1]>>5 != 0 {
+				goto refuse
+			}
+			return nil
+		}
+		if len(data)-at != 2 || data[len(data)-1]>>7 != 0 {
+			goto refuse
+		}
+		in = data[at : at+2 : at+2]
+		word = uint64(binary.LittleEndian.Uint16(in[0:]))
+		if code = word >> 5 & 0x7; code > 4 {
+			goto refuse
+		}
+		list[2].Type = uint8(code)
+		if code = word >> 8; code > 99 {
+			goto refuse
+		}
+		list[2].Amount = uint8(code)
+		return nil
 	}
-	if r.Finish() != nil {
+	if len(data)-at != 1 || data[len(data)-1]>>1 != 0 {
 		goto refuse
 	}
 	return nil
@@ -946,13 +968,12 @@ func wireWritewireFullProfile(w *wire.Writer, v *wireFullProfile) bool {
 		word |= code << 33
 		out, pending, used = wirepack.Put(out, pending, used, word, 40)
 	}
-	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		if code = uint64(e1.Type); code > 4 {
+	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
+		if code = uint64(list1[0].Type); code > 4 {
 			return false
 		}
 		word = code
-		if code = uint64(e1.Amount); code > 99 {
+		if code = uint64(list1[0].Amount); code > 99 {
 			return false
 		}
 		word |= code << 3
@@ -1033,17 +1054,16 @@ func wireReadwireFullProfile(r *wire.Reader, v *wireFullProfile) bool {
 		}
 		list1[3].Amount = uint8(code)
 	}
-	for i1, list1 := 0, v.Items[len(v.Items)/4*4:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
+	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		word = r.Take(10)
 		if code = word & 0x7; code > 4 {
 			return false
 		}
-		e1.Type = uint8(code)
+		list1[0].Type = uint8(code)
 		if code = word >> 3; code > 99 {
 			return false
 		}
-		e1.Amount = uint8(code)
+		list1[0].Amount = uint8(code)
 	}
 	return true
 }
@@ -1053,12 +1073,14 @@ func (*wireHockey) WireCode() *wire.Code {
 	return wire.NewCode(0x50178cbf7d27513d, wireAppendwireHockey, wireUnmarshalwireHockey, wireWritewireHockey, wireReadwireHockey)
 }
 
-func wireAppendwireHockey(dst []byte, v *wireHockey) ([]byte, error) {
-	if cap(dst)-len(dst) < 27 {
-		dst = wirepack.Grow(dst, 27)
-	}
-	out := (*[27]byte)(dst[len(dst):cap(dst)])
+func wireAppendwireHockey(out []byte, v *wireHockey) ([]byte, error) {
+	start := len(out)
+	var to []byte
 	var code, word uint64
+	if !wirepack.Fits(out, 27) {
+		return wireAppendwireHockey(wirepack.Grow(out, 27), v)
+	}
+	out, to = wirepack.Extend(out, 27)
 	if code = uint64(v.Frame); code > 16777215 {
 		goto refuse
 	}
@@ -1071,86 +1093,78 @@ func wireAppendwireHockey(dst []byte, v *wireHockey) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 26
-	if wirepack.Exceeds(v.Left.X, 512) {
+	if wirepack.Exceeds(&v.Left.X, 512) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Left.X), 15.9990234375, 8192) << 36
-	if wirepack.Exceeds(v.Left.Y, 512) {
+	if wirepack.Exceeds(&v.Left.Y, 512) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Left.Y), 15.9990234375, 8192) << 50
-	binary.LittleEndian.PutUint64(out[0:], word)
-	if wirepack.Exceeds(v.Left.VX, 32) {
+	binary.LittleEndian.PutUint64(to[0:], word)
+	if wirepack.Exceeds(&v.Left.VX, 32) {
 		goto refuse
 	}
 	word = wirepack.Quantize(float64(v.Left.VX), 63.984375, 2048)
-	if wirepack.Exceeds(v.Left.VY, 32) {
+	if wirepack.Exceeds(&v.Left.VY, 32) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Left.VY), 63.984375, 2048) << 12
-	if wirepack.Exceeds(v.Right.X, 512) {
+	if wirepack.Exceeds(&v.Right.X, 512) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Right.X), 15.9990234375, 8192) << 24
-	if wirepack.Exceeds(v.Right.Y, 512) {
+	if wirepack.Exceeds(&v.Right.Y, 512) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Right.Y), 15.9990234375, 8192) << 38
-	if wirepack.Exceeds(v.Right.VX, 32) {
+	if wirepack.Exceeds(&v.Right.VX, 32) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Right.VX), 63.984375, 2048) << 52
-	binary.LittleEndian.PutUint64(out[8:], word)
-	if wirepack.Exceeds(v.Right.VY, 32) {
+	binary.LittleEndian.PutUint64(to[8:], word)
+	if wirepack.Exceeds(&v.Right.VY, 32) {
 		goto refuse
 	}
 	word = wirepack.Quantize(float64(v.Right.VY), 63.984375, 2048)
-	if wirepack.Exceeds(v.Puck.X, 512) {
+	if wirepack.Exceeds(&v.Puck.X, 512) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Puck.X), 15.9990234375, 8192) << 12
-	if wirepack.Exceeds(v.Puck.Y, 512) {
+	if wirepack.Exceeds(&v.Puck.Y, 512) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Puck.Y), 15.9990234375, 8192) << 26
-	if wirepack.Exceeds(v.Puck.VX, 32) {
+	if wirepack.Exceeds(&v.Puck.VX, 32) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Puck.VX), 63.984375, 2048) << 40
-	if wirepack.Exceeds(v.Puck.VY, 32) {
+	if wirepack.Exceeds(&v.Puck.VY, 32) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Puck.VY), 63.984375, 2048) << 52
-	binary.LittleEndian.PutUint64(out[16:], word)
-	if code = uint64(v.KeysA); code > 31 {
+	binary.LittleEndian.PutUint64(to[16:], word)
+	word = uint64(v.KeysA) + (uint64(v.KeysB)+(uint64(v.ScoreA)+uint64(v.ScoreB)<<4)<<5)<<5
+	binary.LittleEndian.PutUint16(to[24:], uint16(word))
+	to[26] = byte(word >> 16)
+	if wirepack.AnyByteAbove(0xf0f1f1f,
+		uint64(v.KeysA)|uint64(v.KeysB)<<8|uint64(v.ScoreA)<<16|uint64(v.ScoreB)<<24) {
 		goto refuse
 	}
-	word = code
-	if code = uint64(v.KeysB); code > 31 {
-		goto refuse
-	}
-	word |= code << 5
-	if code = uint64(v.ScoreA); code > 15 {
-		goto refuse
-	}
-	word |= code << 10
-	if code = uint64(v.ScoreB); code > 15 {
-		goto refuse
-	}
-	word |= code << 14
-	binary.LittleEndian.PutUint16(out[24:], uint16(word))
-	out[26] = byte(word >> 16)
-	return dst[:len(dst)+27], nil
+	return out, nil
 refuse:
-	return dst, wire.AppendError(v)
+	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalwireHockey(data []byte, v *wireHockey) error {
+	var in []byte
+	var at int
 	var word, code uint64
-	if len(data) != 27 || data[26]>>2 != 0 {
+	if len(data)-at != 27 || data[len(data)-1]>>2 != 0 {
 		goto refuse
 	}
-	word = binary.LittleEndian.Uint64(data[0:])
+	in = data[at : at+27 : at+27]
+	word = binary.LittleEndian.Uint64(in[0:])
 	v.Frame = uint32(word & 0xffffff)
 	v.Phase = uint8(word >> 24 & 0x3)
 	if code = word >> 26 & 0x3ff; code > 600 {
@@ -1159,23 +1173,23 @@ func wireUnmarshalwireHockey(data []byte, v *wireHockey) error {
 	v.Time = uint16(code)
 	v.Left.X = wirepack.Value32(word>>36&0x3fff, -8191.5, 0.06250381493011048)
 	v.Left.Y = wirepack.Value32(word>>50, -8191.5, 0.06250381493011048)
-	word = binary.LittleEndian.Uint64(data[8:])
+	word = binary.LittleEndian.Uint64(in[8:])
 	v.Left.VX = wirepack.Value32(word&0xfff, -2047.5, 0.01562881562881563)
 	v.Left.VY = wirepack.Value32(word>>12&0xfff, -2047.5, 0.01562881562881563)
 	v.Right.X = wirepack.Value32(word>>24&0x3fff, -8191.5, 0.06250381493011048)
 	v.Right.Y = wirepack.Value32(word>>38&0x3fff, -8191.5, 0.06250381493011048)
 	v.Right.VX = wirepack.Value32(word>>52, -2047.5, 0.01562881562881563)
-	word = binary.LittleEndian.Uint64(data[16:])
+	word = binary.LittleEndian.Uint64(in[16:])
 	v.Right.VY = wirepack.Value32(word&0xfff, -2047.5, 0.01562881562881563)
 	v.Puck.X = wirepack.Value32(word>>12&0x3fff, -8191.5, 0.06250381493011048)
 	v.Puck.Y = wirepack.Value32(word>>26&0x3fff, -8191.5, 0.06250381493011048)
 	v.Puck.VX = wirepack.Value32(word>>40&0xfff, -2047.5, 0.01562881562881563)
 	v.Puck.VY = wirepack.Value32(word>>52, -2047.5, 0.01562881562881563)
-	word = uint64(binary.LittleEndian.Uint16(data[24:])) | uint64(data[26])<<16
-	v.KeysA = uint8(word & 0x1f)
-	v.KeysB = uint8(word >> 5 & 0x1f)
-	v.ScoreA = uint8(word >> 10 & 0xf)
-	v.ScoreB = uint8(word >> 14)
+	word = binary.LittleEndian.Uint64(in[19:])
+	v.KeysA = uint8(word >> 40 & 0x1f)
+	v.KeysB = uint8(word >> 45 & 0x1f)
+	v.ScoreA = uint8(word >> 50 & 0xf)
+	v.ScoreB = uint8(word >> 54)
 	return nil
 refuse:
 	return wire.UnmarshalError(data, v)
@@ -1196,53 +1210,53 @@ func wireWritewireHockey(w *wire.Writer, v *wireHockey) bool {
 		return false
 	}
 	word |= code << 26
-	if wirepack.Exceeds(v.Left.X, 512) {
+	if wirepack.Exceeds(&v.Left.X, 512) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Left.X), 15.9990234375, 8192) << 36
-	if wirepack.Exceeds(v.Left.Y, 512) {
+	if wirepack.Exceeds(&v.Left.Y, 512) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Left.Y), 15.9990234375, 8192) << 50
 	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	if wirepack.Exceeds(v.Left.VX, 32) {
+	if wirepack.Exceeds(&v.Left.VX, 32) {
 		return false
 	}
 	word = wirepack.Quantize(float64(v.Left.VX), 63.984375, 2048)
-	if wirepack.Exceeds(v.Left.VY, 32) {
+	if wirepack.Exceeds(&v.Left.VY, 32) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Left.VY), 63.984375, 2048) << 12
-	if wirepack.Exceeds(v.Right.X, 512) {
+	if wirepack.Exceeds(&v.Right.X, 512) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Right.X), 15.9990234375, 8192) << 24
-	if wirepack.Exceeds(v.Right.Y, 512) {
+	if wirepack.Exceeds(&v.Right.Y, 512) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Right.Y), 15.9990234375, 8192) << 38
-	if wirepack.Exceeds(v.Right.VX, 32) {
+	if wirepack.Exceeds(&v.Right.VX, 32) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Right.VX), 63.984375, 2048) << 52
 	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	if wirepack.Exceeds(v.Right.VY, 32) {
+	if wirepack.Exceeds(&v.Right.VY, 32) {
 		return false
 	}
 	word = wirepack.Quantize(float64(v.Right.VY), 63.984375, 2048)
-	if wirepack.Exceeds(v.Puck.X, 512) {
+	if wirepack.Exceeds(&v.Puck.X, 512) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Puck.X), 15.9990234375, 8192) << 12
-	if wirepack.Exceeds(v.Puck.Y, 512) {
+	if wirepack.Exceeds(&v.Puck.Y, 512) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Puck.Y), 15.9990234375, 8192) << 26
-	if wirepack.Exceeds(v.Puck.VX, 32) {
+	if wirepack.Exceeds(&v.Puck.VX, 32) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Puck.VX), 63.984375, 2048) << 40
-	if wirepack.Exceeds(v.Puck.VY, 32) {
+	if wirepack.Exceeds(&v.Puck.VY, 32) {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Puck.VY), 63.984375, 2048) << 52
@@ -1311,144 +1325,327 @@ func (*wireWorld) WireCode() *wire.Code {
 	return wire.NewCode(0x63b3b0cb3b30da95, wireAppendwireWorld, wireUnmarshalwireWorld, wireWritewireWorld, wireReadwireWorld)
 }
 
-func wireAppendwireWorld(dst []byte, v *wireWorld) ([]byte, error) {
-	out, pending, used := dst, uint64(0), uint(0)
+func wireAppendwireWorld(out []byte, v *wireWorld) ([]byte, error) {
+	start := len(out)
+	var to []byte
 	var code, word uint64
 	if code = uint64(len(v.Entities)); code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
-	for i1, list1 := 0, v.Entities[:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		word = uint64(e1.ID)
-		word |= uint64(e1.Target) << 16
-		if wirepack.Exceeds(e1.X, 2048) {
+	out, _ = wirepack.AppendVarint(out, 0, 0, code)
+	if !wirepack.Fits(out, len(v.Entities)/2*51) {
+		out = wirepack.Grow(out, len(v.Entities)/2*51)
+	}
+	for list1 := v.Entities[:]; len(list1) >= 2; list1 = list1[2:] {
+		out, to = wirepack.Extend(out, 51)
+		word = uint64(list1[0].ID)
+		word |= uint64(list1[0].Target) << 16
+		if wirepack.Exceeds(&list1[0].X, 2048) {
 			goto refuse
 		}
-		word |= wirepack.Quantize(float64(e1.X), 63.999755859375, 131072) << 32
-		if wirepack.Exceeds(e1.Y, 2048) {
+		word |= wirepack.Quantize(float64(list1[0].X), 63.999755859375, 131072) << 32
+		if wirepack.Exceeds(&list1[0].Y, 2048) {
 			goto refuse
 		}
-		code = wirepack.Quantize(float64(e1.Y), 63.999755859375, 131072)
+		code = wirepack.Quantize(float64(list1[0].Y), 63.999755859375, 131072)
 		word |= code << 50
-		out, pending, used = wirepack.Put(out, pending, used, word, 64)
+		binary.LittleEndian.PutUint64(to[0:], word)
 		word = code >> 14
-		if wirepack.Exceeds(e1.Z, 2048) {
+		if wirepack.Exceeds(&list1[0].Z, 2048) {
 			goto refuse
 		}
-		word |= wirepack.Quantize(float64(e1.Z), 63.999755859375, 131072) << 4
-		if wirepack.Exceeds(e1.VX, 32) {
+		word |= wirepack.Quantize(float64(list1[0].Z), 63.999755859375, 131072) << 4
+		if wirepack.Exceeds(&list1[0].VX, 32) {
 			goto refuse
 		}
-		word |= wirepack.Quantize(float64(e1.VX), 63.984375, 2048) << 22
-		if wirepack.Exceeds(e1.VY, 32) {
+		word |= wirepack.Quantize(float64(list1[0].VX), 63.984375, 2048) << 22
+		if wirepack.Exceeds(&list1[0].VY, 32) {
 			goto refuse
 		}
-		word |= wirepack.Quantize(float64(e1.VY), 63.984375, 2048) << 34
-		if wirepack.Exceeds(e1.VZ, 32) {
+		word |= wirepack.Quantize(float64(list1[0].VY), 63.984375, 2048) << 34
+		if wirepack.Exceeds(&list1[0].VZ, 32) {
 			goto refuse
 		}
-		word |= wirepack.Quantize(float64(e1.VZ), 63.984375, 2048) << 46
-		if code = wirepack.Rotation(10, e1.Rotation.X, e1.Rotation.Y, e1.Rotation.Z, e1.Rotation.W); code > 4294967295 {
+		word |= wirepack.Quantize(float64(list1[0].VZ), 63.984375, 2048) << 46
+		if code = wirepack.Rotation(10, list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W); code > 4294967295 {
 			goto refuse
 		}
 		word |= code << 58
-		out, pending, used = wirepack.Put(out, pending, used, word, 64)
+		binary.LittleEndian.PutUint64(to[8:], word)
 		word = code >> 6
-		if code = uint64(uint32(e1.Health)); code > 1000 {
+		if code = uint64(uint32(list1[0].Health)); code > 1000 {
 			goto refuse
 		}
 		word |= code << 26
-		if code = uint64(uint32(e1.Ammunition)); code > 255 {
+		if code = uint64(uint32(list1[0].Ammunition)); code > 255 {
 			goto refuse
 		}
 		word |= code << 36
-		word |= uint64(e1.Flags) << 44
-		if code = uint64(e1.Kind); code > 19 {
-			goto refuse
-		}
+		word |= uint64(list1[0].Flags) << 44
+		code = uint64(list1[0].Kind) + (uint64(list1[0].Team)+(uint64(list1[0].State)+uint64(list1[0].Owner)<<3)<<2)<<5
 		word |= code << 52
-		if code = uint64(e1.Team); code > 3 {
-			goto refuse
-		}
-		word |= code << 57
-		if code = uint64(e1.State); code > 5 {
-			goto refuse
-		}
-		word |= code << 59
-		if code = uint64(e1.Owner); code > 15 {
-			goto refuse
-		}
-		word |= code << 62
-		out, pending, used = wirepack.Put(out, pending, used, word, 64)
-		word = code >> 2
-		word |= wirepack.Bit(e1.Alive) << 2
-		if code = uint64(uint32(e1.Cooldown)); code > 300 {
+		binary.LittleEndian.PutUint64(to[16:], word)
+		word = code >> 12
+		word |= wirepack.Bit(list1[0].Alive) << 2
+		if code = uint64(uint32(list1[0].Cooldown)); code > 300 {
 			goto refuse
 		}
 		word |= code << 3
-		out, pending, used = wirepack.Put(out, pending, used, word, 12)
+		word |= uint64(list1[1].ID) << 12
+		word |= uint64(list1[1].Target) << 28
+		if wirepack.Exceeds(&list1[1].X, 2048) {
+			goto refuse
+		}
+		word |= wirepack.Quantize(float64(list1[1].X), 63.999755859375, 131072) << 44
+		if wirepack.Exceeds(&list1[1].Y, 2048) {
+			goto refuse
+		}
+		code = wirepack.Quantize(float64(list1[1].Y), 63.999755859375, 131072)
+		word |= code << 62
+		binary.LittleEndian.PutUint64(to[24:], word)
+		word = code >> 2
+		if wirepack.Exceeds(&list1[1].Z, 2048) {
+			goto refuse
+		}
+		word |= wirepack.Quantize(float64(list1[1].Z), 63.999755859375, 131072) << 16
+		if wirepack.Exceeds(&list1[1].VX, 32) {
+			goto refuse
+		}
+		word |= wirepack.Quantize(float64(list1[1].VX), 63.984375, 2048) << 34
+		if wirepack.Exceeds(&list1[1].VY, 32) {
+			goto refuse
+		}
+		word |= wirepack.Quantize(float64(list1[1].VY), 63.984375, 2048) << 46
+		if wirepack.Exceeds(&list1[1].VZ, 32) {
+			goto refuse
+		}
+		code = wirepack.Quantize(float64(list1[1].VZ), 63.984375, 2048)
+		word |= code << 58
+		binary.LittleEndian.PutUint64(to[32:], word)
+		word = code >> 6
+		if code = wirepack.Rotation(10, list1[1].Rotation.X, list1[1].Rotation.Y, list1[1].Rotation.Z, list1[1].Rotation.W); code > 4294967295 {
+			goto refuse
+		}
+		word |= code << 6
+		if code = uint64(uint32(list1[1].Health)); code > 1000 {
+			goto refuse
+		}
+		word |= code << 38
+		if code = uint64(uint32(list1[1].Ammunition)); code > 255 {
+			goto refuse
+		}
+		word |= code << 48
+		word |= uint64(list1[1].Flags) << 56
+		binary.LittleEndian.PutUint64(to[40:], word)
+		word = uint64(list1[1].Kind) + (uint64(list1[1].Team)+(uint64(list1[1].State)+uint64(list1[1].Owner)<<3)<<2)<<5
+		word |= wirepack.Bit(list1[1].Alive) << 14
+		if code = uint64(uint32(list1[1].Cooldown)); code > 300 {
+			goto refuse
+		}
+		word |= code << 15
+		binary.LittleEndian.PutUint16(to[48:], uint16(word))
+		to[50] = byte(word >> 16)
+		if wirepack.AnyByteAbove(0xf050313,
+			uint64(list1[0].Kind)|uint64(list1[0].Team)<<8|uint64(list1[0].State)<<16|uint64(list1[0].Owner)<<24) {
+			goto refuse
+		}
+		if wirepack.AnyByteAbove(0xf050313,
+			uint64(list1[1].Kind)|uint64(list1[1].Team)<<8|uint64(list1[1].State)<<16|uint64(list1[1].Owner)<<24) {
+			goto refuse
+		}
 	}
-	return wirepack.Flush(out, pending, used), nil
+	if list := v.Entities[len(v.Entities)/2*2:]; len(list) > 0 {
+		if !wirepack.Fits(out, 26) {
+			out = wirepack.Grow(out, 26)
+		}
+		out, to = wirepack.Extend(out, 26)
+		word = uint64(list[0].ID)
+		word |= uint64(list[0].Target) << 16
+		if wirepack.Exceeds(&list[0].X, 2048) {
+			goto refuse
+		}
+		word |= wirepack.Quantize(float64(list[0].X), 63.999755859375, 131072) << 32
+		if wirepack.Exceeds(&list[0].Y, 2048) {
+			goto refuse
+		}
+		code = wirepack.Quantize(float64(list[0].Y), 63.999755859375, 131072)
+		word |= code << 50
+		binary.LittleEndian.PutUint64(to[0:], word)
+		word = code >> 14
+		if wirepack.Exceeds(&list[0].Z, 2048) {
+			goto refuse
+		}
+		word |= wirepack.Quantize(float64(list[0].Z), 63.999755859375, 131072) << 4
+		if wirepack.Exceeds(&list[0].VX, 32) {
+			goto refuse
+		}
+		word |= wirepack.Quantize(float64(list[0].VX), 63.984375, 2048) << 22
+		if wirepack.Exceeds(&list[0].VY, 32) {
+			goto refuse
+		}
+		word |= wirepack.Quantize(float64(list[0].VY), 63.984375, 2048) << 34
+		if wirepack.Exceeds(&list[0].VZ, 32) {
+			goto refuse
+		}
+		word |= wirepack.Quantize(float64(list[0].VZ), 63.984375, 2048) << 46
+		if code = wirepack.Rotation(10, list[0].Rotation.X, list[0].Rotation.Y, list[0].Rotation.Z, list[0].Rotation.W); code > 4294967295 {
+			goto refuse
+		}
+		word |= code << 58
+		binary.LittleEndian.PutUint64(to[8:], word)
+		word = code >> 6
+		if code = uint64(uint32(list[0].Health)); code > 1000 {
+			goto refuse
+		}
+		word |= code << 26
+		if code = uint64(uint32(list[0].Ammunition)); code > 255 {
+			goto refuse
+		}
+		word |= code << 36
+		word |= uint64(list[0].Flags) << 44
+		code = uint64(list[0].Kind) + (uint64(list[0].Team)+(uint64(list[0].State)+uint64(list[0].Owner)<<3)<<2)<<5
+		word |= code << 52
+		binary.LittleEndian.PutUint64(to[16:], word)
+		word = code >> 12
+		word |= wirepack.Bit(list[0].Alive) << 2
+		if code = uint64(uint32(list[0].Cooldown)); code > 300 {
+			goto refuse
+		}
+		word |= code << 3
+		binary.LittleEndian.PutUint16(to[24:], uint16(word))
+		if wirepack.AnyByteAbove(0xf050313,
+			uint64(list[0].Kind)|uint64(list[0].Team)<<8|uint64(list[0].State)<<16|uint64(list[0].Owner)<<24) {
+			goto refuse
+		}
+		return out, nil
+	}
+	return out, nil
 refuse:
-	return dst, wire.AppendError(v)
+	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalwireWorld(data []byte, v *wireWorld) error {
-	r := new(wire.Reader)
-	r.Reset(data)
+	var in []byte
+	var at int
 	var code, word uint64
-	code = r.Varint()
-	if !r.Claim(code, 204) {
+	if code, at = wirepack.Varint(data, at, 0); at < 0 {
+		goto refuse
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data[at:], code*204) {
 		goto refuse
 	}
 	v.Entities = wirepack.Resize(v.Entities, int(code))
-	for i1, list1 := 0, v.Entities[:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		word = r.Take(56)
-		e1.ID = uint16(word & 0xffff)
-		e1.Target = uint16(word >> 16 & 0xffff)
-		e1.X = wirepack.Value32(word>>32&0x3ffff, -131071.5, 0.01562505960487215)
-		code = word >> 50
-		word = r.Take(56)
-		code |= word << 6 & 0x3ffff
-		e1.Y = wirepack.Value32(code, -131071.5, 0.01562505960487215)
-		e1.Z = wirepack.Value32(word>>12&0x3ffff, -131071.5, 0.01562505960487215)
-		e1.VX = wirepack.Value32(word>>30&0xfff, -2047.5, 0.01562881562881563)
-		e1.VY = wirepack.Value32(word>>42&0xfff, -2047.5, 0.01562881562881563)
-		code = word >> 54
-		word = r.Take(56)
-		code |= word << 2 & 0xfff
-		e1.VZ = wirepack.Value32(code, -2047.5, 0.01562881562881563)
-		if !wirepack.SetRotation(word>>10&0xffffffff, 10, &e1.Rotation.X, &e1.Rotation.Y, &e1.Rotation.Z, &e1.Rotation.W) {
+	for list1 := v.Entities[:]; len(list1) >= 2; list1 = list1[2:] {
+		in = data[at : at+51 : at+51]
+		word = binary.LittleEndian.Uint64(in[0:])
+		list1[0].ID = uint16(word & 0xffff)
+		list1[0].Target = uint16(word >> 16 & 0xffff)
+		list1[0].X = wirepack.Value32(word>>32&0x3ffff, -131071.5, 0.01562505960487215)
+		word = binary.LittleEndian.Uint64(in[6:])
+		list1[0].Y = wirepack.Value32(word>>2&0x3ffff, -131071.5, 0.01562505960487215)
+		list1[0].Z = wirepack.Value32(word>>20&0x3ffff, -131071.5, 0.01562505960487215)
+		list1[0].VX = wirepack.Value32(word>>38&0xfff, -2047.5, 0.01562881562881563)
+		list1[0].VY = wirepack.Value32(word>>50&0xfff, -2047.5, 0.01562881562881563)
+		word = binary.LittleEndian.Uint64(in[13:])
+		list1[0].VZ = wirepack.Value32(word>>6&0xfff, -2047.5, 0.01562881562881563)
+		if !wirepack.SetRotation(word>>18&0xffffffff, 10, &list1[0].Rotation.X, &list1[0].Rotation.Y, &list1[0].Rotation.Z, &list1[0].Rotation.W) {
 			goto refuse
 		}
-		if code = word >> 42 & 0x3ff; code > 1000 {
+		if code = word >> 50 & 0x3ff; code > 1000 {
 			goto refuse
 		}
-		e1.Health = int32(code)
-		code = word >> 52
-		word = r.Take(36)
-		code |= word << 4 & 0xff
-		e1.Ammunition = int32(code)
-		e1.Flags = uint8(word >> 4 & 0xff)
-		if code = word >> 12 & 0x1f; code > 19 {
+		list1[0].Health = int32(code)
+		word = binary.LittleEndian.Uint64(in[20:])
+		if wirepack.AnyAboveTop(word, 0x69810c00000, 0x100042000000) {
 			goto refuse
 		}
-		e1.Kind = uint8(code)
-		e1.Team = uint8(word >> 17 & 0x3)
-		if code = word >> 19 & 0x7; code > 5 {
+		list1[0].Ammunition = int32(word >> 4 & 0xff)
+		list1[0].Flags = uint8(word >> 12 & 0xff)
+		list1[0].Kind = uint8(word >> 20 & 0x1f)
+		list1[0].Team = uint8(word >> 25 & 0x3)
+		list1[0].State = uint8(word >> 27 & 0x7)
+		list1[0].Owner = uint8(word >> 30 & 0xf)
+		list1[0].Alive = word>>34&0x1 != 0
+		list1[0].Cooldown = int32(word >> 35 & 0x1ff)
+		list1[1].ID = uint16(word >> 44 & 0xffff)
+		word = binary.LittleEndian.Uint64(in[27:])
+		list1[1].Target = uint16(word >> 4 & 0xffff)
+		list1[1].X = wirepack.Value32(word>>20&0x3ffff, -131071.5, 0.01562505960487215)
+		list1[1].Y = wirepack.Value32(word>>38&0x3ffff, -131071.5, 0.01562505960487215)
+		word = binary.LittleEndian.Uint64(in[34:])
+		list1[1].Z = wirepack.Value32(word&0x3ffff, -131071.5, 0.01562505960487215)
+		list1[1].VX = wirepack.Value32(word>>18&0xfff, -2047.5, 0.01562881562881563)
+		list1[1].VY = wirepack.Value32(word>>30&0xfff, -2047.5, 0.01562881562881563)
+		list1[1].VZ = wirepack.Value32(word>>42&0xfff, -2047.5, 0.01562881562881563)
+		word = binary.LittleEndian.Uint64(in[40:])
+		if !wirepack.SetRotation(word>>6&0xffffffff, 10, &list1[1].Rotation.X, &list1[1].Rotation.Y, &list1[1].Rotation.Z, &list1[1].Rotation.W) {
 			goto refuse
 		}
-		e1.State = uint8(code)
-		e1.Owner = uint8(word >> 22 & 0xf)
-		e1.Alive = word>>26&0x1 != 0
-		if code = word >> 27; code > 300 {
+		if code = word >> 38 & 0x3ff; code > 1000 {
 			goto refuse
 		}
-		e1.Cooldown = int32(code)
+		list1[1].Health = int32(code)
+		list1[1].Ammunition = int32(word >> 48 & 0xff)
+		list1[1].Flags = uint8(word >> 56)
+		word = binary.LittleEndian.Uint64(in[43:])
+		if code = word >> 40 & 0x1f; code > 19 {
+			goto refuse
+		}
+		list1[1].Kind = uint8(code)
+		list1[1].Team = uint8(word >> 45 & 0x3)
+		if code = word >> 47 & 0x7; code > 5 {
+			goto refuse
+		}
+		list1[1].State = uint8(code)
+		list1[1].Owner = uint8(word >> 50 & 0xf)
+		list1[1].Alive = word>>54&0x1 != 0
+		if code = word >> 55; code > 300 {
+			goto refuse
+		}
+		list1[1].Cooldown = int32(code)
+		at += 51
 	}
-	if r.Finish() != nil {
+	if list := v.Entities[len(v.Entities)/2*2:]; len(list) > 0 {
+		if len(data)-at != 26 || data[len(data)-1]>>4 != 0 {
+			goto refuse
+		}
+		in = data[at : at+26 : at+26]
+		word = binary.LittleEndian.Uint64(in[0:])
+		list[0].ID = uint16(word & 0xffff)
+		list[0].Target = uint16(word >> 16 & 0xffff)
+		list[0].X = wirepack.Value32(word>>32&0x3ffff, -131071.5, 0.01562505960487215)
+		word = binary.LittleEndian.Uint64(in[6:])
+		list[0].Y = wirepack.Value32(word>>2&0x3ffff, -131071.5, 0.01562505960487215)
+		list[0].Z = wirepack.Value32(word>>20&0x3ffff, -131071.5, 0.01562505960487215)
+		list[0].VX = wirepack.Value32(word>>38&0xfff, -2047.5, 0.01562881562881563)
+		list[0].VY = wirepack.Value32(word>>50&0xfff, -2047.5, 0.01562881562881563)
+		word = binary.LittleEndian.Uint64(in[13:])
+		list[0].VZ = wirepack.Value32(word>>6&0xfff, -2047.5, 0.01562881562881563)
+		if !wirepack.SetRotation(word>>18&0xffffffff, 10, &list[0].Rotation.X, &list[0].Rotation.Y, &list[0].Rotation.Z, &list[0].Rotation.W) {
+			goto refuse
+		}
+		if code = word >> 50 & 0x3ff; code > 1000 {
+			goto refuse
+		}
+		list[0].Health = int32(code)
+		word = binary.LittleEndian.Uint64(in[18:])
+		if wirepack.AnyAboveTop(word, 0x69810c000000000, 0x1000420000000000) {
+			goto refuse
+		}
+		list[0].Ammunition = int32(word >> 20 & 0xff)
+		list[0].Flags = uint8(word >> 28 & 0xff)
+		list[0].Kind = uint8(word >> 36 & 0x1f)
+		list[0].Team = uint8(word >> 41 & 0x3)
+		list[0].State = uint8(word >> 43 & 0x7)
+		list[0].Owner = uint8(word >> 46 & 0xf)
+		list[0].Alive = word>>50&0x1 != 0
+		list[0].Cooldown = int32(word >> 51)
+		return nil
+	}
+	if len(data)-at != 0 {
 		goto refuse
 	}
 	return nil
@@ -1463,72 +1660,71 @@ func wireWritewireWorld(w *wire.Writer, v *wireWorld) bool {
 		return false
 	}
 	out, pending, used = wirepack.PutVarint(out, pending, used, code)
-	for i1, list1 := 0, v.Entities[:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		word = uint64(e1.ID)
-		word |= uint64(e1.Target) << 16
-		if wirepack.Exceeds(e1.X, 2048) {
+	for list1 := v.Entities[:]; len(list1) >= 1; list1 = list1[1:] {
+		word = uint64(list1[0].ID)
+		word |= uint64(list1[0].Target) << 16
+		if wirepack.Exceeds(&list1[0].X, 2048) {
 			return false
 		}
-		word |= wirepack.Quantize(float64(e1.X), 63.999755859375, 131072) << 32
-		if wirepack.Exceeds(e1.Y, 2048) {
+		word |= wirepack.Quantize(float64(list1[0].X), 63.999755859375, 131072) << 32
+		if wirepack.Exceeds(&list1[0].Y, 2048) {
 			return false
 		}
-		code = wirepack.Quantize(float64(e1.Y), 63.999755859375, 131072)
+		code = wirepack.Quantize(float64(list1[0].Y), 63.999755859375, 131072)
 		word |= code << 50
 		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 14
-		if wirepack.Exceeds(e1.Z, 2048) {
+		if wirepack.Exceeds(&list1[0].Z, 2048) {
 			return false
 		}
-		word |= wirepack.Quantize(float64(e1.Z), 63.999755859375, 131072) << 4
-		if wirepack.Exceeds(e1.VX, 32) {
+		word |= wirepack.Quantize(float64(list1[0].Z), 63.999755859375, 131072) << 4
+		if wirepack.Exceeds(&list1[0].VX, 32) {
 			return false
 		}
-		word |= wirepack.Quantize(float64(e1.VX), 63.984375, 2048) << 22
-		if wirepack.Exceeds(e1.VY, 32) {
+		word |= wirepack.Quantize(float64(list1[0].VX), 63.984375, 2048) << 22
+		if wirepack.Exceeds(&list1[0].VY, 32) {
 			return false
 		}
-		word |= wirepack.Quantize(float64(e1.VY), 63.984375, 2048) << 34
-		if wirepack.Exceeds(e1.VZ, 32) {
+		word |= wirepack.Quantize(float64(list1[0].VY), 63.984375, 2048) << 34
+		if wirepack.Exceeds(&list1[0].VZ, 32) {
 			return false
 		}
-		word |= wirepack.Quantize(float64(e1.VZ), 63.984375, 2048) << 46
-		if code = wirepack.Rotation(10, e1.Rotation.X, e1.Rotation.Y, e1.Rotation.Z, e1.Rotation.W); code > 4294967295 {
+		word |= wirepack.Quantize(float64(list1[0].VZ), 63.984375, 2048) << 46
+		if code = wirepack.Rotation(10, list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W); code > 4294967295 {
 			return false
 		}
 		word |= code << 58
 		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 6
-		if code = uint64(uint32(e1.Health)); code > 1000 {
+		if code = uint64(uint32(list1[0].Health)); code > 1000 {
 			return false
 		}
 		word |= code << 26
-		if code = uint64(uint32(e1.Ammunition)); code > 255 {
+		if code = uint64(uint32(list1[0].Ammunition)); code > 255 {
 			return false
 		}
 		word |= code << 36
-		word |= uint64(e1.Flags) << 44
-		if code = uint64(e1.Kind); code > 19 {
+		word |= uint64(list1[0].Flags) << 44
+		if code = uint64(list1[0].Kind); code > 19 {
 			return false
 		}
 		word |= code << 52
-		if code = uint64(e1.Team); code > 3 {
+		if code = uint64(list1[0].Team); code > 3 {
 			return false
 		}
 		word |= code << 57
-		if code = uint64(e1.State); code > 5 {
+		if code = uint64(list1[0].State); code > 5 {
 			return false
 		}
 		word |= code << 59
-		if code = uint64(e1.Owner); code > 15 {
+		if code = uint64(list1[0].Owner); code > 15 {
 			return false
 		}
 		word |= code << 62
 		out, pending, used = wirepack.Put(out, pending, used, word, 64)
 		word = code >> 2
-		word |= wirepack.Bit(e1.Alive) << 2
-		if code = uint64(uint32(e1.Cooldown)); code > 300 {
+		word |= wirepack.Bit(list1[0].Alive) << 2
+		if code = uint64(uint32(list1[0].Cooldown)); code > 300 {
 			return false
 		}
 		word |= code << 3
@@ -1541,54 +1737,56 @@ func wireWritewireWorld(w *wire.Writer, v *wireWorld) bool {
 func wireReadwireWorld(r *wire.Reader, v *wireWorld) bool {
 	var code, word uint64
 	code = r.Varint()
+	if code > 67108864 {
+		return false
+	}
 	if !r.Claim(code, 204) {
 		return false
 	}
 	v.Entities = wirepack.Resize(v.Entities, int(code))
-	for i1, list1 := 0, v.Entities[:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
+	for list1 := v.Entities[:]; len(list1) >= 1; list1 = list1[1:] {
 		word = r.Take(56)
-		e1.ID = uint16(word & 0xffff)
-		e1.Target = uint16(word >> 16 & 0xffff)
-		e1.X = wirepack.Value32(word>>32&0x3ffff, -131071.5, 0.01562505960487215)
+		list1[0].ID = uint16(word & 0xffff)
+		list1[0].Target = uint16(word >> 16 & 0xffff)
+		list1[0].X = wirepack.Value32(word>>32&0x3ffff, -131071.5, 0.01562505960487215)
 		code = word >> 50
 		word = r.Take(56)
 		code |= word << 6 & 0x3ffff
-		e1.Y = wirepack.Value32(code, -131071.5, 0.01562505960487215)
-		e1.Z = wirepack.Value32(word>>12&0x3ffff, -131071.5, 0.01562505960487215)
-		e1.VX = wirepack.Value32(word>>30&0xfff, -2047.5, 0.01562881562881563)
-		e1.VY = wirepack.Value32(word>>42&0xfff, -2047.5, 0.01562881562881563)
+		list1[0].Y = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		list1[0].Z = wirepack.Value32(word>>12&0x3ffff, -131071.5, 0.01562505960487215)
+		list1[0].VX = wirepack.Value32(word>>30&0xfff, -2047.5, 0.01562881562881563)
+		list1[0].VY = wirepack.Value32(word>>42&0xfff, -2047.5, 0.01562881562881563)
 		code = word >> 54
 		word = r.Take(56)
 		code |= word << 2 & 0xfff
-		e1.VZ = wirepack.Value32(code, -2047.5, 0.01562881562881563)
-		if !wirepack.SetRotation(word>>10&0xffffffff, 10, &e1.Rotation.X, &e1.Rotation.Y, &e1.Rotation.Z, &e1.Rotation.W) {
+		list1[0].VZ = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		if !wirepack.SetRotation(word>>10&0xffffffff, 10, &list1[0].Rotation.X, &list1[0].Rotation.Y, &list1[0].Rotation.Z, &list1[0].Rotation.W) {
 			return false
 		}
 		if code = word >> 42 & 0x3ff; code > 1000 {
 			return false
 		}
-		e1.Health = int32(code)
+		list1[0].Health = int32(code)
 		code = word >> 52
 		word = r.Take(36)
 		code |= word << 4 & 0xff
-		e1.Ammunition = int32(code)
-		e1.Flags = uint8(word >> 4 & 0xff)
+		list1[0].Ammunition = int32(code)
+		list1[0].Flags = uint8(word >> 4 & 0xff)
 		if code = word >> 12 & 0x1f; code > 19 {
 			return false
 		}
-		e1.Kind = uint8(code)
-		e1.Team = uint8(word >> 17 & 0x3)
+		list1[0].Kind = uint8(code)
+		list1[0].Team = uint8(word >> 17 & 0x3)
 		if code = word >> 19 & 0x7; code > 5 {
 			return false
 		}
-		e1.State = uint8(code)
-		e1.Owner = uint8(word >> 22 & 0xf)
-		e1.Alive = word>>26&0x1 != 0
+		list1[0].State = uint8(code)
+		list1[0].Owner = uint8(word >> 22 & 0xf)
+		list1[0].Alive = word>>26&0x1 != 0
 		if code = word >> 27; code > 300 {
 			return false
 		}
-		e1.Cooldown = int32(code)
+		list1[0].Cooldown = int32(code)
 	}
 	return true
 }
@@ -1598,60 +1796,101 @@ func (*wireChat) WireCode() *wire.Code {
 	return wire.NewCode(0x117bd1aeecf42319, wireAppendwireChat, wireUnmarshalwireChat, wireWritewireChat, wireReadwireChat)
 }
 
-func wireAppendwireChat(dst []byte, v *wireChat) ([]byte, error) {
-	out, pending, used := dst, uint64(0), uint(0)
-	var word, code uint64
+func wireAppendwireChat(out []byte, v *wireChat) ([]byte, error) {
+	start := len(out)
+	var to []byte
+	var word, pending, code uint64
+	if !wirepack.Fits(out, 8) {
+		return wireAppendwireChat(wirepack.Grow(out, 8), v)
+	}
+	out, to = wirepack.Extend(out, 8)
 	word = uint64(v.Sent)
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	binary.LittleEndian.PutUint64(to[0:], word)
 	word = wirepack.Bit(v.Private)
-	out, pending, used = wirepack.Put(out, pending, used, word, 1)
+	pending = word
 	if code = uint64(len(v.Channel)); code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Channel))
+	out, pending = wirepack.AppendVarint(out, pending, 1, code)
+	out, pending = wirepack.AppendBytes(out, pending, 1, []byte(v.Channel))
 	if code = uint64(len(v.From)); code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.From))
+	out, pending = wirepack.AppendVarint(out, pending, 1, code)
+	out, pending = wirepack.AppendBytes(out, pending, 1, []byte(v.From))
+	if !wirepack.Fits(out, 1) {
+		out = wirepack.Grow(out, 1)
+	}
+	out, to = wirepack.Extend(out, 1)
+	word = pending
 	if code = uint64(len(v.Text)); code > 200 {
 		goto refuse
 	}
-	word = code
-	out, pending, used = wirepack.Put(out, pending, used, word, 8)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Text))
-	return wirepack.Flush(out, pending, used), nil
+	word |= code << 1
+	to[0] = byte(word)
+	pending = word >> 8
+	out, pending = wirepack.AppendBytes(out, pending, 1, []byte(v.Text))
+	if !wirepack.Fits(out, 1) {
+		out = wirepack.Grow(out, 1)
+	}
+	out, to = wirepack.Extend(out, 1)
+	word = pending
+	to[0] = byte(word)
+	return out, nil
 refuse:
-	return dst, wire.AppendError(v)
+	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalwireChat(data []byte, v *wireChat) error {
-	r := new(wire.Reader)
-	r.Reset(data)
+	var in []byte
+	var at int
 	var word, code uint64
-	if !r.Has(65) {
+	if len(data)-at < 9 {
 		goto refuse
 	}
-	word = r.Take(56)
-	code = word
-	word = r.Take(9)
-	code |= word << 56 & 0xffffffffffffffff
-	v.Sent = int64(code)
-	v.Private = word>>8 != 0
-	code = r.Varint()
-	v.Channel = r.Retext(v.Channel, code)
-	code = r.Varint()
-	v.From = r.Retext(v.From, code)
-	if !r.Has(8) {
+	in = data[at : at+9 : at+9]
+	word = binary.LittleEndian.Uint64(in[0:])
+	v.Sent = int64(word)
+	word = binary.LittleEndian.Uint64(in[1:])
+	v.Private = word>>56&0x1 != 0
+	at += 8
+	if code, at = wirepack.Varint(data, at, 1); at < 0 {
 		goto refuse
 	}
-	word = r.Take(8)
-	if code = word; code > 200 {
+	if code > 67108864 {
 		goto refuse
 	}
-	v.Text = r.Retext(v.Text, code)
-	if r.Finish() != nil {
+	if !wirepack.Holds(data[at:], code*8+1) {
+		goto refuse
+	}
+	v.Channel = wirepack.Text(v.Channel, data[at:], 1, int(code))
+	at += len(v.Channel)
+	if code, at = wirepack.Varint(data, at, 1); at < 0 {
+		goto refuse
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data[at:], code*8+1) {
+		goto refuse
+	}
+	v.From = wirepack.Text(v.From, data[at:], 1, int(code))
+	at += len(v.From)
+	if len(data)-at < 2 {
+		goto refuse
+	}
+	in = data[at : at+2 : at+2]
+	word = uint64(binary.LittleEndian.Uint16(in[0:]))
+	if code = word >> 1 & 0xff; code > 200 {
+		goto refuse
+	}
+	at += 1
+	if !wirepack.Holds(data[at:], code*8+1) {
+		goto refuse
+	}
+	v.Text = wirepack.Text(v.Text, data[at:], 1, int(code))
+	at += len(v.Text)
+	if len(data)-at != 1 || data[len(data)-1]>>1 != 0 {
 		goto refuse
 	}
 	return nil
@@ -1698,8 +1937,14 @@ func wireReadwireChat(r *wire.Reader, v *wireChat) bool {
 	v.Sent = int64(code)
 	v.Private = word>>8 != 0
 	code = r.Varint()
+	if code > 67108864 {
+		return false
+	}
 	v.Channel = r.Retext(v.Channel, code)
 	code = r.Varint()
+	if code > 67108864 {
+		return false
+	}
 	v.From = r.Retext(v.From, code)
 	if !r.Has(8) {
 		return false
@@ -1717,87 +1962,93 @@ func (*wireTelemetry) WireCode() *wire.Code {
 	return wire.NewCode(0x5fe2a74244d7a6f9, wireAppendwireTelemetry, wireUnmarshalwireTelemetry, wireWritewireTelemetry, wireReadwireTelemetry)
 }
 
-func wireAppendwireTelemetry(dst []byte, v *wireTelemetry) ([]byte, error) {
-	out, pending, used := dst, uint64(0), uint(0)
+func wireAppendwireTelemetry(out []byte, v *wireTelemetry) ([]byte, error) {
+	var to []byte
 	var word, code uint64
+	if !wirepack.Fits(out, 44) {
+		return wireAppendwireTelemetry(wirepack.Grow(out, 44), v)
+	}
+	out, to = wirepack.Extend(out, 44)
 	word = v.Session
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	binary.LittleEndian.PutUint64(to[0:], word)
 	word = uint64(v.Frame)
 	code = math.Float64bits(v.Latency)
 	word |= code << 32
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	binary.LittleEndian.PutUint64(to[8:], word)
 	word = code >> 32
 	code = math.Float64bits(v.Jitter)
 	word |= code << 32
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	binary.LittleEndian.PutUint64(to[16:], word)
 	word = code >> 32
 	code = math.Float64bits(v.Loss)
 	word |= code << 32
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	binary.LittleEndian.PutUint64(to[24:], word)
 	word = code >> 32
 	word |= uint64(math.Float32bits(v.CPU)) << 32
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	binary.LittleEndian.PutUint64(to[32:], word)
 	word = uint64(math.Float32bits(v.GPU))
-	out, pending, used = wirepack.Put(out, pending, used, word, 32)
-	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int32(uint32(v.Sent)))))
-	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int32(uint32(v.Received)))))
-	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int32(uint32(v.Rollback)))))
+	binary.LittleEndian.PutUint32(to[40:], uint32(word))
+	out, _ = wirepack.AppendVarint(out, 0, 0, wirepack.Zigzag(int64(int32(uint32(v.Sent)))))
+	out, _ = wirepack.AppendVarint(out, 0, 0, wirepack.Zigzag(int64(int32(uint32(v.Received)))))
+	out, _ = wirepack.AppendVarint(out, 0, 0, wirepack.Zigzag(int64(int32(uint32(v.Rollback)))))
+	if !wirepack.Fits(out, 1) {
+		out = wirepack.Grow(out, 1)
+	}
+	out, to = wirepack.Extend(out, 1)
 	word = wirepack.Bit(v.Relayed)
-	out, pending, used = wirepack.Put(out, pending, used, word, 1)
-	return wirepack.Flush(out, pending, used), nil
+	to[0] = byte(word)
+	return out, nil
 }
 
 func wireUnmarshalwireTelemetry(data []byte, v *wireTelemetry) error {
-	r := new(wire.Reader)
-	r.Reset(data)
+	var in []byte
+	var at int
 	var word, code uint64
-	if !r.Has(352) {
+	if len(data)-at < 44 {
 		goto refuse
 	}
-	word = r.Take(56)
-	code = word
-	word = r.Take(56)
-	code |= word << 56 & 0xffffffffffffffff
-	v.Session = code
-	v.Frame = uint32(word >> 8 & 0xffffffff)
-	code = word >> 40
-	word = r.Take(56)
-	code |= word << 16 & 0xffffffffffffffff
-	v.Latency = math.Float64frombits(code)
-	code = word >> 48
-	word = r.Take(56)
-	code |= word << 8 & 0xffffffffffffffff
-	v.Jitter = math.Float64frombits(code)
-	word = r.Take(56)
-	code = word
-	word = r.Take(56)
-	code |= word << 56 & 0xffffffffffffffff
-	v.Loss = math.Float64frombits(code)
-	v.CPU = math.Float32frombits(uint32(word >> 8 & 0xffffffff))
-	code = word >> 40
-	word = r.Take(16)
-	code |= word << 16 & 0xffffffff
-	v.GPU = math.Float32frombits(uint32(code))
-	if code = r.Varint(); code > 4294967295 {
+	in = data[at : at+44 : at+44]
+	word = binary.LittleEndian.Uint64(in[0:])
+	v.Session = word
+	word = binary.LittleEndian.Uint64(in[8:])
+	v.Frame = uint32(word & 0xffffffff)
+	word = binary.LittleEndian.Uint64(in[12:])
+	v.Latency = math.Float64frombits(word)
+	word = binary.LittleEndian.Uint64(in[20:])
+	v.Jitter = math.Float64frombits(word)
+	word = binary.LittleEndian.Uint64(in[28:])
+	v.Loss = math.Float64frombits(word)
+	word = binary.LittleEndian.Uint64(in[36:])
+	v.CPU = math.Float32frombits(uint32(word & 0xffffffff))
+	v.GPU = math.Float32frombits(uint32(word >> 32))
+	at += 44
+	if code, at = wirepack.Varint(data, at, 0); at < 0 {
+		goto refuse
+	}
+	if code > 4294967295 {
 		goto refuse
 	}
 	v.Sent = int32(uint64(wirepack.Unzigzag(code)))
-	if code = r.Varint(); code > 4294967295 {
+	if code, at = wirepack.Varint(data, at, 0); at < 0 {
+		goto refuse
+	}
+	if code > 4294967295 {
 		goto refuse
 	}
 	v.Received = int32(uint64(wirepack.Unzigzag(code)))
-	if code = r.Varint(); code > 4294967295 {
+	if code, at = wirepack.Varint(data, at, 0); at < 0 {
+		goto refuse
+	}
+	if code > 4294967295 {
 		goto refuse
 	}
 	v.Rollback = int32(uint64(wirepack.Unzigzag(code)))
-	if !r.Has(1) {
+	if len(data)-at != 1 || data[len(data)-1]>>1 != 0 {
 		goto refuse
 	}
-	word = r.Take(1)
+	in = data[at : at+1 : at+1]
+	word = uint64(in[0])
 	v.Relayed = word != 0
-	if r.Finish() != nil {
-		goto refuse
-	}
 	return nil
 refuse:
 	return wire.UnmarshalError(data, v)
@@ -1863,15 +2114,18 @@ func wireReadwireTelemetry(r *wire.Reader, v *wireTelemetry) bool {
 	word = r.Take(16)
 	code |= word << 16 & 0xffffffff
 	v.GPU = math.Float32frombits(uint32(code))
-	if code = r.Varint(); code > 4294967295 {
+	code = r.Varint()
+	if code > 4294967295 {
 		return false
 	}
 	v.Sent = int32(uint64(wirepack.Unzigzag(code)))
-	if code = r.Varint(); code > 4294967295 {
+	code = r.Varint()
+	if code > 4294967295 {
 		return false
 	}
 	v.Received = int32(uint64(wirepack.Unzigzag(code)))
-	if code = r.Varint(); code > 4294967295 {
+	code = r.Varint()
+	if code > 4294967295 {
 		return false
 	}
 	v.Rollback = int32(uint64(wirepack.Unzigzag(code)))
@@ -1888,35 +2142,41 @@ func (*wireSaveGame) WireCode() *wire.Code {
 	return wire.NewCode(0x9661dfdb2ab3f9d5, wireAppendwireSaveGame, wireUnmarshalwireSaveGame, wireWritewireSaveGame, wireReadwireSaveGame)
 }
 
-func wireAppendwireSaveGame(dst []byte, v *wireSaveGame) ([]byte, error) {
+func wireAppendwireSaveGame(out []byte, v *wireSaveGame) ([]byte, error) {
 	w := new(wire.Writer)
-	out, pending, used := dst, uint64(0), uint(0)
-	var code, word uint64
+	start := len(out)
+	var to []byte
+	var used uint
+	var code, word, pending uint64
 	if code = uint64(len(v.Hero)); code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Hero))
+	out, _ = wirepack.AppendVarint(out, 0, 0, code)
+	out, _ = wirepack.AppendBytes(out, 0, 0, []byte(v.Hero))
+	if !wirepack.Fits(out, 8) {
+		out = wirepack.Grow(out, 8)
+	}
+	out, to = wirepack.Extend(out, 8)
 	word = v.Seed
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	binary.LittleEndian.PutUint64(to[0:], word)
 	if code = uint64(len(v.Quests)); code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
-	for i1, list1 := 0, v.Quests[:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		if code = uint64(len(e1.Title)); code > 67108864 {
+	out, _ = wirepack.AppendVarint(out, 0, 0, code)
+	pending, used = 0, 0
+	for list1 := v.Quests[:]; len(list1) >= 1; list1 = list1[1:] {
+		if code = uint64(len(list1[0].Title)); code > 67108864 {
 			goto refuse
 		}
 		out, pending, used = wirepack.PutVarint(out, pending, used, code)
-		out, pending, used = wirepack.PutBytes(out, pending, used, []byte(e1.Title))
-		word = wirepack.Bit(e1.Done)
+		out, pending, used = wirepack.PutBytes(out, pending, used, []byte(list1[0].Title))
+		word = wirepack.Bit(list1[0].Done)
 		out, pending, used = wirepack.Put(out, pending, used, word, 1)
-		if code = uint64(len(e1.Steps)); code > 67108864 {
+		if code = uint64(len(list1[0].Steps)); code > 67108864 {
 			goto refuse
 		}
 		out, pending, used = wirepack.PutVarint(out, pending, used, code)
-		for list2 := e1.Steps[:]; len(list2) >= 4; list2 = list2[4:] {
+		for list2 := list1[0].Steps[:]; len(list2) >= 4; list2 = list2[4:] {
 			if code = uint64(uint32(list2[0])); code > 5000 {
 				goto refuse
 			}
@@ -1935,9 +2195,8 @@ func wireAppendwireSaveGame(dst []byte, v *wireSaveGame) ([]byte, error) {
 			word |= code << 39
 			out, pending, used = wirepack.Put(out, pending, used, word, 52)
 		}
-		for i2, list2 := 0, e1.Steps[len(e1.Steps)/4*4:]; i2 < len(list2); i2++ {
-			e2 := &list2[i2]
-			if code = uint64(uint32((*e2))); code > 5000 {
+		for list2 := list1[0].Steps[len(list1[0].Steps)/4*4:]; len(list2) >= 1; list2 = list2[1:] {
+			if code = uint64(uint32(list2[0])); code > 5000 {
 				goto refuse
 			}
 			word = code
@@ -1949,45 +2208,67 @@ func wireAppendwireSaveGame(dst []byte, v *wireSaveGame) ([]byte, error) {
 		goto refuse
 	}
 	out, pending, used = w.Suspend()
-	return wirepack.Flush(out, pending, used), nil
+	out = wirepack.Flush(out, pending, used)
+	return out, nil
 refuse:
-	return dst, wire.AppendError(v)
+	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
-	r := new(wire.Reader)
-	r.Reset(data)
+	var r *wire.Reader
+	var in []byte
+	var at int
 	var code, word uint64
-	code = r.Varint()
-	v.Hero = r.Retext(v.Hero, code)
-	if !r.Has(64) {
+	if code, at = wirepack.Varint(data, at, 0); at < 0 {
 		goto refuse
 	}
-	word = r.Take(56)
-	code = word
-	word = r.Take(8)
-	code |= word << 56 & 0xffffffffffffffff
-	v.Seed = code
-	code = r.Varint()
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data[at:], code*8) {
+		goto refuse
+	}
+	v.Hero = wirepack.Text(v.Hero, data[at:], 0, int(code))
+	at += len(v.Hero)
+	if len(data)-at < 8 {
+		goto refuse
+	}
+	in = data[at : at+8 : at+8]
+	word = binary.LittleEndian.Uint64(in[0:])
+	v.Seed = word
+	at += 8
+	if code, at = wirepack.Varint(data, at, 0); at < 0 {
+		goto refuse
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	r = new(wire.Reader)
+	r.ResetAt(data, at, 0)
 	if !r.Claim(code, 17) {
 		goto refuse
 	}
 	v.Quests = wirepack.Resize(v.Quests, int(code))
-	for i1, list1 := 0, v.Quests[:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
+	for list1 := v.Quests[:]; len(list1) >= 1; list1 = list1[1:] {
 		code = r.Varint()
-		e1.Title = r.Retext(e1.Title, code)
+		if code > 67108864 {
+			goto refuse
+		}
+		list1[0].Title = r.Retext(list1[0].Title, code)
 		if !r.Has(1) {
 			goto refuse
 		}
 		word = r.Take(1)
-		e1.Done = word != 0
+		list1[0].Done = word != 0
 		code = r.Varint()
+		if code > 67108864 {
+			goto refuse
+		}
 		if !r.Claim(code, 13) {
 			goto refuse
 		}
-		e1.Steps = wirepack.Resize(e1.Steps, int(code))
-		for list2 := e1.Steps[:]; len(list2) >= 4; list2 = list2[4:] {
+		list1[0].Steps = wirepack.Resize(list1[0].Steps, int(code))
+		for list2 := list1[0].Steps[:]; len(list2) >= 4; list2 = list2[4:] {
 			word = r.Take(52)
 			if code = word & 0x1fff; code > 5000 {
 				goto refuse
@@ -2006,13 +2287,12 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 			}
 			list2[3] = int32(code)
 		}
-		for i2, list2 := 0, e1.Steps[len(e1.Steps)/4*4:]; i2 < len(list2); i2++ {
-			e2 := &list2[i2]
+		for list2 := list1[0].Steps[len(list1[0].Steps)/4*4:]; len(list2) >= 1; list2 = list2[1:] {
 			word = r.Take(13)
 			if code = word; code > 5000 {
 				goto refuse
 			}
-			(*e2) = int32(code)
+			list2[0] = int32(code)
 		}
 	}
 	if wire.Read(r, &v.Counters, "") != nil {
@@ -2040,20 +2320,19 @@ func wireWritewireSaveGame(w *wire.Writer, v *wireSaveGame) bool {
 		return false
 	}
 	out, pending, used = wirepack.PutVarint(out, pending, used, code)
-	for i1, list1 := 0, v.Quests[:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		if code = uint64(len(e1.Title)); code > 67108864 {
+	for list1 := v.Quests[:]; len(list1) >= 1; list1 = list1[1:] {
+		if code = uint64(len(list1[0].Title)); code > 67108864 {
 			return false
 		}
 		out, pending, used = wirepack.PutVarint(out, pending, used, code)
-		out, pending, used = wirepack.PutBytes(out, pending, used, []byte(e1.Title))
-		word = wirepack.Bit(e1.Done)
+		out, pending, used = wirepack.PutBytes(out, pending, used, []byte(list1[0].Title))
+		word = wirepack.Bit(list1[0].Done)
 		out, pending, used = wirepack.Put(out, pending, used, word, 1)
-		if code = uint64(len(e1.Steps)); code > 67108864 {
+		if code = uint64(len(list1[0].Steps)); code > 67108864 {
 			return false
 		}
 		out, pending, used = wirepack.PutVarint(out, pending, used, code)
-		for list2 := e1.Steps[:]; len(list2) >= 4; list2 = list2[4:] {
+		for list2 := list1[0].Steps[:]; len(list2) >= 4; list2 = list2[4:] {
 			if code = uint64(uint32(list2[0])); code > 5000 {
 				return false
 			}
@@ -2072,9 +2351,8 @@ func wireWritewireSaveGame(w *wire.Writer, v *wireSaveGame) bool {
 			word |= code << 39
 			out, pending, used = wirepack.Put(out, pending, used, word, 52)
 		}
-		for i2, list2 := 0, e1.Steps[len(e1.Steps)/4*4:]; i2 < len(list2); i2++ {
-			e2 := &list2[i2]
-			if code = uint64(uint32((*e2))); code > 5000 {
+		for list2 := list1[0].Steps[len(list1[0].Steps)/4*4:]; len(list2) >= 1; list2 = list2[1:] {
+			if code = uint64(uint32(list2[0])); code > 5000 {
 				return false
 			}
 			word = code
@@ -2093,6 +2371,9 @@ func wireWritewireSaveGame(w *wire.Writer, v *wireSaveGame) bool {
 func wireReadwireSaveGame(r *wire.Reader, v *wireSaveGame) bool {
 	var code, word uint64
 	code = r.Varint()
+	if code > 67108864 {
+		return false
+	}
 	v.Hero = r.Retext(v.Hero, code)
 	if !r.Has(64) {
 		return false
@@ -2103,25 +2384,33 @@ func wireReadwireSaveGame(r *wire.Reader, v *wireSaveGame) bool {
 	code |= word << 56 & 0xffffffffffffffff
 	v.Seed = code
 	code = r.Varint()
+	if code > 67108864 {
+		return false
+	}
 	if !r.Claim(code, 17) {
 		return false
 	}
 	v.Quests = wirepack.Resize(v.Quests, int(code))
-	for i1, list1 := 0, v.Quests[:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
+	for list1 := v.Quests[:]; len(list1) >= 1; list1 = list1[1:] {
 		code = r.Varint()
-		e1.Title = r.Retext(e1.Title, code)
+		if code > 67108864 {
+			return false
+		}
+		list1[0].Title = r.Retext(list1[0].Title, code)
 		if !r.Has(1) {
 			return false
 		}
 		word = r.Take(1)
-		e1.Done = word != 0
+		list1[0].Done = word != 0
 		code = r.Varint()
+		if code > 67108864 {
+			return false
+		}
 		if !r.Claim(code, 13) {
 			return false
 		}
-		e1.Steps = wirepack.Resize(e1.Steps, int(code))
-		for list2 := e1.Steps[:]; len(list2) >= 4; list2 = list2[4:] {
+		list1[0].Steps = wirepack.Resize(list1[0].Steps, int(code))
+		for list2 := list1[0].Steps[:]; len(list2) >= 4; list2 = list2[4:] {
 			word = r.Take(52)
 			if code = word & 0x1fff; code > 5000 {
 				return false
@@ -2140,13 +2429,12 @@ func wireReadwireSaveGame(r *wire.Reader, v *wireSaveGame) bool {
 			}
 			list2[3] = int32(code)
 		}
-		for i2, list2 := 0, e1.Steps[len(e1.Steps)/4*4:]; i2 < len(list2); i2++ {
-			e2 := &list2[i2]
+		for list2 := list1[0].Steps[len(list1[0].Steps)/4*4:]; len(list2) >= 1; list2 = list2[1:] {
 			word = r.Take(13)
 			if code = word; code > 5000 {
 				return false
 			}
-			(*e2) = int32(code)
+			list2[0] = int32(code)
 		}
 	}
 	if wire.Read(r, &v.Counters, "") != nil {
@@ -2160,14 +2448,19 @@ func (*wireHeights) WireCode() *wire.Code {
 	return wire.NewCode(0x4ad4804ba22e9e9d, wireAppendwireHeights, wireUnmarshalwireHeights, wireWritewireHeights, wireReadwireHeights)
 }
 
-func wireAppendwireHeights(dst []byte, v *wireHeights) ([]byte, error) {
-	out, pending, used := dst, uint64(0), uint(0)
-	var code, word uint64
+func wireAppendwireHeights(out []byte, v *wireHeights) ([]byte, error) {
+	start := len(out)
+	var to []byte
+	var code, word, pending uint64
 	if code = uint64(len(v.Cells)); code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	out, _ = wirepack.AppendVarint(out, 0, 0, code)
+	if !wirepack.Fits(out, len(v.Cells)/4*5) {
+		out = wirepack.Grow(out, len(v.Cells)/4*5)
+	}
 	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
+		out, to = wirepack.Extend(out, 5)
 		if code = uint64(uint32(list1[0]) + 500); code > 1000 {
 			goto refuse
 		}
@@ -2184,58 +2477,137 @@ func wireAppendwireHeights(dst []byte, v *wireHeights) ([]byte, error) {
 			goto refuse
 		}
 		word |= code << 30
-		out, pending, used = wirepack.Put(out, pending, used, word, 40)
+		binary.LittleEndian.PutUint32(to[0:], uint32(word))
+		to[4] = byte(word >> 32)
 	}
-	for i1, list1 := 0, v.Cells[len(v.Cells)/4*4:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		if code = uint64(uint32((*e1)) + 500); code > 1000 {
+	if list := v.Cells[len(v.Cells)/4*4:]; len(list) > 0 {
+		if !wirepack.Fits(out, 1) {
+			out = wirepack.Grow(out, 1)
+		}
+		out, to = wirepack.Extend(out, 1)
+		if code = uint64(uint32(list[0]) + 500); code > 1000 {
 			goto refuse
 		}
 		word = code
-		out, pending, used = wirepack.Put(out, pending, used, word, 10)
+		to[0] = byte(word)
+		pending = word >> 8
+		if len(list) == 1 {
+			if !wirepack.Fits(out, 1) {
+				out = wirepack.Grow(out, 1)
+			}
+			out, to = wirepack.Extend(out, 1)
+			word = pending
+			to[0] = byte(word)
+			return out, nil
+		}
+		if !wirepack.Fits(out, 1) {
+			out = wirepack.Grow(out, 1)
+		}
+		out, to = wirepack.Extend(out, 1)
+		word = pending
+		if code = uint64(uint32(list[1]) + 500); code > 1000 {
+			goto refuse
+		}
+		word |= code << 2
+		to[0] = byte(word)
+		pending = word >> 8
+		if len(list) == 2 {
+			if !wirepack.Fits(out, 1) {
+				out = wirepack.Grow(out, 1)
+			}
+			out, to = wirepack.Extend(out, 1)
+			word = pending
+			to[0] = byte(word)
+			return out, nil
+		}
+		if !wirepack.Fits(out, 2) {
+			out = wirepack.Grow(out, 2)
+		}
+		out, to = wirepack.Extend(out, 2)
+		word = pending
+		if code = uint64(uint32(list[2]) + 500); code > 1000 {
+			goto refuse
+		}
+		word |= code << 4
+		binary.LittleEndian.PutUint16(to[0:], uint16(word))
+		return out, nil
 	}
-	return wirepack.Flush(out, pending, used), nil
+	return out, nil
 refuse:
-	return dst, wire.AppendError(v)
+	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalwireHeights(data []byte, v *wireHeights) error {
-	r := new(wire.Reader)
-	r.Reset(data)
+	var in []byte
+	var at int
 	var code, word uint64
-	code = r.Varint()
-	if !r.Claim(code, 10) {
+	if code, at = wirepack.Varint(data, at, 0); at < 0 {
+		goto refuse
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data[at:], code*10) {
 		goto refuse
 	}
 	v.Cells = wirepack.Resize(v.Cells, int(code))
 	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
-		word = r.Take(40)
+		in = data[at : at+5 : at+5]
+		word = uint64(binary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32
+		if wirepack.AnyAboveTop(word, 0x5c1705c17, 0x10040100400) {
+			goto refuse
+		}
+		list1[0] = int32(word&0x3ff - 500)
+		list1[1] = int32(word>>10&0x3ff - 500)
+		list1[2] = int32(word>>20&0x3ff - 500)
+		list1[3] = int32(word>>30 - 500)
+		at += 5
+	}
+	if list := v.Cells[len(v.Cells)/4*4:]; len(list) > 0 {
+		if len(data)-at < 2 {
+			goto refuse
+		}
+		in = data[at : at+2 : at+2]
+		word = uint64(binary.LittleEndian.Uint16(in[0:]))
 		if code = word & 0x3ff; code > 1000 {
 			goto refuse
 		}
-		list1[0] = int32(code - 500)
-		if code = word >> 10 & 0x3ff; code > 1000 {
+		list[0] = int32(code - 500)
+		at += 1
+		if len(list) == 1 {
+			if len(data)-at != 1 || data[len(data)-1]>>2 != 0 {
+				goto refuse
+			}
+			return nil
+		}
+		if len(data)-at < 2 {
 			goto refuse
 		}
-		list1[1] = int32(code - 500)
-		if code = word >> 20 & 0x3ff; code > 1000 {
+		in = data[at : at+2 : at+2]
+		word = uint64(binary.LittleEndian.Uint16(in[0:]))
+		if code = word >> 2 & 0x3ff; code > 1000 {
 			goto refuse
 		}
-		list1[2] = int32(code - 500)
-		if code = word >> 30; code > 1000 {
+		list[1] = int32(code - 500)
+		at += 1
+		if len(list) == 2 {
+			if len(data)-at != 1 || data[len(data)-1]>>4 != 0 {
+				goto refuse
+			}
+			return nil
+		}
+		if len(data)-at != 2 || data[len(data)-1]>>6 != 0 {
 			goto refuse
 		}
-		list1[3] = int32(code - 500)
+		in = data[at : at+2 : at+2]
+		word = uint64(binary.LittleEndian.Uint16(in[0:]))
+		if code = word >> 4; code > 1000 {
+			goto refuse
+		}
+		list[2] = int32(code - 500)
+		return nil
 	}
-	for i1, list1 := 0, v.Cells[len(v.Cells)/4*4:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		word = r.Take(10)
-		if code = word; code > 1000 {
-			goto refuse
-		}
-		(*e1) = int32(code - 500)
-	}
-	if r.Finish() != nil {
+	if len(data)-at != 0 {
 		goto refuse
 	}
 	return nil
@@ -2269,9 +2641,8 @@ func wireWritewireHeights(w *wire.Writer, v *wireHeights) bool {
 		word |= code << 30
 		out, pending, used = wirepack.Put(out, pending, used, word, 40)
 	}
-	for i1, list1 := 0, v.Cells[len(v.Cells)/4*4:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
-		if code = uint64(uint32((*e1)) + 500); code > 1000 {
+	for list1 := v.Cells[len(v.Cells)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
+		if code = uint64(uint32(list1[0]) + 500); code > 1000 {
 			return false
 		}
 		word = code
@@ -2284,6 +2655,9 @@ func wireWritewireHeights(w *wire.Writer, v *wireHeights) bool {
 func wireReadwireHeights(r *wire.Reader, v *wireHeights) bool {
 	var code, word uint64
 	code = r.Varint()
+	if code > 67108864 {
+		return false
+	}
 	if !r.Claim(code, 10) {
 		return false
 	}
@@ -2307,13 +2681,12 @@ func wireReadwireHeights(r *wire.Reader, v *wireHeights) bool {
 		}
 		list1[3] = int32(code - 500)
 	}
-	for i1, list1 := 0, v.Cells[len(v.Cells)/4*4:]; i1 < len(list1); i1++ {
-		e1 := &list1[i1]
+	for list1 := v.Cells[len(v.Cells)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		word = r.Take(10)
 		if code = word; code > 1000 {
 			return false
 		}
-		(*e1) = int32(code - 500)
+		list1[0] = int32(code - 500)
 	}
 	return true
 }
@@ -2323,41 +2696,57 @@ func (*wireUpload) WireCode() *wire.Code {
 	return wire.NewCode(0xda08d55591dada0c, wireAppendwireUpload, wireUnmarshalwireUpload, wireWritewireUpload, wireReadwireUpload)
 }
 
-func wireAppendwireUpload(dst []byte, v *wireUpload) ([]byte, error) {
-	out, pending, used := dst, uint64(0), uint(0)
-	var word, code uint64
+func wireAppendwireUpload(out []byte, v *wireUpload) ([]byte, error) {
+	start := len(out)
+	var to []byte
+	var word, code, pending uint64
+	if !wirepack.Fits(out, 5) {
+		return wireAppendwireUpload(wirepack.Grow(out, 5), v)
+	}
+	out, to = wirepack.Extend(out, 5)
 	word = wirepack.Bit(v.Last)
 	word |= uint64(v.Index) << 1
 	if code = uint64(len(v.Data)); code > 2000 {
 		goto refuse
 	}
 	word |= code << 33
-	out, pending, used = wirepack.Put(out, pending, used, word, 44)
-	out, pending, used = wirepack.PutBytes(out, pending, used, v.Data[:])
-	return wirepack.Flush(out, pending, used), nil
+	binary.LittleEndian.PutUint32(to[0:], uint32(word))
+	to[4] = byte(word >> 32)
+	pending = word >> 40
+	out, pending = wirepack.AppendBytes(out, pending, 4, v.Data[:])
+	if !wirepack.Fits(out, 1) {
+		out = wirepack.Grow(out, 1)
+	}
+	out, to = wirepack.Extend(out, 1)
+	word = pending
+	to[0] = byte(word)
+	return out, nil
 refuse:
-	return dst, wire.AppendError(v)
+	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalwireUpload(data []byte, v *wireUpload) error {
-	r := new(wire.Reader)
-	r.Reset(data)
+	var in []byte
+	var at int
 	var word, code uint64
-	if !r.Has(44) {
+	if len(data)-at < 6 {
 		goto refuse
 	}
-	word = r.Take(44)
+	in = data[at : at+6 : at+6]
+	word = uint64(binary.LittleEndian.Uint32(in[0:])) | uint64(binary.LittleEndian.Uint16(in[4:]))<<32
 	v.Last = word&0x1 != 0
 	v.Index = uint32(word >> 1 & 0xffffffff)
-	if code = word >> 33; code > 2000 {
+	if code = word >> 33 & 0x7ff; code > 2000 {
 		goto refuse
 	}
-	if !r.Claim(code, 8) {
+	at += 5
+	if !wirepack.Holds(data[at:], code*8+4) {
 		goto refuse
 	}
 	v.Data = wirepack.Resize(v.Data, int(code))
-	r.Raw(v.Data[:])
-	if r.Finish() != nil {
+	wirepack.Bytes(v.Data[:], data[at:], 4)
+	at += len(v.Data)
+	if len(data)-at != 1 || data[len(data)-1]>>4 != 0 {
 		goto refuse
 	}
 	return nil

@@ -1,20 +1,13 @@
 package gen
 
 import (
+	"cmp"
 	"fmt"
-	"reflect"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/instep-netcode/instep/wire/internal/schema"
-)
-
-type form uint8
-
-const (
-	encoding form = 1 << iota
-	decoding
-	direct // to or from bytes at known offsets, not through a Writer or Reader
 )
 
 // unrolledElements is the length up to which a small array is written out, not looped over.
@@ -27,17 +20,17 @@ const wordBits = 56
 // variable size comes, so that they can share words.
 type function struct {
 	*unit
-	form       form
-	refuse     string // the statement for a value or code that is out of range
+	encodes    bool
+	whole      bool // it is for a whole message, not a part of one
+	direct     bool // see direct.go
+	phase      int  // in the direct form, the bit of a byte at which the run starts
 	body       strings.Builder
 	run        []item
 	locals     []string
-	written    int // bytes, in the direct form
 	depth      int
 	usesWriter bool
 	refuses    bool
-	measured   bool // the data is known to hold what is being read
-	straight   bool // it is one run
+	measured   bool // there is known to be room for what is being read or written
 }
 
 // An item is a field in a run. When encoding, prepare emits any checks and returns the code.
@@ -46,6 +39,11 @@ type item struct {
 	bits    int
 	prepare func() string
 	accept  func(code string)
+
+	// For a leaf; see checks.go.
+	top         uint64
+	acceptValid func(code string) // accept for a code that is known to be at most top
+	smallByte   string            // the code, if isSmallByte
 }
 
 // A place is a Go expression for a value.
@@ -53,6 +51,7 @@ type place struct {
 	value   string
 	pointer string // to the value, if that is the shorter way to its fields
 	parent  *place // the struct that it is a field of
+	last    bool   // nothing is left to do after it
 }
 
 func pointee(pointer string) place { return place{value: "(*" + pointer + ")", pointer: pointer} }
@@ -69,10 +68,13 @@ func (p place) field(path string) place {
 	return place{value: p.value + "." + path, parent: &p}
 }
 
-func (u *unit) function(form form, refuse string) *function {
-	fn := &function{unit: u, form: form, refuse: refuse, straight: true}
-	fn.value(u.root, pointee("v"))
-	fn.flush()
+// emit writes the body of a function of which only encodes and whole are set.
+func (u *unit) emit(fn *function) *function {
+	fn.unit, fn.direct = u, fn.whole
+	root := pointee("v")
+	root.last = true
+	fn.value(u.root, root)
+	fn.emitRun(true)
 	return fn
 }
 
@@ -80,10 +82,17 @@ func (fn *function) line(format string, args ...any) { fmt.Fprintf(&fn.body, for
 
 func (fn *function) refuseIf(format string, args ...any) {
 	fn.refuses = true
-	fn.line("if %s {\n%s\n}", fmt.Sprintf(format, args...), fn.refuse)
+	refuse := "return false"
+	if fn.whole {
+		refuse = "goto refuse"
+	}
+	fn.line("if %s {\n%s\n}", fmt.Sprintf(format, args...), refuse)
 }
 
-// local returns the name of a uint64 variable, which the function will declare.
+// localTypes has the variables that are not uint64.
+var localTypes = map[string]string{"at": "int", "used": "uint", "in": "[]byte", "to": "[]byte", "r": "*wire.Reader"}
+
+// local returns the name of a variable, which the function will declare.
 func (fn *function) local(name string) string {
 	if !slices.Contains(fn.locals, name) {
 		fn.locals = append(fn.locals, name)
@@ -91,11 +100,16 @@ func (fn *function) local(name string) string {
 	return name
 }
 
-func (fn *function) declarations() string {
-	if len(fn.locals) == 0 {
-		return ""
+func (fn *function) declarations() (text string) {
+	byType := map[string][]string{}
+	for _, name := range fn.locals {
+		typ := cmp.Or(localTypes[name], "uint64")
+		byType[typ] = append(byType[typ], name)
 	}
-	return "var " + strings.Join(fn.locals, ", ") + " uint64\n"
+	for _, typ := range slices.Sorted(maps.Keys(byType)) {
+		text += fmt.Sprintf("var %s %s\n", strings.Join(byType[typ], ", "), typ)
+	}
+	return text
 }
 
 // writerState is the variables that hold the state of a Writer while encoding.
@@ -113,34 +127,29 @@ func (fn *function) refuseIfWriter(format string, args ...any) {
 	fn.line("%s = w.Suspend()", writerState)
 }
 
-func (fn *function) encodes() bool { return fn.form&encoding != 0 }
-
-// interrupt ends the run, before something that is not part of one.
-func (fn *function) interrupt() {
-	fn.flush()
-	fn.straight = false
-}
-
 func (fn *function) value(n *schema.Node, at place) {
 	if fn.delegates(n) {
-		if fn.interrupt(); fn.encodes() {
+		if fn.leaveDirect(); fn.encodes {
 			fn.refuseIfWriter("wire.Write(w, &%s, %q) != nil", at.value, n.Tag)
 		} else {
 			fn.refuseIf("wire.Read(r, &%s, %q) != nil", at.value, n.Tag)
 		}
 		return
 	}
+	at.last = at.last && !n.Hooked
 	switch n.Kind {
 	case schema.Struct:
-		for _, f := range n.Fields {
-			fn.value(f.Node, at.field(f.Name))
+		for i, f := range n.Fields {
+			field := at.field(f.Name)
+			field.last = at.last && i == len(n.Fields)-1
+			fn.value(f.Node, field)
 		}
 	case schema.Varint:
-		fn.interrupt()
-		if fn.encodes() {
-			fn.put("PutVarint", "%s", fn.code(n, at))
+		if fn.flush(); fn.encodes {
+			fn.writeVarint(fn.code(n, at))
 		} else {
-			fn.store(n, at, "r.Varint()", 64)
+			fn.readVarint()
+			fn.store(n, at, "code", 64)
 		}
 	case schema.String:
 		fn.text(n, at)
@@ -151,15 +160,20 @@ func (fn *function) value(n *schema.Node, at place) {
 	case schema.Pointer:
 		fn.pointer(n, at)
 	default:
-		fn.run = append(fn.run, item{
+		it := item{
 			bits:    n.Bits,
 			prepare: func() string { return fn.checkedCode(n, at) },
 			accept:  func(code string) { fn.store(n, at, code, n.Bits) },
-		})
+		}
+		it.top, it.acceptValid = n.Top, func(code string) { fn.storeValid(n, at, code) }
+		if isSmallByte(n) {
+			it.smallByte = convert("uint64", n, at)
+		}
+		fn.run = append(fn.run, it)
 	}
-	if n.Hooked && !fn.encodes() {
+	if n.Hooked && !fn.encodes {
 		fn.run = append(fn.run, item{accept: func(string) {
-			if fn.form&direct == 0 {
+			if !fn.direct {
 				fn.refuseIf("r.Err() != nil")
 			}
 			fn.refuseIf("%s.AfterDecode() != nil", at.value)
@@ -167,116 +181,33 @@ func (fn *function) value(n *schema.Node, at place) {
 	}
 }
 
-// length handles the length of a string or slice. When decoding, it returns an expression for it.
-func (fn *function) length(n *schema.Node, at place) string {
-	defer fn.interrupt()
-	form, count := n.Len, fmt.Sprintf("uint64(len(%s))", at.value)
-	switch {
-	case form.Exact:
-		if fn.encodes() {
-			fn.refuseIf("len(%s) != %d", at.value, form.Max)
-		}
-		return fmt.Sprint(form.Max)
-	case form.Varint && fn.encodes():
-		fn.flush()
-		fn.put("PutVarint", "%s", fn.bounded(count, uint64(form.Max)))
-	case form.Varint:
-		fn.flush()
-		fn.line("%s = r.Varint()", fn.local("code"))
-	default:
-		fn.run = append(fn.run, item{
-			bits:    form.Bits,
-			prepare: func() string { return fn.bounded(count, uint64(form.Max)) },
-			accept:  func(code string) { fn.bounded(code, uint64(form.Max)) },
-		})
-	}
-	return "code"
-}
-
-func (fn *function) text(n *schema.Node, at place) {
-	count, ascii, text := fn.length(n, at), !n.Elem.IsByte(), convert("string", n, at)
-	switch {
-	case fn.encodes() && ascii:
-		fn.refuseIfWriter("!w.ASCII(%s)", text)
-	case fn.encodes():
-		fn.put("PutBytes", "[]byte(%s)", at.value) // which the compiler does not copy
-	case ascii:
-		fn.assign(n, at, fmt.Sprintf("r.ASCII(%s)", count), "string")
-	default:
-		fn.assign(n, at, fmt.Sprintf("r.Retext(%s, %s)", text, count), "string")
-	}
-}
-
-func (fn *function) array(n *schema.Node, at place) {
-	if n.Len.Max <= unrolledElements && n.Elem.Fixed && n.Elem.MinBits <= 128 || n.Elem.IsLeaf() && n.MinBits <= 128 && n.Len.Max <= 16 {
-		for i := range n.Len.Max {
-			fn.value(n.Elem, at.field(fmt.Sprintf("[%d]", i)))
-		}
-		return
-	}
-	if fn.interrupt(); !fn.encodes() && !fn.measured {
-		fn.refuseIf("!r.Has(%d)", int64(n.Len.Max)*int64(n.Elem.MinBits))
-	}
-	fn.elements(n, at)
-}
-
-func (fn *function) slice(n *schema.Node, at place) {
-	count := fn.length(n, at)
-	if !fn.encodes() {
-		if n.Len.Exact {
-			fn.refuseIf("!r.Has(%d)", int64(n.Len.Max)*int64(n.Elem.MinBits))
-		} else {
-			fn.refuseIf("!r.Claim(code, %d)", n.Elem.MinBits)
-			count = "int(code)"
-		}
-		fn.line("%[1]s = %[2]s.Resize(%[1]s, %[3]s)", at.value, fn.use("pack"), count)
-	}
-	fn.elements(n, at)
-}
-
-func (fn *function) elements(n *schema.Node, at place) {
-	if n.Elem.IsByte() && n.Elem.Type == reflect.TypeFor[byte]() {
-		if fn.encodes() {
-			fn.put("PutBytes", "%s[:]", at.value)
-		} else {
-			fn.line("r.Raw(%s[:])", at.value)
-		}
-		return
-	}
-	outer := fn.measured
-	fn.measured = n.Elem.Fixed
-	fn.depth++
-	index, list := fmt.Sprint("i", fn.depth), fmt.Sprint("list", fn.depth)
-	if perWord := min(wordBits/max(n.Elem.MinBits, 1), unrolledElements); n.Elem.Fixed && n.Elem.Flat && n.Elem.MinBits > 0 && perWord > 1 {
-		// Small elements share a word, and the last few are left to the loop below.
-		fn.line("for %[1]s := %[2]s[:]; len(%[1]s) >= %[3]d; %[1]s = %[1]s[%[3]d:] {", list, at.value, perWord)
-		for i := range perWord {
-			fn.value(n.Elem, place{value: fmt.Sprintf("%s[%d]", list, i)})
-		}
-		fn.flush()
-		fn.line("}\nfor %s, %s := 0, %s[len(%[3]s)/%[4]d*%[4]d:]; %[1]s < len(%[2]s); %[1]s++ {", index, list, at.value, perWord)
+func (fn *function) writeVarint(code string) {
+	if fn.direct {
+		fn.appendDirect("AppendVarint", code)
 	} else {
-		fn.line("for %s, %s := 0, %s[:]; %[1]s < len(%[2]s); %[1]s++ {", index, list, at.value)
+		fn.put("PutVarint", "%s", code)
 	}
-	element := fmt.Sprint("e", fn.depth)
-	fn.line("%s := &%s[%s]", element, list, index)
-	if n.Elem.MinBits == 0 {
-		fn.line("_ = %s", element) // it may have no fields
+}
+
+// readVarint leaves the number in code.
+func (fn *function) readVarint() {
+	if code := fn.local("code"); fn.direct {
+		fn.refuseIf("%s, %s = %s.Varint(data, at, %d); at < 0", code, fn.local("at"), fn.use("pack"), fn.phase)
+	} else {
+		fn.line("%s = r.Varint()", code)
 	}
-	fn.value(n.Elem, pointee(element))
-	fn.flush()
-	fn.line("}")
-	fn.depth--
-	fn.measured = outer
 }
 
 func (fn *function) pointer(n *schema.Node, at place) {
+	if fn.direct {
+		fn.leaveDirect()
+	}
 	fn.run = append(fn.run, item{
 		bits:    1,
 		prepare: func() string { return fmt.Sprintf("%s.Bit(%s != nil)", fn.use("pack"), at.value) },
 		accept:  func(code string) { fn.line("if %s == 0 {\n%s = nil\n} else {", code, at.value) },
 	})
-	if fn.interrupt(); fn.encodes() {
+	if fn.flush(); fn.encodes {
 		fn.line("if %s != nil {", at.value)
 	} else {
 		fn.refuseIf("!r.Claim(1, %d)", n.Elem.MinBits)

@@ -75,49 +75,41 @@ func (f *file) addType(typ reflect.Type) error {
 	f.print("func (*%[1]s) WireCode() *wire.Code {\nreturn wire.NewCode(%#016[2]x, wireAppend%[1]s, wireUnmarshal%[1]s, wireWrite%[1]s, wireRead%[1]s)\n}\n",
 		name, root.Stamp())
 
-	write, read := u.function(encoding, "return false"), u.function(decoding, "return false")
-	f.print("\nfunc wireAppend%[1]s(dst []byte, v *%[1]s) ([]byte, error) {\n", name)
-	u.appendBody(write.straight)
+	write, read := u.emit(&function{encodes: true}), u.emit(&function{})
+	f.print("\nfunc wireAppend%[1]s(out []byte, v *%[1]s) ([]byte, error) {\n", name)
+	u.appendBody()
 	f.print("}\n\nfunc wireUnmarshal%[1]s(data []byte, v *%[1]s) error {\n", name)
-	u.unmarshalBody(write.straight)
+	u.unmarshalBody()
 	f.print("}\n\nfunc wireWrite%[1]s(w *wire.Writer, v *%[1]s) bool {\n", name)
 	f.print("%s := w.Suspend()\n%s%sw.Resume(%[1]s)\nreturn true\n}\n", writerState, write.declarations(), &write.body)
 	f.print("\nfunc wireRead%[1]s(r *wire.Reader, v *%[1]s) bool {\n%[2]s%[3]sreturn true\n}\n", name, read.declarations(), &read.body)
 	return nil
 }
 
-// appendBody repeats the work of wireWrite, because here the compiler knows where the bits
-// start. If the value is one straight run, it knows where each of them goes.
-func (u *unit) appendBody(straight bool) {
-	var fn *function
-	if size := (u.root.MinBits + 7) / 8; straight && size > 0 {
-		fn = u.function(encoding|direct, "goto refuse")
-		u.print("if cap(dst)-len(dst) < %[1]d {\ndst = %[2]s.Grow(dst, %[1]d)\n}\nout := (*[%[1]d]byte)(dst[len(dst):cap(dst)])\n", size, u.use("pack"))
-		u.print("%s%sreturn dst[:len(dst)+%d], nil\n", fn.declarations(), &fn.body, size)
-	} else {
-		if fn = u.function(encoding, "goto refuse"); fn.usesWriter {
-			u.print("w := new(wire.Writer)\n")
-		}
-		u.print("%s := dst, uint64(0), uint(0)\n%s%sreturn %s.Flush(%[1]s), nil\n", writerState, fn.declarations(), &fn.body, u.use("pack"))
+// appendBody repeats the work of wireWrite, because here it is known where the bits start.
+func (u *unit) appendBody() {
+	fn := u.emit(&function{encodes: true, whole: true})
+	if !fn.direct {
+		fn.line("out = %s.Flush(%s)", u.use("pack"), writerState)
+	}
+	if fn.usesWriter {
+		u.print("w := new(wire.Writer)\n")
 	}
 	if fn.refuses {
-		u.print("refuse:\nreturn dst, wire.AppendError(v)\n")
+		u.print("start := len(out)\n")
+	}
+	u.print("%s%sreturn out, nil\n", fn.declarations(), &fn.body)
+	if fn.refuses {
+		u.print("refuse:\nreturn wire.AppendError(out[:start], v)\n")
 	}
 }
 
-func (u *unit) unmarshalBody(straight bool) {
-	if straight {
-		fn, size := u.function(decoding|direct, "goto refuse"), (u.root.MinBits+7)/8
-		check := fmt.Sprintf("len(data) != %d", size)
-		if used := u.root.MinBits % 8; used > 0 {
-			check += fmt.Sprintf(" || data[%d]>>%d != 0", size-1, used)
-		}
-		u.print("%sif %s {\ngoto refuse\n}\n%s", fn.declarations(), check, &fn.body)
-	} else {
-		fn := u.function(decoding, "goto refuse")
-		u.print("r := new(wire.Reader)\nr.Reset(data)\n%s%sif r.Finish() != nil {\ngoto refuse\n}\n", fn.declarations(), &fn.body)
+func (u *unit) unmarshalBody() {
+	fn := u.emit(&function{whole: true})
+	if !fn.direct {
+		fn.refuseIf("r.Finish() != nil")
 	}
-	u.print("return nil\nrefuse:\nreturn wire.UnmarshalError(data, v)\n")
+	u.print("%s%sreturn nil\nrefuse:\nreturn wire.UnmarshalError(data, v)\n", fn.declarations(), &fn.body)
 }
 
 // use returns the name of a package, which the file will import.

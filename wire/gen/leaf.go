@@ -60,7 +60,7 @@ func (fn *function) checkedCode(n *schema.Node, at place) string {
 	case n.Kind == schema.Grid:
 		low, high := literal(n.Grid.Low, n), literal(n.Grid.High, n)
 		if n.Size == 4 && low == "-"+high {
-			fn.refuseIf("%s.Exceeds(%s, %s)", fn.use("pack"), convert("float32", n, at), high)
+			fn.refuseIf("%s.Exceeds(&%s, %s)", fn.use("pack"), at.value, high)
 		} else {
 			fn.refuseIf("!(%[1]s >= %[2]s && %[1]s <= %[3]s)", at.value, low, high)
 		}
@@ -209,7 +209,7 @@ func (fn *function) assign(n *schema.Node, at place, value, from string) {
 // isLocalName reports whether a variable in generated code might hide a type of this name.
 func isLocalName(name string) bool {
 	switch strings.TrimRight(name, "0123456789") {
-	case "v", "w", "r", "e", "i", "code", "word", "mix", "data", "dst", "out", "pending", "used", "list":
+	case "v", "w", "r", "code", "word", "mix", "data", "out", "pending", "used", "list", "at", "in", "to", "start":
 		return true
 	}
 	return false

@@ -1,23 +1,41 @@
 package gen
 
-import (
-	"fmt"
-	"strings"
-)
+import "fmt"
 
-// flush emits the waiting run as whole words, in which a field may span two.
+// flush emits the waiting run.
 func (fn *function) flush() {
+	if len(fn.run) > 0 {
+		fn.emitRun(false)
+	}
+}
+
+func (fn *function) emitRun(last bool) {
 	run := fn.run
 	fn.run = nil
-	if fn.encodes() {
-		fn.writeRun(run)
-	} else {
+	switch {
+	case fn.direct && fn.encodes:
+		fn.writeDirect(run, last)
+	case fn.direct:
+		fn.readDirect(run, last)
+	case fn.encodes:
+		if used := fn.fillWords(run, 0, func() { fn.put("Put", "word, 64") }); used > 0 {
+			fn.put("Put", "word, %d", used)
+		}
+	default:
 		fn.readRun(run)
 	}
 }
 
-func (fn *function) writeRun(run []item) {
-	used := 0
+func bitsOf(run []item) (total int) {
+	for _, it := range run {
+		total += it.bits
+	}
+	return total
+}
+
+// fillWords adds a run to the used bits of word, in which a field may span two words.
+// It has each full word written, and returns how many bits are left over.
+func (fn *function) fillWords(run []item, used int, write func()) int {
 	for _, it := range run {
 		code := it.prepare()
 		if it.bits == 0 {
@@ -33,47 +51,20 @@ func (fn *function) writeRun(run []item) {
 			fn.line("word |= %s << %d", operand(code), used)
 		}
 		if used += it.bits; used >= 64 {
-			fn.writeWord(64)
+			write()
 			if used -= 64; used > 0 {
 				fn.line("word = code >> %d", it.bits-used)
 			}
 		}
 	}
-	if used > 0 {
-		fn.writeWord(used)
-	}
-}
-
-func (fn *function) writeWord(bits int) {
-	if fn.form&direct == 0 {
-		fn.put("Put", "word, %d", bits)
-		return
-	}
-	eachPiece(bits, func(offset, size int) {
-		piece := shifted("word", ">>", 8*offset)
-		switch size {
-		case 1:
-			fn.line("out[%d] = byte(%s)", fn.written, piece)
-		case 8:
-			fn.line("%s.LittleEndian.PutUint64(out[%d:], word)", fn.use("binary"), fn.written)
-		default:
-			fn.line("%s.LittleEndian.PutUint%d(out[%d:], uint%[2]d(%[4]s))", fn.use("binary"), 8*size, fn.written, piece)
-		}
-		fn.written += size
-	})
+	return used
 }
 
 func (fn *function) readRun(run []item) {
-	total := 0
-	for _, it := range run {
-		total += it.bits
-	}
-	size := 64
-	if fn.form&direct == 0 {
-		size = wordBits
-		if total > 0 && !fn.measured {
-			fn.refuseIf("!r.Has(%d)", total)
-		}
+	const size = wordBits
+	total := bitsOf(run)
+	if total > 0 && !fn.measured {
+		fn.refuseIf("!r.Has(%d)", total)
 	}
 	at := 0
 	for _, it := range run {
@@ -83,14 +74,14 @@ func (fn *function) readRun(run []item) {
 			continue
 		}
 		if shift == 0 {
-			fn.readWord(at, min(size, total-at))
+			fn.line("%s = r.Take(%d)", fn.local("word"), min(size, total-at))
 		}
 		code, mask := shifted("word", ">>", shift), uint64(1)<<it.bits-1
 		for got := size - shift; got < it.bits; got += size {
 			if code != "code" {
 				fn.line("%s = %s", fn.local("code"), code)
 			}
-			fn.readWord(at+got, min(size, total-at-got))
+			fn.line("word = r.Take(%d)", min(size, total-at-got))
 			fn.line("code |= word << %d & %#x", got, mask)
 			code = "code"
 		}
@@ -98,37 +89,6 @@ func (fn *function) readRun(run []item) {
 			code = fmt.Sprintf("%s & %#x", code, mask)
 		}
 		it.accept(code)
-	}
-}
-
-// readWord loads the word that starts at a bit of a run. Its bits past the run are zero.
-func (fn *function) readWord(at, bits int) {
-	if fn.form&direct == 0 {
-		fn.line("%s = r.Take(%d)", fn.local("word"), bits)
-		return
-	}
-	var pieces []string
-	eachPiece(bits, func(offset, size int) {
-		load := fmt.Sprintf("data[%d]", at/8+offset)
-		if size > 1 {
-			load = fmt.Sprintf("%s.LittleEndian.Uint%d(data[%d:])", fn.use("binary"), 8*size, at/8+offset)
-		}
-		if size < 8 {
-			load = "uint64(" + load + ")"
-		}
-		pieces = append(pieces, shifted(load, "<<", 8*offset))
-	})
-	fn.line("%s = %s", fn.local("word"), strings.Join(pieces, " | "))
-}
-
-// eachPiece cuts the bytes that hold some bits into the sizes that one instruction moves.
-func eachPiece(bits int, visit func(offset, size int)) {
-	offset := 0
-	for size := 8; size > 0; size /= 2 {
-		if (bits+7)/8&size != 0 {
-			visit(offset, size)
-			offset += size
-		}
 	}
 }
 

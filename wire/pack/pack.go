@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/x448/float16"
+
+	"github.com/instep-netcode/instep/wire/internal/mem"
 )
 
 // Bit returns 1 for true.
@@ -46,8 +48,21 @@ func Ensure[P ~*E, E any](p P) P {
 	return p
 }
 
-// Exceeds reports whether v is NaN or outside -limit..limit, by one integer comparison.
-func Exceeds(v, limit float32) bool { return math.Float32bits(v)<<1 > math.Float32bits(limit)<<1 }
+// Exceeds reports whether *v is NaN or outside -limit..limit, by one integer comparison.
+// Reading it as an integer saves a move between the two kinds of register.
+func Exceeds[F ~float32](v *F, limit float32) bool {
+	return *(*uint32)(mem.Ptr(v))<<1 > math.Float32bits(limit)<<1
+}
+
+// AnyAboveTop checks several codes in one word. In each one's place, slack has the amount by
+// which its top falls short of all ones, so adding that carries into a bit of ends only from
+// a code that is too high.
+func AnyAboveTop(word, slack, ends uint64) bool { return ((word+slack)^word^slack)&ends != 0 }
+
+// AnyByteAbove reports whether any of 8 bytes is above the same byte of tops, which is below 128.
+func AnyByteAbove(tops, bytes uint64) bool {
+	return (bytes+(0x7f7f7f7f7f7f7f7f-tops)|bytes)&0x8080808080808080 != 0
+}
 
 // Quantize returns the code of a float that is within its range. The offset includes the
 // half that rounds it.

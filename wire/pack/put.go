@@ -2,8 +2,6 @@ package pack
 
 import (
 	"encoding/binary"
-	"math/bits"
-	"slices"
 
 	"github.com/instep-netcode/instep/wire/internal/mem"
 )
@@ -39,51 +37,18 @@ func PutBytes(out []byte, pending uint64, used uint, p []byte) ([]byte, uint64, 
 	if len(p) < 8 {
 		return Put(out, pending, used, Short(p), 8*uint(len(p)))
 	}
-	whole, rest := len(p)&^7, uint(len(p)&7)
-	if whole > 32 {
-		out, pending = putLong(out, pending, used, p[:whole])
-	} else {
-		for i := 0; i < whole; i += 8 {
-			word := mem.Word(p, uint64(i))
-			out = binary.LittleEndian.AppendUint64(out, pending|word<<(used&63))
-			pending = word >> 1 >> (^used & 63)
-		}
+	if len(p) > 32 {
+		whole := used &^ 7
+		out, pending = AppendBytes(Flush(out, pending, whole), pending>>(whole&63), used&7, p)
+		return out, pending, used & 7
 	}
+	for i := 0; i+8 <= len(p); i += 8 {
+		word := mem.Word(p, uint64(i))
+		out = binary.LittleEndian.AppendUint64(out, pending|word<<(used&63))
+		pending = word >> 1 >> (^used & 63)
+	}
+	rest := uint(len(p) & 7)
 	return Put(out, pending, used, mem.Word(p, uint64(len(p)-8))>>8>>(56-8*rest), 8*rest)
-}
-
-func putLong(out []byte, pending uint64, used uint, words []byte) ([]byte, uint64) {
-	if used == 0 {
-		return append(out, words...), 0
-	}
-	start := len(out)
-	out = slices.Grow(out, len(words))[:start+len(words)]
-	return out, Shift(out[start:], words, used, pending)
-}
-
-// Shift copies the whole words of src to dst, moved up by 0 to 63 bits. It fills the gap
-// at the bottom with carry, and returns the bits pushed out at the top.
-func Shift(dst, src []byte, by uint, carry uint64) uint64 {
-	order, weight := binary.LittleEndian, uint64(1)<<(by&63) // one multiplication gives both halves
-	i, end := 0, min(len(dst), len(src))
-	for ; i+32 <= end; i += 32 {
-		to := (*[32]byte)(mem.Add(mem.Of(&dst[0]), uintptr(i)))
-		high0, low0 := bits.Mul64(mem.Word(src, uint64(i)), weight)
-		order.PutUint64(to[0:], carry|low0)
-		high1, low1 := bits.Mul64(mem.Word(src, uint64(i+8)), weight)
-		order.PutUint64(to[8:], high0|low1)
-		high2, low2 := bits.Mul64(mem.Word(src, uint64(i+16)), weight)
-		order.PutUint64(to[16:], high1|low2)
-		high3, low3 := bits.Mul64(mem.Word(src, uint64(i+24)), weight)
-		order.PutUint64(to[24:], high2|low3)
-		carry = high3
-	}
-	for ; i+8 <= end; i += 8 {
-		high, low := bits.Mul64(mem.Word(src, uint64(i)), weight)
-		order.PutUint64(dst[i:], carry|low)
-		carry = high
-	}
-	return carry
 }
 
 // Flush appends the pending bits, padded to a byte, and touches nothing beyond that.
@@ -104,11 +69,6 @@ func Flush(out []byte, pending uint64, used uint) []byte {
 	}
 	return out
 }
-
-// Grow returns a copy of out with room for n more bytes.
-//
-//go:noinline
-func Grow(out []byte, n int) []byte { return slices.Grow(out, n) }
 
 // Short reads at most 8 bytes as a little-endian number, by loads that may overlap.
 func Short(p []byte) uint64 {

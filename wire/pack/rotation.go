@@ -1,6 +1,9 @@
 package pack
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // Which component is largest cannot be predicted, so the usual paths here do not branch on it.
 
@@ -11,7 +14,7 @@ const (
 
 // A lattice is the codes of one component. Their number is odd, so that zero is one of them.
 type lattice struct {
-	middle              int64
+	middle, count       int64 // count includes one code that is not used
 	scale, offset, step float64
 }
 
@@ -19,7 +22,7 @@ var lattices = func() (all [32]lattice) {
 	for width := 2; width < len(all); width++ {
 		middle := int64(1)<<(width-1) - 1
 		scale := float64(middle) * math.Sqrt2
-		all[width] = lattice{middle, scale, float64(middle) + 0.5, 1 / scale}
+		all[width] = lattice{middle, 1 << width, scale, float64(middle) + 0.5, 1 / scale}
 	}
 	return all
 }()
@@ -27,28 +30,34 @@ var lattices = func() (all [32]lattice) {
 // Rotation packs a unit quaternion as the index of its largest component and the other
 // three, of the given width each. It returns the largest uint64 if it is not of unit length.
 func Rotation[F ~float32 | ~float64](width int, a, b, c, d F) uint64 {
-	q := [4]float64{float64(a), float64(b), float64(c), float64(d)}
-	squares := (float64(q[0]*q[0]) + float64(q[1]*q[1])) + (float64(q[2]*q[2]) + float64(q[3]*q[3]))
-	scale := lattices[width&31].scale
-	if !(squares > 1-5e-7 && squares < 1+5e-7) {
+	x, y, z, w := float64(a), float64(b), float64(c), float64(d)
+	q := [4]float64{x, y, z, w}
+	squares := (float64(x*x) + float64(y*y)) + (float64(z*z) + float64(w*w))
+	l := &lattices[width&31]
+	scale := l.scale
+	// Positive floats order as their bits do, so this is !(squares > 1-5e-7 && squares < 1+5e-7).
+	if least := math.Float64bits(1-5e-7) + 1; math.Float64bits(squares)-least >= math.Float64bits(1+5e-7)-least {
 		if !(math.Abs(squares-1) <= unitSlack) {
 			return math.MaxUint64
 		}
 		scale /= math.Sqrt(squares)
 	}
-	// Magnitudes order as their bits do. The lowest two bits make room for the index.
-	const magnitude = math.MaxInt64 &^ 3
-	m0, m1 := math.Float64bits(q[0])&magnitude|3, math.Float64bits(q[1])&magnitude|2
-	m2, m3 := math.Float64bits(q[2])&magnitude|1, math.Float64bits(q[3])&magnitude
-	left, belowLeft := order(m0, m1)
-	right, belowRight := order(m2, m3)
+	left, belowLeft := order(rank(x, 0), rank(y, 1))
+	right, belowRight := order(rank(z, 2), rank(w, 3))
 	first, second := order(left, right)
 	second = max(second, belowLeft, belowRight)
 
-	if (math.Float64frombits(first)-math.Float64frombits(second))*scale < tieSteps {
-		return tiedRotation[F](width, &q, scale, ^first&3)
+	largest := ^first >> 1 & 3
+	if (math.Float64frombits(first>>1)-math.Float64frombits(second>>1))*scale < tieSteps {
+		return tiedRotation[F](width, &q, scale, largest)
 	}
-	return dropComponent(uint(width)&31, &q, scale, ^first&3)
+	return l.drop(&q, scale*signs[first&1], largest)
+}
+
+// rank orders components below 2 by their magnitude. Its lowest bit is the sign, and the next
+// two say which component it is.
+func rank(v float64, index uint64) uint64 {
+	return bits.RotateLeft64((math.Float64bits(v)|3)^index, 1)
 }
 
 // order sorts two numbers of 63 bits. For a result that indexes an array, max would branch.
@@ -57,13 +66,12 @@ func order(a, b uint64) (larger, smaller uint64) {
 	return a - swap, b + swap
 }
 
-// dropComponent sends the components that follow the dropped one, wrapping around.
-func dropComponent(width uint, q *[4]float64, scale float64, dropped uint64) uint64 {
-	scale *= signs[math.Float64bits(q[dropped])>>63] // q and -q are the same rotation
-	offset := lattices[width].offset
-	return uint64((int64(float64(q[(dropped+3)&3]*scale)+offset)<<width|
-		int64(float64(q[dropped^2]*scale)+offset))<<width|
-		int64(float64(q[(dropped+1)&3]*scale)+offset))<<2 | dropped
+// drop sends the components that follow the dropped one, wrapping around. As q and -q are the
+// same rotation, the scale has the sign of the dropped one.
+func (l *lattice) drop(q *[4]float64, scale float64, dropped uint64) uint64 {
+	return uint64((int64(float64(q[(dropped+3)&3]*scale)+l.offset)*l.count+
+		int64(float64(q[dropped^2]*scale)+l.offset))*l.count+
+		int64(float64(q[(dropped+1)&3]*scale)+l.offset))*4 + dropped
 }
 
 var signs = [2]float64{1, -1}
@@ -76,12 +84,13 @@ func tiedRotation[F ~float32 | ~float64](width int, q *[4]float64, scale float64
 		SetRotation(code, width, &v[0], &v[1], &v[2], &v[3])
 		return [4]float64{float64(v[0]), float64(v[1]), float64(v[2]), float64(v[3])}
 	}
-	nearest := dropComponent(uint(width), q, scale, largest)
-	scale = lattices[width&31].scale
+	l := &lattices[width&31]
+	nearest := l.drop(q, math.Copysign(scale, q[largest]), largest)
+	scale = l.scale
 	for _, v := range [...][4]float64{*q, decode(nearest)} {
 		for i := range uint64(4) {
 			if (math.Abs(v[largest])-v[i])*scale < 2*tieSteps {
-				if code := dropComponent(uint(width), &v, scale, i); decode(code) == v {
+				if code := l.drop(&v, math.Copysign(scale, v[i]), i); decode(code) == v {
 					return code
 				}
 			}

@@ -58,7 +58,8 @@ func TestBothCodecsAgreeOnRandomSchemas(t *testing.T) {
 	source := `package game
 import ("errors"; "image"; "math/rand/v2"; "sync/atomic"; "time"; "` + instep + `/wire")
 var _ struct{ image.Point; time.Month; rand.PCG; atomic.Int32 }
-` + trial.Prelude + trial.Types(*seed, "Plain", *schemas) + trial.Types(*seed, "Fast", *schemas)
+` + trial.Prelude + trial.Types(*seed, "Plain", *schemas) + trial.Types(*seed, "Fast", *schemas) +
+		trial.OffsetTypes("Plain") + trial.OffsetTypes("Fast")
 	test := `package game
 import ("testing"; "` + instep + `/wire/internal/trial")
 func Test(t *testing.T) {
@@ -73,6 +74,10 @@ func Test(t *testing.T) {
 			t.Log("state:", trial.ExactLaws[Plain%[1]d](t, %[2]d))
 		})
 `, i, *seed)
+	}
+	for i := range trial.Offsets {
+		names = append(names, fmt.Sprint("FastOffset", i))
+		test += fmt.Sprintf("trial.Agree[PlainOffset%[1]d, FastOffset%[1]d](t, %[2]d)\n", i, *seed)
 	}
 	enterModule(t, map[string]string{"game.go": source, "game_test.go": test + "}"})
 	require.NoError(t, run("", names, ""))

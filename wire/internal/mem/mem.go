@@ -43,6 +43,11 @@ func Word(b []byte, i uint64) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(Ptr(unsafe.SliceData(b)), i))[:])
 }
 
+// SetWord is the reverse of Word, and checks as little.
+func SetWord(b []byte, i int, word uint64) {
+	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(Ptr(unsafe.SliceData(b)), i))[:], word)
+}
+
 // View returns the bytes of s, which must not be changed.
 func View(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 

@@ -66,6 +66,24 @@ func Types(seed uint64, prefix string, count int) string {
 	return source.String()
 }
 
+// offsetFields are what generated code treats specially while it knows where bytes begin.
+var offsetFields = []string{
+	"A string; B Label `wire:\"maxlen=31\"`; C []byte; D [70]byte; E int64 `wire:\"varint\"`; F uint64; G uint64 `wire:\"bits=61\"`",
+	"A []struct{ X uint8 `wire:\"range=0..4\"`; Y uint8 `wire:\"range=0..99\"` }",
+	"A [13]Weapon; B [9]Even; C []uint16 `wire:\"range=0..4000\"`; D []Weapon",
+}
+
+// Offsets is how many types OffsetTypes declares.
+const Offsets = 24
+
+// OffsetTypes is like Types, but puts chosen fields at each bit of a byte.
+func OffsetTypes(prefix string) (source string) {
+	for i := range Offsets {
+		source += fmt.Sprintf("type %sOffset%d struct{ Before [%d]bool; %s }\n", prefix, i, i%8, offsetFields[i/8])
+	}
+	return source
+}
+
 type typer struct {
 	*rand.Rand
 	prefix  string
