@@ -79,7 +79,7 @@ func playEveryMessage(tb testing.TB, tamper func(data []byte) []byte) (recorded 
 	add(&counter{}, lockstep.Config{})
 	r.Run(1200 * time.Millisecond)
 	add(&counter{}, lockstep.Config{})
-	r.Run(1400 * time.Millisecond)
+	r.Run(2400 * time.Millisecond)
 	_ = third.Send(0, note{string(make([]byte, 2000))}) // tampering may have ended its match
 	third.Quit()
 	r.Run(600 * time.Millisecond)

@@ -11,6 +11,8 @@ import (
 const (
 	// SuspectAfter is how long a peer may be out of touch, by every route, before it is suspected.
 	SuspectAfter = 500 * time.Millisecond
+	// SuspectedBy is the longest that a dead peer goes unsuspected, even one that had only just joined.
+	SuspectedBy = joinGrace + 2*SuspectAfter
 
 	deafAfter   = 400 * time.Millisecond
 	directFor   = 280 * time.Millisecond // two heartbeats

@@ -14,7 +14,8 @@ const (
 	// An applicant that shows a seated member's secret waits this long for that member to fall silent.
 	// If it does not, the secret was copied, as a browser does with a duplicated tab.
 	twinWait = 2 * time.Second
-	// An applicant to a full match waits for a seat that will be free within this time.
+	// An applicant to a full match waits for a seat that will be free within this time. It first
+	// waits to see whether a member has just died.
 	vacancyWait = 10 * time.Second
 	// maxPlayer is the size of an encoded player.
 	maxPlayer = stream.MaxData - 1
@@ -47,9 +48,8 @@ func (n *Node) Apply(a *Application, now time.Duration) Verdict {
 		return Pending
 	}
 	_, verdict := n.Roster.place(a, n.log.Every(), n.peer.Started())
-	// The wait for a first answer covers a member that has just died, and is not suspected yet.
 	waited := now - known.firstAt
-	if verdict == Full && (waited < 2*exchange.SuspectAfter || waited < 2*vacancyWait && n.expectsVacancy()) {
+	if verdict == Full && (waited < exchange.SuspectedBy || waited < 2*vacancyWait && n.expectsVacancy()) {
 		return Pending
 	}
 	return verdict
