@@ -182,6 +182,12 @@ func (c *Client) SetPublic(public bool) error {
 	return c.update(func(u *protocol.Update) { u.Public = &public })
 }
 
+// StopWaiting takes the room out of quick match for good, and leaves it in the
+// list if it is there. See SetDetails for who may.
+func (c *Client) StopWaiting() error {
+	return c.update(func(u *protocol.Update) { u.StopWaiting = true })
+}
+
 func (c *Client) update(change func(*protocol.Update)) error {
 	if c.self.Spectator() && !c.Created() {
 		return ErrDenied.Because("a spectator cannot change the room; leave that to a player")

@@ -31,7 +31,7 @@ func parseAddress(text string) (address, error) {
 	}
 	u, err := url.Parse(text)
 	// The text is not quoted back, since its query may hold a secret.
-	if err != nil || u.Hostname() == "" || socketSchemes[u.Scheme] == "" {
+	if err != nil || u.Hostname() == "" || socketSchemes[u.Scheme] == "" || !hasScheme && strings.HasSuffix(u.Host, ":") { // as in wss:/host
 		return address{}, ErrBadURL.Because("that is not a room's URL; it should look like wss://example.com/ or wss://example.com/K7QXM4T")
 	}
 	u.Host = strings.ToLower(u.Host)

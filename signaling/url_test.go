@@ -32,7 +32,7 @@ func TestRoomURL(t *testing.T) {
 		require.NoError(t, err, typed)
 		assert.Equal(t, "https://example.com/play/K7QXM", url, typed)
 	}
-	for _, typed := range []string{"", " - ", "K7QXÑ", "ftp://example.com/K7QXM"} {
+	for _, typed := range []string{"", " - ", "K7QXÑ", "ftp://example.com/K7QXM", "wss:/example.com/K7QXM", "https:example.com/K7QXM", "wss//example.com/K7QXM"} {
 		_, err := RoomURL("wss://example.com/", typed)
 		assert.ErrorIs(t, err, ErrBadURL, typed)
 	}

@@ -39,12 +39,16 @@ func CleanCode(typed string) (string, error) {
 	return string(code), nil
 }
 
-// cleanName makes one line of plain text: no terminal escapes, and no marks
-// that would reverse the text shown after it.
-func cleanName(what string, name *string) error {
-	*name = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(*name, "\uFFFD"), func(r rune) bool {
+// OneLine returns a name as one line of plain text: no terminal escapes, and no
+// marks that would reverse the text shown after it.
+func OneLine(name string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(name, "\uFFFD"), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 	}), " ")
+}
+
+func cleanName(what string, name *string) error {
+	*name = OneLine(*name)
 	if n := utf8.RuneCountInString(*name); n > MaxName {
 		return ErrInvalid.Because("the %s has %d characters; shorten it to %d", what, n, MaxName)
 	}

@@ -118,6 +118,8 @@ type Update struct {
 	Details *string `json:"details,omitempty"`
 	// Public, when false, also takes the room out of quick match.
 	Public *bool `json:"public,omitempty"`
+	// StopWaiting takes the room out of quick match alone.
+	StopWaiting bool `json:"stop_waiting,omitempty"`
 }
 
 // Apply changes room, and reports whether it was not so already.
@@ -130,5 +132,6 @@ func (u Update) Apply(room *Room) bool {
 		room.Public = *u.Public
 		room.Waiting = room.Waiting && room.Public
 	}
+	room.Waiting = room.Waiting && !u.StopWaiting
 	return settings != room.Settings || waiting != room.Waiting
 }

@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net/http"
 	"net/netip"
 	"path"
 	"strings"
+
+	"github.com/pion/stun/v4"
 )
 
 // Config sets up a [Server]. The zero value serves rooms from memory, with no
@@ -127,21 +130,41 @@ func (c *Config) complete() error {
 	if c.Secret != "" && len(c.Secret) < minSecret {
 		return fmt.Errorf("the secret is too short to be safe; use at least %d random characters", minSecret)
 	}
+	if ip := c.PublicIP.Unmap(); ip.IsUnspecified() || ip.IsMulticast() {
+		return fmt.Errorf("nobody can reach the public IP %v; give this machine's address on the internet, or none", ip)
+	}
+	return cmp.Or(c.checkOrigins(), c.checkExternalICE())
+}
+
+func (c *Config) checkOrigins() error {
 	for _, pattern := range c.Origins {
 		if _, err := path.Match(pattern, ""); err != nil {
 			return fmt.Errorf("the origin %q is not a pattern such as *.example.com: %w", pattern, err)
 		}
-	}
-	if c.ExternalSecret != "" && len(c.ExternalICE) == 0 {
-		return errors.New("there is a secret for an external TURN server, but no turn: URL; give both")
-	}
-	for _, url := range c.ExternalICE {
-		switch scheme, host, _ := strings.Cut(url, ":"); {
-		case scheme != "stun" && scheme != "turn" && scheme != "turns", host == "", host[0] == '/':
-			return fmt.Errorf("%q is not an ICE server's URL; write it like turn:example.com:3478", url)
-		case scheme != "stun" && c.ExternalSecret == "":
-			return errors.New("an external TURN server needs its secret, which coturn calls static-auth-secret")
+		if strings.Contains(strings.Replace(strings.TrimSuffix(pattern, "/"), "://", "", 1), "/") {
+			return fmt.Errorf("the origin %q would match no page, since browsers name only the site; leave the path out", pattern)
 		}
+	}
+	return nil
+}
+
+// checkExternalICE is strict because one bad URL stops a client from making any link.
+func (c *Config) checkExternalICE() error {
+	relays := false
+	for i, url := range c.ExternalICE {
+		uri, err := stun.ParseURI(url)
+		if err != nil || uri.Scheme == stun.SchemeTypeSTUNS || uri.Port < 1 || uri.Port > math.MaxUint16 ||
+			strings.ContainsAny(url, "@/") || !strings.HasPrefix(url, uri.Scheme.String()) {
+			// The text is not quoted back, since it may hold a password.
+			return fmt.Errorf("external URL %d is not an ICE server's; write it like turn:example.com:3478", i+1)
+		}
+		relays = relays || uri.Scheme != stun.SchemeTypeSTUN
+	}
+	switch {
+	case relays && c.ExternalSecret == "":
+		return errors.New("an external TURN server needs its secret, which coturn calls static-auth-secret")
+	case !relays && c.ExternalSecret != "":
+		return errors.New("there is a secret for an external TURN server, but no turn: URL; give both")
 	}
 	return nil
 }

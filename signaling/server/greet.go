@@ -63,13 +63,18 @@ func (c *session) greet(r *http.Request) (refusal *protocol.Refusal) {
 	if hello == nil {
 		return protocol.ErrProtocol.Because("a client's first message must be its hello")
 	}
+	hello.Create = hello.Create || r.URL.Query().Has("create")
 	if hello.Code == "" && hello.Token == "" && !hello.List {
 		hello.Code = strings.Trim(r.URL.Path, "/")
+		// An invitation is whatever path was dialed, and then the code. Making
+		// rooms so would merge a/x with b/x.
+		if !hello.Create {
+			hello.Code = hello.Code[strings.LastIndex(hello.Code, "/")+1:]
+		}
 	}
 	if err := hello.Clean(); err != nil {
 		return asRefusal(err)
 	}
-	hello.Create = hello.Create || r.URL.Query().Has("create")
 	return asRefusal(c.grant(r, hello))
 }
 

@@ -360,6 +360,11 @@ func TestBadConfigIsRefused(t *testing.T) {
 		"turn:example.com":   {ExternalICE: []string{"turn://ice.test"}},
 		"static-auth-secret": {ExternalICE: []string{"turn:ice.test"}},
 		"turn: URL":          {ExternalSecret: "x"},
+		"is not an ICE":      {ExternalICE: []string{"turn:ice.test:port"}, ExternalSecret: "x"},
+		"like turn:":         {ExternalICE: []string{"turn:me:pass@ice.test"}, ExternalSecret: "x"},
+		"no turn: URL":       {ExternalICE: []string{"stun:ice.test"}, ExternalSecret: "x"},
+		"leave the path out": {Origins: []string{"https://example.com/game/"}},
+		"public IP":          {PublicIP: netip.IPv4Unspecified()},
 		"UDP address":        {UDP: "127.0.0.1"},
 	} {
 		_, err := server.New(config)

@@ -94,7 +94,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		_ = w.refused(signaling.ErrFull, room, options{Game: "hockey", Password: "sesame", Spectator: true})
 		w.join(room, options{Game: " hockey", Password: "sesame\n"})
 
-		for _, url := range []string{"", "K7QXM", "ftp://rooms.test/", "ws:///K7QXM", base + "K7$XM", base + "a/b", base + strings.Repeat("A", 33)} {
+		for _, url := range []string{"", "K7QXM", "ftp://rooms.test/", "ws:///K7QXM", base + "K7$XM", base + "a/b?create", base + strings.Repeat("A", 33)} {
 			_ = w.refused(signaling.ErrBadURL, url, options{})
 		}
 		for _, opts := range []options{
@@ -260,5 +260,18 @@ func TestQuickMatchSkipsThoseWhoHaveGone(t *testing.T) {
 		require.NoError(w, started.SetPublic(false))
 		started.hears("updated")
 		assert.True(w, w.join(base, quick).Created())
+	})
+}
+
+// A page under a path, or at another room's link, gives its own address as the server's.
+func TestInvitationWorksWhateverPathWasDialed(t *testing.T) {
+	inWorld(t, server.Config{}, func(w *world) {
+		host := w.join(base+"games/hockey/?room=friday&create", options{})
+		typed, err := signaling.RoomURL(base+"OLDROOM", "friday")
+		require.NoError(w, err)
+		for _, url := range []string{host.URL(), typed} {
+			assert.Equal(w, "FRIDAY", w.join(url, options{}).Room().Code)
+		}
+		_ = w.refused(signaling.ErrNoRoom, base+"a/b", options{})
 	})
 }

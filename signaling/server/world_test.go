@@ -350,4 +350,5 @@ func (r raw) endsWith(cause protocol.Cause) {
 	require.NotEmpty(r.world, m.Refusal.Reason)
 	_, _, err := r.Read(context.Background())
 	require.Error(r.world, err)
+	synctest.Wait() // the room hears of it after the socket has closed
 }

@@ -140,16 +140,22 @@ func TestFlagsWinOverTheEnvironment(t *testing.T) {
 
 func TestBadOptionsNameTheCure(t *testing.T) {
 	env := environment("INSTEP_LISTEN=127.0.0.1:0")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel() // so that a server which should not have started stops
 	for args, hint := range map[string]string{
 		"-port 1": "-h lists", "serve": "-h lists", "-listen 8080": "such as :8080", "-tls-cert x": "both", "-tls-cert x -tls-key y": "PEM",
 		"-relay-ports 1-2x": "49152-65535", "-trusted-proxies nginx": "10.0.0.0/8", "-secret hunter2": "at least 16",
 		"-nats nats://me:hunter2@127.0.0.1:port": "nats://host:4222",
+		"-nats-creds file":                       "needs -nats", "-max-rooms 0": "-max-rooms is 0", "-relay-rate -1": "-relay-rate is -1",
+		"-drain -1s": "-drain", "-relay-ports 0-0": "49152-65535",
 	} {
-		err := run(t.Context(), strings.Fields(args), env, io.Discard)
+		err := run(ctx, strings.Fields(args), env, io.Discard)
 		require.ErrorContains(t, err, hint, args)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 	assert.ErrorContains(t, run(t.Context(), nil, environment("INSTEP_DRAIN=soon"), io.Discard), "INSTEP_DRAIN")
+	_, err := parseOptions(nil, environment("INSTEP_MAX_ROOMS=0"), io.Discard)
+	assert.ErrorContains(t, err, "-max-rooms is 0")
 }
 
 func TestManualListsEveryFlag(t *testing.T) {

@@ -85,13 +85,34 @@ func parseOptions(args []string, env func(string) (string, bool), help io.Writer
 	if err := setFromEnvironment(f, env); err != nil {
 		return nil, err
 	}
-	if (o.certFile == "") != (o.keyFile == "") {
-		return nil, errors.New("give both -tls-cert and -tls-key, or neither")
+	if err := o.check(f); err != nil {
+		return nil, err
 	}
 	if o.config.UDP = cmp.Or(o.config.UDP, o.listen); strings.EqualFold(o.config.UDP, "off") {
 		o.config.UDP = ""
 	}
 	return o, nil
+}
+
+// check refuses what would otherwise be ignored in silence.
+func (o *options) check(f *flag.FlagSet) (err error) {
+	switch {
+	case (o.certFile == "") != (o.keyFile == ""):
+		return errors.New("give both -tls-cert and -tls-key, or neither")
+	case o.natsCredentials != "" && o.nats == "":
+		return errors.New("-nats-creds needs -nats, without which this instance shares no rooms")
+	case o.drain < 0:
+		return errors.New("-drain is negative; give a time such as 8s, or 0 to stop at once")
+	}
+	// Every number is a limit, for which the server would take 0 to mean its default.
+	f.Visit(func(set *flag.Flag) {
+		if getter, ok := set.Value.(flag.Getter); ok {
+			if limit, ok := getter.Get().(int); ok && limit < 1 {
+				err = fmt.Errorf("-%s is %d; give 1 or more, or leave it out for %s", set.Name, limit, set.DefValue)
+			}
+		}
+	})
+	return err
 }
 
 // setFromEnvironment sets the flags that the command line has not.
@@ -102,7 +123,7 @@ func setFromEnvironment(f *flag.FlagSet, env func(string) (string, bool)) (err e
 		name := "INSTEP_" + strings.ToUpper(strings.ReplaceAll(each.Name, "-", "_"))
 		value, _ := env(name)
 		if value = strings.TrimSpace(value); value != "" && !given[each.Name] {
-			if invalid := each.Value.Set(value); invalid != nil {
+			if invalid := f.Set(each.Name, value); invalid != nil {
 				err = errors.Join(err, fmt.Errorf("invalid value %q for %s: %w", value, name, invalid))
 			}
 		}
@@ -120,7 +141,7 @@ func (o *options) logger(w io.Writer) *slog.Logger {
 
 func (o *options) setRelayPorts(text string) error {
 	ports := &o.config.RelayPorts
-	if _, err := fmt.Sscanf(strings.ReplaceAll(text, " ", "")+"\n", "%d-%d\n", &ports[0], &ports[1]); err != nil {
+	if _, err := fmt.Sscanf(strings.ReplaceAll(text, " ", "")+"\n", "%d-%d\n", &ports[0], &ports[1]); err != nil || ports[0] == 0 {
 		return errors.New("write a range of ports, such as 49152-65535")
 	}
 	return nil
