@@ -16,16 +16,18 @@ const (
 	idleAfter = 500 * time.Millisecond
 	// longestRest keeps heartbeats going, however low the frame rate.
 	longestRest = 50 * time.Millisecond
+	// doorCheck is how often a room that quick match fills is checked for having closed.
+	doorCheck = 250 * time.Millisecond
 )
 
 var errTransportEnded = errors.New("netcode: the transport's Run returned while the match still needed it; it must run until its context ends")
 
 func start[S, I any, G lockstep.Game[S, I]](ctx context.Context, transport Transport, state G, opts Options) (*Match[S, I], error) {
 	opts.Secret = cmp.Or(opts.Secret, rand.Text())
-	m := &Match[S, I]{secret: opts.Secret, inbox: newInbox(), recording: &recording{}, terminated: make(chan struct{})}
+	m := &Match[S, I]{secret: opts.Secret, inbox: newInbox(), recording: spool{out: opts.Record}, terminated: make(chan struct{})}
 	var recorder lockstep.Recorder
 	if opts.Record != nil {
-		m.recording.Recorder, recorder = replay.NewRecorder(opts.Record), m.recording
+		recorder = replay.NewRecorder(&m.recording)
 	}
 	var err error
 	if m.engine, err = lockstep.New[S, I](state, opts.engine(recorder)); err != nil {
@@ -114,10 +116,24 @@ func (m *Match[S, I]) attend(elapsed time.Duration) bool {
 		m.engine.Poll(m.inbox.now())
 	}
 	m.flush()
+	m.mindDoor(elapsed)
 	if m.err == nil && m.engine.Phase() == lockstep.Failed {
 		m.leave(nil) // which frees the place in the room
 	}
 	return m.engine.Phase() != lockstep.Closed
+}
+
+// mindDoor keeps quick match from sending players to a match that would turn them away.
+func (m *Match[S, I]) mindDoor(elapsed time.Duration) {
+	if m.doorUnseen += elapsed; m.doorUnseen < doorCheck {
+		return
+	}
+	m.doorUnseen = 0
+	if client := m.mesh.client(); client != nil && client.Room().Waiting {
+		if status := m.engine.Status(); status.Host && status.Closed {
+			_ = client.StopWaiting() // it fails only once the client has ended
+		}
+	}
 }
 
 func (m *Match[S, I]) end(why error) {
@@ -161,15 +177,4 @@ func (m *Match[S, I]) flush() {
 	for _, datagram := range m.engine.Outgoing() {
 		m.out.carry(datagram.To, datagram.Data)
 	}
-}
-
-// recording keeps a recorder's error for Close, since the last write comes after the last Update.
-type recording struct {
-	lockstep.Recorder
-	err error
-}
-
-func (r *recording) Record(record lockstep.Record) error {
-	r.err = r.Recorder.Record(record)
-	return r.err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -25,7 +26,7 @@ type Match[S, I any] struct {
 	inbox      *inbox
 	mesh       *mesh // nil without Join
 	in, out    detour
-	recording  *recording
+	recording  spool
 	stop       context.CancelFunc
 	terminated chan struct{}
 
@@ -37,6 +38,7 @@ type Match[S, I any] struct {
 	budget     budget
 	updated    time.Duration // when Update last returned
 	unattended time.Duration // for how long the driver has run since then
+	doorUnseen time.Duration // since mindDoor last looked
 }
 
 // Update gives the match the present input of each local player, and runs the
@@ -137,9 +139,10 @@ func (m *Match[S, I]) SetReady(ready bool) {
 	m.engine.SetReady(ready)
 }
 
-// Rematch asks for another round, once the Phase is Over. It starts when all
-// have asked, with the same seats and links; with Options.Lobby, the host must
-// also call Start again. SetReady(false) takes it back.
+// Rematch asks for another round on the same links, once the Phase is Over. It
+// starts when all who are here have asked, if they are at least Options.Players.
+// With fewer, or with Options.Lobby, the host must also call Start.
+// SetReady(false) takes it back.
 func (m *Match[S, I]) Rematch() { m.SetReady(true) }
 
 // Start starts the match with whoever is there. It fails unless this peer is
@@ -157,21 +160,27 @@ func (m *Match[S, I]) SetClosed(closed bool) error {
 	return m.try(func() error { return m.engine.SetClosed(closed) })
 }
 
-// SetPublic puts the room in its game's list, or takes it out of both the list and quick match.
+// SetPublic puts the room in its game's list, or takes it out of both the list
+// and quick match. Only the host and the room's creator may.
 func (m *Match[S, I]) SetPublic(public bool) error {
 	return m.changeRoom(func(c *signaling.Client) error { return c.SetPublic(public) })
 }
 
-// SetDetails replaces the text that the list shows with the room.
+// SetDetails replaces the text that the list shows with the room. Only the
+// host and the room's creator may.
 func (m *Match[S, I]) SetDetails(details string) error {
 	return m.changeRoom(func(c *signaling.Client) error { return c.SetDetails(details) })
 }
 
 func (m *Match[S, I]) changeRoom(change func(*signaling.Client) error) error {
-	if client := m.mesh.client(); client != nil {
-		return change(client)
+	client := m.mesh.client()
+	switch {
+	case client == nil:
+		return ErrNotInRoom
+	case !client.Created() && !m.Status().Host:
+		return fmt.Errorf("netcode: %w", lockstep.ErrNotHost)
 	}
-	return ErrNotInRoom
+	return change(client)
 }
 
 // SetLink replaces Options.Link. The zero value takes the simulated link away.
@@ -182,11 +191,12 @@ func (m *Match[S, I]) SetLink(link netsim.Conditions) {
 
 // Close gives up this peer's seats, sends what the others still need, finishes
 // the recording, and frees everything. It takes a few round trips, or about
-// three seconds if nobody answers. It returns the recording's error, if any.
+// three seconds if nobody answers, and waits for the writer in Options.Record.
+// It returns the recording's error, if any.
 func (m *Match[S, I]) Close() error {
 	m.stop()
 	<-m.terminated
-	return m.recording.err
+	return m.recording.finish()
 }
 
 // try runs a request to the engine, unless the match has ended.

@@ -277,17 +277,51 @@ func TestRecordingPlaysBack(t *testing.T) {
 	})
 }
 
+// slowDisk takes a second over each write.
+type slowDisk struct{ bytes.Buffer }
+
+func (d *slowDisk) Write(data []byte) (int, error) {
+	time.Sleep(time.Second)
+	return d.Buffer.Write(data)
+}
+
+func TestUpdateDoesNotWaitForTheRecording(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var file slowDisk
+		m, err := netcode.Offline(&world{}, options(netcode.Options{Record: &file}))
+		require.NoError(t, err)
+		for range 400 {
+			began := time.Now()
+			_, err := m.Update(keys{Right: true})
+			require.NoError(t, err)
+			require.Zero(t, time.Since(began))
+			time.Sleep(frame)
+		}
+		require.NoError(t, m.Close())
+		player, err := replay.Open(file.Bytes(), &world{}, lockstep.Config{Messages: messages})
+		require.NoError(t, err)
+		require.NoError(t, player.Verify())
+		_, replayed, _ := player.View()
+		assert.Greater(t, replayed.Presses[0], int32(390))
+	})
+}
+
 func TestCloseReportsARecordingThatFailed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, w := io.Pipe()
 		require.NoError(t, r.Close())
 		m, err := netcode.Offline(&world{}, options(netcode.Options{Record: w}))
 		require.NoError(t, err)
-		for range 60 {
-			_, _ = m.Update(keys{})
+		var reported []error
+		for range 720 {
+			if _, err := m.Update(keys{}); err != nil {
+				reported = append(reported, err)
+			}
 			time.Sleep(frame)
 		}
-		assert.Greater(t, m.Frame(), 55, "the match goes on")
+		require.Len(t, reported, 1)
+		assert.ErrorIs(t, reported[0], io.ErrClosedPipe)
+		assert.Greater(t, m.Frame(), 715, "the match goes on")
 		assert.ErrorIs(t, m.Close(), io.ErrClosedPipe)
 	})
 }

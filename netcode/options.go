@@ -18,6 +18,7 @@ import (
 	"github.com/instep-netcode/instep/lockstep/netsim"
 	"github.com/instep-netcode/instep/netcode/rtc"
 	"github.com/instep-netcode/instep/signaling"
+	"github.com/instep-netcode/instep/signaling/protocol"
 	"github.com/instep-netcode/instep/wire"
 )
 
@@ -40,7 +41,8 @@ type Options struct {
 	KeepSeat time.Duration // for a player who has gone silent; default 2 minutes
 	Seed     uint64        // default: random
 
-	// Name is that of the first local player, or of a spectator.
+	// Name is that of the first local player, or of a spectator. Names are made
+	// one line of plain text, which may take up to 64 characters and 128 bytes.
 	Name string
 	// Local lists the players at this machine, if there are several, or if
 	// they have Details. Update takes their inputs in this order.
@@ -81,7 +83,7 @@ type Options struct {
 	Audit         bool           // run each frame again, to find what is not deterministic
 
 	// Record gets the match as a replay, complete once Close returns. It is
-	// written to every few seconds from within Update, so it must be quick.
+	// written to every few seconds from another goroutine, so leave it alone until then.
 	Record io.Writer
 	// Link lays a bad network on all that this peer sends and receives, so that
 	// one peer's setting gives the whole round trip. See [Match.SetLink].
@@ -101,7 +103,10 @@ func (o Options) withDefaults(others int) Options {
 	if o.Local = slices.Clone(o.Local); len(o.Local) == 0 {
 		o.Local = make([]lockstep.Player, 1)
 	}
-	o.Name = cmp.Or(o.Name, o.Local[0].Name)
+	for i := range o.Local {
+		o.Local[i].Name = protocol.OneLine(o.Local[i].Name)
+	}
+	o.Name = cmp.Or(protocol.OneLine(o.Name), o.Local[0].Name)
 	o.Local[0].Name = cmp.Or(o.Local[0].Name, o.Name)
 	o.Players = cmp.Or(o.Players, min(len(o.Local)+others, cmp.Or(o.Seats, lockstep.MaxSeats)))
 	o.Seats = cmp.Or(o.Seats, max(o.Players, len(o.Local)))

@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/pion/turn/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -54,8 +55,10 @@ func online(t *testing.T, test func(*testing.T, *internet)) {
 }
 
 // restartServer loses every room for good.
-func (n *internet) restartServer() {
-	fresh, err := server.New(server.Config{})
+func (n *internet) restartServer() { n.restartServerWith(server.Config{}) }
+
+func (n *internet) restartServerWith(config server.Config) {
+	fresh, err := server.New(config)
 	require.NoError(n.t, err)
 	if old := n.server.Swap(fresh); old != nil {
 		old.Close()
@@ -382,5 +385,59 @@ func TestQuickMatchPairsPlayers(t *testing.T) {
 		agree(t, players[:2]...)
 		agree(t, players[2:]...)
 		assert.NotEqual(t, players[0].Status().Room.Code, players[2].Status().Room.Code)
+	})
+}
+
+func TestQuickMatchSendsNobodyToAClosedMatch(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		opts := netcode.Options{Quick: true, Public: true, Seats: 4, Closed: true}
+		for range 2 {
+			a, b := n.joinWith(serverURL, &world{}, opts), n.joinWith(serverURL, &world{}, opts)
+			agree(t, a.player, b.player)
+			assert.True(t, a.Status().Room.Public, "spectators can still find it")
+		}
+	})
+}
+
+func TestOnlyTheHostChangesTheRoom(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		players, _ := n.match(2, netcode.Options{})
+		guest := players[1]
+		assert.ErrorIs(t, guest.SetPublic(true), lockstep.ErrNotHost)
+		assert.ErrorIs(t, guest.SetDetails("mine"), lockstep.ErrNotHost)
+		require.NoError(t, players[0].Close())
+		eventually(t, time.Second, "new host", func() bool { return guest.Status().Host })
+		require.NoError(t, guest.SetPublic(true))
+		eventually(t, time.Second, "public room", func() bool { return guest.Status().Room.Public })
+	})
+}
+
+func TestNamesAreOneLine(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		a := n.join(netcode.Options{Name: " Ann\r\n", Players: 3})
+		b := n.join(netcode.Options{Local: []lockstep.Player{{Name: "Bo\x1b[2J"}, {Name: "C\xff\u202ey"}}})
+		agree(t, a.player, b.player)
+		for seat, name := range []string{"Ann", "Bo [2J", "C\uFFFD y"} {
+			assert.Equal(t, name, a.Status().Seats[seat].Name)
+		}
+	})
+}
+
+func TestMatchMovesFromTURNToDirect(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		const secret = "shared with the relay"
+		relay := n.TURN(turn.LongTermTURNRESTAuthHandler(secret, nil))
+		n.restartServerWith(server.Config{ExternalICE: []string{"turn:" + relay + ":3478"}, ExternalSecret: secret})
+		n.Drop(func(from, to string) bool { return from != relay && to != relay })
+		players := []*player{n.join(netcode.Options{}).player, n.join(netcode.Options{}).player}
+		take(t, 5*time.Second, netcode.TURN, players...)
+		before := stalls(players)
+
+		time.Sleep(30 * time.Second) // the first look finds nothing better
+		take(t, 0, netcode.TURN, players...)
+		n.Drop(nil)
+		take(t, time.Minute, netcode.Direct, players...)
+		agree(t, players...)
+		assert.Equal(t, before, stalls(players))
 	})
 }

@@ -15,6 +15,10 @@ const (
 	lastPatience  = 16 * time.Second
 	// Browsers move to a better pair of addresses without saying so.
 	pathCheck = 2 * time.Second
+	// A relayed link looks for a direct path at pauses that double. A look that
+	// finds none takes the link down for a few seconds, so they grow long.
+	firstLook = 20 * time.Second
+	lastLook  = 10 * time.Minute
 
 	maxSignals    = 256 // waiting to be handled; more are dropped
 	maxCandidates = 100 // an attempt, and waiting for one; more are dropped
@@ -35,6 +39,8 @@ type Link struct {
 	// The rest belongs to the run goroutine.
 	retry     *time.Timer // runs while the link is down
 	patience  time.Duration
+	look      *time.Timer // runs while the link is relayed
+	lookAfter time.Duration
 	probing   uint32   // the number of the probe that awaits its report
 	tried     bool     // an attempt was made since the link was last up
 	described uint32   // the attempt whose remote description is set
@@ -45,13 +51,15 @@ type Link struct {
 // Open starts one end of a link and returns at once.
 func Open(cfg Config) *Link {
 	l := &Link{
-		cfg:      cfg,
-		signals:  make(chan signal, maxSignals),
-		changed:  make(chan struct{}, 1),
-		renew:    make(chan struct{}, 1),
-		done:     make(chan struct{}),
-		retry:    time.NewTimer(math.MaxInt64),
-		patience: firstPatience,
+		cfg:       cfg,
+		signals:   make(chan signal, maxSignals),
+		changed:   make(chan struct{}, 1),
+		renew:     make(chan struct{}, 1),
+		done:      make(chan struct{}),
+		retry:     time.NewTimer(math.MaxInt64),
+		patience:  firstPatience,
+		look:      time.NewTimer(math.MaxInt64),
+		lookAfter: firstLook,
 	}
 	var ctx context.Context
 	ctx, l.close = context.WithCancel(context.Background())
@@ -100,6 +108,7 @@ func (l *Link) run(ctx context.Context) {
 	defer l.state.Store(uint32(Down))
 	defer l.hangUp()
 	defer l.retry.Stop()
+	defer l.look.Stop()
 	check := time.NewTicker(pathCheck)
 	defer check.Stop()
 	if l.cfg.Offerer {
@@ -120,6 +129,10 @@ func (l *Link) run(ctx context.Context) {
 			} else { // a browser stays up through a restart
 				l.settle()
 			}
+		case <-l.look.C:
+			l.lookAfter = min(2*l.lookAfter, lastLook)
+			l.look.Reset(l.lookAfter)
+			l.signal(signal{Kind: wish, Attempt: number()})
 		case <-l.renew:
 			l.patience = firstPatience
 			l.mend()
@@ -141,10 +154,22 @@ func (l *Link) refresh() {
 	if l.cfg.Changed != nil {
 		l.cfg.Changed(state)
 	}
+	l.planLook(state)
 	if state != Down {
 		l.settle()
 	} else if !l.tried {
 		l.mend()
+	}
+}
+
+// planLook is the answerer's, so that a look needs the consent of both ends:
+// either may be RelayOnly, which the other cannot tell.
+func (l *Link) planLook(state State) {
+	l.look.Stop()
+	if state == Direct {
+		l.lookAfter = firstLook
+	} else if state == Relayed && !l.cfg.Offerer && !l.cfg.RelayOnly {
+		l.look.Reset(l.lookAfter)
 	}
 }
 
@@ -179,6 +204,10 @@ func (l *Link) handle(s signal) error {
 	switch s.Kind {
 	case complaint:
 		if l.State() != Down { // otherwise the timer is running
+			l.probe()
+		}
+	case wish:
+		if l.State() == Relayed && !l.cfg.RelayOnly {
 			l.probe()
 		}
 	case probe:

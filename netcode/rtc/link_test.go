@@ -27,6 +27,8 @@ type end struct {
 	other *end
 	ready chan struct{}
 
+	relayOnly bool
+
 	mu       sync.Mutex
 	route    func(signal) []signal // what is delivered in place of a signal
 	signaled []signal
@@ -44,7 +46,8 @@ func newEnds(network *testnet.Net) (offerer, answerer *end) {
 // open opens both ends, the receiver as offerer.
 func (e *end) open(t *testing.T, cfg Config) {
 	for _, side := range []*end{e, e.other} {
-		cfg.Offerer, cfg.Signal = side == e, side.signal
+		cfg := cfg
+		cfg.Offerer, cfg.Signal, cfg.RelayOnly = side == e, side.signal, cfg.RelayOnly || side.relayOnly
 		if !cfg.Loopback {
 			cfg.Net = side.host
 		}
@@ -262,23 +265,11 @@ func TestSteadyTrafficStartsNoChatter(t *testing.T) {
 }
 
 func startTURN(t *testing.T, network *testnet.Net) func() []Server {
-	host := network.Host()
-	socket, err := host.ListenPacket("udp4", host.IP+":3478")
-	require.NoError(t, err)
-	server, err := turn.NewServer(turn.ServerConfig{
-		Realm: "test",
-		AuthHandler: func(r *turn.RequestAttributes) (string, []byte, bool) {
-			return r.Username, turn.GenerateAuthKey(r.Username, r.Realm, "password"), true
-		},
-		PacketConnConfigs: []turn.PacketConnConfig{{
-			PacketConn:            socket,
-			RelayAddressGenerator: &turn.RelayAddressGeneratorStatic{RelayAddress: net.ParseIP(host.IP), Address: host.IP, Net: host.Net},
-		}},
+	ip := network.TURN(func(r *turn.RequestAttributes) (string, []byte, bool) {
+		return r.Username, turn.GenerateAuthKey(r.Username, r.Realm, "password"), true
 	})
-	require.NoError(t, err)
-	t.Cleanup(func() { server.Close() })
 	return func() []Server {
-		return []Server{{URLs: []string{"turn:" + host.IP + ":3478"}, Username: "user", Credential: "password"}}
+		return []Server{{URLs: []string{"turn:" + ip + ":3478"}, Username: "user", Credential: "password"}}
 	}
 }
 
@@ -292,6 +283,35 @@ func TestRelayUntilThereIsABetterPath(t *testing.T) {
 		a.Renew()
 		a.works(t, Direct, time.Second)
 	})
+}
+
+func TestRelayedLinkLooksAroundEverLessOften(t *testing.T) {
+	virtual(t, func(t *testing.T, network *testnet.Net, a, b *end) {
+		servers := startTURN(t, network)
+		network.Drop(testnet.Between(a.host, b.host))
+		a.open(t, Config{Servers: servers})
+		time.Sleep(150 * time.Second)
+		a.works(t, Relayed, time.Second)
+		assert.Len(t, a.sent(offer), 4, "the first, and after 20, 40 and 80 seconds more")
+		network.Drop(nil)
+		time.Sleep(10 * time.Minute)
+		a.works(t, Direct, time.Second)
+		assert.Len(t, a.sent(offer), 5, "a direct link is left alone")
+	})
+}
+
+func TestRelayOnlyAtEitherEndLooksForNothing(t *testing.T) {
+	for name, offerer := range map[string]bool{"offerer": true, "answerer": false} {
+		t.Run(name, func(t *testing.T) {
+			virtual(t, func(t *testing.T, network *testnet.Net, a, b *end) {
+				a.relayOnly, b.relayOnly = offerer, !offerer
+				a.open(t, Config{Servers: startTURN(t, network)})
+				time.Sleep(time.Minute)
+				a.works(t, Relayed, time.Second)
+				assert.Len(t, a.sent(offer), 1)
+			})
+		})
+	}
 }
 
 func TestRelayOnlyHidesAddresses(t *testing.T) {

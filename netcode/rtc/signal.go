@@ -13,6 +13,7 @@ import (
 //	answer     attempt, text (SDP)
 //	candidate  attempt, text                     either way, perhaps before its description
 //	complaint  attempt                           the answerer's end is down, and it wants a probe
+//	wish       attempt                           the answerer's end is relayed, and it would try for better
 //	probe      attempt                           the offerer thinks of trying again
 //	report     attempt, connection, up           answers a probe with what the answerer holds
 type signal struct {
@@ -30,6 +31,7 @@ const (
 	answer    kind = "answer"
 	candidate kind = "candidate"
 	complaint kind = "complaint"
+	wish      kind = "wish"
 	probe     kind = "probe"
 	report    kind = "report"
 )
@@ -48,7 +50,7 @@ func decodeSignal(data []byte, offerer bool) (s signal, err error) {
 	case s.Attempt == 0 || s.Kind == offer && s.Connection == 0:
 		return s, fmt.Errorf("%w: it has no number", ErrSignal)
 	case s.Kind == candidate,
-		offerer && (s.Kind == answer || s.Kind == complaint || s.Kind == report),
+		offerer && (s.Kind == answer || s.Kind == complaint || s.Kind == wish || s.Kind == report),
 		!offerer && (s.Kind == offer || s.Kind == probe):
 		return s, nil
 	}

@@ -58,6 +58,22 @@ func TestPaths(t *testing.T) {
 		programs.Agree(t, 1500, "direct", []int{0, 1}, first, second)
 	}
 
+	scenes["hard NATs turn easy"] = func(t *testing.T) {
+		n := newInternet(t, signal)
+		a, b := n.home(hard), n.home(hard)
+		first, second := bot(a, 2100), bot(b, 2100)
+		first.Await("seated")
+		time.Sleep(10 * time.Second) // by when the link is on TURN
+		a.setNAT(easy)
+		b.setNAT(easy)
+		programs.Agree(t, 2100, "direct", []int{0, 1}, first, second)
+	}
+
+	scenes["hard NATs stay on TURN through a look for better"] = func(t *testing.T) {
+		n := newInternet(t, signal)
+		programs.Agree(t, 2100, "turn", []int{0, 1}, bot(n.home(hard), 2100), bot(n.home(hard), 2100))
+	}
+
 	scenes["bots on loopback send nothing off the machine"] = func(t *testing.T) {
 		h := newInternet(t, signal).home(easy)
 		h.nft(`table inet watch {

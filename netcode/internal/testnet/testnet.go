@@ -14,6 +14,7 @@ import (
 	"github.com/pion/logging"
 	"github.com/pion/transport/v5"
 	"github.com/pion/transport/v5/vnet"
+	"github.com/pion/turn/v5"
 	"github.com/stretchr/testify/require"
 )
 
@@ -67,6 +68,24 @@ func (n *Net) Host() *Host {
 	require.NoError(n.t, err)
 	require.NoError(n.t, n.router.AddNet(h.Net))
 	return h
+}
+
+// TURN adds a machine with a TURN server on port 3478, and returns its IP.
+func (n *Net) TURN(authenticate turn.AuthHandler) string {
+	host := n.Host()
+	socket, err := host.ListenPacket("udp4", host.IP+":3478")
+	require.NoError(n.t, err)
+	server, err := turn.NewServer(turn.ServerConfig{
+		Realm:       "test",
+		AuthHandler: authenticate,
+		PacketConnConfigs: []turn.PacketConnConfig{{
+			PacketConn:            socket,
+			RelayAddressGenerator: &turn.RelayAddressGeneratorStatic{RelayAddress: net.ParseIP(host.IP), Address: host.IP, Net: host.Net},
+		}},
+	})
+	require.NoError(n.t, err)
+	n.t.Cleanup(func() { server.Close() })
+	return host.IP
 }
 
 func (n *Net) nextIP() string {
