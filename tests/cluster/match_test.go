@@ -33,15 +33,23 @@ func (w *world) Step(f *lockstep.Frame[keys]) {
 type match = netcode.Match[world, keys]
 
 // play joins a match over real WebRTC, and presses keys until the test ends.
-func (c *cluster) play(dial dialer) *match {
+func (c *cluster) play(dial dialer, suspensions *atomic.Int32) *match {
 	m, err := netcode.Join(c.Context(), serverURL+"rink?create", &world{}, netcode.Options{Players: 3, Seats: 4, DialContext: dial})
 	require.NoError(c, err)
 	var running sync.WaitGroup
 	running.Go(func() {
 		for tick := 0; ; tick++ {
-			_, err := m.Update(keys{Down: tick/13%2 == 0})
+			events, err := m.Update(keys{Down: tick/13%2 == 0})
 			if c.Context().Err() != nil || !assert.NoError(c, err) {
 				return
+			}
+			for _, event := range events {
+				switch event.Value.(type) {
+				case lockstep.Left:
+					c.Errorf("a player lost its seat: %+v", event.Value)
+				case lockstep.Suspended:
+					suspensions.Add(1)
+				}
 			}
 			time.Sleep(time.Second / 60)
 		}
@@ -82,6 +90,7 @@ func TestMatchOutlivesAnInstanceAndANATSNode(t *testing.T) {
 	c := startCluster(t)
 	// The first player cannot redial until the match has been seen to do without.
 	var cutOff atomic.Bool
+	var suspensions atomic.Int32 // which a loaded machine can cause
 	balanced := c.via(0, 1)
 	players := []*match{
 		c.play(func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -89,8 +98,8 @@ func TestMatchOutlivesAnInstanceAndANATSNode(t *testing.T) {
 				return nil, syscall.ECONNREFUSED
 			}
 			return balanced(ctx, network, address)
-		}),
-		c.play(c.via(1)), c.play(c.via(2)),
+		}, &suspensions),
+		c.play(c.via(1), &suspensions), c.play(c.via(2), &suspensions),
 	}
 	c.agree(players...)
 	require.Equal(t, 3, c.instances[0].metric(t, "members"), "the room lives on the instance to be killed")
@@ -111,13 +120,13 @@ func TestMatchOutlivesAnInstanceAndANATSNode(t *testing.T) {
 		assert.Equal(t, before.Match, m.Status().Match, "the match has not split")
 	}
 
-	players = append(players, c.play(c.via(2)))
+	players = append(players, c.play(c.via(2), &suspensions))
 	c.agree(players...)
 	assert.Equal(t, before.Match, players[3].Status().Match)
 	assert.Equal(t, []int{3}, players[3].Status().Local)
 	for _, m := range players {
 		assert.Zero(t, m.Stats().Desyncs)
 	}
-	t.Logf("the first player stalled for %d frames, and the roster changed %d times since the kill, the late join included",
-		players[0].Stats().Stalls, players[0].Status().Epoch-before.Epoch)
+	// The epoch is no count of changes: a ballot that changes nothing also takes one.
+	t.Logf("the first player stalled for %d frames, and %d suspensions were heard of", players[0].Stats().Stalls, suspensions.Load())
 }
