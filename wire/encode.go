@@ -173,10 +173,11 @@ func (s *step) encodeMap(w *Writer, v mem.Ptr) error {
 	if err := encodeLength(w, &s.node.Len, entries.Len()); err != nil {
 		return err
 	}
+	distinct := s.node.Key.Kind == schema.String || s.node.Key.Width > 0 // no NaN, so no need to compare them again
 	for i := range entries.Len() {
 		start := w.Len()
 		err := s.key.encode(w, entries.Key(i))
-		if err == nil && !entries.InOrder(i) {
+		if err == nil && !distinct && !entries.InOrder(i) {
 			err = fault.New(ErrValue, "several keys are NaN, so they have no order")
 		}
 		if err == nil {

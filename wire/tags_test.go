@@ -62,6 +62,8 @@ func TestMistypedTagsNameTheField(t *testing.T) {
 		{0.0, "rotation", "does not apply"},
 		{[3]float32{}, "rotation", "four floats"},
 		{"", "maxlen=-1", "whole number"},
+		{"", "maxlen=1.5", "whole number"},
+		{"", "maxlen=1e30", "whole number"},
 		{"", "len=1,maxlen=2", "not both"},
 		{"", "range=0..9", "does not apply to string"},
 		{[]int{}, "key.bits=3", "only a map"},
@@ -82,6 +84,39 @@ func TestTagsAsPeopleTypeThem(t *testing.T) {
 	for _, tag := range []string{" Range = 0 .. 1000 , STEP=4, ", "step=4,range=0..1_000", "range=+0..1e3,step=0x4", "range=00..01000,step=4.0"} {
 		assert.Equal(t, want, marshal(t, tagged(12, tag).Interface()), tag)
 	}
+	want = marshal(t, tagged("hi", "maxlen=1000").Interface())
+	for _, tag := range []string{"maxlen=1_000", "maxlen=1e3", "maxlen=0x3e8", "maxlen=01000"} {
+		assert.Equal(t, want, marshal(t, tagged("hi", tag).Interface()), tag)
+	}
+}
+
+func TestASecondWireTagIsNotIgnored(t *testing.T) {
+	field := reflect.StructField{Name: "F", Type: reflect.TypeFor[int](), Tag: `wire:"bits=3" json:"f" wire:"mix"`}
+	_, err := wire.Marshal(reflect.New(reflect.StructOf([]reflect.StructField{field})).Interface())
+	assert.ErrorContains(t, err, "F: Go reads only the first wire tag")
+}
+
+type (
+	hookWithNoResult uint8
+	onlyEncodes      uint8
+	tagAsBytes       uint8
+)
+
+func (*hookWithNoResult) AfterDecode()             {}
+func (*onlyEncodes) EncodeWire(*wire.Writer) error { return nil }
+func (tagAsBytes) WireTag() []byte                 { return nil }
+
+func TestAMisdeclaredMethodIsNotIgnored(t *testing.T) {
+	assertRefused(t, wire.ErrType, []taggedCase{
+		{hookWithNoResult(0), "", "AfterDecode() error"},
+		{onlyEncodes(0), "", "DecodeWire(*wire.Reader) error"},
+		{[]tagAsBytes{}, "", "WireTag() string"},
+	})
+}
+
+func TestAVariantHeldTheWrongWayIsExplained(t *testing.T) {
+	_, err := wire.Marshal(&[1]Shape{&Square{}})
+	assert.ErrorContains(t, err, "but wire_test.Square is")
 }
 
 func TestNothingIsClampedOrWrapped(t *testing.T) {

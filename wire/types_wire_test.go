@@ -136,7 +136,7 @@ func wireAppendFastSink(out []byte, v *FastSink) ([]byte, error) {
 	if len(v.Code) != 3 {
 		goto refuse
 	}
-	pending, used = pending, 5
+	used = 5
 	w.Resume(out, pending, used)
 	if !w.ASCII(v.Code) {
 		goto refuse

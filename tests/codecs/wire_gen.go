@@ -2163,7 +2163,8 @@ func wireAppendwireSaveGame(out []byte, v *wireSaveGame) ([]byte, error) {
 		goto refuse
 	}
 	out, _ = wirepack.AppendVarint(out, 0, 0, code)
-	pending, used = 0, 0
+	pending = 0
+	used = 0
 	for list1 := v.Quests[:]; len(list1) >= 1; list1 = list1[1:] {
 		if code = uint64(len(list1[0].Title)); code > 67108864 {
 			goto refuse

@@ -23,18 +23,13 @@ func (fn *function) leaveDirect() {
 		return
 	}
 	if fn.direct = false; fn.encodes {
-		fn.line("%s, %s = %s, %d", fn.local("pending"), fn.local("used"), fn.carry(), fn.phase)
+		if fn.phase == 0 {
+			fn.line("%s = 0", fn.local("pending"))
+		}
+		fn.line("%s = %d", fn.local("used"), fn.phase)
 	} else {
 		fn.line("%s = new(wire.Reader)\nr.ResetAt(data, %s, %d)", fn.local("r"), fn.local("at"), fn.phase)
 	}
-}
-
-// carry returns an expression for the bits of the unfinished byte.
-func (fn *function) carry() string {
-	if fn.phase == 0 {
-		return "0"
-	}
-	return "pending"
 }
 
 // period returns how few elements make whole bytes, or 0 if they do not suit the direct form.
@@ -85,11 +80,11 @@ func (fn *function) require(count string, bits int) {
 
 // appendDirect calls a function of package pack that writes whole bytes after the carry.
 func (fn *function) appendDirect(function, argument string) {
-	carry := "_"
+	carry, overhang := "0", "_"
 	if fn.phase > 0 {
-		carry = "pending"
+		carry, overhang = "pending", "pending"
 	}
-	fn.line("out, %s = %s.%s(out, %s, %d, %s)", carry, fn.use("pack"), function, fn.carry(), fn.phase, argument)
+	fn.line("out, %s = %s.%s(out, %s, %d, %s)", overhang, fn.use("pack"), function, carry, fn.phase, argument)
 }
 
 // writeDirect emits a run. It pads the last of a message, and otherwise carries any odd bits.

@@ -81,6 +81,7 @@ func Test(t *testing.T) {
 	}
 	enterModule(t, map[string]string{"game.go": source, "game_test.go": test + "}"})
 	require.NoError(t, run("", names, ""))
+	goCommand(t, "vet", "-copylocks=false", "-structtag=false", ".") // those two would fault the random types
 	assert.Contains(t, goCommand(t, "test", "-v", "-vet=off", "."), "state: true")
 }
 

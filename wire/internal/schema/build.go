@@ -102,6 +102,11 @@ func (b *builder) fill(n *Node, t tag) (err error) {
 	if def := definitionOf(n.Type); def != nil && (b.mode == Message || def.Kind == Table || def.Kind == Union) {
 		return b.defined(n, def, t)
 	}
+	if b.mode == Message {
+		if err := checkMethods(n.Type); err != nil {
+			return err
+		}
+	}
 	if _, ok := Declared[Marshaler](n.Type, "AppendBinary", "UnmarshalBinary"); ok && (len(t) == 0 || t.has("len") || t.has("maxlen")) {
 		n.Kind, n.Skipped = Binary, skippedFields(n.Type)
 		n.Elem, _ = b.node(reflect.TypeFor[byte](), nil)

@@ -85,6 +85,23 @@ func Declared[I any](typ reflect.Type, methods ...string) (I, bool) {
 	return v, ok && !slices.ContainsFunc(methods, func(name string) bool { return promoted(typ, name) })
 }
 
+// checkMethods is for a type with no Definition. It refuses a method that is meant for wire
+// but has the wrong form, which would otherwise never be called.
+func checkMethods(typ reflect.Type) error {
+	has := func(name string) bool { return methodCode(reflect.PointerTo(typ), name) != 0 && !promoted(typ, name) }
+	_, hooked := as[Hook](typ)
+	_, tagged := as[interface{ WireTag() string }](typ)
+	switch {
+	case has("EncodeWire") || has("DecodeWire"):
+		return typeError("%v must declare both EncodeWire(*wire.Writer) error and DecodeWire(*wire.Reader) error, or neither", typ)
+	case has("AfterDecode") && !hooked:
+		return typeError("the method of %v must be declared as AfterDecode() error", typ)
+	case has("WireTag") && !tagged:
+		return typeError("the method of %v must be declared as WireTag() string", typ)
+	}
+	return nil
+}
+
 func promoted(typ reflect.Type, name string) bool {
 	if typ.Kind() != reflect.Struct {
 		return false

@@ -188,6 +188,11 @@ func (n *Node) VariantOf(p mem.Ptr) (int, error) {
 			return i, nil
 		}
 	}
+	for _, v := range n.Variants {
+		if v.Type == reflect.PointerTo(held) || held == reflect.PointerTo(v.Type) {
+			return 0, fault.New(fault.ErrValue, "%v is not a variant of %v, but %v is; use that, or add it to wire.DefineUnion", held, n.Type, v.Type)
+		}
+	}
 	return 0, fault.New(fault.ErrValue, "%v is not a variant of %v; add it to wire.DefineUnion", held, n.Type)
 }
 

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
@@ -34,6 +33,7 @@ var options = map[string]valueRule{
 var (
 	optionPrefix = regexp.MustCompile(`^((key|elem)\.)*`)
 	mentionsWire = regexp.MustCompile(`(?i)(^|[\s,;"])wire\s*[:=]`)
+	wireKey      = regexp.MustCompile(`(^|[\s,;"])wire:"`)
 	decimal      = regexp.MustCompile(`^[-+]?(0[xX][0-9a-fA-F_]+|[0-9_]*\.?[0-9][0-9_]*([eE][-+]?[0-9]{1,3})?(/[0-9]+)?)$`)
 )
 
@@ -44,6 +44,9 @@ func fieldTag(f reflect.StructField) (string, error) {
 	text, ok := f.Tag.Lookup("wire")
 	if !ok && mentionsWire.MatchString(string(f.Tag)) {
 		return "", typeError("cannot read the tag `%s`; write it as `wire:\"…\"`, apart from other tags by a space", f.Tag)
+	}
+	if len(wireKey.FindAllString(string(f.Tag), 2)) > 1 {
+		return "", typeError("Go reads only the first wire tag in `%s`; join their options with commas", f.Tag)
 	}
 	return strings.TrimSpace(text), nil
 }
@@ -117,11 +120,11 @@ func (t tag) inner() (key, elem tag) {
 }
 
 func (t tag) count(name string, least, most int) (int, error) {
-	n, err := strconv.Atoi(t[name])
-	if err != nil || n < least || n > most {
+	v := number(t[name])
+	if v == nil || !v.IsInt() || v.Cmp(big.NewRat(int64(least), 1)) < 0 || v.Cmp(big.NewRat(int64(most), 1)) > 0 {
 		return 0, typeError("%s=%s must be a whole number from %d to %d", name, t[name], least, most)
 	}
-	return n, nil
+	return int(v.Num().Int64()), nil
 }
 
 func (t tag) bounds(name string) (low, high *big.Rat, err error) {
