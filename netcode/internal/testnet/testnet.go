@@ -131,7 +131,10 @@ func (n *Net) pass(packet vnet.Chunk) bool {
 // lock, and virtual time stands still.
 func (h *Host) ListenUDP(network string, address *net.UDPAddr) (transport.UDPConn, error) {
 	socket, err := h.Net.ListenUDP(network, address)
-	return unevenSocket{socket}, err
+	if err != nil {
+		return nil, err
+	}
+	return unevenSocket{socket}, nil
 }
 
 type unevenSocket struct{ transport.UDPConn }
