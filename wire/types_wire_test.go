@@ -170,6 +170,9 @@ func wireAppendFastSink(out []byte, v *FastSink) ([]byte, error) {
 		}
 		word |= code << 12
 		out, pending, used = wirepack.Put(out, pending, used, word, 16)
+		if len(list1) < 8 {
+			break
+		}
 	}
 	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		if code = uint64(list1[0].Side); code > 15 {
@@ -177,6 +180,9 @@ func wireAppendFastSink(out []byte, v *FastSink) ([]byte, error) {
 		}
 		word = code
 		out, pending, used = wirepack.Put(out, pending, used, word, 4)
+		if len(list1) < 2 {
+			break
+		}
 	}
 	w.Resume(out, pending, used)
 	if wire.Write(w, &v.Prices, "key.maxlen=9") != nil {
@@ -307,7 +313,7 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	word = binary.LittleEndian.Uint64(in[22:])
 	v.Heading = float32(wirepack.FromAngle(word&0x1ff, -180, 360, 9))
 	v.Turn = uint16((word >> 9 & 0x1f) << 11)
-	if !wirepack.SetRotation(word>>14&0xffffffff, 10, &v.Rotation[0], &v.Rotation[1], &v.Rotation[2], &v.Rotation[3]) {
+	if !wirepack.SetRotation(word>>14&0xffffffff, 10, &v.Rotation[0]) {
 		goto refuse
 	}
 	if code = word >> 46 & 0x3ff; code > 800 {
@@ -352,10 +358,16 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 		list1[1].Side = uint8(word >> 4 & 0xf)
 		list1[2].Side = uint8(word >> 8 & 0xf)
 		list1[3].Side = uint8(word >> 12)
+		if len(list1) < 8 {
+			break
+		}
 	}
 	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		word = r.Take(4)
 		list1[0].Side = uint8(word)
+		if len(list1) < 2 {
+			break
+		}
 	}
 	if wire.Read(r, &v.Prices, "key.maxlen=9") != nil {
 		goto refuse
@@ -559,6 +571,9 @@ func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 		}
 		word |= code << 12
 		out, pending, used = wirepack.Put(out, pending, used, word, 16)
+		if len(list1) < 8 {
+			break
+		}
 	}
 	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		if code = uint64(list1[0].Side); code > 15 {
@@ -566,6 +581,9 @@ func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 		}
 		word = code
 		out, pending, used = wirepack.Put(out, pending, used, word, 4)
+		if len(list1) < 2 {
+			break
+		}
 	}
 	w.Resume(out, pending, used)
 	if wire.Write(w, &v.Prices, "key.maxlen=9") != nil {
@@ -691,7 +709,7 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 	v.Fine = wirepack.Value64(code, -3.141592653589793, 5.9921181672074825e-06, 1)
 	v.Heading = float32(wirepack.FromAngle(word>>5&0x1ff, -180, 360, 9))
 	v.Turn = uint16((word >> 14 & 0x1f) << 11)
-	if !wirepack.SetRotation(word>>19&0xffffffff, 10, &v.Rotation[0], &v.Rotation[1], &v.Rotation[2], &v.Rotation[3]) {
+	if !wirepack.SetRotation(word>>19&0xffffffff, 10, &v.Rotation[0]) {
 		return false
 	}
 	code = word >> 51
@@ -732,10 +750,16 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 		list1[1].Side = uint8(word >> 4 & 0xf)
 		list1[2].Side = uint8(word >> 8 & 0xf)
 		list1[3].Side = uint8(word >> 12)
+		if len(list1) < 8 {
+			break
+		}
 	}
 	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		word = r.Take(4)
 		list1[0].Side = uint8(word)
+		if len(list1) < 2 {
+			break
+		}
 	}
 	if wire.Read(r, &v.Prices, "key.maxlen=9") != nil {
 		return false

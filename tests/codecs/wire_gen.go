@@ -370,6 +370,9 @@ func wireAppendwireSquad(out []byte, v *wireSquad) ([]byte, error) {
 			uint64(list1[0].ID)|uint64(list1[0].Class)<<8|uint64(list1[0].Item)<<16|uint64(list1[0].Weapon)<<24|uint64(list1[0].Ammunition)<<32|uint64(list1[0].Vehicle)<<40|uint64(list1[0].Health)<<48|uint64(list1[0].VehicleHealth)<<56) {
 			goto refuse
 		}
+		if len(list1) < 2 {
+			break
+		}
 	}
 	return out, nil
 refuse:
@@ -408,6 +411,9 @@ func wireUnmarshalwireSquad(data []byte, v *wireSquad) error {
 		list1[0].Yaw = uint8(word >> 52 & 0x3f)
 		list1[0].Pitch = uint8(word >> 58)
 		at += 10
+		if len(list1) < 2 {
+			break
+		}
 	}
 	if len(data)-at != 0 {
 		goto refuse
@@ -489,6 +495,9 @@ func wireWritewireSquad(w *wire.Writer, v *wireSquad) bool {
 		}
 		word |= code << 10
 		out, pending, used = wirepack.Put(out, pending, used, word, 16)
+		if len(list1) < 2 {
+			break
+		}
 	}
 	w.Resume(out, pending, used)
 	return true
@@ -537,6 +546,9 @@ func wireReadwireSquad(r *wire.Reader, v *wireSquad) bool {
 		list1[0].Z = uint16(word & 0xfff)
 		list1[0].Yaw = uint8(word >> 12 & 0x3f)
 		list1[0].Pitch = uint8(word >> 18)
+		if len(list1) < 2 {
+			break
+		}
 	}
 	return true
 }
@@ -700,6 +712,9 @@ func wireAppendwireFullProfile(out []byte, v *wireFullProfile) ([]byte, error) {
 			goto refuse
 		}
 		pending = word >> 40
+		if len(list1) < 8 {
+			break
+		}
 	}
 	if list := v.Items[len(v.Items)/4*4:]; len(list) > 0 {
 		if !wirepack.Fits(out, 1) {
@@ -836,6 +851,9 @@ func wireUnmarshalwireFullProfile(data []byte, v *wireFullProfile) error {
 		list1[3].Type = uint8(word >> 31 & 0x7)
 		list1[3].Amount = uint8(word >> 34 & 0x7f)
 		at += 5
+		if len(list1) < 8 {
+			break
+		}
 	}
 	if list := v.Items[len(v.Items)/4*4:]; len(list) > 0 {
 		if len(data)-at < 2 {
@@ -967,6 +985,9 @@ func wireWritewireFullProfile(w *wire.Writer, v *wireFullProfile) bool {
 		}
 		word |= code << 33
 		out, pending, used = wirepack.Put(out, pending, used, word, 40)
+		if len(list1) < 8 {
+			break
+		}
 	}
 	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		if code = uint64(list1[0].Type); code > 4 {
@@ -978,6 +999,9 @@ func wireWritewireFullProfile(w *wire.Writer, v *wireFullProfile) bool {
 		}
 		word |= code << 3
 		out, pending, used = wirepack.Put(out, pending, used, word, 10)
+		if len(list1) < 2 {
+			break
+		}
 	}
 	w.Resume(out, pending, used)
 	return true
@@ -1053,6 +1077,9 @@ func wireReadwireFullProfile(r *wire.Reader, v *wireFullProfile) bool {
 			return false
 		}
 		list1[3].Amount = uint8(code)
+		if len(list1) < 8 {
+			break
+		}
 	}
 	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		word = r.Take(10)
@@ -1064,6 +1091,9 @@ func wireReadwireFullProfile(r *wire.Reader, v *wireFullProfile) bool {
 			return false
 		}
 		list1[0].Amount = uint8(code)
+		if len(list1) < 2 {
+			break
+		}
 	}
 	return true
 }
@@ -1453,6 +1483,9 @@ func wireAppendwireWorld(out []byte, v *wireWorld) ([]byte, error) {
 			uint64(list1[1].Kind)|uint64(list1[1].Team)<<8|uint64(list1[1].State)<<16|uint64(list1[1].Owner)<<24) {
 			goto refuse
 		}
+		if len(list1) < 4 {
+			break
+		}
 	}
 	if list := v.Entities[len(v.Entities)/2*2:]; len(list) > 0 {
 		if !wirepack.Fits(out, 26) {
@@ -1551,7 +1584,7 @@ func wireUnmarshalwireWorld(data []byte, v *wireWorld) error {
 		list1[0].VY = wirepack.Value32(word>>50&0xfff, -2047.5, 0.01562881562881563)
 		word = binary.LittleEndian.Uint64(in[13:])
 		list1[0].VZ = wirepack.Value32(word>>6&0xfff, -2047.5, 0.01562881562881563)
-		if !wirepack.SetRotation(word>>18&0xffffffff, 10, &list1[0].Rotation.X, &list1[0].Rotation.Y, &list1[0].Rotation.Z, &list1[0].Rotation.W) {
+		if !wirepack.SetRotation(word>>18&0xffffffff, 10, &list1[0].Rotation.X) {
 			goto refuse
 		}
 		if code = word >> 50 & 0x3ff; code > 1000 {
@@ -1581,7 +1614,7 @@ func wireUnmarshalwireWorld(data []byte, v *wireWorld) error {
 		list1[1].VY = wirepack.Value32(word>>30&0xfff, -2047.5, 0.01562881562881563)
 		list1[1].VZ = wirepack.Value32(word>>42&0xfff, -2047.5, 0.01562881562881563)
 		word = binary.LittleEndian.Uint64(in[40:])
-		if !wirepack.SetRotation(word>>6&0xffffffff, 10, &list1[1].Rotation.X, &list1[1].Rotation.Y, &list1[1].Rotation.Z, &list1[1].Rotation.W) {
+		if !wirepack.SetRotation(word>>6&0xffffffff, 10, &list1[1].Rotation.X) {
 			goto refuse
 		}
 		if code = word >> 38 & 0x3ff; code > 1000 {
@@ -1607,6 +1640,9 @@ func wireUnmarshalwireWorld(data []byte, v *wireWorld) error {
 		}
 		list1[1].Cooldown = int32(code)
 		at += 51
+		if len(list1) < 4 {
+			break
+		}
 	}
 	if list := v.Entities[len(v.Entities)/2*2:]; len(list) > 0 {
 		if len(data)-at != 26 || data[len(data)-1]>>4 != 0 {
@@ -1624,7 +1660,7 @@ func wireUnmarshalwireWorld(data []byte, v *wireWorld) error {
 		list[0].VY = wirepack.Value32(word>>50&0xfff, -2047.5, 0.01562881562881563)
 		word = binary.LittleEndian.Uint64(in[13:])
 		list[0].VZ = wirepack.Value32(word>>6&0xfff, -2047.5, 0.01562881562881563)
-		if !wirepack.SetRotation(word>>18&0xffffffff, 10, &list[0].Rotation.X, &list[0].Rotation.Y, &list[0].Rotation.Z, &list[0].Rotation.W) {
+		if !wirepack.SetRotation(word>>18&0xffffffff, 10, &list[0].Rotation.X) {
 			goto refuse
 		}
 		if code = word >> 50 & 0x3ff; code > 1000 {
@@ -1729,6 +1765,9 @@ func wireWritewireWorld(w *wire.Writer, v *wireWorld) bool {
 		}
 		word |= code << 3
 		out, pending, used = wirepack.Put(out, pending, used, word, 12)
+		if len(list1) < 2 {
+			break
+		}
 	}
 	w.Resume(out, pending, used)
 	return true
@@ -1760,7 +1799,7 @@ func wireReadwireWorld(r *wire.Reader, v *wireWorld) bool {
 		word = r.Take(56)
 		code |= word << 2 & 0xfff
 		list1[0].VZ = wirepack.Value32(code, -2047.5, 0.01562881562881563)
-		if !wirepack.SetRotation(word>>10&0xffffffff, 10, &list1[0].Rotation.X, &list1[0].Rotation.Y, &list1[0].Rotation.Z, &list1[0].Rotation.W) {
+		if !wirepack.SetRotation(word>>10&0xffffffff, 10, &list1[0].Rotation.X) {
 			return false
 		}
 		if code = word >> 42 & 0x3ff; code > 1000 {
@@ -1787,6 +1826,9 @@ func wireReadwireWorld(r *wire.Reader, v *wireWorld) bool {
 			return false
 		}
 		list1[0].Cooldown = int32(code)
+		if len(list1) < 2 {
+			break
+		}
 	}
 	return true
 }
@@ -2195,6 +2237,9 @@ func wireAppendwireSaveGame(out []byte, v *wireSaveGame) ([]byte, error) {
 			}
 			word |= code << 39
 			out, pending, used = wirepack.Put(out, pending, used, word, 52)
+			if len(list2) < 8 {
+				break
+			}
 		}
 		for list2 := list1[0].Steps[len(list1[0].Steps)/4*4:]; len(list2) >= 1; list2 = list2[1:] {
 			if code = uint64(uint32(list2[0])); code > 5000 {
@@ -2202,6 +2247,12 @@ func wireAppendwireSaveGame(out []byte, v *wireSaveGame) ([]byte, error) {
 			}
 			word = code
 			out, pending, used = wirepack.Put(out, pending, used, word, 13)
+			if len(list2) < 2 {
+				break
+			}
+		}
+		if len(list1) < 2 {
+			break
 		}
 	}
 	w.Resume(out, pending, used)
@@ -2287,6 +2338,9 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 				goto refuse
 			}
 			list2[3] = int32(code)
+			if len(list2) < 8 {
+				break
+			}
 		}
 		for list2 := list1[0].Steps[len(list1[0].Steps)/4*4:]; len(list2) >= 1; list2 = list2[1:] {
 			word = r.Take(13)
@@ -2294,6 +2348,12 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 				goto refuse
 			}
 			list2[0] = int32(code)
+			if len(list2) < 2 {
+				break
+			}
+		}
+		if len(list1) < 2 {
+			break
 		}
 	}
 	if wire.Read(r, &v.Counters, "") != nil {
@@ -2351,6 +2411,9 @@ func wireWritewireSaveGame(w *wire.Writer, v *wireSaveGame) bool {
 			}
 			word |= code << 39
 			out, pending, used = wirepack.Put(out, pending, used, word, 52)
+			if len(list2) < 8 {
+				break
+			}
 		}
 		for list2 := list1[0].Steps[len(list1[0].Steps)/4*4:]; len(list2) >= 1; list2 = list2[1:] {
 			if code = uint64(uint32(list2[0])); code > 5000 {
@@ -2358,6 +2421,12 @@ func wireWritewireSaveGame(w *wire.Writer, v *wireSaveGame) bool {
 			}
 			word = code
 			out, pending, used = wirepack.Put(out, pending, used, word, 13)
+			if len(list2) < 2 {
+				break
+			}
+		}
+		if len(list1) < 2 {
+			break
 		}
 	}
 	w.Resume(out, pending, used)
@@ -2429,6 +2498,9 @@ func wireReadwireSaveGame(r *wire.Reader, v *wireSaveGame) bool {
 				return false
 			}
 			list2[3] = int32(code)
+			if len(list2) < 8 {
+				break
+			}
 		}
 		for list2 := list1[0].Steps[len(list1[0].Steps)/4*4:]; len(list2) >= 1; list2 = list2[1:] {
 			word = r.Take(13)
@@ -2436,6 +2508,12 @@ func wireReadwireSaveGame(r *wire.Reader, v *wireSaveGame) bool {
 				return false
 			}
 			list2[0] = int32(code)
+			if len(list2) < 2 {
+				break
+			}
+		}
+		if len(list1) < 2 {
+			break
 		}
 	}
 	if wire.Read(r, &v.Counters, "") != nil {
@@ -2480,6 +2558,9 @@ func wireAppendwireHeights(out []byte, v *wireHeights) ([]byte, error) {
 		word |= code << 30
 		binary.LittleEndian.PutUint32(to[0:], uint32(word))
 		to[4] = byte(word >> 32)
+		if len(list1) < 8 {
+			break
+		}
 	}
 	if list := v.Cells[len(v.Cells)/4*4:]; len(list) > 0 {
 		if !wirepack.Fits(out, 1) {
@@ -2563,6 +2644,9 @@ func wireUnmarshalwireHeights(data []byte, v *wireHeights) error {
 		list1[2] = int32(word>>20&0x3ff - 500)
 		list1[3] = int32(word>>30 - 500)
 		at += 5
+		if len(list1) < 8 {
+			break
+		}
 	}
 	if list := v.Cells[len(v.Cells)/4*4:]; len(list) > 0 {
 		if len(data)-at < 2 {
@@ -2641,6 +2725,9 @@ func wireWritewireHeights(w *wire.Writer, v *wireHeights) bool {
 		}
 		word |= code << 30
 		out, pending, used = wirepack.Put(out, pending, used, word, 40)
+		if len(list1) < 8 {
+			break
+		}
 	}
 	for list1 := v.Cells[len(v.Cells)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		if code = uint64(uint32(list1[0]) + 500); code > 1000 {
@@ -2648,6 +2735,9 @@ func wireWritewireHeights(w *wire.Writer, v *wireHeights) bool {
 		}
 		word = code
 		out, pending, used = wirepack.Put(out, pending, used, word, 10)
+		if len(list1) < 2 {
+			break
+		}
 	}
 	w.Resume(out, pending, used)
 	return true
@@ -2681,6 +2771,9 @@ func wireReadwireHeights(r *wire.Reader, v *wireHeights) bool {
 			return false
 		}
 		list1[3] = int32(code - 500)
+		if len(list1) < 8 {
+			break
+		}
 	}
 	for list1 := v.Cells[len(v.Cells)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		word = r.Take(10)
@@ -2688,6 +2781,9 @@ func wireReadwireHeights(r *wire.Reader, v *wireHeights) bool {
 			return false
 		}
 		list1[0] = int32(code - 500)
+		if len(list1) < 2 {
+			break
+		}
 	}
 	return true
 }

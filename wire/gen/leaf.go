@@ -99,7 +99,7 @@ func (fn *function) code(n *schema.Node, at place) string {
 	case schema.Scaled:
 		return fmt.Sprintf("%s.Rescale(%s, %d, %d)", fn.use("pack"), plus(convert("uint64", n, at), -n.Min), n.Span, n.Top)
 	case schema.Rotation:
-		return fmt.Sprintf("%s.Rotation(%d, %s)", fn.use("pack"), n.Bits/3, components(n, at, ""))
+		return fmt.Sprintf("%s.Rotation(%d, %s)", fn.use("pack"), n.Bits/3, components(n, at))
 	}
 	return fmt.Sprintf("%s.Index(%s, %s)", fn.use("pack"), at.value, enumValues(n))
 }
@@ -163,7 +163,7 @@ func (fn *function) storeValid(n *schema.Node, at place, code string) {
 	case schema.Scaled:
 		fn.assign(n, at, plus(fmt.Sprintf("%s.Rescale(%s, %d, %d)", fn.use("pack"), code, n.Top, n.Span), n.Min), "uint64")
 	case schema.Rotation:
-		fn.refuseIf("!%s.SetRotation(%s, %d, %s)", fn.use("pack"), code, n.Bits/3, components(n, at, "&"))
+		fn.refuseIf("!%s.SetRotation(%s, %d, &%s)", fn.use("pack"), code, n.Bits/3, at.field(n.Fields[0].Name).value)
 	case schema.Enum:
 		fn.line("%s.SetEnum(&%s, %s, %s)", fn.use("pack"), at.value, code, enumValues(n))
 	case schema.Mix:
@@ -215,10 +215,10 @@ func isLocalName(name string) bool {
 	return false
 }
 
-func components(n *schema.Node, at place, prefix string) string {
+func components(n *schema.Node, at place) string {
 	var parts []string
 	for _, f := range n.Fields {
-		parts = append(parts, prefix+at.field(f.Name).value)
+		parts = append(parts, at.field(f.Name).value)
 	}
 	return strings.Join(parts, ", ")
 }

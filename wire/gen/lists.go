@@ -183,7 +183,8 @@ func (fn *function) loop(element *schema.Node, slice string, group int) {
 		fn.value(element, place{value: fmt.Sprintf("%s[%d]", list, i)})
 	}
 	fn.flush()
-	fn.line("}")
+	// Knowing that the next slice is not empty, the compiler just adds to its pointer.
+	fn.line("if len(%s) < %d {\nbreak\n}\n}", list, 2*group)
 	fn.depth--
 	fn.measured = outer
 }

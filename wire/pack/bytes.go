@@ -101,7 +101,7 @@ func overhang(by uint) int { return int((by + 7) / 8) }
 // Text reads n bytes from src, which must hold enough. If they are the same as old, it
 // returns that and allocates nothing.
 func Text(old string, src []byte, by uint, n int) string {
-	if n < 8 || n > 16 || n+overhang(by) > len(src) {
+	if n < 8 || n > 15 || n+overhang(by) > len(src) {
 		return anyText(old, src, by, n)
 	}
 	// Two words, which may overlap, cover most names.
@@ -109,7 +109,7 @@ func Text(old string, src []byte, by uint, n int) string {
 	if same := mem.View(old); len(same) == n && mem.Word(same, 0) == first && mem.Word(same, uint64(n-8)) == last {
 		return old
 	}
-	text := make([]byte, n)
+	text := new([15]byte)[:n] // quicker than make
 	mem.SetWord(text, n-8, last)
 	mem.SetWord(text, 0, first)
 	return mem.String(text)

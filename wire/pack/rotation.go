@@ -3,6 +3,8 @@ package pack
 import (
 	"math"
 	"math/bits"
+
+	"github.com/instep-netcode/instep/wire/internal/mem"
 )
 
 // Which component is largest cannot be predicted, so the usual paths here do not branch on it.
@@ -81,7 +83,7 @@ var signs = [2]float64{1, -1}
 func tiedRotation[F ~float32 | ~float64](width int, q *[4]float64, scale float64, largest uint64) uint64 {
 	decode := func(code uint64) [4]float64 {
 		var v [4]F
-		SetRotation(code, width, &v[0], &v[1], &v[2], &v[3])
+		SetRotation(code, width, &v[0])
 		return [4]float64{float64(v[0]), float64(v[1]), float64(v[2]), float64(v[3])}
 	}
 	l := &lattices[width&31]
@@ -99,8 +101,9 @@ func tiedRotation[F ~float32 | ~float64](width int, q *[4]float64, scale float64
 	return nearest
 }
 
-// SetRotation is the reverse of Rotation. It reports whether the code is a rotation.
-func SetRotation[F ~float32 | ~float64](code uint64, width int, a, b, c, d *F) bool {
+// SetRotation is the reverse of Rotation, into the first of four floats that lie together.
+// It reports whether the code is a rotation.
+func SetRotation[F ~float32 | ~float64](code uint64, width int, first *F) bool {
 	l, shift := &lattices[width&31], uint(width)&63
 	dropped, digits, mask := code&3, code>>2, 2*l.middle+1
 	i, j, k := int64(digits)&mask, int64(digits>>shift)&mask, int64(digits>>shift>>shift)
@@ -109,7 +112,7 @@ func SetRotation[F ~float32 | ~float64](code uint64, width int, a, b, c, d *F) b
 	if rest < 0 || i == mask || j == mask || uint64(k) >= uint64(mask) {
 		return false
 	}
-	q := [4]*F{a, b, c, d}
-	*q[(dropped+1)&3], *q[dropped^2], *q[(dropped+3)&3], *q[dropped] = F(x), F(y), F(z), F(math.Sqrt(rest))
+	q := (*[4]F)(mem.Ptr(first))
+	q[(dropped+1)&3], q[dropped^2], q[(dropped+3)&3], q[dropped] = F(x), F(y), F(z), F(math.Sqrt(rest))
 	return true
 }

@@ -138,10 +138,10 @@ func (n *Node) Set(p mem.Ptr, code uint64) bool {
 	case Rotation:
 		if n.Size == 16 {
 			q := mem.At[[4]float32](p)
-			return pack.SetRotation(code, n.Bits/3, &q[0], &q[1], &q[2], &q[3])
+			return pack.SetRotation(code, n.Bits/3, &q[0])
 		}
 		q := mem.At[[4]float64](p)
-		return pack.SetRotation(code, n.Bits/3, &q[0], &q[1], &q[2], &q[3])
+		return pack.SetRotation(code, n.Bits/3, &q[0])
 	case Enum:
 		mem.Value(n.Type, p).Set(n.Values[code])
 	case Table:
