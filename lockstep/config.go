@@ -43,7 +43,7 @@ type Secret [16]byte
 
 // A Player is who sits in a seat.
 type Player struct {
-	Name    string       // up to 128 bytes
+	Name    string       // up to 128 bytes; control characters arrive as spaces
 	Details wire.Message // such as the chosen character: nil, or up to 256 bytes of a type in Messages
 }
 

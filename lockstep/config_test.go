@@ -50,3 +50,11 @@ func TestABadInputCostsOnlyItsOwnTick(t *testing.T) {
 	_, state, _ := engine.View(0)
 	require.EqualValues(t, (((1*31+1)*31+1)*31+1)*31+2, state.Sum)
 }
+
+func TestANameStaysOneLineOfText(t *testing.T) {
+	engine, err := lockstep.New(&Rope{}, lockstep.Config{Create: true, Local: []lockstep.Player{{Name: "a\x1b[2J\nb\u202e\xff"}}})
+	require.NoError(t, err)
+	_, err = engine.Update(0, Pull{})
+	require.NoError(t, err)
+	require.Equal(t, "a [2J b \ufffd", engine.Status().Seats[0].Name)
+}

@@ -91,8 +91,8 @@ type neighbour struct {
 // A door is this peer's view of the room.
 type door struct {
 	neighbours []*neighbour
-	match      uint64 // the last that this peer was in
-	epoch      int
+	match      uint64 // the last that this peer entered, or tried to
+	started    bool   // that match is known to have
 
 	searchedFrom time.Duration
 	foundAt      time.Duration // when the search first saw a match, or 0
@@ -273,7 +273,7 @@ func (e *Engine[S, I]) consider(n *neighbour, other *matchInfo) {
 	}
 	e.sayGoodbye(e.exchange.Links)
 	e.stand(cut)
-	e.door.match = other.Match
+	e.door.match, e.door.started = other.Match, other.Started
 	e.follow(n.peer, n.rtt)
 }
 

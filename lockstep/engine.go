@@ -58,6 +58,7 @@ type Engine[S, I any] struct {
 	former      former
 	creation    rules // this peer's, should it make the match
 	said        readiness
+	shown       exchange.Stamp // the match that the timeline's state is of
 	door        door
 	intake      intake
 	feeds       []*outgoingFeed
@@ -267,7 +268,7 @@ func (e *Engine[S, I]) Receive(from PeerID, data []byte, at time.Duration) {
 	default:
 		news := e.exchange.Receive(link, data, at)
 		if drop = news.Drop; news.HasSum {
-			e.member.heardSum = true
+			e.door.started = true // there are no checksums in the first lobby
 			e.healing.note(link.Seats.First(), news.Sum, e.uptime)
 		} else if news.OtherEpoch {
 			e.node.Poke(from)

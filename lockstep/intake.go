@@ -66,6 +66,7 @@ type welcome struct {
 type intake struct {
 	arrived *snapshot // until Update loads it
 	from    PeerID    // who sent it
+	match   uint64    // and of which match
 	void    bool      // the timeline's state is of no use with the log
 	suspect bool      // the timeline's state may be wrong, so the next feed must bring one
 
@@ -204,7 +205,7 @@ func (e sink[S, I]) Snapshot(data []byte) error {
 	case len(snap.Seats) != len(e.sim.log.Streams):
 		return errBadSnapshot
 	}
-	in.arrived, in.from, in.current, in.resumes = snap, in.feeder, true, 0
+	in.arrived, in.from, in.match, in.current, in.resumes = snap, in.feeder, e.door.match, true, 0
 	return nil
 }
 
@@ -217,7 +218,9 @@ func (e sink[S, I]) Frames(data []byte) error {
 	if !ok {
 		return feed.ErrMalformed
 	}
-	e.sim.sums.expect(sum)
+	if e.sim.sums.expect(sum); in.isSettled() {
+		e.shown.Match = e.door.match // a feed that resumes has the same history
+	}
 	in.current, in.resumes, e.confirmed = true, 0, e.sim.log.Complete()
 	return nil
 }
@@ -265,6 +268,7 @@ func (e *Engine[S, I]) loadArrived() error {
 		sim.recordState(RecordRestart, snap.Frame, snap.whole, nil)
 	}
 	if e.node == nil {
+		e.shown.Match = in.match
 		e.head, e.clock = snap.Frame, clock.New(e.cfg.FrameRate, float64(snap.Frame), e.now)
 	}
 	if disputed {

@@ -28,19 +28,19 @@ type membership struct {
 	quorateAt          time.Duration
 	quorate            bool
 	suspicious         bool // somebody is suspected
-	heardSum           bool
 	idle               bool // the game is not calling Update
 }
 
 // found makes a new match. A generation above 0 yields to one that was made on purpose.
 func (e *Engine[S, I]) found(generation int) {
-	id := scramble(e.cfg.Seed ^ scramble(uint64(e.cfg.Self)<<32|uint64(e.application.Tenure)))
+	id := e.newMatchID(e.cfg.Seed)
 	first := roster.Roster{Stamp: exchange.Stamp{Match: id}, Lineage: id, Generation: generation}
 	if e.cfg.Closed {
 		first.Door = roster.ClosesAtStart
 	}
 	// Two new matches may begin with the same actions, so the id tells their logs apart.
 	empty := &snapshot{snapshotHead: snapshotHead{Digest: id, Rules: e.creation, Seats: make([]snapshotSeat, e.cfg.Seats)}}
+	e.door.match, e.door.started = id, false
 	e.restartLog(empty)
 	e.application.Holds, e.application.RTT = 0, 0
 	// Frame 0 seats this peer, and frame 1 can be the game's first: both are due at once.
@@ -52,6 +52,11 @@ func (e *Engine[S, I]) found(generation int) {
 			e.fail(err)
 		}
 	}
+}
+
+// newMatchID never repeats, since a peer has a new tenure whenever it returns to a match.
+func (e *Engine[S, I]) newMatchID(from uint64) uint64 {
+	return scramble(from ^ scramble(uint64(e.cfg.Self)<<32|uint64(e.application.Tenure)))
 }
 
 // rules returns the match's, which the timeline may not have loaded yet.
@@ -112,10 +117,10 @@ func (e *Engine[S, I]) suspects(link *exchange.Link) bool {
 	return link.Silence(e.now) > exchange.SuspectAfter+min(link.RTT, exchange.SuspectAfter/2)
 }
 
-// started reports whether the first round has begun, which an idle peer knows only from others' checksums.
+// started reports whether the first round has begun, which a timeline that lags knows only by hearsay.
 func (e *Engine[S, I]) started() bool {
 	switch {
-	case e.node != nil && e.member.heardSum:
+	case e.door.started:
 		return true
 	case e.intake.arrived != nil:
 		return e.intake.arrived.Progress.Round > 0
@@ -127,7 +132,7 @@ func (e *Engine[S, I]) reseated(r *roster.Roster) {
 	if e.node.Seated() {
 		self, others := e.node.Outline()
 		e.exchange.Seat(e.now, r.Stamp, self, others)
-		e.door.match, e.door.epoch = r.Match, e.node.Changed()
+		e.door.match, e.shown = r.Match, exchange.Stamp{Match: r.Match, Epoch: e.node.Changed()}
 		e.healing.forget(^r.Seated())
 		e.chooseDelay()
 		e.welcomeApplicants()
@@ -331,7 +336,7 @@ func (e *Engine[S, I]) attendSeat() {
 }
 
 func (e *Engine[S, I]) secede() {
-	e.node.Secede(scramble(e.node.Roster.Match ^ uint64(e.cfg.Self)))
+	e.node.Secede(e.newMatchID(e.node.Roster.Match))
 	e.member.quorate, e.member.quorateAt = true, e.uptime
 	e.dismissFeeds(false)
 	for i := range e.sim.ends {

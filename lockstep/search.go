@@ -157,7 +157,7 @@ func (e *Engine[S, I]) enter(s *survey) {
 	if match.Match != e.door.match && e.door.match != 0 {
 		e.application.Tenure++ // the last one may yet be granted, by the other match
 	}
-	e.door.match = match.Match
+	e.door.match, e.door.started = match.Match, match.Started
 	e.follow(feeder.peer, feeder.rtt)
 }
 

@@ -4,7 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"unicode/utf8"
+	"strings"
+	"unicode"
 
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 	"github.com/instep-netcode/instep/wire"
@@ -79,8 +80,8 @@ func (s *simulation[S, I]) decodeOptional(data []byte) wire.Message {
 }
 
 func (s *simulation[S, I]) encodePlayer(p Player) ([]byte, error) {
-	if !utf8.ValidString(p.Name) {
-		return nil, errors.New("the name is not valid UTF-8")
+	if len(p.Name) > maxName {
+		return nil, fmt.Errorf("%w: the name takes %d bytes, and may take %d", ErrTooLarge, len(p.Name), maxName)
 	}
 	details, err := s.encodeOptional(p.Details, maxDetails)
 	if err != nil {
@@ -94,7 +95,14 @@ func (s *simulation[S, I]) decodePlayer(data []byte) Player {
 	if wire.Unmarshal(data, &p) != nil {
 		return Player{}
 	}
-	return Player{p.Name, s.decodeOptional(p.Details)}
+	// Names get shown and logged, and any peer may have written this one.
+	name := strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return ' '
+		}
+		return r
+	}, p.Name)
+	return Player{name, s.decodeOptional(p.Details)}
 }
 
 func (s *simulation[S, I]) storeResult(result wire.Message) (stored storedResult) {

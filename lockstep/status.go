@@ -168,7 +168,7 @@ func (s *simulation[S, I]) status() Status {
 // Status describes the match.
 func (e *Engine[S, I]) Status() Status {
 	status := e.sim.status()
-	status.Phase, status.Err, status.Match, status.Epoch = e.Phase(), e.err, e.door.match, e.door.epoch
+	status.Phase, status.Err, status.Match, status.Epoch = e.Phase(), e.err, e.shown.Match, e.shown.Epoch
 	status.Spectating, status.Spectators = e.cfg.Spectate, e.spectators()
 	status.Feeder, status.Progress = e.intake.feeder, e.intake.receiver.Progress()
 	if e.node == nil || len(status.Seats) != len(e.sim.log.Streams) {

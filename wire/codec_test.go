@@ -356,3 +356,12 @@ func FuzzUnmarshal(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) { trial.AgreeOnBytes(t, data, new(PlainSink), new(FastSink)) })
 }
+
+func TestAPointerToAPointerIsRefused(t *testing.T) {
+	pointer := &struct{ N uint8 }{7}
+	var w wire.Writer
+	require.NoError(t, wire.Write(&w, &pointer, ""), "as a part it is an optional value")
+	_, err := wire.Marshal(&pointer)
+	require.ErrorIs(t, err, wire.ErrType)
+	require.ErrorIs(t, wire.Unmarshal([]byte{7}, &pointer), wire.ErrType)
+}

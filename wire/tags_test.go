@@ -182,7 +182,7 @@ func TestAConstructorChoosesTheTypeOrRefuses(t *testing.T) {
 
 func TestDefinitionsThatWouldMisleadPanic(t *testing.T) {
 	type late struct{ N int }
-	marshal(t, new(*late))
+	marshal(t, new([1]*late))
 	assert.PanicsWithValue(t, "wire: *wire_test.late is defined after its first use; define it earlier, in an init function",
 		func() { wire.DefineTable(&late{}) })
 	assert.Panics(t, func() { wire.DefineTable(pistol, pistol) })

@@ -76,7 +76,7 @@ func Unmarshal(data []byte, v any) error {
 	if p, at := recentPlan(v); p != nil {
 		return p.unmarshal(data, at)
 	}
-	p, at, err := planOf(v, "")
+	p, at, err := planOfWhole(v)
 	if err != nil {
 		return err
 	}
@@ -111,6 +111,7 @@ type plan struct {
 	unmarshal   func(data []byte, v mem.Ptr) error
 	fingerprint func() uint64
 	sizeHint    atomic.Int32
+	ofPointer   bool
 }
 
 type planKey struct {
@@ -128,7 +129,7 @@ func slotOf(key uintptr) uint64 { return uint64(key) * 0x9e3779b97f4a7c15 >> 55 
 
 func recentPlan(v any) (*plan, mem.Ptr) {
 	words := mem.Unpack(v)
-	if p := recentPlans[slotOf(uintptr(words.Tab))].Load(); p != nil && p.pointerType == words.Tab && words.Data != nil {
+	if p := recentPlans[slotOf(uintptr(words.Tab))].Load(); p != nil && p.pointerType == words.Tab && words.Data != nil && !p.ofPointer {
 		return p, words.Data
 	}
 	return nil, nil
@@ -161,9 +162,19 @@ func planOf(v any, tag string) (*plan, mem.Ptr, error) {
 	return found.(*plan), words.Data, nil
 }
 
-// planOfValue is planOf for callers that only read, and so can take a value too.
-func planOfValue(v any) (*plan, mem.Ptr, error) {
+// planOfWhole refuses a pointer to a pointer. That would be an optional value, which the other end, given
+// the pointer itself, would misread.
+func planOfWhole(v any) (*plan, mem.Ptr, error) {
 	p, at, err := planOf(v, "")
+	if err == nil && p.ofPointer {
+		return nil, nil, fault.New(ErrType, "%T is a pointer to a pointer; pass the pointer itself", v)
+	}
+	return p, at, err
+}
+
+// planOfValue is planOfWhole for callers that only read, and so can take a value too.
+func planOfValue(v any) (*plan, mem.Ptr, error) {
+	p, at, err := planOfWhole(v)
 	if err == nil || v == nil || reflect.TypeOf(v).Kind() == reflect.Pointer {
 		return p, at, err
 	}
@@ -177,7 +188,7 @@ func newPlan(typ reflect.Type, tag string, mode schema.Mode) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{node: node, fingerprint: sync.OnceValue(node.Fingerprint)}
+	p := &plan{node: node, ofPointer: typ.Kind() == reflect.Pointer, fingerprint: sync.OnceValue(node.Fingerprint)}
 	if p.program, err = compile(node, mode); err != nil {
 		return nil, err
 	}

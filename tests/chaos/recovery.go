@@ -91,6 +91,8 @@ func (r *run) complaint(p *process, before claim) string {
 		return "confirms nothing"
 	case p.Config.Spectate && (status.Feeder == 0 || !r.processes[status.Feeder-1].isLive()):
 		return "has no feeder"
+	case p.Config.Spectate && status.Match != r.processes[status.Feeder-1].Status().Match:
+		return "still shows a match that is not its feeder's"
 	case p.Config.Spectate:
 		return ""
 	case len(status.Local) != len(p.Config.Local):

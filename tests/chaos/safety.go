@@ -94,9 +94,9 @@ func (r *run) hear(p *process, event lockstep.Event) {
 		r.tally["commands lost"]++
 		event.Value = fmt.Sprintf("lost command %d", o.Number)
 	case lockstep.Command:
-		if o := e.Message.(order); lockstep.PeerID(o.Sender+1) == p.Config.Self {
-			p.early |= 1 << o.Number
-		}
+		// Its sender may have been cut off by then, and return by a snapshot.
+		o := e.Message.(order)
+		r.processes[o.Sender].early |= 1 << o.Number
 	case lockstep.Ended:
 		r.tally["ends"]++
 	}

@@ -34,7 +34,7 @@ var (
 	optionPrefix = regexp.MustCompile(`^((key|elem)\.)*`)
 	mentionsWire = regexp.MustCompile(`(?i)(^|[\s,;"])wire\s*[:=]`)
 	wireKey      = regexp.MustCompile(`(^|[\s,;"])wire:"`)
-	decimal      = regexp.MustCompile(`^[-+]?(0[xX][0-9a-fA-F_]+|[0-9_]*\.?[0-9][0-9_]*([eE][-+]?[0-9]{1,3})?(/[0-9]+)?)$`)
+	decimal      = regexp.MustCompile(`^[-+]?(0[xX][0-9a-fA-F_]+|[0-9_]*\.?[0-9][0-9_]*([eE][-+]?[0-9]{1,3})?(/[1-9][0-9]*)?)$`)
 )
 
 func typeError(format string, args ...any) error { return fault.New(fault.ErrType, format, args...) }
