@@ -29,6 +29,7 @@ import (
 )
 
 func main() {
+	relaxTimers()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal cuts the draining short
 	err := run(ctx, os.Args[1:], os.LookupEnv, os.Stderr)
@@ -49,8 +50,10 @@ func run(ctx context.Context, args []string, env func(string) (string, bool), lo
 	if err != nil {
 		return err
 	}
-	// Heartbeats do the work of TCP's keep-alive.
-	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(ctx, "tcp", o.listen)
+	// Heartbeats do the work of TCP's keep-alive, and resuming that of multipath.
+	tcp := net.ListenConfig{KeepAlive: -1}
+	tcp.SetMultipathTCP(false)
+	listener, err := tcp.Listen(ctx, "tcp", o.listen)
 	if err != nil {
 		return fmt.Errorf("%w; give -listen a free address, such as :8080", err)
 	}
