@@ -55,7 +55,7 @@ func (r *room) admit(session sessionAddress, j *joinRequest, isNew bool) *protoc
 	r.log("member entered", "member", m.ID, "name", m.Name, "resumed", j.Mode == resume)
 	r.publish(m)
 	view := r.view()
-	r.server.reply(session, envelope{Op: opAdmitted, Room: &view, Ticket: &ticket{
+	r.server.reply(session, &envelope{Op: opAdmitted, Room: &view, Ticket: &ticket{
 		charter: r.charter, Member: m.ID, Joined: m.joined, Lead: r.lead, Name: m.Name, Seats: m.Seats, Key: m.key,
 	}})
 	return nil

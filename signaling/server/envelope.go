@@ -39,7 +39,8 @@ type sessionAddress struct {
 }
 
 // envelope is a message between a session and a room or lobby. Its receiver
-// must not keep Frame or Room, which the sender goes on using.
+// must not keep it, its Frame or its Room, which the sender goes on using. It
+// passes by pointer so that forwarding fits in a session's first 4 KB of stack.
 type envelope struct {
 	Op      op             `json:"op"`
 	Name    string         `json:"name,omitempty"` // the room or lobby
@@ -62,28 +63,28 @@ func lobbyName(game string) string      { return "/" + game }
 var errMoved = protocol.ErrUnavailable.Because("the room is moving to another server; try again in a moment")
 
 // post hands e to an instance. If that is this one, it is handled before post returns.
-func (s *Server) post(to Instance, e envelope) {
+func (s *Server) post(to Instance, e *envelope) {
 	if to == s.self {
 		s.receive(e)
 	} else {
-		s.config.Cluster.Send(to, mustMarshal(e))
+		s.config.Cluster.Send(to, mustMarshal(*e))
 	}
 }
 
-func (s *Server) reply(to sessionAddress, e envelope) {
+func (s *Server) reply(to sessionAddress, e *envelope) {
 	e.Session = to
 	s.post(to.Instance, e)
 }
 
 func (s *Server) decline(to sessionAddress, why *protocol.Refusal) {
-	s.reply(to, envelope{Op: opDeclined, Refusal: why})
+	s.reply(to, &envelope{Op: opDeclined, Refusal: why})
 }
 
 func (s *Server) evict(to sessionAddress, why *protocol.Refusal) {
-	s.reply(to, envelope{Op: opEvict, Refusal: why})
+	s.reply(to, &envelope{Op: opEvict, Refusal: why})
 }
 
-func (s *Server) receive(e envelope) {
+func (s *Server) receive(e *envelope) {
 	switch e.Op {
 	case opJoin, opFrame, opDetach:
 		s.rooms.receive(e)
@@ -102,11 +103,11 @@ func (s *Server) receiveEncoded(message []byte) {
 		s.config.Logger.Warn("dropped a malformed message from the cluster")
 		return
 	}
-	s.receive(e)
+	s.receive(&e)
 }
 
 // complete reports whether e has the parts that its op needs.
-func (e envelope) complete() bool {
+func (e *envelope) complete() bool {
 	switch e.Op {
 	case opJoin, opQuick:
 		return e.Join != nil

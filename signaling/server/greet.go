@@ -177,7 +177,7 @@ func (c *session) join(ctx context.Context, hello *protocol.Hello, request joinR
 		request.Mode = joinOnly // an instance was lost during the wait, perhaps with this room
 	}
 	c.place.Store(&place{instance, name})
-	answer, err := c.ask(ctx, instance, envelope{Op: opJoin, Name: name, Join: &request})
+	answer, err := c.ask(ctx, instance, &envelope{Op: opJoin, Name: name, Join: &request})
 	if err != nil || answer.Ticket == nil {
 		return 0, cmp.Or(err, error(errMoved))
 	}
@@ -192,8 +192,11 @@ func (c *session) askQuick(ctx context.Context, request joinRequest) (string, er
 	if err != nil {
 		return "", err
 	}
-	answer, err := c.ask(ctx, lobby, envelope{Op: opQuick, Name: lobbyName(request.Game), Join: &request})
-	return answer.Code, err
+	answer, err := c.ask(ctx, lobby, &envelope{Op: opQuick, Name: lobbyName(request.Game), Join: &request})
+	if err != nil {
+		return "", err
+	}
+	return answer.Code, nil
 }
 
 func (c *session) list(ctx context.Context, game string) error {
@@ -201,7 +204,7 @@ func (c *session) list(ctx context.Context, game string) error {
 	if err != nil {
 		return err
 	}
-	answer, err := c.ask(ctx, lobby, envelope{Op: opList, Name: lobbyName(game)})
+	answer, err := c.ask(ctx, lobby, &envelope{Op: opList, Name: lobbyName(game)})
 	if err == nil {
 		c.send(answer.Frame)
 		c.hangUp()
@@ -212,18 +215,22 @@ func (c *session) list(ctx context.Context, game string) error {
 // askTimeout is long for a live instance, and leaves the client time to try again.
 const askTimeout = 3 * time.Second
 
-func (c *session) ask(ctx context.Context, to Instance, e envelope) (envelope, error) {
+func (c *session) ask(ctx context.Context, to Instance, e *envelope) (*envelope, error) {
 	e.Session = c.address
 	c.server.post(to, e)
+	var late <-chan time.Time
+	if to != c.server.self { // which has answered already
+		late = time.After(askTimeout)
+	}
 	select {
 	case answer := <-c.answers:
 		if answer.Op == opDeclined {
-			return envelope{}, answer.Refusal
+			return nil, answer.Refusal
 		}
-		return *answer, nil
-	case <-time.After(askTimeout):
-		return envelope{}, context.DeadlineExceeded
+		return answer, nil
+	case <-late:
+		return nil, context.DeadlineExceeded
 	case <-ctx.Done():
-		return envelope{}, ctx.Err()
+		return nil, ctx.Err()
 	}
 }

@@ -66,7 +66,7 @@ func (ls *lobbies) locate(ctx context.Context, game string) (Instance, error) {
 	return instance, err
 }
 
-func (ls *lobbies) receive(e envelope) {
+func (ls *lobbies) receive(e *envelope) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	l, now := ls.byName[e.Name], time.Now()
@@ -81,9 +81,9 @@ func (ls *lobbies) receive(e envelope) {
 	case opAdvert:
 		l.note(*e.Advert, now)
 	case opList:
-		ls.server.reply(e.Session, envelope{Op: opListed, Frame: protocol.Encode(l.list())})
+		ls.server.reply(e.Session, &envelope{Op: opListed, Frame: protocol.Encode(l.list())})
 	case opQuick:
-		ls.server.reply(e.Session, envelope{Op: opMatched, Code: l.match(e.Join.Settings.Players, e.Join.Seats, now)})
+		ls.server.reply(e.Session, &envelope{Op: opMatched, Code: l.match(e.Join.Settings.Players, e.Join.Seats, now)})
 	}
 }
 

@@ -24,7 +24,7 @@ var lasting = server.Config{Secret: "the same after a restart"}
 func TestHeartbeatsOutlastAnIdleProxy(t *testing.T) {
 	inWorld(t, server.Config{}, func(w *world) {
 		proxied := w.line()
-		proxied.idleLimit = time.Minute
+		proxied.idleLimit = 30 * time.Second
 		ann := proxied.join(base, options{Name: "Ann"})
 		time.Sleep(time.Hour)
 		ann.hears()
@@ -33,6 +33,28 @@ func TestHeartbeatsOutlastAnIdleProxy(t *testing.T) {
 		time.Sleep(100 * time.Millisecond)
 		ann.hears("disconnected Ann", "resumed Ann")
 		assert.Equal(w, 1, ann.Stats().Resumes)
+	})
+}
+
+func TestAnIdleClientOnlyAnswers(t *testing.T) {
+	inWorld(t, server.Config{}, func(w *world) {
+		time.Sleep(300 * time.Millisecond) // so that the two do not tick together
+		ann := w.join(base, options{Name: "Ann"})
+		before := ann.last().fromClient.Load()
+		time.Sleep(10*16*time.Second + time.Second)
+		ann.hears()
+		assert.EqualValues(w, 10, ann.last().fromClient.Load()-before)
+	})
+}
+
+func TestAPingIsAnsweredAtOnce(t *testing.T) {
+	inWorld(t, server.Config{}, func(w *world) {
+		r := w.line().raw(base, nil)
+		r.enter()
+		asked := time.Now()
+		require.NoError(w, r.send([]byte{byte(protocol.KindPing)}))
+		assert.Equal(w, protocol.KindPong, r.read().Kind)
+		assert.Zero(w, time.Since(asked))
 	})
 }
 

@@ -4,6 +4,7 @@ package server
 
 import (
 	"cmp"
+	"log/slog"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -211,7 +212,7 @@ func (r *room) publish(except *member) {
 }
 
 func (r *room) send(to *member, frame []byte) {
-	r.server.reply(to.session, envelope{Op: opDeliver, Frame: frame})
+	r.server.reply(to.session, &envelope{Op: opDeliver, Frame: frame})
 }
 
 func (r *room) view() protocol.Room {
@@ -252,7 +253,7 @@ func (r *room) advertise() {
 		a.Host, a.Public, a.Waiting = host.Name, r.public, r.waiting
 		a.Players, a.Spectators = r.present()
 	}
-	r.server.post(r.lobby, envelope{Op: opAdvert, Name: lobbyName(r.Game), Advert: &a})
+	r.server.post(r.lobby, &envelope{Op: opAdvert, Name: lobbyName(r.Game), Advert: &a})
 	if !r.advertised() {
 		r.lobby = 0
 	}
@@ -260,5 +261,7 @@ func (r *room) advertise() {
 
 // log names the room by its birth, because its code lets anyone in.
 func (r *room) log(message string, attrs ...any) {
-	r.server.config.Logger.Debug(message, append(attrs, "room", strconv.FormatInt(r.Born, 36))...)
+	if log := r.server.config.Logger; log.Enabled(r.server.stopped, slog.LevelDebug) {
+		log.Debug(message, append(attrs, "room", strconv.FormatInt(r.Born, 36))...)
+	}
 }

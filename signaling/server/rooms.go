@@ -72,15 +72,15 @@ func newRooms(s *Server) *rooms {
 	return &rooms{server: s, unadvertised: make(chan struct{}, 1), byName: map[string]*room{}, made: map[netip.Prefix]int{}}
 }
 
-func (rs *rooms) receive(e envelope) {
+func (rs *rooms) receive(e *envelope) {
 	// Signals and datagrams are most of the work, so they are written unlocked.
 	if to := rs.handle(e); to != (sessionAddress{}) {
-		rs.server.reply(to, envelope{Op: opDeliver, Frame: e.Frame})
+		rs.server.reply(to, &envelope{Op: opDeliver, Frame: e.Frame})
 	}
 }
 
 // handle acts on e, and returns where its frame is to be forwarded, if anywhere.
-func (rs *rooms) handle(e envelope) (forward sessionAddress) {
+func (rs *rooms) handle(e *envelope) (forward sessionAddress) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	r := rs.byName[e.Name]
@@ -104,7 +104,7 @@ func (rs *rooms) handle(e envelope) (forward sessionAddress) {
 	return forward
 }
 
-func (rs *rooms) join(r *room, e envelope) {
+func (rs *rooms) join(r *room, e *envelope) {
 	var refusal *protocol.Refusal
 	isNew := r == nil
 	if isNew {

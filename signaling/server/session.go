@@ -21,8 +21,10 @@ import (
 
 const (
 	helloTimeout = 10 * time.Second
-	// A client pings every 5 s, unless it is busy receiving or its timers are
-	// throttled. Then the server asks.
+	// A quiet socket gets a pong every so many sweeps, just before its client
+	// would ping. Sent together, they cost less than waking for each ping.
+	beatSweeps = 4
+	// A client that hears enough says nothing, so the server has to ask.
 	pingAfter   = 15 * time.Second
 	silentLimit = 30 * time.Second
 
@@ -58,6 +60,7 @@ type session struct {
 	answers chan *envelope        // to the one request being made
 	place   atomic.Pointer[place] // set once it has asked to join
 	refused atomic.Bool
+	quiet   atomic.Int32 // sweeps since anything was written
 
 	mu      sync.Mutex
 	ticket  *ticket // set once it is admitted
@@ -71,6 +74,8 @@ type place struct {
 	instance Instance
 	name     string
 }
+
+var ping, pong = []byte{byte(protocol.KindPing)}, []byte{byte(protocol.KindPong)}
 
 var errTooFast = protocol.ErrRateLimited.Because("this client sends too many messages; keep to %d a second, and to the relay rate", messagesPerSecond)
 
@@ -187,7 +192,7 @@ func (c *session) handle(m protocol.Message, frame []byte) {
 		c.hangUp()
 	case protocol.KindPing:
 		if c.charge(1) {
-			c.send([]byte{byte(protocol.KindPong)})
+			c.send(pong)
 		}
 	case protocol.KindPong:
 		c.charge(1)
@@ -207,12 +212,12 @@ func (c *session) charge(messages int) bool {
 
 func (c *session) toRoom(op op, frame []byte) {
 	if at := c.place.Load(); at != nil {
-		c.server.post(at.instance, envelope{Op: op, Name: at.name, Session: c.address, Frame: frame})
+		c.server.post(at.instance, &envelope{Op: op, Name: at.name, Session: c.address, Frame: frame})
 	}
 }
 
 // receive takes an envelope from a room or lobby, which may hold its lock.
-func (c *session) receive(e envelope) {
+func (c *session) receive(e *envelope) {
 	switch e.Op {
 	case opDeliver:
 		c.deliver(e.Frame)
@@ -222,7 +227,7 @@ func (c *session) receive(e envelope) {
 		if e.Op == opAdmitted {
 			c.welcome(e.Ticket, e.Room) // here, so that nothing from the room overtakes it
 		}
-		answer := e
+		answer := *e
 		answer.Room = nil
 		select {
 		case c.answers <- &answer:
@@ -256,6 +261,7 @@ func (c *session) send(frame []byte) {
 }
 
 func (c *session) write(frame []byte) {
+	c.quiet.Store(0)
 	c.out.cork()
 	defer c.out.uncork()
 	_ = c.ws.Write(context.Background(), websocket.MessageBinary, frame)
@@ -290,9 +296,11 @@ func (c *session) sweep(now time.Time) {
 		c.refuse(protocol.ErrUnavailable.Because("the server heard nothing from this client for %v; check the network", silentLimit))
 	case silence > pingAfter && !c.pinged:
 		c.pinged = true
-		c.send([]byte{byte(protocol.KindPing)})
+		c.send(ping)
 	case now.Sub(c.renewed) > passRenewal:
 		c.renewed = now
 		c.send(protocol.Encode(c.server.pass(*c.ticket)))
+	case c.quiet.Add(1) >= beatSweeps:
+		c.send(pong)
 	}
 }

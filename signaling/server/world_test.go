@@ -105,6 +105,8 @@ type line struct {
 type wire struct {
 	ends  [2]net.Conn
 	muted atomic.Bool // loses everything, even a close
+	// fromClient counts the client's writes.
+	fromClient atomic.Int64
 }
 
 func (c *wire) cut() {
@@ -121,6 +123,9 @@ func (c *wire) carry(from, to net.Conn, idleLimit time.Duration) {
 		n, err := from.Read(buffer)
 		if err != nil {
 			break
+		}
+		if from == c.ends[0] {
+			c.fromClient.Add(1)
 		}
 		if !c.muted.Load() {
 			_, _ = to.Write(buffer[:n])
@@ -317,7 +322,17 @@ func (r raw) send(frame []byte) error {
 	return r.Write(context.Background(), websocket.MessageBinary, frame)
 }
 
+// next returns the next message but for pongs, which also come unasked.
 func (r raw) next() protocol.Message {
+	r.world.Helper()
+	for {
+		if m := r.read(); m.Kind != protocol.KindPong {
+			return m
+		}
+	}
+}
+
+func (r raw) read() protocol.Message {
 	r.world.Helper()
 	_, frame, err := r.Read(context.Background())
 	require.NoError(r.world, err)

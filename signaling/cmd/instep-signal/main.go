@@ -51,7 +51,7 @@ func run(ctx context.Context, args []string, env func(string) (string, bool), lo
 		return err
 	}
 	// Heartbeats do the work of TCP's keep-alive, and resuming that of multipath.
-	tcp := net.ListenConfig{KeepAlive: -1}
+	tcp := net.ListenConfig{KeepAlive: -1, Control: deferAccept}
 	tcp.SetMultipathTCP(false)
 	listener, err := tcp.Listen(ctx, "tcp", o.listen)
 	if err != nil {
