@@ -49,13 +49,11 @@ func parseAddress(text string) (address, error) {
 
 	var a address
 	query := u.Query()
-	a.takeFrom(query)
-	if fragment := strings.TrimLeft(u.Fragment, "/!?"); strings.Contains(fragment, "=") {
-		values, _ := url.ParseQuery(fragment) // keeps the pairs that do parse
-		a.takeFrom(values)
-	} else if fragment != "" && a.code == "" {
-		code, rest, _ := strings.Cut(fragment, "?")
-		a.code, a.create = path.Base(code), a.create || strings.EqualFold(rest, "create")
+	if err := a.takeFrom(query); err != nil {
+		return address{}, err
+	}
+	if err := a.takeFromFragment(u.Fragment); err != nil {
+		return address{}, err
 	}
 	a.url = url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawQuery: query.Encode()}
 	a.code, err = protocol.CleanCode(a.code)
@@ -63,18 +61,33 @@ func parseAddress(text string) (address, error) {
 }
 
 // takeFrom moves the code and the wish to create out of values.
-func (a *address) takeFrom(values url.Values) {
+func (a *address) takeFrom(values url.Values) error {
+	create, err := protocol.WantsCreate(values)
+	a.create = a.create || create
 	for key := range values {
 		switch strings.ToLower(key) {
 		case "room", "code":
 			a.code = values.Get(key)
 		case "create":
-			a.create = true
 		default:
 			continue
 		}
 		values.Del(key)
 	}
+	return err
+}
+
+// takeFromFragment reads a code, a query, or a code and then a query.
+func (a *address) takeFromFragment(fragment string) error {
+	fragment = strings.TrimLeft(fragment, "/!?")
+	code, query, _ := strings.Cut(fragment, "?")
+	if strings.Contains(code, "=") {
+		query = strings.ReplaceAll(fragment, "?", "&")
+	} else if code != "" && a.code == "" {
+		a.code = path.Base(code)
+	}
+	values, _ := url.ParseQuery(query) // keeps the pairs that do parse
+	return a.takeFrom(values)
 }
 
 func (a address) socketURL() string {

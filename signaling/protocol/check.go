@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"net/url"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -37,6 +38,24 @@ func CleanCode(typed string) (string, error) {
 		}
 	}
 	return string(code), nil
+}
+
+// WantsCreate reads ?create from a URL's query, in any letter case: bare, or
+// with a value such as true or false.
+func WantsCreate(query url.Values) (create bool, err error) {
+	for key := range query {
+		if !strings.EqualFold(key, "create") {
+			continue
+		}
+		switch strings.ToLower(strings.TrimSpace(query.Get(key))) {
+		case "", "1", "true", "yes", "on":
+			create = true
+		case "0", "false", "no", "off":
+		default:
+			return false, ErrBadURL.Because("?create takes no value but true or false; to choose a room's code, write /CODE?create")
+		}
+	}
+	return create, nil
 }
 
 // OneLine returns a name as one line of plain text: no terminal escapes, and no

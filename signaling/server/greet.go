@@ -63,7 +63,11 @@ func (c *session) greet(r *http.Request) (refusal *protocol.Refusal) {
 	if hello == nil {
 		return protocol.ErrProtocol.Because("a client's first message must be its hello")
 	}
-	hello.Create = hello.Create || r.URL.Query().Has("create")
+	create, err := protocol.WantsCreate(r.URL.Query())
+	if err != nil {
+		return asRefusal(err)
+	}
+	hello.Create = hello.Create || create
 	if hello.Code == "" && hello.Token == "" && !hello.List {
 		hello.Code = strings.Trim(r.URL.Path, "/")
 		// An invitation is whatever path was dialed, and then the code. Making

@@ -84,6 +84,18 @@ func TestEveryFormOfALinkFindsTheRoom(t *testing.T) {
 	})
 }
 
+func TestCreateHeedsItsValue(t *testing.T) {
+	inWorld(t, server.Config{}, func(w *world) {
+		for query, cause := range map[string]protocol.Cause{"?create=false": protocol.ErrNoRoom, "?Create=0": protocol.ErrNoRoom, "?create=friday": protocol.ErrBadURL} {
+			_ = w.refused(cause, base+"K7"+query, options{})
+			assert.Equal(w, cause, w.line().raw(base+"K7"+query, nil).greet(plainHello()).Refusal.Cause, query)
+		}
+		assert.Zero(w, w.stats().Rooms)
+		assert.True(w, w.join(base+"K7?create=Yes", options{}).Created())
+		assert.NotNil(w, w.line().raw(base+"K8?CREATE=1", nil).greet(plainHello()).Welcome)
+	})
+}
+
 func TestRefusalsNameTheCause(t *testing.T) {
 	inWorld(t, server.Config{}, func(w *world) {
 		room := w.join(base, options{Game: "Hockey", Password: "sesame", Spectators: -1}).URL()
