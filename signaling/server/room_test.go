@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/instep-netcode/instep/signaling"
+	"github.com/instep-netcode/instep/signaling/protocol"
 	"github.com/instep-netcode/instep/signaling/server"
 )
 
