@@ -161,3 +161,34 @@ func TestBrowser(t *testing.T) {
 		assert.GreaterOrEqual(t, number(t, returned)-number(t, left), 480, "of the 720 frames for which it was hidden")
 	})
 }
+
+func TestBrowserMovesToABetterPath(t *testing.T) {
+	signal, player, dir := programs.Build(t, "signaling/cmd/instep-signal"), programs.Build(t, "tests/nat/player"), buildPage(t)
+	query := "room=" + url.QueryEscape(room)
+	scenes := map[string]func(*testing.T){}
+	for path, kind := range map[string]nat{"turn": hard, "server": blocked} {
+		// Whoever enters later makes the offers.
+		for role, browserFirst := range map[string]bool{"answerer": true, "offerer": false} {
+			scenes["from "+path+" as the "+role] = func(t *testing.T) {
+				n := newInternet(t, signal)
+				page, a, b := n.serve(dir, serverIP), n.home(kind), n.home(kind)
+				var browser *programs.Process
+				if browserFirst {
+					browser = b.browse(page + query)
+					browser.Await("entered=")
+				}
+				native := a.start(player, query)
+				native.Await("entered=")
+				if !browserFirst {
+					browser = b.browse(page + query)
+				}
+				browser.Await(`frame=\d{3,} .* path=` + path)
+				a.setNAT(easy)
+				b.setNAT(easy)
+				agree(t, browser, "", `seats=\[\d\] path=direct absent=0`, native)
+				native.Await(`path=direct`)
+			}
+		}
+	}
+	programs.RunTogether(t, scenes)
+}
