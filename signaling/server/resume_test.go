@@ -36,25 +36,12 @@ func TestHeartbeatsOutlastAnIdleProxy(t *testing.T) {
 	})
 }
 
-func TestAnIdleClientOnlyAnswers(t *testing.T) {
+func TestAClientNoticesThatItIsNotHeard(t *testing.T) {
 	inWorld(t, server.Config{}, func(w *world) {
-		time.Sleep(300 * time.Millisecond) // so that the two do not tick together
 		ann := w.join(base, options{Name: "Ann"})
-		before := ann.last().fromClient.Load()
-		time.Sleep(10*16*time.Second + time.Second)
-		ann.hears()
-		assert.EqualValues(w, 10, ann.last().fromClient.Load()-before)
-	})
-}
-
-func TestAPingIsAnsweredAtOnce(t *testing.T) {
-	inWorld(t, server.Config{}, func(w *world) {
-		r := w.line().raw(base, nil)
-		r.enter()
-		asked := time.Now()
-		require.NoError(w, r.send([]byte{byte(protocol.KindPing)}))
-		assert.Equal(w, protocol.KindPong, r.read().Kind)
-		assert.Zero(w, time.Since(asked))
+		ann.last().stuck.Store(true)
+		time.Sleep(8*time.Second + 100*time.Millisecond)
+		ann.hears("disconnected Ann", "resumed Ann")
 	})
 }
 

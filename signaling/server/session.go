@@ -21,10 +21,9 @@ import (
 
 const (
 	helloTimeout = 10 * time.Second
-	// A quiet socket gets a pong every so many sweeps, just before its client
-	// would ping. Sent together, they cost less than waking for each ping.
-	beatSweeps = 4
-	// A client that hears enough says nothing, so the server has to ask.
+	// A client pings every 5 s, unless it is busy receiving or its timers are
+	// throttled. Then the server asks. It sends no pong unasked, since a client
+	// takes any message as proof that its own are arriving.
 	pingAfter   = 15 * time.Second
 	silentLimit = 30 * time.Second
 
@@ -60,7 +59,6 @@ type session struct {
 	answers chan *envelope        // to the one request being made
 	place   atomic.Pointer[place] // set once it has asked to join
 	refused atomic.Bool
-	quiet   atomic.Int32 // sweeps since anything was written
 
 	mu      sync.Mutex
 	ticket  *ticket // set once it is admitted
@@ -261,7 +259,6 @@ func (c *session) send(frame []byte) {
 }
 
 func (c *session) write(frame []byte) {
-	c.quiet.Store(0)
 	c.out.cork()
 	defer c.out.uncork()
 	_ = c.ws.Write(context.Background(), websocket.MessageBinary, frame)
@@ -300,7 +297,5 @@ func (c *session) sweep(now time.Time) {
 	case now.Sub(c.renewed) > passRenewal:
 		c.renewed = now
 		c.send(protocol.Encode(c.server.pass(*c.ticket)))
-	case c.quiet.Add(1) >= beatSweeps:
-		c.send(pong)
 	}
 }

@@ -105,8 +105,7 @@ type line struct {
 type wire struct {
 	ends  [2]net.Conn
 	muted atomic.Bool // loses everything, even a close
-	// fromClient counts the client's writes.
-	fromClient atomic.Int64
+	stuck atomic.Bool // loses only what the client sends
 }
 
 func (c *wire) cut() {
@@ -124,10 +123,7 @@ func (c *wire) carry(from, to net.Conn, idleLimit time.Duration) {
 		if err != nil {
 			break
 		}
-		if from == c.ends[0] {
-			c.fromClient.Add(1)
-		}
-		if !c.muted.Load() {
+		if lost := c.muted.Load() || c.stuck.Load() && from == c.ends[0]; !lost {
 			_, _ = to.Write(buffer[:n])
 		}
 	}
@@ -322,17 +318,7 @@ func (r raw) send(frame []byte) error {
 	return r.Write(context.Background(), websocket.MessageBinary, frame)
 }
 
-// next returns the next message but for pongs, which also come unasked.
 func (r raw) next() protocol.Message {
-	r.world.Helper()
-	for {
-		if m := r.read(); m.Kind != protocol.KindPong {
-			return m
-		}
-	}
-}
-
-func (r raw) read() protocol.Message {
 	r.world.Helper()
 	_, frame, err := r.Read(context.Background())
 	require.NoError(r.world, err)
