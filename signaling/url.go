@@ -77,12 +77,13 @@ func (a *address) takeFrom(values url.Values) error {
 	return err
 }
 
-// takeFromFragment reads a code, a query, or a code and then a query.
+// takeFromFragment reads a query, or a code that ?create may follow. Before any
+// other query stands a page's own route, as in #/play?lang=en.
 func (a *address) takeFromFragment(fragment string) error {
 	fragment = strings.TrimLeft(fragment, "/!?")
 	code, query, _ := strings.Cut(fragment, "?")
-	if strings.Contains(code, "=") {
-		query = strings.ReplaceAll(fragment, "?", "&")
+	if strings.Contains(fragment, "=") && !strings.HasPrefix(strings.ToLower(query), "create=") {
+		query = fragment
 	} else if code != "" && a.code == "" {
 		a.code = path.Base(code)
 	}

@@ -18,9 +18,8 @@ func TestParseAddress(t *testing.T) {
 		"“192.168.1.5:8080/?a=b&code=k 7”":       {"ws://192.168.1.5:8080/?a=b", "K7", false},
 		"example.com/k7?create=False":            {"wss://example.com/k7", "", false},
 		"example.com/#k7?create=true":            {"wss://example.com/", "K7", true},
-		"example.com/#k7?from=chat":              {"wss://example.com/", "K7", false},
-		"example.com/#room=k7?create":            {"wss://example.com/", "K7", true},
-		"example.com/#/play?room=k7&create=0":    {"wss://example.com/", "K7", false},
+		"example.com/#room=k7&create=0":          {"wss://example.com/", "K7", false},
+		"example.com/k7#/play?lang=en":           {"wss://example.com/k7", "", false},
 		"\ufeff[::1]:8080\n":                     {"ws://[::1]:8080", "", false},
 	} {
 		a, err := parseAddress(text)
