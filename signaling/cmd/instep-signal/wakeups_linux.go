@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"runtime"
 	"syscall"
 	"time"
@@ -27,13 +28,22 @@ func relaxTimers() {
 		return
 	}
 	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(timerSlack), 0, 0, 0)
-	self, err := os.Executable()
+	self, found := commandPath()
 	var files syscall.Rlimit
 	// The slack may not have taken, as on a real-time thread. Starting over would then never end.
-	if currentSlack() == timerSlack && err == nil && syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) == nil {
+	if currentSlack() == timerSlack && found && syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) == nil {
 		_ = syscall.Exec(self, os.Args, os.Environ())
 		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &files) // Exec lowers it, even if it fails
 	}
+}
+
+// commandPath returns the path by which this program was started, which names
+// the process. There is none if, say, it was handed to a loader.
+func commandPath() (path string, found bool) {
+	path, _ = exec.LookPath(os.Args[0])
+	named, _ := os.Stat(path)
+	running, _ := os.Stat("/proc/self/exe")
+	return path, os.SameFile(named, running) // false if either is missing
 }
 
 func currentSlack() time.Duration {
