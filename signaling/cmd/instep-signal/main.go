@@ -71,7 +71,7 @@ func run(ctx context.Context, args []string, env func(string) (string, bool), lo
 		scheme = "wss"
 		go func() { failed <- web.ServeTLS(listener, "", "") }()
 	} else {
-		go func() { failed <- web.Serve(listener) }()
+		go func() { failed <- web.Serve(withShortcut(listener, web)) }()
 	}
 	udp := "off"
 	if rooms.UDPAddr().IsValid() {

@@ -10,9 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A server that is mostly idle spends more on waking than on its work. This
-// file saves wake-ups. If the kernel refuses any of it, the server only costs more.
-
 // timerSlack is how late the kernel may end this process's sleeps. Each accept
 // and close sets Go's monitor thread napping 20 µs at a time, and at Linux's
 // default of 50 µs those naps take an eighth of a handshake's CPU. Packets
@@ -21,6 +18,7 @@ const timerSlack = time.Millisecond
 
 // relaxTimers sets timerSlack. A thread takes its slack from its maker, and the
 // monitor is made before main, so the process starts over, with the same id.
+// If it cannot, the server only costs more.
 func relaxTimers() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -49,13 +47,4 @@ func commandPath() (path string, found bool) {
 func currentSlack() time.Duration {
 	nanoseconds, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0) // zero if it fails
 	return time.Duration(nanoseconds)
-}
-
-// deferAccept has a listener wake the server once for a connection and its
-// request. It is a net.ListenConfig's Control.
-func deferAccept(_, _ string, socket syscall.RawConn) error {
-	const patienceSeconds = 1
-	return socket.Control(func(fd uintptr) {
-		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_DEFER_ACCEPT, patienceSeconds)
-	})
 }
