@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"net"
 	"net/http"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -125,6 +126,16 @@ func (o *outbox) queued() int {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.backlog
+}
+
+// behind reports whether the reader has let more than limit bytes pile up. A
+// sender's burst can also keep flush from running, so flush is given a turn
+// well before that.
+func (o *outbox) behind(limit int) bool {
+	if o.queued() > limit/8 {
+		runtime.Gosched()
+	}
+	return o.queued() > limit
 }
 
 func (o *outbox) startFlush() {

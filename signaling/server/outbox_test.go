@@ -6,7 +6,9 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
+	"runtime"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -65,4 +67,20 @@ func TestOutboxReadsToTheEnd(t *testing.T) {
 	text, err := io.ReadAll(out)
 	require.NoError(t, err)
 	assert.Equal(t, "goodbye", string(text))
+}
+
+// eager takes every write at once, by the way that TLS goes.
+type eager struct{ net.Conn }
+
+func (eager) Write(p []byte) (int, error)      { return len(p), nil }
+func (eager) SetWriteDeadline(time.Time) error { return nil }
+
+func TestABurstDoesNotPutAnEagerReaderBehind(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	out, signal := &outbox{Conn: eager{}}, make([]byte, 4000)
+	for range 4 * signalBacklog / len(signal) {
+		require.False(t, out.behind(signalBacklog))
+		_, err := out.Write(signal)
+		require.NoError(t, err)
+	}
 }

@@ -243,8 +243,7 @@ func (c *session) welcome(t *ticket, room *protocol.Room) {
 
 func (c *session) deliver(frame []byte) {
 	kind := protocol.Kind(frame[0])
-	if backlog := c.out.queued(); kind == protocol.KindDatagram && backlog > datagramBacklog ||
-		kind == protocol.KindSignal && backlog > signalBacklog {
+	if kind == protocol.KindDatagram && c.out.behind(datagramBacklog) || kind == protocol.KindSignal && c.out.behind(signalBacklog) {
 		c.server.counters.slowReader.Add(1)
 		return
 	}
