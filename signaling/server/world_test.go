@@ -191,9 +191,12 @@ func (l *line) try(url string, opts options) (player, error) {
 	return player{client, l}, err
 }
 
+// join, like refused, returns once the server has finished too: a client can
+// have its answer before the server has counted it against a limit.
 func (l *line) join(url string, opts options) player {
 	l.world.Helper()
 	p, err := l.try(url, opts)
+	synctest.Wait()
 	require.NoError(l.world, err)
 	return p
 }
@@ -206,6 +209,7 @@ func (w *world) join(url string, opts options) player {
 func (l *line) refused(cause error, url string, opts options) error {
 	l.world.Helper()
 	_, err := l.try(url, opts)
+	synctest.Wait()
 	require.ErrorIs(l.world, err, cause)
 	return err
 }
