@@ -224,6 +224,24 @@ func TestRoomIsRebuiltAfterARestart(t *testing.T) {
 	})
 }
 
+func TestStoppingReportsNobodyAway(t *testing.T) {
+	inWorld(t, lasting, func(w *world) {
+		var members []player
+		for range 20 {
+			room, errs := w.together(15, w.join(base, options{Players: 16}).URL(), options{Name: "Bo"})
+			require.Empty(w, errs)
+			members = append(members, room...)
+		}
+		for _, m := range members {
+			m.heard()
+		}
+		w.stop()
+		for _, m := range members {
+			m.hears("disconnected Bo")
+		}
+	})
+}
+
 func TestRebuildRepeatsNoID(t *testing.T) {
 	inWorld(t, lasting, func(w *world) {
 		ann := w.join(base, options{})

@@ -165,6 +165,9 @@ func (s *Server) Close() (err error) {
 // dismiss leaves the cluster and sends every client away.
 func (s *Server) dismiss() {
 	s.config.Cluster.Close()
+	// Otherwise rooms would report the first to go to those who are about to.
+	s.rooms.mu.Lock()
+	defer s.rooms.mu.Unlock()
 	for _, c := range s.allSessions() {
 		c.refuse(errStopping)
 	}
