@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"golang.org/x/net/http/httpguts"
 	"golang.org/x/sys/unix"
 )
 
@@ -32,6 +33,7 @@ type shortcut struct {
 	// The accepting goroutine owns these.
 	peeked [4096]byte
 	parser bufio.Reader
+	failed bool // the last Accept did
 }
 
 // withShortcut wraps a TCP listener that web is to serve without TLS.
@@ -42,8 +44,10 @@ func withShortcut(listener net.Listener, web *http.Server) net.Listener {
 func (s *shortcut) Accept() (net.Conn, error) {
 	for {
 		conn, err := s.Listener.Accept()
-		if err != nil {
-			return nil, err
+		// net/http waits longer after each failure, until it is given a connection.
+		if err != nil || s.failed {
+			s.failed = err != nil
+			return conn, err
 		}
 		request := s.takeUpgrade(conn.(*net.TCPConn))
 		if request == nil {
@@ -67,13 +71,24 @@ func (s *shortcut) takeUpgrade(conn *net.TCPConn) *http.Request {
 	}
 	s.parser.Reset(bytes.NewReader(text))
 	request, err := http.ReadRequest(&s.parser)
-	if err != nil || s.parser.Buffered() > 0 || request.Method != http.MethodGet || request.Body != http.NoBody ||
-		request.Host == "" || request.Header.Get("Upgrade") != "websocket" {
+	if err != nil || s.parser.Buffered() > 0 || !plainUpgrade(request) {
 		return nil
 	}
 	_, _ = conn.Read(text) // if the socket has failed, the handler will find out
 	request.RemoteAddr = conn.RemoteAddr().String()
 	return request
+}
+
+// plainUpgrade must be false for whatever net/http's server refuses after parsing.
+func plainUpgrade(r *http.Request) bool {
+	for name := range r.Header {
+		if name == "Expect" || !httpguts.ValidHeaderFieldName(name) {
+			return false
+		}
+	}
+	return r.Method == http.MethodGet && r.Proto == "HTTP/1.1" && r.Body == http.NoBody &&
+		r.URL.Host == "" && r.Host != "" && httpguts.ValidHostHeader(r.Host) &&
+		r.Header.Get("Upgrade") == "websocket"
 }
 
 func (s *shortcut) serve(w *upgrade, request *http.Request) {

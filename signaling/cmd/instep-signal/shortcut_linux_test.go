@@ -2,11 +2,13 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,10 +20,25 @@ import (
 const upgradeRequest = "GET /?x=1 HTTP/1.1\r\nHost: rooms.test\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n" +
 	"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
 
-// viaShortcut serves handler and connects to it. The channel says when net/http has got the connection.
-func viaShortcut(t *testing.T, handler http.HandlerFunc) (net.Conn, <-chan struct{}) {
+func listen(t *testing.T) net.Listener {
 	listener, err := (&net.ListenConfig{Control: deferAccept}).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
+	return listener
+}
+
+func send(t *testing.T, address, text string) net.Conn {
+	conn, err := net.Dial("tcp", address)
+	require.NoError(t, err)
+	t.Cleanup(func() { conn.Close() })
+	_, err = io.WriteString(conn, text)
+	require.NoError(t, err)
+	return conn
+}
+
+// viaShortcut sends text, and only then serves handler, so that the text is there when the
+// connection is accepted. The channel says when net/http has got the connection.
+func viaShortcut(t *testing.T, listener net.Listener, text string, handler http.HandlerFunc) (net.Conn, <-chan struct{}) {
+	conn := send(t, listener.Addr().String(), text)
 	passedOn := make(chan struct{})
 	web := &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0), ConnState: func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
@@ -29,10 +46,16 @@ func viaShortcut(t *testing.T, handler http.HandlerFunc) (net.Conn, <-chan struc
 		}
 	}}
 	go func() { _ = web.Serve(withShortcut(listener, web)) }()
-	conn, err := net.Dial("tcp", listener.Addr().String())
-	require.NoError(t, err)
-	t.Cleanup(func() { conn.Close(); web.Close() })
+	t.Cleanup(func() { web.Close() })
 	return conn, passedOn
+}
+
+func requirePassedOn(t *testing.T, passedOn <-chan struct{}) {
+	select {
+	case <-passedOn:
+	default:
+		t.Fatal("the shortcut served it")
+	}
 }
 
 func TestShortcutTakesOnlyAWholeUpgrade(t *testing.T) {
@@ -51,6 +74,11 @@ func TestShortcutTakesOnlyAWholeUpgrade(t *testing.T) {
 		"more behind it": {upgradeRequest + "\r\n\r\n", "", http.StatusSwitchingProtocols, false},
 		"other capitals": {with("websocket", "WebSocket"), "", http.StatusSwitchingProtocols, false},
 		"no host":        {with("Host", "Guest"), "", http.StatusBadRequest, false},
+		"a bad host":     {with("rooms.test", "rooms test"), "", http.StatusBadRequest, false},
+		"a host by URL":  {with("/?x=1 HTTP/1.1\r\nHost", "http://rooms.test/ HTTP/1.1\r\nGuest"), "", http.StatusBadRequest, false},
+		"a bad name":     {with("Host", "Origin : https://other.test\r\nHost"), "", http.StatusBadRequest, false},
+		"another HTTP":   {with("1.1", "2.0"), "", http.StatusHTTPVersionNotSupported, false},
+		"an expectation": {with("Host", "Expect: more\r\nHost"), "", http.StatusExpectationFailed, false},
 		"not a GET":      {with("GET", "POST"), "", http.StatusMethodNotAllowed, false},
 		"not HTTP":       {"hello\r\n\r\n", "", http.StatusBadRequest, false},
 		"a health check": {"GET /healthz HTTP/1.1\r\nHost: rooms.test\r\n\r\n", "", http.StatusOK, false},
@@ -60,21 +88,21 @@ func TestShortcutTakesOnlyAWholeUpgrade(t *testing.T) {
 			require.NoError(t, err)
 			t.Cleanup(func() { rooms.Close() })
 			seen := make(chan *http.Request, 1)
-			conn, passedOn := viaShortcut(t, func(w http.ResponseWriter, r *http.Request) {
+			conn, passedOn := viaShortcut(t, listen(t), c.first, func(w http.ResponseWriter, r *http.Request) {
 				seen <- r
 				rooms.ServeHTTP(w, r)
 			})
-			_, err = io.WriteString(conn, c.first)
-			require.NoError(t, err)
-			if !c.taken {
+			if c.later != "" {
 				<-passedOn
-				_, _ = io.WriteString(conn, c.later) // a refusal may have closed the socket
+				_, err = io.WriteString(conn, c.later)
+				require.NoError(t, err)
 			}
 			response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 			require.NoError(t, err)
 			defer response.Body.Close()
 			assert.Equal(t, c.status, response.StatusCode)
 			if !c.taken {
+				requirePassedOn(t, passedOn)
 				return
 			}
 			r := <-seen
@@ -90,10 +118,47 @@ func TestShortcutTakesOnlyAWholeUpgrade(t *testing.T) {
 }
 
 func TestAPanicOnTheShortcutClosesOnlyItsSocket(t *testing.T) {
-	conn, _ := viaShortcut(t, func(http.ResponseWriter, *http.Request) { panic("a fault") })
-	_, err := io.WriteString(conn, upgradeRequest)
-	require.NoError(t, err)
+	conn, _ := viaShortcut(t, listen(t), upgradeRequest, func(http.ResponseWriter, *http.Request) { panic("a fault") })
 	answer, err := io.ReadAll(conn)
 	require.NoError(t, err)
 	assert.Empty(t, answer)
+}
+
+// failsOnce is a listener that is out of descriptors at first.
+type failsOnce struct {
+	net.Listener
+	failed bool
+}
+
+func (l *failsOnce) Accept() (net.Conn, error) {
+	if !l.failed {
+		l.failed = true
+		return nil, &net.OpError{Op: "accept", Err: syscall.EMFILE}
+	}
+	return l.Listener.Accept()
+}
+
+func TestNetHTTPSeesAcceptingRecover(t *testing.T) {
+	listener, byNetHTTP := &failsOnce{Listener: listen(t)}, make(chan bool)
+	viaShortcut(t, listener, upgradeRequest, func(_ http.ResponseWriter, r *http.Request) {
+		byNetHTTP <- r.Context().Value(http.ServerContextKey) != nil
+	})
+	assert.True(t, <-byNetHTTP)
+}
+
+func TestTheCommandTakesTheShortcut(t *testing.T) {
+	ctx, terminate := context.WithCancel(t.Context())
+	url, ended := start(ctx, t, "-drain", "0s")
+	defer func() { terminate(); <-ended }()
+	for range 10 { // a request that comes a second late goes the ordinary way
+		conn := send(t, strings.Trim(strings.TrimPrefix(url, "ws:"), "/"), upgradeRequest)
+		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+		require.Equal(t, http.StatusSwitchingProtocols, response.StatusCode)
+		if response.Header.Get("Date") == "" { // which net/http always adds
+			return
+		}
+	}
+	t.Fatal("net/http served every request")
 }
