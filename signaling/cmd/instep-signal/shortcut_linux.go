@@ -100,7 +100,17 @@ func (s *shortcut) serve(w *upgrade, request *http.Request) {
 			_ = w.Close() // which ends a refusal's body
 		}
 	}()
+	growStack(0)
 	s.web.Handler.ServeHTTP(w, request)
+}
+
+// growStack makes the goroutine's stack the 16 KB that a handshake needs, while
+// it is still shallow. Doubling it on the way would copy a deep one each time.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [10 << 10]byte
+	return frame[i]
 }
 
 // upgrade is as much of a ResponseWriter as it takes to accept or refuse a
