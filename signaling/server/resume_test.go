@@ -4,8 +4,10 @@ package server_test
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -224,14 +226,21 @@ func TestRoomIsRebuiltAfterARestart(t *testing.T) {
 	})
 }
 
+// dawdler is a log that lets other goroutines run at each line.
+type dawdler struct{}
+
+func (dawdler) Write(line []byte) (int, error) {
+	for range 1000 {
+		runtime.Gosched()
+	}
+	return len(line), nil
+}
+
 func TestStoppingReportsNobodyAway(t *testing.T) {
-	inWorld(t, lasting, func(w *world) {
-		var members []player
-		for range 20 {
-			room, errs := w.together(15, w.join(base, options{Players: 16}).URL(), options{Name: "Bo"})
-			require.Empty(w, errs)
-			members = append(members, room...)
-		}
+	log := slog.New(slog.NewTextHandler(dawdler{}, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	inWorld(t, server.Config{Logger: log}, func(w *world) {
+		members, errs := w.together(15, w.join(base, options{Players: 16}).URL(), options{Name: "Bo"})
+		require.Empty(w, errs)
 		for _, m := range members {
 			m.heard()
 		}

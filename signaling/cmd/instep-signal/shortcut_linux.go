@@ -31,9 +31,9 @@ type shortcut struct {
 	web *http.Server
 
 	// The accepting goroutine owns these.
-	peeked [4096]byte
-	parser bufio.Reader
-	failed bool // the last Accept did
+	peeked     [4096]byte
+	parser     bufio.Reader
+	lastFailed bool
 }
 
 // withShortcut wraps a TCP listener that web is to serve without TLS.
@@ -45,8 +45,8 @@ func (s *shortcut) Accept() (net.Conn, error) {
 	for {
 		conn, err := s.Listener.Accept()
 		// net/http waits longer after each failure, until it is given a connection.
-		if err != nil || s.failed {
-			s.failed = err != nil
+		if err != nil || s.lastFailed {
+			s.lastFailed = err != nil
 			return conn, err
 		}
 		request := s.takeUpgrade(conn.(*net.TCPConn))

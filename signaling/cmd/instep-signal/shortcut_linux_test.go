@@ -139,11 +139,12 @@ func (l *failsOnce) Accept() (net.Conn, error) {
 }
 
 func TestNetHTTPSeesAcceptingRecover(t *testing.T) {
-	listener, byNetHTTP := &failsOnce{Listener: listen(t)}, make(chan bool)
+	listener, byNetHTTP := &failsOnce{Listener: listen(t)}, make(chan bool, 2)
+	send(t, listener.Addr().String(), upgradeRequest)
 	viaShortcut(t, listener, upgradeRequest, func(_ http.ResponseWriter, r *http.Request) {
 		byNetHTTP <- r.Context().Value(http.ServerContextKey) != nil
 	})
-	assert.True(t, <-byNetHTTP)
+	assert.ElementsMatch(t, []bool{true, false}, []bool{<-byNetHTTP, <-byNetHTTP}, "net/http gets one, and the shortcut the next")
 }
 
 func TestTheCommandTakesTheShortcut(t *testing.T) {
