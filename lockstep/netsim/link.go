@@ -1,7 +1,7 @@
 // Package netsim simulates a bad network. It answers one question, the same way
 // for the same seed: a packet is sent now, so when does it arrive, if at all?
 //
-// It has no clock, queue or goroutine, so it serves matches in virtual time
+// It has no clock or goroutine and holds no packets, so it serves matches in virtual time
 // (see package locksteptest) and real ones alike.
 package netsim
 
@@ -17,6 +17,10 @@ type Conditions struct {
 
 	Loss      float64 // the share of packets lost, 0 to 1
 	Duplicate float64 // the share of delivered packets that arrive twice, 0 to 1
+
+	// Rate and Queue put a [Bottleneck] at the start of the link.
+	Rate  int           // bits a second, counted in IP packets; zero is no limit
+	Queue time.Duration // a packet that would wait longer is dropped; zero means one second
 
 	// Outages drop all that is sent in them. They start at random, on average
 	// once every Gap, and last Outage on average.
@@ -54,6 +58,7 @@ func (c Conditions) Reverse() Conditions {
 // A Link is one direction of a connection. It is not safe for concurrent use.
 type Link struct {
 	conditions Conditions
+	bottleneck Bottleneck
 
 	// Outages have their own source, so that they fall at the same times however much is sent.
 	packets, outages *rand.Rand
@@ -70,21 +75,32 @@ type Link struct {
 func NewLink(c Conditions, seed uint64) *Link {
 	seeds := rand.NewPCG(seed, 0x6e657473696d)
 	source := func() *rand.Rand { return rand.New(rand.NewPCG(seeds.Uint64(), seeds.Uint64())) }
-	return &Link{conditions: c, packets: source(), outages: source()}
+	return &Link{
+		conditions: c,
+		bottleneck: Bottleneck{Rate: c.Rate, Queue: c.Queue},
+		packets:    source(),
+		outages:    source(),
+	}
 }
 
-// Send returns the times at which a packet sent now arrives: none if it is
-// lost, two if it is duplicated. The result is valid until the next call.
-// Time may start anywhere, but must not go back.
-func (l *Link) Send(now time.Duration) []time.Duration {
+// Send is [Link.Carry] for a probe, which has headers and no contents.
+func (l *Link) Send(now time.Duration) []time.Duration { return l.Carry(now, 0) }
+
+// Carry returns the times at which a datagram of size bytes, sent now, arrives:
+// none if it is lost, two if it is duplicated. It counts against the link's
+// rate as [IPBytes] says. The result is valid until the next call. Time may
+// start anywhere, but must not go back.
+func (l *Link) Carry(now time.Duration, size int) []time.Duration {
 	if !l.started {
 		l.start(now)
 	}
 	c := &l.conditions
-	if l.down(now) || l.happens(c.Loss) {
+	// The bottleneck comes first, so a packet that is lost later has still used it.
+	left, passed := l.bottleneck.Pass(now, IPBytes(size))
+	if !passed || l.down(now) || l.happens(c.Loss) {
 		return nil
 	}
-	earliest := now + c.Base
+	earliest := left + c.Base
 	if c.Recording != nil {
 		delay, delivered := c.Recording.at(now - l.origin)
 		if !delivered {

@@ -78,8 +78,13 @@ func TestParse(t *testing.T) {
 		" WiFi\r\n": netsim.WiFi,
 		"base=40ms,jitter=10ms,loss=0.03,gap=6s,outage=120ms":        custom,
 		"Base = 40 ms, jitter=10MS, loss=3 %, gap=6s, outage=0.12s,": custom,
-		"lan, duplicate=0.5": {Base: ms, Duplicate: 0.5},
-		"base=5ms | far":     {Base: 5 * ms, Back: &netsim.Far},
+		"rate=256kbit,queue=1s":                                      {Rate: 256_000, Queue: time.Second},
+		"lan,rate=1.5 Mbit/s":                                        {Base: ms, Rate: 1_500_000},
+		"base=40 ms loss=3%":                                         {Base: 40 * ms, Loss: 0.03},
+		"“base=40\u00a0ms；loss＝３％”":                                  {Base: 40 * ms, Loss: 0.03},
+		"'lan loss=3%;'":                                             {Base: ms, Loss: 0.03},
+		"lan, duplicate=0.5":                                         {Base: ms, Duplicate: 0.5},
+		"base=5ms | far":                                             {Base: 5 * ms, Back: &netsim.Far},
 	} {
 		got, err := netsim.Parse(spec)
 		require.NoError(t, err, spec)
@@ -90,16 +95,23 @@ func TestParse(t *testing.T) {
 
 func TestParseNamesTheCause(t *testing.T) {
 	for spec, cause := range map[string]string{
-		"":          "no such link",
-		"wfii":      "broadband",
-		"lan|":      "no such link",
-		"base=40":   "unit",
-		"base=-4ms": "from 0",
-		"loss=3":    "3%",
-		"loss=nan":  "share",
-		"lag=4ms":   "no such setting",
-		"gap=5s":    "both",
-		"outage=5s": "both",
+		"":                    "no such link",
+		"wfii":                "broadband",
+		"lan|":                "no such link",
+		"base=40":             "unit",
+		"base=-4ms":           "from 0",
+		"loss=3":              "3%",
+		"loss=nan":            "share",
+		"lag=4ms":             "no such setting",
+		"rate=256":            "kbit",
+		"rate=32kB":           "kbit",
+		"rate=0kbit":          "from 1bit",
+		"queue=1s":            "needs a rate",
+		"rate=1mbit,queue=0s": "some length",
+		"loss=0,03":           "0.03",
+		"base=4ms,wifi":       "base",
+		"gap=5s":              "both",
+		"outage=5s":           "both",
 	} {
 		_, err := netsim.Parse(spec)
 		assert.ErrorContains(t, err, cause, spec)
@@ -128,18 +140,32 @@ func TestRecordingsAsPeopleSaveThem(t *testing.T) {
 		"# train\n\n  0\t10 # first\n15   -1\n\n30 20.50\n\n",
 		"Train\nsent,delay\n\"0\",\"10\"\n,\n15, -1.0\n30,20.5\n",
 		"1000;10\n1030;20.5\n1015;-1\n",
+		"# train\r0 10\r15 -1\r30 20.5\r",
+		"delay_ms,sent_ms\n10,0\n-1,15\n20.5,30\n",
+		"# Latency Time\n10 0\n-1 15\n20.5 30\n",
+		"Time (s) Delay (ms)\n0 10\n0.015 -1\n0.03 20.5\n",
+		"sendTimeUs|delaySeconds\n0|0.01\n15000|-1\n30000|0.0205\n",
+		"Send time [s];One-way delay [ms]\n0,000;10\n0,015;\u22121\n0,030;20,5\n",
+		"sent,delay\n0,10\n15,-1\n30,\"20,5\"\n",
+		",seq,time_ms,rtt_ms,\n,1,0,20,\n,2,15,-1,\n,3,30,41,\n",
+		"2024 train ride\nsent\tdelay\n0\t10\n15\t-1\n30\t20.5\n",
 	} {
 		got, err := netsim.ReadRecording(strings.NewReader(text))
 		require.NoError(t, err, text)
 		assert.Equal(t, want, got, text)
 	}
 	for text, cause := range map[string]string{
-		"# nothing":       "no probes",
-		"0 10\n15;20,5\n": "line 2",
-		"0 10\nlost 4\n":  "line 2",
-		"0 -2\n":          "line 1",
-		"0 NaN\n":         "line 1",
-		"7\n":             "line 1",
+		"# nothing":               "no probes",
+		"0;10\n1,000;20\n":        "thousands",
+		"0;10,5\n1.000;20\n":      "thousands",
+		"delay,x\n10,0\n":         "heading",
+		"time_min,delay\n1,10\n":  "unit",
+		"0,10,3\n":                "heading",
+		"\xff\xfe0\x00 \x001\x00": "UTF-8",
+		"0 10\nlost 4\n":          "line 2",
+		"0 -2\n":                  "line 1",
+		"0 NaN\n":                 "line 1",
+		"7\n":                     "line 1",
 	} {
 		_, err := netsim.ReadRecording(strings.NewReader(text))
 		assert.ErrorContains(t, err, cause, text)
