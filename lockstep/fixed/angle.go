@@ -1,6 +1,9 @@
 package fixed
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // Angle counts 65,536ths of a turn, from +X toward +Y. Sums and differences wrap
 // around the circle, and int16(b-a) is the shortest way from a to b.
@@ -42,6 +45,28 @@ func (a Angle) Sin() Num {
 	sum = seriesOne - square*sum>>seriesBits/(2*3)
 	const excess = 2*seriesBits - fractionBits
 	return signed(uint64(x*sum+1<<(excess-1))>>excess, a >= HalfTurn)
+}
+
+// fineBits is the number of binary places in a sine whose error no vector can show.
+const fineBits = 62
+
+// fineSin returns the sine times 2^fineBits.
+func (a Angle) fineSin() Num {
+	const one, halfPi = 1 << fineBits, 7244019458077122842
+	folded := min(a%HalfTurn, HalfTurn-a%HalfTurn)
+	if folded == QuarterTurn {
+		return signed(one, a >= HalfTurn)
+	}
+	times := func(a, b uint64) uint64 {
+		high, low := bits.Mul64(a, b)
+		return high<<(64-fineBits) | low>>fineBits
+	}
+	x := times(halfPi, uint64(folded)*(one/uint64(QuarterTurn)))
+	square, sum := times(x, x), uint64(one)
+	for n := uint64(22); n > 0; n -= 2 {
+		sum = one - times(square, sum)/(n*(n+1))
+	}
+	return signed(times(x, sum), a >= HalfTurn)
 }
 
 // Cos returns the cosine, as exactly as Sin.

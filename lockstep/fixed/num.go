@@ -13,13 +13,13 @@
 // that does not fit becomes [Max] or [Min].
 //
 // Products, quotients and roots round toward zero, so a mirrored game
-// plays out mirrored and friction brings a body to rest.
+// plays out mirrored and friction brings a body to rest. [Vec.Turn] rounds to
+// the nearest step instead.
+//
+// In JSON, flags and other text a Num is a decimal, such as 1.5.
 package fixed
 
-import (
-	"math"
-	"strconv"
-)
+import "math"
 
 // Num is a number with 16 binary places. Num(1) is the smallest step; the number
 // one is [One].
@@ -101,26 +101,6 @@ func (n Num) Lerp(m, t Num) Num {
 		return travel.num() // So far out of range that adding n could wrap.
 	}
 	return travel.plus(product(n, One)).num()
-}
-
-// String returns the shortest decimal that is nearer to n than to any other Num.
-func (n Num) String() string {
-	text := strconv.FormatUint(magnitude(n)>>fractionBits, 10)
-	if n < 0 {
-		text = "-" + text
-	}
-	const one = uint64(One)
-	fraction := magnitude(n) % one
-	if fraction == 0 {
-		return text
-	}
-	for power := uint64(10); ; power *= 10 {
-		digits := (fraction*power + one/2) / one
-		if (digits*one+power/2)/power == fraction {
-			// Adding the power keeps the leading zeros.
-			return text + "." + strconv.FormatUint(power+digits, 10)[1:]
-		}
-	}
 }
 
 // toInt matters only where int has 32 bits.

@@ -61,10 +61,21 @@ func (v Vec) Limit(length Num) Vec {
 // Perp returns v turned by a quarter, from +X toward +Y.
 func (v Vec) Perp() Vec { return Vec{-v.Y, v.X} }
 
-// Rotate returns v turned by a, from +X toward +Y.
+// Rotate returns v turned by a, from +X toward +Y. It rounds toward zero, so a
+// vector that is rotated on every frame shrinks: use [Vec.Turn] for that.
 func (v Vec) Rotate(a Angle) Vec {
 	unit := a.Vec()
 	return Vec{v.Dot(Vec{unit.X, -unit.Y}), v.Dot(Vec{unit.Y, unit.X})}
+}
+
+// Turn returns v turned by a, from +X toward +Y. It is slower than [Vec.Rotate],
+// but rounds to the nearest step, so a vector that is turned again and again
+// neither shrinks nor grows steadily.
+func (v Vec) Turn(a Angle) Vec {
+	sin, cos := a.fineSin(), (a + QuarterTurn).fineSin()
+	x := product(v.X, cos).minus(product(v.Y, sin))
+	y := product(v.X, sin).plus(product(v.Y, cos))
+	return Vec{x.nearest(fineBits), y.nearest(fineBits)}
 }
 
 // Angle returns v's direction, as [Atan2] does.

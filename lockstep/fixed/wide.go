@@ -38,6 +38,20 @@ func (w wide) num() Num {
 	return signed(steps, negative)
 }
 
+// nearest divides by 2^places, rounds halves away from zero, and saturates.
+// The magnitude of w must be below 2^127.
+func (w wide) nearest(places int) Num {
+	negative := int64(w.high) < 0
+	if negative {
+		w = wide{}.minus(w)
+	}
+	w = w.plus(wide{low: 1 << (places - 1)})
+	if w.high>>places != 0 {
+		return signed(math.MaxUint64, negative)
+	}
+	return signed(w.high<<(64-places)|w.low>>places, negative)
+}
+
 // sqrt reads w as unsigned, at most 2^127, and rounds down.
 func (w wide) sqrt() uint64 {
 	length := bits.Len64(w.low)
