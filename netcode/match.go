@@ -57,7 +57,8 @@ func (m *Match[S, I]) Update(inputs ...I) ([]lockstep.Event, error) {
 	steps, began := m.engine.Steps(), m.inbox.now()
 	events, err := m.engine.Update(began, inputs...)
 	ended := m.inbox.now()
-	if steps = m.engine.Steps() - steps; steps > 0 {
+	steps = m.engine.Steps() - steps
+	if steps > 0 {
 		m.engine.SetStepBudget(m.budget.after(tick{steps: steps, busy: ended - began, away: began - m.updated}))
 	}
 	m.updated, m.unattended = ended, 0

@@ -98,9 +98,11 @@ type Options struct {
 	Net         rtc.Net
 }
 
-// withDefaults expects that many players besides the local ones.
+// withDefaults fills in the zero values. By default a match waits for that
+// many other players besides the local ones.
 func (o Options) withDefaults(others int) Options {
-	if o.Local = slices.Clone(o.Local); len(o.Local) == 0 {
+	o.Local = slices.Clone(o.Local)
+	if len(o.Local) == 0 {
 		o.Local = make([]lockstep.Player, 1)
 	}
 	for i := range o.Local {

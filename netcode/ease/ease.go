@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// DefaultHalfLife hides nine tenths of a correction within a sixth of a second.
-const DefaultHalfLife = 50 * time.Millisecond
+// defaultHalfLife hides nine tenths of a correction within a sixth of a second.
+const defaultHalfLife = 50 * time.Millisecond
 
 // Vector is a position in one, two or three dimensions.
 type Vector interface {
@@ -22,7 +22,7 @@ type Vector interface {
 
 // Point follows one moving thing. The zero value is ready to use.
 type Point[V Vector] struct {
-	// HalfLife is how long half of a correction takes to fade. Zero means DefaultHalfLife.
+	// HalfLife is how long half of a correction takes to fade. Zero means 50 ms.
 	HalfLife time.Duration
 	// Snap, if positive, is the distance past which a move is a teleport, and is shown at once.
 	Snap float64
@@ -67,14 +67,15 @@ func (p *Point[V]) Reset() {
 
 // absorb adds to the offset whatever the last call's frames and this call's disagree on.
 func (p *Point[V]) absorb(now time.Time, frame int, prev, step V, t float64) {
-	fade := math.Exp2(-float64(max(now.Sub(p.at), 0)) / float64(cmp.Or(p.HalfLife, DefaultHalfLife)))
+	fade := math.Exp2(-float64(max(now.Sub(p.at), 0)) / float64(cmp.Or(p.HalfLife, defaultHalfLife)))
 	for i := range len(prev) {
 		oldStep := p.next[i] - p.prev[i]
 		var correction float64
 		if frame == p.frame {
 			correction = p.prev[i] - prev[i] + (oldStep-step[i])*t
 		} else {
-			// Over frames that were never drawn, any speed between the old and the new is honest motion.
+			// Some frames were never drawn. Any speed between the old one and the new may
+			// be true motion over those, so only the rest counts as a correction.
 			unseen := float64(frame - p.frame - 1)
 			moved := prev[i] - p.next[i]
 			correction = min(max(moved, unseen*min(oldStep, step[i])), unseen*max(oldStep, step[i])) - moved

@@ -20,7 +20,7 @@ func ExamplePoint() {
 
 	// A rollback finds that the puck was 8 units lower all along.
 	for frame := 2; frame <= 5; frame++ {
-		now = now.Add(ease.DefaultHalfLife)
+		now = now.Add(50 * time.Millisecond)
 		x := float64(frame)
 		fmt.Println(puck.At(now, frame, [2]float64{x - 1, 8}, [2]float64{x, 8}, 1))
 	}
