@@ -15,8 +15,13 @@ import (
 	"github.com/instep-netcode/instep/signaling"
 )
 
-// sweepEvery is how often links to members who have left are checked for life.
-const sweepEvery = time.Second
+const (
+	// sweepEvery is how often the links that the server can no longer mend are checked.
+	sweepEvery = time.Second
+	// strandedAfter is how long a link that is down may take to come back by
+	// itself, once the room has gone and the server can carry nothing.
+	strandedAfter = 3 * time.Second
+)
 
 // mesh is the Transport of a room: a route to each member, but none between
 // two spectators, who have nothing to tell each other.
@@ -33,7 +38,8 @@ type mesh struct {
 	routes map[lockstep.PeerID]*route
 }
 
-// roomLost is the error of a mesh that has lost both its room and its last link.
+// roomLost is the error of a mesh that lost its room, and later its last link.
+// The other players have gone by then, so a match under way may go on alone.
 type roomLost struct{ error }
 
 func (e roomLost) Unwrap() error { return e.error }
@@ -49,52 +55,105 @@ func (m *mesh) Run(ctx context.Context, in Inbox) error {
 	}
 	m.in = in
 	m.room.Store(client)
-	m.place.Code = client.Room().Code
-	defer remember(m.opts.Game, m.place)()
-	defer func() {
-		client.Close()
-		for id := range m.routes {
-			m.remove(id)
-		}
-		m.closing.Wait()
-	}()
+	forget := remember(m.opts.Game, func() place { return m.place.in(client.Room().Code) })
+	defer forget()
+	defer m.close()
 
-	// The engine must know of those who are here before it may think itself alone.
+	// The engine must hear of those who are here first, or it would think itself alone.
 	for _, member := range client.Room().Members {
 		m.add(member)
 	}
 	in.Enter(lockstep.PeerID(client.ID()), client.Created() && !m.opts.Spectate)
 
+	m.followRoom(ctx)
+	if ctx.Err() != nil {
+		return nil
+	}
+	return m.outliveRoom(ctx, client.Err())
+}
+
+// followRoom handles what the server sends, until the client or ctx ends.
+func (m *mesh) followRoom(ctx context.Context) {
 	sweep := time.NewTicker(sweepEvery)
 	defer sweep.Stop()
-	events, datagrams := client.Events(), client.Datagrams()
-	for events != nil || len(m.routes) > 0 {
+	events, datagrams := m.client().Events(), m.client().Datagrams()
+	for {
 		select {
-		case event, ok := <-events:
-			if ok {
-				m.handle(event)
-			} else if events = nil; errors.Is(client.Err(), signaling.ErrReplaced) {
-				return client.Err()
+		case event, open := <-events:
+			if !open {
+				return
 			}
-		case datagram, ok := <-datagrams:
-			if !ok {
-				datagrams = nil
-			} else if r := m.routes[lockstep.PeerID(datagram.From)]; r != nil {
-				r.receiveRelayed(datagram.Data)
+			m.handle(event)
+		case datagram, open := <-datagrams:
+			if open {
+				m.receiveRelayed(datagram)
 			} else {
-				m.dropped.add("relayed by a stranger")
+				datagrams = nil
 			}
 		case <-sweep.C:
-			for id, r := range m.routes {
-				if (r.left || events == nil) && r.dead() {
-					m.remove(id)
-				}
-			}
+			m.removeIf(func(r *route) bool { return r.left && r.dead() })
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// outliveRoom keeps the links that work after the room has ended with why.
+func (m *mesh) outliveRoom(ctx context.Context, why error) error {
+	if errors.Is(why, signaling.ErrReplaced) {
+		return why
+	}
+	sweep := time.NewTicker(sweepEvery)
+	defer sweep.Stop()
+	lost, linked := time.Now(), false
+	for {
+		linked = linked || !m.stranded()
+		if !linked && time.Since(lost) >= strandedAfter {
+			// The others may well be there. Going on alone would split the match.
+			return why
+		}
+		if linked {
+			m.removeIf((*route).dead)
+		}
+		if len(m.routes) == 0 {
+			return roomLost{why}
+		}
+		select {
+		case <-sweep.C:
 		case <-ctx.Done():
 			return nil
 		}
 	}
-	return roomLost{client.Err()}
+}
+
+// stranded reports whether the room had other players, and no link to any of them works.
+func (m *mesh) stranded() bool {
+	others := false
+	for _, r := range m.routes {
+		if r.member.Spectator() {
+			continue
+		}
+		if r.link.State() != rtc.Down {
+			return false
+		}
+		others = others || !r.left
+	}
+	return others
+}
+
+func (m *mesh) close() {
+	m.client().Close()
+	m.removeIf(func(*route) bool { return true })
+	m.closing.Wait()
+}
+
+func (m *mesh) receiveRelayed(datagram signaling.Datagram) {
+	r := m.routes[lockstep.PeerID(datagram.From)]
+	if r == nil {
+		m.dropped.add("relayed by a stranger")
+		return
+	}
+	r.receiveRelayed(datagram.Data)
 }
 
 func (m *mesh) handle(event signaling.Event) {
@@ -113,7 +172,7 @@ func (m *mesh) handle(event signaling.Event) {
 	case event.Kind == signaling.Returned:
 		r.link.Renew()
 	case event.Kind == signaling.Left:
-		// It may only have lost the server, so its link stays for as long as it works.
+		// The member may have lost only the server, so its link is kept while it works.
 		r.left = true
 		m.in.Disconnect(id)
 	}
@@ -121,11 +180,12 @@ func (m *mesh) handle(event signaling.Event) {
 
 func (m *mesh) add(member signaling.Member) {
 	id := lockstep.PeerID(member.ID)
-	switch r := m.routes[id]; {
+	r := m.routes[id]
+	switch {
 	case member.ID == m.client().ID() || member.Spectator() && m.opts.Spectate:
 		return
 	case r == nil:
-		r = m.open(member.ID)
+		r = m.open(member)
 		m.mu.Lock()
 		m.routes[id] = r
 		m.mu.Unlock()
@@ -138,14 +198,14 @@ func (m *mesh) add(member signaling.Member) {
 	m.in.Connect(id)
 }
 
-func (m *mesh) open(member signaling.MemberID) *route {
+func (m *mesh) open(member signaling.Member) *route {
 	client := m.client()
 	r := &route{member: member, client: client, in: m.in, dropped: &m.dropped, path: Server}
-	log := m.opts.Logger.With("peer", member)
+	log := m.opts.Logger.With("peer", member.ID)
 	r.link = rtc.Open(rtc.Config{
-		Offerer: client.ID() > member,
+		Offerer: client.ID() > member.ID,
 		Signal: func(data []byte) {
-			if client.Signal(member, data) != nil {
+			if client.Signal(member.ID, data) != nil {
 				m.dropped.add("signal not sent") // the link will try again
 			}
 		},
@@ -166,15 +226,17 @@ func (m *mesh) open(member signaling.MemberID) *route {
 				m.dropped.add("bad signal")
 			}
 		},
-		RelayOnly: m.opts.RelayOnly,
+		// Anybody may watch a listed room, so a spectator and a player never see each other's addresses.
+		RelayOnly: m.opts.RelayOnly || m.opts.Spectate || member.Spectator(),
 		Loopback:  m.opts.Net == nil && onLoopback(client.URL()),
 		Net:       m.opts.Net,
 	})
 	return r
 }
 
-// onLoopback reports whether a room's server is addressed as this very machine.
-// Then the other members are here too, or reach it as fast as they would this peer.
+// onLoopback reports whether a room's URL names this machine by a loopback address.
+// Links then need no other address: a member on another machine gets here as
+// quickly through the server.
 func onLoopback(link string) bool {
 	u, err := url.Parse(link)
 	if err != nil {
@@ -182,6 +244,14 @@ func onLoopback(link string) bool {
 	}
 	ip, _ := netip.ParseAddr(u.Hostname())
 	return ip.IsLoopback() || ip.IsUnspecified() || strings.HasSuffix("."+strings.TrimSuffix(u.Hostname(), "."), ".localhost")
+}
+
+func (m *mesh) removeIf(unwanted func(*route) bool) {
+	for id, r := range m.routes {
+		if unwanted(r) {
+			m.remove(id)
+		}
+	}
 }
 
 func (m *mesh) remove(id lockstep.PeerID) {
@@ -206,7 +276,7 @@ func (m *mesh) Send(to lockstep.PeerID, data []byte) {
 	}
 }
 
-// The rest also serve a match with no mesh.
+// The methods below accept a nil mesh, which is what Over and Offline have.
 
 func (m *mesh) client() *signaling.Client {
 	if m == nil {

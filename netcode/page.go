@@ -8,6 +8,6 @@ import "time"
 
 func recall(_, url string) place { return place{}.returning(url) }
 
-func remember(string, place) (forget func()) { return func() {} }
+func remember(string, func() place) (forget func()) { return func() {} }
 
 func keepTimersRunning(time.Duration) (stop func()) { return func() {} }

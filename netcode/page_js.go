@@ -1,51 +1,16 @@
 package netcode
 
 import (
-	"encoding/json"
 	"syscall/js"
 	"time"
 )
-
-// storage throws where a page may have none, and so does a call on it that finds it full.
-func storage() js.Value {
-	return js.Global().Get("Reflect").Call("get", js.Global(), "sessionStorage") // Get alone cannot catch
-}
-
-func storageKey(game string) string { return "instep/" + game }
-
-// recall returns the place for a Join of url. A stored place serves only once.
-func recall(game, url string) place {
-	var before place
-	attempt(func() {
-		stored := storage().Call("getItem", storageKey(game)).String()
-		storage().Call("removeItem", storageKey(game))
-		_ = json.Unmarshal([]byte(stored), &before) // or nothing was stored
-	})
-	return before.returning(url)
-}
-
-// remember stores p only as the page goes away. A tab that is duplicated gets a
-// copy of the storage, and would otherwise take the seat of the one that plays.
-func remember(game string, p place) (forget func()) {
-	text, _ := json.Marshal(p) // strings cannot fail
-	store := func() { storage().Call("setItem", storageKey(game), string(text)) }
-	remove := func() { storage().Call("removeItem", storageKey(game)) }
-	stops := []func(){
-		listen("window", "pagehide", store), listen("document", "freeze", store),
-		listen("window", "pageshow", remove), listen("document", "resume", remove),
-	}
-	return func() {
-		for _, stop := range stops {
-			stop()
-		}
-	}
-}
 
 // metronome is a worker that posts at the interval it was last sent, if not 0.
 const metronome = `let timer; onmessage = ({data}) => { clearInterval(timer); if (data) timer = setInterval(postMessage, data, 0) }`
 
 // keepTimersRunning defeats the throttling of a hidden tab, whose timers fire
-// once a second. A worker's do not, and Go looks at its own on every callback.
+// only once a second. A worker's timers keep their rate, and each of its messages
+// makes Go's runtime check its own timers.
 func keepTimersRunning(period time.Duration) (stop func()) {
 	stop = func() {}
 	attempt(func() {
@@ -56,7 +21,7 @@ func keepTimersRunning(period time.Duration) (stop func()) {
 		worker.Set("onmessage", beat)
 		follow := func() {
 			var interval int64
-			if js.Global().Get("document").Get("hidden").Truthy() {
+			if hidden() {
 				interval = max(1, period.Milliseconds()/2)
 			}
 			worker.Call("postMessage", interval)
@@ -91,7 +56,7 @@ func listen(global, event string, handle func()) (stop func()) {
 	}
 }
 
-// attempt does without what a page's policy forbids: storage and workers throw then.
+// attempt runs f and ignores what it throws, since a page's policy may forbid storage and workers.
 func attempt(f func()) {
 	defer func() { _ = recover() }()
 	f()

@@ -16,6 +16,12 @@ type place struct {
 	Secret string
 }
 
+// in returns p as it is once it has led to the room with that code.
+func (p place) in(code string) place {
+	p.Code = code
+	return p
+}
+
 // returning gives the place for a Join of url, in a page that was at p before.
 func (p place) returning(url string) place {
 	switch {

@@ -4,6 +4,7 @@ package netcode_test
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"slices"
@@ -65,14 +66,43 @@ func (n *internet) restartServerWith(config server.Config) {
 	}
 }
 
+// addRelay restarts the server with a TURN server to offer, and returns that one's IP.
+func (n *internet) addRelay() string {
+	const secret = "shared with the relay"
+	relay := n.TURN(turn.LongTermTURNRESTAuthHandler(secret, nil))
+	n.restartServerWith(server.Config{ExternalICE: []string{"turn:" + relay + ":3478"}, ExternalSecret: secret})
+	return relay
+}
+
 type member struct {
 	*player
-	host *testnet.Host
+	machine  *testnet.Host
+	received *transcript // from the server
 }
 
 type countedConn struct {
 	net.Conn
-	written *atomic.Int64
+	written  *atomic.Int64
+	received *transcript
+}
+
+type transcript struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
+}
+
+func (c countedConn) Read(data []byte) (int, error) {
+	n, err := c.Conn.Read(data)
+	c.received.mu.Lock()
+	defer c.received.mu.Unlock()
+	c.received.text.Write(data[:n])
+	return n, err
 }
 
 func (c countedConn) Write(data []byte) (int, error) {
@@ -81,36 +111,36 @@ func (c countedConn) Write(data []byte) (int, error) {
 }
 
 func (n *internet) joinWith(url string, w *world, opts netcode.Options) member {
-	host := n.Host()
-	opts.Net = host
+	machine, received := n.Host(), &transcript{}
+	opts.Net = machine
 	opts.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := host.DialContext(ctx, network, address)
-		return countedConn{conn, &n.uploaded}, err
+		conn, err := machine.DialContext(ctx, network, address)
+		return countedConn{conn, &n.uploaded, received}, err
 	}
 	m, err := netcode.Join(context.Background(), url, w, options(opts))
 	p := play(n.t, m, err, len(opts.Local))
 	time.Sleep(200 * time.Millisecond) // so that seats go in this order
-	return member{p, host}
+	return member{p, machine, received}
 }
 
 func (n *internet) join(opts netcode.Options) member { return n.joinWith(roomURL, &world{}, opts) }
 
 // match returns that many players, running on direct links.
-func (n *internet) match(count int, opts netcode.Options) (players []*player, hosts []*testnet.Host) {
+func (n *internet) match(count int, opts netcode.Options) (players []*player, machines []*testnet.Host) {
 	opts.Players = count
 	for range count {
 		m := n.join(opts)
-		players, hosts = append(players, m.player), append(hosts, m.host)
+		players, machines = append(players, m.player), append(machines, m.machine)
 	}
 	take(n.t, 2*time.Second, netcode.Direct, players...)
 	agree(n.t, players...)
-	return players, hosts
+	return players, machines
 }
 
-// unplug cuts a host off from everything.
-func (n *internet) unplug(host *testnet.Host) {
-	host.CutTCP(true)
-	n.Drop(func(from, to string) bool { return from == host.IP || to == host.IP })
+// unplug cuts a machine off from everything.
+func (n *internet) unplug(machine *testnet.Host) {
+	machine.CutTCP(true)
+	n.Drop(func(from, to string) bool { return from == machine.IP || to == machine.IP })
 }
 
 // take waits until each player's worst path is that one.
@@ -131,14 +161,12 @@ func stalls(players []*player) (total int) {
 func TestDirectLinksSpareTheServer(t *testing.T) {
 	online(t, func(t *testing.T, n *internet) {
 		players, _ := n.match(4, netcode.Options{})
-		watcher := n.join(netcode.Options{Spectate: true})
 		time.Sleep(2 * time.Second)
 		before := n.uploaded.Load()
 		time.Sleep(10 * time.Second)
 		assert.Less(t, n.uploaded.Load()-before, int64(200), "heartbeats alone")
-		agree(t, append(players, watcher.player)...)
+		agree(t, players...)
 		assert.Len(t, players[0].Stats().Peers, 3)
-		take(t, 0, netcode.Direct, watcher.player)
 	})
 }
 
@@ -160,9 +188,9 @@ func TestServerStandsInForALinkThatDies(t *testing.T) {
 	for name, oneWay := range map[string]bool{"both ways": false, "one way": true} {
 		t.Run(name, func(t *testing.T) {
 			online(t, func(t *testing.T, n *internet) {
-				players, hosts := n.match(2, netcode.Options{})
+				players, machines := n.match(2, netcode.Options{})
 				before := stalls(players)
-				n.Drop(func(from, _ string) bool { return from == hosts[0].IP || !oneWay })
+				n.Drop(func(from, _ string) bool { return from == machines[0].IP || !oneWay })
 				take(t, time.Second, netcode.Server, players[1])
 				time.Sleep(5 * time.Second)
 				agree(t, players...)
@@ -176,9 +204,9 @@ func TestServerStandsInForALinkThatDies(t *testing.T) {
 
 func TestChangeOfAddress(t *testing.T) {
 	online(t, func(t *testing.T, n *internet) {
-		players, hosts := n.match(3, netcode.Options{})
+		players, machines := n.match(3, netcode.Options{})
 		before := stalls(players)
-		hosts[1].Move()
+		machines[1].Move()
 		take(t, 2*time.Second, netcode.Server, players[1])
 		take(t, 4*time.Second, netcode.Direct, players...)
 		n.stop()
@@ -192,13 +220,15 @@ func TestMatchOutlivesItsServer(t *testing.T) {
 	for name, lose := range map[string]func(*internet){"stopped": func(n *internet) { n.stop() }, "restarted": (*internet).restartServer} {
 		t.Run(name, func(t *testing.T) {
 			online(t, func(t *testing.T, n *internet) {
-				players, hosts := n.match(3, netcode.Options{})
+				players, machines := n.match(3, netcode.Options{})
 				lose(n)
 				time.Sleep(25 * time.Second)
-				assert.False(t, players[0].Status().Room.Connected)
+				room := players[0].Status().Room
+				assert.False(t, room.Connected)
+				assert.Equal(t, name == "restarted", errors.Is(room.Err, signaling.ErrRoomGone), "%v", room.Err)
 				take(t, 0, netcode.Direct, players...)
 
-				n.Drop(testnet.Between(hosts[0], hosts[1]))
+				n.Drop(testnet.Between(machines[0], machines[1]))
 				take(t, 3*time.Second, netcode.Peer, players[:2]...)
 				time.Sleep(30 * time.Second)
 				agree(t, players...)
@@ -210,9 +240,9 @@ func TestMatchOutlivesItsServer(t *testing.T) {
 
 func TestLinkOutlivesAMembersPlaceInTheRoom(t *testing.T) {
 	online(t, func(t *testing.T, n *internet) {
-		players, hosts := n.match(2, netcode.Options{})
+		players, machines := n.match(2, netcode.Options{})
 		for _, members := range []int{1, 2} {
-			hosts[1].CutTCP(members == 1)
+			machines[1].CutTCP(members == 1)
 			time.Sleep(30 * time.Second)
 			assert.Len(t, players[0].Status().Room.Members, members)
 			take(t, 0, netcode.Direct, players...)
@@ -233,13 +263,13 @@ func TestWaitingInARoomThatIsLostEnds(t *testing.T) {
 
 func TestSleeperReturnsToItsSeat(t *testing.T) {
 	online(t, func(t *testing.T, n *internet) {
-		players, hosts := n.match(3, netcode.Options{})
+		players, machines := n.match(3, netcode.Options{})
 		before := stalls(players[1:])
-		n.unplug(hosts[0])
+		n.unplug(machines[0])
 		time.Sleep(40 * time.Second)
 		assert.Equal(t, []lockstep.Suspended{{Seat: 0}}, heard[lockstep.Suspended](players[1]))
 		n.Drop(nil)
-		hosts[0].CutTCP(false)
+		machines[0].CutTCP(false)
 		eventually(t, 5*time.Second, "return", func() bool { return len(heard[lockstep.Returned](players[1])) == 1 })
 		take(t, 5*time.Second, netcode.Direct, players...)
 		agree(t, players...)
@@ -252,8 +282,8 @@ func TestSecretReturnsToItsSeat(t *testing.T) {
 	for name, count := range map[string]int{"of two": 2, "of three": 3} {
 		t.Run(name, func(t *testing.T) {
 			online(t, func(t *testing.T, n *internet) {
-				players, hosts := n.match(count, netcode.Options{})
-				n.unplug(hosts[0])
+				players, machines := n.match(count, netcode.Options{})
+				n.unplug(machines[0])
 				time.Sleep(2 * time.Second)
 				n.join(netcode.Options{}).fails(lockstep.ErrFull)
 				players[0] = n.join(netcode.Options{Secret: " " + players[0].Secret() + "\r\n"}).player
@@ -303,7 +333,7 @@ func TestSpectatorsComeAtAnyTimeAndDoNotLink(t *testing.T) {
 		b := n.join(netcode.Options{})
 		time.Sleep(5 * time.Second)
 		n.Drop(func(from, to string) bool {
-			assert.False(t, from == early.host.IP && to != a.host.IP && to != b.host.IP, "two spectators spoke")
+			assert.False(t, from == early.machine.IP && to != a.machine.IP && to != b.machine.IP, "two spectators spoke")
 			return false
 		})
 		late := n.join(netcode.Options{Spectate: true, SpectatorDelay: 2 * time.Second})
@@ -425,9 +455,7 @@ func TestNamesAreOneLine(t *testing.T) {
 
 func TestMatchMovesFromTURNToDirect(t *testing.T) {
 	online(t, func(t *testing.T, n *internet) {
-		const secret = "shared with the relay"
-		relay := n.TURN(turn.LongTermTURNRESTAuthHandler(secret, nil))
-		n.restartServerWith(server.Config{ExternalICE: []string{"turn:" + relay + ":3478"}, ExternalSecret: secret})
+		relay := n.addRelay()
 		n.Drop(func(from, to string) bool { return from != relay && to != relay })
 		players := []*player{n.join(netcode.Options{}).player, n.join(netcode.Options{}).player}
 		take(t, 5*time.Second, netcode.TURN, players...)
@@ -440,4 +468,62 @@ func TestMatchMovesFromTURNToDirect(t *testing.T) {
 		agree(t, players...)
 		assert.Equal(t, before, stalls(players))
 	})
+}
+
+func TestSpectatorAndPlayersLearnNoAddressOfEachOther(t *testing.T) {
+	for name, path := range map[string]netcode.Path{"with TURN": netcode.TURN, "without": netcode.Server} {
+		t.Run(name, func(t *testing.T) {
+			online(t, func(t *testing.T, n *internet) {
+				relay := ""
+				if path == netcode.TURN {
+					relay = n.addRelay()
+				}
+				ann := n.join(netcode.Options{})
+				watcher := n.join(netcode.Options{Spectate: true})
+				bo := n.join(netcode.Options{}) // so that the spectator both makes an offer and gets one
+				n.Drop(func(from, to string) bool {
+					if from == watcher.machine.IP || to == watcher.machine.IP {
+						assert.Contains(t, []string{from, to}, relay)
+					}
+					return false
+				})
+				time.Sleep(30 * time.Second) // past the first look for a direct path
+				agree(t, ann.player, bo.player, watcher.player)
+				take(t, 0, path, watcher.player)
+				take(t, 0, netcode.Direct, ann.player, bo.player)
+
+				knows := func(m, other member) bool { return strings.Contains(m.received.String(), other.machine.IP+" ") }
+				require.True(t, knows(ann, bo))
+				for _, p := range []member{ann, bo} {
+					assert.False(t, knows(watcher, p))
+					assert.False(t, knows(p, watcher))
+				}
+			})
+		})
+	}
+}
+
+func TestMatchThroughTheServerMeetsARestart(t *testing.T) {
+	for name, secret := range map[string]string{"with its secret": "the same after a restart", "without": ""} {
+		t.Run(name, func(t *testing.T) {
+			online(t, func(t *testing.T, n *internet) {
+				n.restartServerWith(server.Config{Secret: secret})
+				n.Drop(testnet.All)
+				players := []*player{n.join(netcode.Options{}).player, n.join(netcode.Options{}).player, n.join(netcode.Options{Spectate: true}).player}
+				agree(t, players...)
+				n.restartServerWith(server.Config{Secret: secret})
+				time.Sleep(6 * time.Second)
+				if secret != "" {
+					agree(t, players...)
+					assert.NoError(t, players[0].Status().Room.Err)
+					return
+				}
+				for _, p := range players {
+					assert.Equal(t, lockstep.Failed, p.Phase(), "nobody plays on alone")
+					p.fails(signaling.ErrRoomGone)
+					assert.ErrorIs(t, p.Status().Room.Err, signaling.ErrRoomGone)
+				}
+			})
+		})
+	}
 }

@@ -27,20 +27,20 @@ const (
 // route is the way to one member: a WebRTC link, and whenever that is in doubt
 // the room's WebSocket as well. The engine does not mind getting a datagram twice.
 type route struct {
-	member  signaling.MemberID
+	member  signaling.Member
 	client  *signaling.Client
 	link    *rtc.Link
 	in      Inbox
 	dropped *counts
-	left    bool // the room; this belongs to the mesh's Run
+	left    bool // the member has left the room; only the mesh's Run uses this
 
 	mu         sync.Mutex
 	state      rtc.State
-	changed    time.Time // the state
-	path       Path      // that datagrams last came by
+	changed    time.Time // when state last changed
+	path       Path      // by which the last datagram came
 	unanswered time.Time // the first send since the link was last heard, or zero
 	unheard    time.Time // when the member last said that it does not hear the link
-	relayed    []byte
+	relayed    []byte    // reused for each datagram through the server
 }
 
 func (r *route) send(data []byte) {
@@ -61,7 +61,7 @@ func (r *route) send(data []byte) {
 		return
 	}
 	r.relayed = append(append(r.relayed[:0], flag), data...)
-	_ = r.client.Relay(r.member, r.relayed) // the engine's datagrams are never too large
+	_ = r.client.Relay(r.member.ID, r.relayed) // the engine's datagrams are never too large
 }
 
 func (r *route) inDoubt(now time.Time) bool {
@@ -69,7 +69,7 @@ func (r *route) inDoubt(now time.Time) bool {
 }
 
 func (r *route) receiveLinked(data []byte) {
-	r.in.Receive(lockstep.PeerID(r.member), data)
+	r.in.Receive(lockstep.PeerID(r.member.ID), data)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.hearLink()
@@ -80,7 +80,7 @@ func (r *route) receiveRelayed(data []byte) {
 		r.dropped.add("malformed relayed datagram")
 		return
 	}
-	r.in.Receive(lockstep.PeerID(r.member), data[1:])
+	r.in.Receive(lockstep.PeerID(r.member.ID), data[1:])
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
@@ -117,7 +117,7 @@ func (r *route) currentPath() Path {
 	return r.path
 }
 
-// dead reports whether the link is past mending without the server's help.
+// dead reports whether the link has been down for too long to come back by itself.
 func (r *route) dead() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

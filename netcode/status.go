@@ -1,6 +1,7 @@
 package netcode
 
 import (
+	"errors"
 	"maps"
 	"sync"
 
@@ -19,12 +20,16 @@ type Room struct {
 	signaling.Room
 	URL       string // the link to invite others with
 	Connected bool   // to the server, which a match on direct links can do without
+	// Err says why the room has gone for good, as after a restart of a server
+	// that has no fixed secret. A match on direct links plays on, but nobody can
+	// join it and its links cannot be mended. It is nil while there is hope.
+	Err error
 }
 
 // Stats say how a match is going, and count from its beginning.
 type Stats struct {
 	lockstep.Stats
-	Peers []PeerStats // the other players; without a seat, the feeder, with only its path
+	Peers []PeerStats // the other players; a spectator has only the peer that feeds it, with its Path alone
 	Path  Path        // the worst of the peers'
 }
 
@@ -59,6 +64,9 @@ func (m *Match[S, I]) Status() Status {
 	}
 	if client := m.mesh.client(); client != nil {
 		status.Room = Room{Room: client.Room(), URL: client.URL(), Connected: client.Connected()}
+		if err := client.Err(); !errors.Is(err, signaling.ErrClosed) {
+			status.Room.Err = err
+		}
 	}
 	return status
 }

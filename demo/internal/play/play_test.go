@@ -118,6 +118,9 @@ func TestTroubleIsSaidPlainly(t *testing.T) {
 	} {
 		assert.Equal(t, want, play.Trouble(s))
 	}
+	gone := status(lockstep.Running, lockstep.Playing, false)
+	gone.Room.Err = signaling.ErrRoomGone
+	assert.Equal(t, "The room has gone. Play goes on, but nobody can join.", play.Trouble(gone))
 }
 
 func TestErrorsGetAHeadlineAndASentence(t *testing.T) {

@@ -60,7 +60,7 @@ func Trouble(status netcode.Status) string {
 	switch {
 	case status.Phase == lockstep.Syncing:
 		return fmt.Sprintf("Catching up with the match… %.0f%%", 100*status.Progress)
-	case status.Phase == lockstep.Connecting, status.Phase == lockstep.Waiting && offServer:
+	case status.Phase == lockstep.Connecting, status.Phase == lockstep.Waiting && offServer && status.Room.Err == nil:
 		return "The connection was lost. Reconnecting…"
 	case status.Phase == lockstep.Waiting:
 		return "Waiting for " + cmp.Or(strings.Join(awaited, " and "), "the others") + "…"
@@ -68,6 +68,8 @@ func Trouble(status netcode.Status) string {
 		return away[0] + " is away. The seat is kept."
 	case len(away) > 1:
 		return strings.Join(away, " and ") + " are away. Their seats are kept."
+	case status.Room.Err != nil:
+		return "The room has gone. Play goes on, but nobody can join."
 	case offServer:
 		return "Reconnecting to the room's server. Play goes on."
 	}
@@ -110,6 +112,7 @@ var headlines = []struct {
 	{signaling.ErrUnreachable, "The server did not answer"},
 	{signaling.ErrPassword, "This room is locked"},
 	{signaling.ErrFull, "The room is full"},
+	{signaling.ErrRoomGone, "The room has gone"},
 	{signaling.ErrReplaced, "Playing in another tab"},
 	{lockstep.ErrFull, "The room is full"},
 	{lockstep.ErrClosed, "The match is closed"},
