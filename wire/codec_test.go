@@ -104,7 +104,11 @@ func TestQuantizingErrsByHalfAStepAndKeepsDecimals(t *testing.T) {
 	random := seeded(t, 2)
 	for range 500 {
 		v := random.Float64()*8 - 4
-		assert.InDelta(t, v, through(t, v, "range=-4..4,step=0.3"), 0.15)
+		if step := 8.0 / 27; math.Abs(v) < step { // zero lies between two codes, and has both
+			assert.Zero(t, through(t, v, "range=-4..4,step=0.3"))
+		} else {
+			assert.InDelta(t, v, through(t, v, "range=-4..4,step=0.3"), step/2)
+		}
 		assert.InDelta(t, 0, math.Remainder(100*v-through(t, 100*v, "angle=360,bits=6"), 360), 360.0/128)
 		n := Num(v * 65536)
 		assert.Equal(t, n, through(t, n, "range=-4..4"))

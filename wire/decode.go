@@ -133,7 +133,7 @@ func (s *step) decodeReference(r *Reader, v mem.Ptr) error {
 		if err := s.elem.decode(r, proxy); err != nil {
 			return err
 		}
-		return fault.Wrap(ErrData, n.From(v, proxy))
+		return fault.Wrap(ErrData, n.From(mem.VarAt(n.Mem, v), mem.VarAt(n.Elem.Mem, proxy)))
 	}
 	if !r.Claim(1, n.Elem.MinBits) {
 		return r.fault()
@@ -230,9 +230,7 @@ func (s *step) decodeMap(r *Reader, v mem.Ptr) error {
 			return fault.In(entries.Step(i), err)
 		}
 	}
-	if count > 0 || n.KeepsNil || *mem.At[mem.Ptr](v) != nil {
-		entries.Store(v)
-	}
+	entries.Store(v)
 	return nil
 }
 

@@ -55,19 +55,15 @@ func DefineProxy[T, Proxy any](describe func(T) (Proxy, error), construct func(P
 	if reflect.TypeFor[T]() == reflect.TypeFor[Proxy]() {
 		panic(fmt.Sprintf("wire: %v cannot be its own proxy", reflect.TypeFor[T]()))
 	}
-	schema.Define(reflect.TypeFor[T](), &schema.Definition{
-		Kind: schema.Convert, Proxy: reflect.TypeFor[Proxy](), To: converter(describe), From: converter(construct),
-	})
-}
-
-func converter[From, To any](convert func(From) (To, error)) func(dst, src mem.Ptr) error {
-	return func(dst, src mem.Ptr) error {
-		v, err := convert(*mem.At[From](src))
-		if err == nil {
-			*mem.At[To](dst) = v
-		}
-		return err
-	}
+	schema.Define(reflect.TypeFor[T](), schema.Proxied(
+		func(v *T) (Proxy, error) { return describe(*v) },
+		func(v *T, proxy *Proxy) error {
+			built, err := construct(*proxy)
+			if err == nil {
+				*v = built
+			}
+			return err
+		}))
 }
 
 // DefineUnion lists the types that the interface I may hold, by one value of each.

@@ -78,7 +78,7 @@ func (s *step) encodeReference(w *Writer, v mem.Ptr) error {
 	n := s.node
 	if n.Kind == schema.Convert {
 		proxy := mem.New(n.Elem.Type)
-		if err := n.To(proxy, v); err != nil {
+		if err := n.To(mem.VarAt(n.Elem.Mem, proxy), mem.VarAt(n.Mem, v)); err != nil {
 			return fault.Wrap(ErrValue, err)
 		}
 		return s.elem.encode(w, proxy)

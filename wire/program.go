@@ -50,8 +50,8 @@ type compiler struct {
 	err       error
 }
 
-func compile(n *schema.Node, mode schema.Mode) (*program, error) {
-	c := compiler{programs: map[*schema.Node]*program{}, generated: mode == schema.Message}
+func compile(n *schema.Node, generated bool) (*program, error) {
+	c := compiler{programs: map[*schema.Node]*program{}, generated: generated}
 	return c.program(n), c.err
 }
 

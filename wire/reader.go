@@ -21,6 +21,7 @@ type Reader struct {
 	tailPos  uint64
 	claimed  uint64 // bits that lengths have promised so far
 	failure  failure
+	version1 bool // see version1.go
 	nest     schema.Nesting
 }
 

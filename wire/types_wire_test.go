@@ -12,7 +12,7 @@ import (
 
 // WireCode gives package wire the code for FastSink.
 func (*FastSink) WireCode() *wire.Code {
-	return wire.NewCode(0x9307cae61ad11fc3, wireAppendFastSink, wireUnmarshalFastSink, wireWriteFastSink, wireReadFastSink)
+	return wire.NewCode(0xcdccb671e9a3ab94, wireAppendFastSink, wireUnmarshalFastSink, wireWriteFastSink, wireReadFastSink)
 }
 
 func wireAppendFastSink(out []byte, v *FastSink) ([]byte, error) {
@@ -41,10 +41,10 @@ func wireAppendFastSink(out []byte, v *FastSink) ([]byte, error) {
 	to[8] = byte(word)
 	pending = word >> 8
 	out, pending = wirepack.AppendVarint(out, pending, 3, wirepack.Zigzag(int64(int64(uint64(v.Big)))))
-	if !wirepack.Fits(out, 29) {
-		out = wirepack.Grow(out, 29)
+	if !wirepack.Fits(out, 19) {
+		out = wirepack.Grow(out, 19)
 	}
-	out, to = wirepack.Extend(out, 29)
+	out, to = wirepack.Extend(out, 19)
 	word = pending
 	if code = wirepack.Index(v.Colour, "red", "green", "blue"); code > 2 {
 		goto refuse
@@ -106,37 +106,37 @@ func wireAppendFastSink(out []byte, v *FastSink) ([]byte, error) {
 		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Pos[2]), 100, 10000.5) << 13
-	if !(v.Fine >= -3.141592653589793 && v.Fine <= 3.141592653589793) {
+	binary.LittleEndian.PutUint16(to[16:], uint16(word))
+	to[18] = byte(word >> 16)
+	pending = word >> 24
+	used = 4
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Fine, "bits=20,range=-pi..pi") != nil {
 		goto refuse
 	}
-	word |= wirepack.Quantize(v.Fine, 166885.89445258415, 524288) << 28
+	out, pending, used = w.Suspend()
 	if code = wirepack.Angle(float64(v.Heading), -180, 360, 9); code > 511 {
 		goto refuse
 	}
-	word |= code << 48
-	word |= ((uint64(v.Turn) + 1024) >> 11 & 0x1f) << 57
+	word = code
+	word |= ((uint64(v.Turn) + 1024) >> 11 & 0x1f) << 9
 	if code = wirepack.Rotation(10, v.Rotation[0], v.Rotation[1], v.Rotation[2], v.Rotation[3]); code > 4294967295 {
 		goto refuse
 	}
-	word |= code << 62
-	binary.LittleEndian.PutUint64(to[16:], word)
-	word = code >> 2
+	word |= code << 14
 	if code = wirepack.Rescale(uint64(v.Speed)+262144, 524288, 800); code > 800 {
 		goto refuse
 	}
-	word |= code << 30
+	word |= code << 46
 	if code = uint64(len(v.Name)); code > 31 {
 		goto refuse
 	}
-	word |= code << 40
-	binary.LittleEndian.PutUint32(to[24:], uint32(word))
-	to[28] = byte(word >> 32)
-	pending = word >> 40
-	out, pending = wirepack.AppendBytes(out, pending, 5, []byte(v.Name))
+	word |= code << 56
+	out, pending, used = wirepack.Put(out, pending, used, word, 61)
+	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
 	if len(v.Code) != 3 {
 		goto refuse
 	}
-	used = 5
 	w.Resume(out, pending, used)
 	if !w.ASCII(v.Code) {
 		goto refuse
@@ -266,10 +266,10 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 		goto refuse
 	}
 	v.Big = int64(uint64(wirepack.Unzigzag(code)))
-	if len(data)-at < 30 {
+	if len(data)-at < 20 {
 		goto refuse
 	}
-	in = data[at : at+30 : at+30]
+	in = data[at : at+20 : at+20]
 	word = binary.LittleEndian.Uint64(in[0:])
 	if code = word >> 3 & 0x3; code > 2 {
 		goto refuse
@@ -300,37 +300,39 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 		goto refuse
 	}
 	v.Pos[0] = wirepack.Value32(code, -10000, 0.01)
-	word = binary.LittleEndian.Uint64(in[15:])
-	if code = word >> 6 & 0x7fff; code > 20000 {
+	word = binary.LittleEndian.Uint64(in[12:])
+	if code = word >> 30 & 0x7fff; code > 20000 {
 		goto refuse
 	}
 	v.Pos[1] = wirepack.Value32(code, -10000, 0.01)
-	if code = word >> 21 & 0x7fff; code > 20000 {
+	if code = word >> 45 & 0x7fff; code > 20000 {
 		goto refuse
 	}
 	v.Pos[2] = wirepack.Value32(code, -10000, 0.01)
-	v.Fine = wirepack.Value64(word>>36&0xfffff, -3.141592653589793, 5.9921181672074825e-06, 1)
-	word = binary.LittleEndian.Uint64(in[22:])
+	at += 19
+	r = new(wire.Reader)
+	r.ResetAt(data, at, 4)
+	if wire.Read(r, &v.Fine, "bits=20,range=-pi..pi") != nil {
+		goto refuse
+	}
+	if !r.Has(61) {
+		goto refuse
+	}
+	word = r.Take(56)
 	v.Heading = float32(wirepack.FromAngle(word&0x1ff, -180, 360, 9))
 	v.Turn = uint16((word >> 9 & 0x1f) << 11)
 	if !wirepack.SetRotation(word>>14&0xffffffff, 10, &v.Rotation[0]) {
 		goto refuse
 	}
-	if code = word >> 46 & 0x3ff; code > 800 {
+	if code = word >> 46; code > 800 {
 		goto refuse
 	}
 	v.Speed = Num(wirepack.Rescale(code, 800, 524288) - 262144)
-	if code = word >> 56 & 0x1f; code > 31 {
+	word = r.Take(5)
+	if code = word; code > 31 {
 		goto refuse
 	}
-	at += 29
-	if !wirepack.Holds(data[at:], code*8+5) {
-		goto refuse
-	}
-	v.Name = wirepack.Text(v.Name, data[at:], 5, int(code))
-	at += len(v.Name)
-	r = new(wire.Reader)
-	r.ResetAt(data, at, 5)
+	v.Name = r.Retext(v.Name, code)
 	v.Code = r.ASCII(3)
 	code = r.Varint()
 	if code > 67108864 {
@@ -510,30 +512,30 @@ func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
 		return false
 	}
 	word |= wirepack.Quantize(float64(v.Pos[2]), 100, 10000.5) << 10
-	if !(v.Fine >= -3.141592653589793 && v.Fine <= 3.141592653589793) {
+	out, pending, used = wirepack.Put(out, pending, used, word, 25)
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Fine, "bits=20,range=-pi..pi") != nil {
 		return false
 	}
-	word |= wirepack.Quantize(v.Fine, 166885.89445258415, 524288) << 25
+	out, pending, used = w.Suspend()
 	if code = wirepack.Angle(float64(v.Heading), -180, 360, 9); code > 511 {
 		return false
 	}
-	word |= code << 45
-	word |= ((uint64(v.Turn) + 1024) >> 11 & 0x1f) << 54
+	word = code
+	word |= ((uint64(v.Turn) + 1024) >> 11 & 0x1f) << 9
 	if code = wirepack.Rotation(10, v.Rotation[0], v.Rotation[1], v.Rotation[2], v.Rotation[3]); code > 4294967295 {
 		return false
 	}
-	word |= code << 59
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	word = code >> 5
+	word |= code << 14
 	if code = wirepack.Rescale(uint64(v.Speed)+262144, 524288, 800); code > 800 {
 		return false
 	}
-	word |= code << 27
+	word |= code << 46
 	if code = uint64(len(v.Name)); code > 31 {
 		return false
 	}
-	word |= code << 37
-	out, pending, used = wirepack.Put(out, pending, used, word, 42)
+	word |= code << 56
+	out, pending, used = wirepack.Put(out, pending, used, word, 61)
 	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
 	if len(v.Code) != 3 {
 		return false
@@ -658,7 +660,7 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 	v.Next = uint16(word>>16 + uint64(v.Score) - 3)
 	code = r.Varint()
 	v.Big = int64(uint64(wirepack.Unzigzag(code)))
-	if !r.Has(234) {
+	if !r.Has(153) {
 		return false
 	}
 	word = r.Take(56)
@@ -689,7 +691,7 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 	v.Single = wirepack.FromSingle(code)
 	v.Full = math.Float32frombits(uint32(word >> 20 & 0xffffffff))
 	code = word >> 52
-	word = r.Take(56)
+	word = r.Take(41)
 	code |= word << 4 & 0x7fff
 	if code > 20000 {
 		return false
@@ -699,27 +701,28 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 		return false
 	}
 	v.Pos[1] = wirepack.Value32(code, -10000, 0.01)
-	if code = word >> 26 & 0x7fff; code > 20000 {
+	if code = word >> 26; code > 20000 {
 		return false
 	}
 	v.Pos[2] = wirepack.Value32(code, -10000, 0.01)
-	code = word >> 41
-	word = r.Take(56)
-	code |= word << 15 & 0xfffff
-	v.Fine = wirepack.Value64(code, -3.141592653589793, 5.9921181672074825e-06, 1)
-	v.Heading = float32(wirepack.FromAngle(word>>5&0x1ff, -180, 360, 9))
-	v.Turn = uint16((word >> 14 & 0x1f) << 11)
-	if !wirepack.SetRotation(word>>19&0xffffffff, 10, &v.Rotation[0]) {
+	if wire.Read(r, &v.Fine, "bits=20,range=-pi..pi") != nil {
 		return false
 	}
-	code = word >> 51
-	word = r.Take(10)
-	code |= word << 5 & 0x3ff
-	if code > 800 {
+	if !r.Has(61) {
+		return false
+	}
+	word = r.Take(56)
+	v.Heading = float32(wirepack.FromAngle(word&0x1ff, -180, 360, 9))
+	v.Turn = uint16((word >> 9 & 0x1f) << 11)
+	if !wirepack.SetRotation(word>>14&0xffffffff, 10, &v.Rotation[0]) {
+		return false
+	}
+	if code = word >> 46; code > 800 {
 		return false
 	}
 	v.Speed = Num(wirepack.Rescale(code, 800, 524288) - 262144)
-	if code = word >> 5; code > 31 {
+	word = r.Take(5)
+	if code = word; code > 31 {
 		return false
 	}
 	v.Name = r.Retext(v.Name, code)

@@ -98,7 +98,10 @@ func TestPinnedGolomb(t *testing.T) {
 func TestPinnedValueOfEveryKind(t *testing.T) {
 	assert.Equal(t, pinnedSink, hex.EncodeToString(marshal(t, sink())))
 	assert.Equal(t, pinnedSink, hex.EncodeToString(marshal(t, (*FastSink)(sink()))))
-	assert.Equal(t, uint64(0xdc6c792c6ca8e464), codecOf[PlainSink](t).Fingerprint())
+	assert.Equal(t, uint64(0x4c92ef2a6d3a6ab), codecOf[PlainSink](t).Fingerprint())
+	version1, err := schema.BuildVersion1(reflect.TypeFor[PlainSink](), "", schema.Message)
+	require.NoError(t, err)
+	assert.Equal(t, uint64(0xdc6c792c6ca8e464), version1.Fingerprint())
 
 	// Decoded floats must be the same everywhere too, to the last bit.
 	var plain PlainSink

@@ -95,6 +95,9 @@ func Write(w *Writer, v any, tag string) error {
 
 // Read is the reverse of [Write].
 func Read(r *Reader, v any, tag string) error {
+	if r.version1 {
+		return readVersion1(r, v, tag)
+	}
 	p, at, err := planOf(v, tag)
 	if err != nil {
 		return err
@@ -112,6 +115,7 @@ type plan struct {
 	fingerprint func() uint64
 	sizeHint    atomic.Int32
 	ofPointer   bool
+	version1    bool // see version1.go
 }
 
 type planKey struct {
@@ -188,15 +192,20 @@ func newPlan(typ reflect.Type, tag string, mode schema.Mode) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{node: node, ofPointer: typ.Kind() == reflect.Pointer, fingerprint: sync.OnceValue(node.Fingerprint)}
-	if p.program, err = compile(node, mode); err != nil {
+	return planOfNode(node, mode == schema.Message)
+}
+
+// planOfNode returns the plan that follows a schema, with the help of generated code if told to.
+func planOfNode(node *schema.Node, generated bool) (_ *plan, err error) {
+	p := &plan{node: node, ofPointer: node.Type.Kind() == reflect.Pointer, fingerprint: sync.OnceValue(node.Fingerprint)}
+	if p.program, err = compile(node, generated); err != nil {
 		return nil, err
 	}
 	p.append, p.unmarshal = p.interpretAppend, p.interpretUnmarshal
 	if steps := p.program.steps; len(steps) == 1 && steps[0].kind == wordStep {
 		p.useWord(&steps[0].word)
 	}
-	if mode == schema.Message {
+	if generated {
 		if code, _ := generatedCode(node); code != nil { // compile has reported any error
 			p.append, p.unmarshal = code.append, code.unmarshal
 		}
@@ -256,6 +265,7 @@ func (p *plan) interpretUnmarshal(data []byte, v mem.Ptr) error {
 
 // decodeRest decodes a value that must be the last thing in r.
 func (p *plan) decodeRest(r *Reader, v mem.Ptr) error {
+	r.version1 = p.version1
 	if err := p.program.decode(r, v); err != nil {
 		return p.named(err)
 	}

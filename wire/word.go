@@ -46,7 +46,7 @@ func (w *word) add(n *schema.Node, offset uintptr, path string) {
 	switch {
 	case n.Kind == schema.Bool || n.Kind == schema.Float || integer && n.Base == nil:
 		l.group = group(bits.TrailingZeros(uint(n.Size)))
-	case n.Kind == schema.Grid && n.Size == 4:
+	case n.Kind == schema.Grid && n.Size == 4 && n.Zero == nil:
 		l.group = floats
 	case integer && n.Base.Size == n.Size && len(w.groups[others]) == 0:
 		l.group = relatives

@@ -25,6 +25,9 @@ const instep = "github.com/instep-netcode/instep"
 // enterModule moves to a new module with these files. It needs no network, as it requires
 // just what Instep does, and its path lets it import wire's internal packages.
 func enterModule(t *testing.T, files map[string]string) {
+	if testing.Short() {
+		t.Skip("builds a module")
+	}
 	root, err := filepath.Abs("../../..")
 	require.NoError(t, err)
 	files["go.sum"] = read(t, filepath.Join(root, "go.sum"))

@@ -7,6 +7,7 @@ import (
 
 // An Assignment is dst.f = src.f for some parts of a value, without the cost of reflect.
 type Assignment struct {
+	outer    *Type
 	runs     []part    // bytes with no pointer among them
 	pointers []uintptr // each needs the garbage collector's write barrier
 	large    []part    // long arrays with pointers, which reflect does better
@@ -18,6 +19,19 @@ type part struct {
 }
 
 const wordSize = unsafe.Sizeof(Ptr(nil))
+
+// Include adds a part. All parts must be of one outer type.
+func (a *Assignment) Include(p Part) {
+	require(a.outer == nil || a.outer == p.outer)
+	a.outer = p.outer
+	a.Add(p.typ.of, p.offset)
+}
+
+// Apply does the assignment.
+func (a *Assignment) Apply(dst, src Var) {
+	require(a.outer == nil || dst.typ == a.outer && src.typ == a.outer)
+	a.Run(dst.at, src.at)
+}
 
 // Add includes the value of type t at an offset.
 func (a *Assignment) Add(t reflect.Type, offset uintptr) {

@@ -142,7 +142,11 @@ func Resize(t reflect.Type, p Ptr, n int, wipe bool) *Slice {
 	return s
 }
 
-var nothing struct{}
-
 // Empty returns a slice that has no storage and is not nil.
 func Empty() Slice { return Slice{Data: Ptr(&nothing)} }
+
+// VarAt returns the variable of type t at p.
+func VarAt(t *Type, p Ptr) Var { return Var{p, t} }
+
+// Ptr returns the variable's address.
+func (v Var) Ptr() Ptr { return v.at }

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"encoding"
 	"math"
 	"math/bits"
@@ -40,17 +41,22 @@ type nodeKey struct {
 }
 
 type builder struct {
-	mode  Mode
-	nodes map[nodeKey]*Node
+	mode     Mode
+	version1 bool // see version1.go
+	nodes    map[nodeKey]*Node
 }
 
 // Build returns the schema of a type under a tag.
 func Build(typ reflect.Type, tagText string, mode Mode) (*Node, error) {
+	return (&builder{mode: mode}).build(typ, tagText)
+}
+
+func (b *builder) build(typ reflect.Type, tagText string) (*Node, error) {
 	t, err := parseTag(tagText)
 	if err != nil {
 		return nil, err
 	}
-	b := builder{mode: mode, nodes: map[nodeKey]*Node{}}
+	b.nodes = map[nodeKey]*Node{}
 	root, err := b.node(typ, t)
 	if err != nil {
 		return nil, fault.In(Name(typ), err)
@@ -72,6 +78,9 @@ func (b *builder) node(typ reflect.Type, t tag) (*Node, error) {
 			return nil, err
 		}
 	}
+	if t.has("was") {
+		return nil, typeError("tag option was applies only to a field of a struct")
+	}
 	if b.mode == Wide {
 		t = nil
 	}
@@ -84,6 +93,9 @@ func (b *builder) node(typ reflect.Type, t tag) (*Node, error) {
 	if err := b.fill(n, t); err != nil {
 		return nil, err
 	}
+	if b.version1 {
+		n.Zero = nil
+	}
 	if b.mode == Packed && n.lossy() {
 		return nil, typeError("the tag %q rounds the value, and a game's state must be restored exactly; "+
 			"remove it, or use an integer or fixed-point number with a range alone", t)
@@ -93,7 +105,7 @@ func (b *builder) node(typ reflect.Type, t tag) (*Node, error) {
 
 func (b *builder) newNode(typ reflect.Type, t tag) *Node {
 	_, hooked := Declared[Hook](typ, "AfterDecode")
-	return &Node{Type: typ, Size: typ.Size(), Tag: t.String(), Hooked: hooked && b.mode == Message}
+	return &Node{Type: typ, Mem: mem.TypeOf(typ), Size: typ.Size(), Tag: t.String(), Hooked: hooked && b.mode == Message}
 }
 
 func (n *Node) lossy() bool { return n.Kind >= Half && n.Kind <= Rotation }
@@ -112,6 +124,12 @@ func (b *builder) fill(n *Node, t tag) (err error) {
 		n.Elem, _ = b.node(reflect.TypeFor[byte](), nil)
 		n.Len, err = t.length()
 		return firstError(err, t.only(n.Type, "len", "maxlen"))
+	}
+	if def, err := b.standard(n.Type); def != nil || err != nil {
+		if err != nil {
+			return err
+		}
+		return b.defined(n, def, t)
 	}
 	if t.has("rotation") && n.Type.Kind() != reflect.Pointer {
 		if err := b.rotation(n, t); err != nil || n.Kind == Rotation {
@@ -208,12 +226,12 @@ func (b *builder) rotation(n *Node, t tag) (err error) {
 	switch n.Type.Kind() {
 	case reflect.Array:
 		for i := range min(n.Type.Len(), 5) {
-			parts = append(parts, Field{Name: fault.Index(i), Offset: uintptr(i) * n.Type.Elem().Size()})
+			parts = append(parts, Field{Name: fault.Index(i), Offset: uintptr(i) * n.Type.Elem().Size(), Part: n.Mem.Element(i)})
 			types = append(types, n.Type.Elem())
 		}
 	case reflect.Struct:
 		for f := range n.Type.Fields() {
-			parts, types = append(parts, Field{Name: f.Name, Offset: f.Offset}), append(types, f.Type)
+			parts, types = append(parts, Field{Name: f.Name, Offset: f.Offset, Part: n.Mem.Field(f.Index[0])}), append(types, f.Type)
 		}
 	}
 	if len(parts) == 0 || !reflect.Zero(types[0]).CanFloat() {
@@ -228,7 +246,7 @@ func (b *builder) rotation(n *Node, t tag) (err error) {
 			return err
 		}
 	}
-	component := &Node{Type: types[0], Size: types[0].Size()}
+	component := &Node{Type: types[0], Mem: mem.TypeOf(types[0]), Size: types[0].Size()}
 	for i := range parts {
 		parts[i].Node = component
 	}
@@ -260,16 +278,18 @@ func (b *builder) structure(n *Node, inherited tag) error {
 			continue
 		}
 		t, parseErr := parseTag(text)
-		if err = firstError(err, parseErr); err != nil {
+		was, wasErr := t.formerNames()
+		if err = cmp.Or(err, parseErr, wasErr); err != nil {
 			return fault.In(f.Name, err)
 		}
+		t = t.without("was")
 		if len(t) == 0 {
 			t, unused = inherited, false
 		}
 		if b.mode == Wide {
 			t = nil
 		}
-		field := Field{Name: f.Name, Offset: f.Offset}
+		field := Field{Name: f.Name, Was: was, Offset: f.Offset, Part: n.Mem.Field(f.Index[0])}
 		if t.has("from") {
 			field.Node, err = b.relative(f, t, earlier)
 		} else {
@@ -289,6 +309,21 @@ func (b *builder) structure(n *Node, inherited tag) error {
 	if unused {
 		return typeError("%q applies to no field of %v, as each has its own tag", inherited, n.Type)
 	}
+	n.Declared = earlier
+	return checkFormerNames(earlier)
+}
+
+// checkFormerNames refuses a former name that would give one stored field to two fields.
+func checkFormerNames(fields []Field) error {
+	owners := map[string]string{}
+	for _, f := range fields {
+		for _, name := range f.Was {
+			if owner, taken := owners[name]; taken {
+				return fault.In(f.Name, typeError("was=%s is given for %s too", name, owner))
+			}
+			owners[name] = f.Name
+		}
+	}
 	return nil
 }
 
@@ -301,7 +336,7 @@ func (b *builder) relative(f reflect.StructField, t tag, earlier []Field) (*Node
 		return nil, typeError("from applies only to an integer without mix")
 	}
 	n := b.newNode(f.Type, t)
-	n.Base = &Field{Name: earlier[i].Name, Offset: f.Offset - earlier[i].Offset, Node: earlier[i].Node}
+	n.Base = &Field{Name: earlier[i].Name, Offset: f.Offset - earlier[i].Offset, Part: earlier[i].Part, Node: earlier[i].Node}
 	if err := n.integer(t.without("from")); err != nil {
 		return nil, err
 	}
@@ -320,7 +355,7 @@ func (n *Node) addDigits(f Field, extend bool) error {
 		return typeError("mix does not go with AfterDecode or from")
 	case f.Kind == Array:
 		for i := range f.Len.Max {
-			parts = append(parts, Field{fault.Index(i), uintptr(i) * f.Elem.Size, f.Elem})
+			parts = append(parts, Field{Name: fault.Index(i), Offset: uintptr(i) * f.Elem.Size, Part: f.Mem.Element(i), Node: f.Elem})
 		}
 	case f.Kind == Struct || f.Kind == Mix:
 		parts = f.Fields
@@ -335,12 +370,12 @@ func (n *Node) addDigits(f Field, extend bool) error {
 				return nil
 			}
 		}
-		mix := &Node{Kind: Mix, Type: n.Type, Fields: []Field{f}}
+		mix := &Node{Kind: Mix, Type: n.Type, Mem: n.Mem, Fields: []Field{f}}
 		mix.setTop(f.Top)
-		n.Fields = append(n.Fields, Field{Node: mix})
+		n.Fields = append(n.Fields, Field{Part: n.Mem.Whole(), Node: mix})
 	}
 	for i, part := range parts {
-		digit := Field{fault.Join(f.Name, part.Name), f.Offset + part.Offset, part.Node}
+		digit := Field{Name: fault.Join(f.Name, part.Name), Offset: f.Offset + part.Offset, Part: f.Part.Then(part.Part), Node: part.Node}
 		if err := n.addDigits(digit, extend || i > 0); err != nil {
 			return err
 		}
@@ -365,7 +400,7 @@ func (b *builder) defined(n *Node, def *Definition, t tag) (err error) {
 			}
 			if node.Kind == Pointer && b.mode == Message {
 				// The union's tag already tells nil from a value.
-				node = &Node{Kind: Pointer, Type: member, Size: node.Size, Required: true}
+				node = &Node{Kind: Pointer, Type: member, Mem: node.Mem, Size: node.Size, Required: true}
 				if node.Elem, err = b.node(member.Elem(), nil); err != nil {
 					return err
 				}

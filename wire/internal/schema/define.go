@@ -21,10 +21,24 @@ type Definition struct {
 	Members []reflect.Type // Union
 
 	Proxy    reflect.Type // Convert
-	To, From func(dst, src mem.Ptr) error
+	To, From func(dst, src mem.Var) error
+	Lock     bool // the proxy only holds a lock's place, and From does nothing
 
 	// Custom. The first arguments are a *wire.Writer and a *wire.Reader.
 	Encode, Decode func(stream, v mem.Ptr) error
+}
+
+// Proxied returns the definition of a T that is sent as a Proxy.
+func Proxied[T, Proxy any](to func(*T) (Proxy, error), from func(*T, *Proxy) error) *Definition {
+	values, proxies := mem.TypedFor[T](), mem.TypedFor[Proxy]()
+	return &Definition{
+		Kind: Convert, Proxy: reflect.TypeFor[Proxy](),
+		To: func(dst, src mem.Var) (err error) {
+			*proxies.Pointer(dst), err = to(values.Pointer(src))
+			return err
+		},
+		From: func(dst, src mem.Var) error { return from(values.Pointer(dst), proxies.Pointer(src)) },
+	}
 }
 
 var (

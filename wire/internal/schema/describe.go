@@ -110,6 +110,9 @@ func (d *describer) node(n *Node) {
 	case String, Array, Slice, Map:
 		d.list(n)
 	}
+	if n.Zero != nil {
+		d.print("zero")
+	}
 }
 
 func (d *describer) number(n *Node) {

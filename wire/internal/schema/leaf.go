@@ -47,6 +47,14 @@ func (n *Node) setInteger(p mem.Ptr, v uint64) bool {
 
 // Code returns the code of the leaf or Varint at p, which is above Top if it has none.
 func (n *Node) Code(p mem.Ptr) uint64 {
+	code := n.nearestCode(p)
+	if n.Zero != nil && code == n.Zero.Twin {
+		return n.Zero.Code
+	}
+	return code
+}
+
+func (n *Node) nearestCode(p mem.Ptr) uint64 {
 	switch n.Kind {
 	case Bool, Float:
 		return mem.Load(p, n.Size)
@@ -109,6 +117,10 @@ func (n *Node) Code(p mem.Ptr) uint64 {
 
 // Set stores at p the value of a code no greater than Top, and reports whether it has one.
 func (n *Node) Set(p mem.Ptr, code uint64) bool {
+	if n.Zero != nil && (code == n.Zero.Code || code == n.Zero.Twin) {
+		mem.Store(p, n.Size, 0)
+		return true
+	}
 	switch n.Kind {
 	case Bool, Float:
 		mem.Store(p, n.Size, code)

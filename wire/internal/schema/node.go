@@ -55,6 +55,7 @@ const (
 type Node struct {
 	Kind Kind
 	Type reflect.Type
+	Mem  *mem.Type // the same type
 	Size uintptr
 	Tag  string // in canonical form
 
@@ -69,10 +70,12 @@ type Node struct {
 	Grid            Quantizer
 	Start, Period   float64 // of a Circle
 	Values          []reflect.Value
+	Zero            *ZeroCodes // nil if zero is exact anyway, or is out of range
 
 	// Containers.
 	Len       Length
 	Fields    []Field
+	Declared  []Field               // a Struct's fields before any were joined into a Mix
 	Skipped   []reflect.StructField // tagged "-"
 	Key, Elem *Node
 	Variants  []Variant
@@ -94,9 +97,15 @@ type Node struct {
 // A Field is a part of a Struct, Mix or Rotation. Its Name may be a path, such as Pos[0].
 type Field struct {
 	Name   string
+	Was    []string // its former names, from the option was
 	Offset uintptr
+	Part   mem.Part // for a Mix, the whole of the enclosing struct
 	*Node
 }
+
+// ZeroCodes are the codes nearest to zero in a range whose steps miss it. They stand for zero.
+// Twin differs from Code only if zero lies halfway between the two, and then is never written.
+type ZeroCodes struct{ Code, Twin uint64 }
 
 // A Quantizer holds a Grid's range and the arguments for pack.Quantize, and for pack.Value32
 // (Origin and Stride) or pack.Value64.
@@ -220,7 +229,7 @@ func (n *Node) ElementBits() (least int, padded bool) {
 
 // Delegated reports whether generated code leaves n to the run-time codec.
 func (n *Node) Delegated() bool {
-	return n.Kind == Table || n.Kind == Map || n.Kind >= Union || n.Recursive
+	return n.Kind == Table || n.Kind == Map || n.Kind >= Union || n.Recursive || n.Zero != nil
 }
 
 func (n *Node) setTop(top uint64) { n.Top, n.Bits = top, bits.Len64(top) }

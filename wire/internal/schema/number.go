@@ -106,6 +106,7 @@ func (n *Node) integerRange(t tag) error {
 		if err == nil && steps < n.Top {
 			n.Kind, n.Span = Scaled, n.Top
 			n.setTop(steps)
+			n.keepZero(new(big.Rat).SetInt(first), new(big.Rat).SetInt(last), steps)
 		}
 		return err
 	}
@@ -197,7 +198,30 @@ func (n *Node) grid(t tag) error {
 	if steps > maxSteps || low.Cmp(high) == 0 || !n.setGrid(low, high) || farthest*n.Grid.Scale > maxSteps {
 		return typeError("%q is finer than a %v can hold; use a larger step, or no tag", t, n.Type)
 	}
+	n.keepZero(low, high, steps)
 	return nil
+}
+
+// keepZero makes the code or two that are nearest to zero stand for it, if the range holds zero
+// and its steps miss it. Otherwise a stick at rest would move its player.
+func (n *Node) keepZero(low, high *big.Rat, steps uint64) {
+	if low.Sign() >= 0 || high.Sign() < 0 {
+		return
+	}
+	v := n.Mem.New()
+	code := n.Code(v.Ptr())
+	n.Set(v.Ptr(), code)
+	if v.Bits() == 0 {
+		return
+	}
+	n.Zero = &ZeroCodes{code, code}
+	place := new(big.Rat).Quo(low, new(big.Rat).Sub(low, high))
+	place.Mul(place, new(big.Rat).SetUint64(steps))
+	halfway := place.Denom().Cmp(big.NewInt(2)) == 0
+	if halfway && n.Top > 1 { // with two codes in all, one must be left for something else
+		below := floor(place).Uint64()
+		n.Zero = &ZeroCodes{(below + 1) % (n.Top + 1), below}
+	}
 }
 
 // setGrid reports whether the ends of the range get the lowest and the highest code.
@@ -244,7 +268,10 @@ func (n *Node) circle(t tag) error {
 		if err != nil || low.Cmp(high) == 0 {
 			return typeError("angle=%s must give one turn, such as 360 or -180..180", t["angle"])
 		}
-		n.Start, n.Period = toFloat(low), toFloat(high.Sub(high, low))
+		n.Start, n.Period = toFloat(low), toFloat(new(big.Rat).Sub(high, low))
+		if high.Sign() > 0 { // a turn does not hold its own end
+			n.keepZero(low, high, n.Top+1)
+		}
 	}
 	return t.only(n.Type, "angle", "bits")
 }

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"go/token"
 	"maps"
 	"math"
 	"math/big"
@@ -25,7 +26,7 @@ const (
 
 var options = map[string]valueRule{
 	"range": needsValue, "step": needsValue, "bits": needsValue, "enum": needsValue,
-	"from": needsValue, "maxlen": needsValue, "len": needsValue,
+	"from": needsValue, "was": needsValue, "maxlen": needsValue, "len": needsValue,
 	"varint": noValue, "half": noValue, "single": noValue, "ascii": noValue,
 	"angle": mayHaveValue, "rotation": mayHaveValue, "mix": mayHaveValue,
 }
@@ -67,6 +68,8 @@ func parseTag(text string) (tag, error) {
 			return nil, typeError("tag option %s needs a value", name)
 		case rule == noValue && value != "":
 			return nil, typeError("tag option %s takes no value", name)
+		case strings.HasSuffix(name, ".was"):
+			return nil, typeError("tag option was applies only to a field itself")
 		case t.has(name):
 			return nil, typeError("tag option %s is given twice", name)
 		}
@@ -156,6 +159,21 @@ func number(text string) *big.Rat {
 	}
 	v, _ := new(big.Rat).SetString(text)
 	return v
+}
+
+// formerNames reads the option was, which is about a field and not about its layout.
+func (t tag) formerNames() (names []string, err error) {
+	if !t.has("was") {
+		return nil, nil
+	}
+	for name := range strings.SplitSeq(t["was"], "|") {
+		name = strings.TrimSpace(name)
+		if !token.IsIdentifier(name) {
+			return nil, typeError("was=%s must give the field's former name, or several, such as was=Gold|Coins", t["was"])
+		}
+		names = append(names, name)
+	}
+	return names, nil
 }
 
 func (t tag) length() (Length, error) {

@@ -151,7 +151,7 @@ func (g typer) leaf() (typ, tag string) {
 	typ, tag, _ = strings.Cut(g.pick("string:", "Label:maxlen=31", "string:len=3", "string:ascii", "Label:ascii,maxlen=20", "[]byte:",
 		"Blob:maxlen=200", "[]Octet:", "[9]byte:", "int32:varint", "uint64:varint", "int:varint", "uint8:varint",
 		"Small:", "Tree:", "Shape:", "*Gun:", "complex64:", "struct{}:", "image.Point:range=-9..9", "time.Month:range=1..12",
-		"rand.PCG:", "atomic.Int32:"), ":")
+		"rand.PCG:"), ":")
 	return typ, tag
 }
 

@@ -1,0 +1,51 @@
+package wire
+
+import (
+	"reflect"
+	"sync"
+
+	"github.com/instep-netcode/instep/wire/internal/fault"
+	"github.com/instep-netcode/instep/wire/internal/mem"
+	"github.com/instep-netcode/instep/wire/internal/schema"
+)
+
+type version1Key struct {
+	typ  reflect.Type
+	tag  string
+	mode schema.Mode
+}
+
+var version1Plans sync.Map // version1Key to *plan
+
+// version1Plan returns the plan that reads what files and replays of version 1 hold for a type,
+// and that has the fingerprint which they carry. [schema.BuildVersion1] lists the differences.
+func version1Plan(typ reflect.Type, tag string, mode schema.Mode) (*plan, error) {
+	key := version1Key{typ, tag, mode}
+	if found, ok := version1Plans.Load(key); ok {
+		return found.(*plan), nil
+	}
+	node, err := schema.BuildVersion1(typ, tag, mode)
+	if err != nil {
+		return nil, err
+	}
+	p, err := planOfNode(node, false)
+	if err != nil {
+		return nil, err
+	}
+	p.version1 = true
+	version1Plans.Store(key, p)
+	return p, nil
+}
+
+// readVersion1 is [Read] for a custom codec that a plan of version 1 has called.
+func readVersion1(r *Reader, v any, tag string) error {
+	pointer := reflect.ValueOf(v)
+	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
+		return fault.New(ErrType, "need a pointer that is not nil, such as &v, and got %T", v)
+	}
+	p, err := version1Plan(pointer.Type().Elem(), tag, schema.Message)
+	if err != nil {
+		return err
+	}
+	return p.program.decode(r, mem.Ptr(pointer.UnsafePointer()))
+}
