@@ -1100,17 +1100,19 @@ func wireReadwireFullProfile(r *wire.Reader, v *wireFullProfile) bool {
 
 // WireCode gives package wire the code for wireHockey.
 func (*wireHockey) WireCode() *wire.Code {
-	return wire.NewCode(0x50178cbf7d27513d, wireAppendwireHockey, wireUnmarshalwireHockey, wireWritewireHockey, wireReadwireHockey)
+	return wire.NewCode(0xcc2e7cb1ed832363, wireAppendwireHockey, wireUnmarshalwireHockey, wireWritewireHockey, wireReadwireHockey)
 }
 
 func wireAppendwireHockey(out []byte, v *wireHockey) ([]byte, error) {
+	w := new(wire.Writer)
 	start := len(out)
 	var to []byte
-	var code, word uint64
-	if !wirepack.Fits(out, 27) {
-		return wireAppendwireHockey(wirepack.Grow(out, 27), v)
+	var used uint
+	var code, word, pending uint64
+	if !wirepack.Fits(out, 4) {
+		return wireAppendwireHockey(wirepack.Grow(out, 4), v)
 	}
-	out, to = wirepack.Extend(out, 27)
+	out, to = wirepack.Extend(out, 4)
 	if code = uint64(v.Frame); code > 16777215 {
 		goto refuse
 	}
@@ -1123,103 +1125,158 @@ func wireAppendwireHockey(out []byte, v *wireHockey) ([]byte, error) {
 		goto refuse
 	}
 	word |= code << 26
-	if wirepack.Exceeds(&v.Left.X, 512) {
+	binary.LittleEndian.PutUint32(to[0:], uint32(word))
+	pending = word >> 32
+	used = 4
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Left.X, "bits=14,range=-512..512") != nil {
 		goto refuse
 	}
-	word |= wirepack.Quantize(float64(v.Left.X), 15.9990234375, 8192) << 36
-	if wirepack.Exceeds(&v.Left.Y, 512) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Left.Y, "bits=14,range=-512..512") != nil {
 		goto refuse
 	}
-	word |= wirepack.Quantize(float64(v.Left.Y), 15.9990234375, 8192) << 50
-	binary.LittleEndian.PutUint64(to[0:], word)
-	if wirepack.Exceeds(&v.Left.VX, 32) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Left.VX, "bits=12,range=-32..32") != nil {
 		goto refuse
 	}
-	word = wirepack.Quantize(float64(v.Left.VX), 63.984375, 2048)
-	if wirepack.Exceeds(&v.Left.VY, 32) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Left.VY, "bits=12,range=-32..32") != nil {
 		goto refuse
 	}
-	word |= wirepack.Quantize(float64(v.Left.VY), 63.984375, 2048) << 12
-	if wirepack.Exceeds(&v.Right.X, 512) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Right.X, "bits=14,range=-512..512") != nil {
 		goto refuse
 	}
-	word |= wirepack.Quantize(float64(v.Right.X), 15.9990234375, 8192) << 24
-	if wirepack.Exceeds(&v.Right.Y, 512) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Right.Y, "bits=14,range=-512..512") != nil {
 		goto refuse
 	}
-	word |= wirepack.Quantize(float64(v.Right.Y), 15.9990234375, 8192) << 38
-	if wirepack.Exceeds(&v.Right.VX, 32) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Right.VX, "bits=12,range=-32..32") != nil {
 		goto refuse
 	}
-	word |= wirepack.Quantize(float64(v.Right.VX), 63.984375, 2048) << 52
-	binary.LittleEndian.PutUint64(to[8:], word)
-	if wirepack.Exceeds(&v.Right.VY, 32) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Right.VY, "bits=12,range=-32..32") != nil {
 		goto refuse
 	}
-	word = wirepack.Quantize(float64(v.Right.VY), 63.984375, 2048)
-	if wirepack.Exceeds(&v.Puck.X, 512) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Puck.X, "bits=14,range=-512..512") != nil {
 		goto refuse
 	}
-	word |= wirepack.Quantize(float64(v.Puck.X), 15.9990234375, 8192) << 12
-	if wirepack.Exceeds(&v.Puck.Y, 512) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Puck.Y, "bits=14,range=-512..512") != nil {
 		goto refuse
 	}
-	word |= wirepack.Quantize(float64(v.Puck.Y), 15.9990234375, 8192) << 26
-	if wirepack.Exceeds(&v.Puck.VX, 32) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Puck.VX, "bits=12,range=-32..32") != nil {
 		goto refuse
 	}
-	word |= wirepack.Quantize(float64(v.Puck.VX), 63.984375, 2048) << 40
-	if wirepack.Exceeds(&v.Puck.VY, 32) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Puck.VY, "bits=12,range=-32..32") != nil {
 		goto refuse
 	}
-	word |= wirepack.Quantize(float64(v.Puck.VY), 63.984375, 2048) << 52
-	binary.LittleEndian.PutUint64(to[16:], word)
-	word = uint64(v.KeysA) + (uint64(v.KeysB)+(uint64(v.ScoreA)+uint64(v.ScoreB)<<4)<<5)<<5
-	binary.LittleEndian.PutUint16(to[24:], uint16(word))
-	to[26] = byte(word >> 16)
-	if wirepack.AnyByteAbove(0xf0f1f1f,
-		uint64(v.KeysA)|uint64(v.KeysB)<<8|uint64(v.ScoreA)<<16|uint64(v.ScoreB)<<24) {
+	out, pending, used = w.Suspend()
+	if code = uint64(v.KeysA); code > 31 {
 		goto refuse
 	}
+	word = code
+	if code = uint64(v.KeysB); code > 31 {
+		goto refuse
+	}
+	word |= code << 5
+	if code = uint64(v.ScoreA); code > 15 {
+		goto refuse
+	}
+	word |= code << 10
+	if code = uint64(v.ScoreB); code > 15 {
+		goto refuse
+	}
+	word |= code << 14
+	out, pending, used = wirepack.Put(out, pending, used, word, 18)
+	out = wirepack.Flush(out, pending, used)
 	return out, nil
 refuse:
 	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalwireHockey(data []byte, v *wireHockey) error {
+	var r *wire.Reader
 	var in []byte
 	var at int
 	var word, code uint64
-	if len(data)-at != 27 || data[len(data)-1]>>2 != 0 {
+	if len(data)-at < 5 {
 		goto refuse
 	}
-	in = data[at : at+27 : at+27]
-	word = binary.LittleEndian.Uint64(in[0:])
+	in = data[at : at+5 : at+5]
+	word = uint64(binary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32
 	v.Frame = uint32(word & 0xffffff)
 	v.Phase = uint8(word >> 24 & 0x3)
 	if code = word >> 26 & 0x3ff; code > 600 {
 		goto refuse
 	}
 	v.Time = uint16(code)
-	v.Left.X = wirepack.Value32(word>>36&0x3fff, -8191.5, 0.06250381493011048)
-	v.Left.Y = wirepack.Value32(word>>50, -8191.5, 0.06250381493011048)
-	word = binary.LittleEndian.Uint64(in[8:])
-	v.Left.VX = wirepack.Value32(word&0xfff, -2047.5, 0.01562881562881563)
-	v.Left.VY = wirepack.Value32(word>>12&0xfff, -2047.5, 0.01562881562881563)
-	v.Right.X = wirepack.Value32(word>>24&0x3fff, -8191.5, 0.06250381493011048)
-	v.Right.Y = wirepack.Value32(word>>38&0x3fff, -8191.5, 0.06250381493011048)
-	v.Right.VX = wirepack.Value32(word>>52, -2047.5, 0.01562881562881563)
-	word = binary.LittleEndian.Uint64(in[16:])
-	v.Right.VY = wirepack.Value32(word&0xfff, -2047.5, 0.01562881562881563)
-	v.Puck.X = wirepack.Value32(word>>12&0x3fff, -8191.5, 0.06250381493011048)
-	v.Puck.Y = wirepack.Value32(word>>26&0x3fff, -8191.5, 0.06250381493011048)
-	v.Puck.VX = wirepack.Value32(word>>40&0xfff, -2047.5, 0.01562881562881563)
-	v.Puck.VY = wirepack.Value32(word>>52, -2047.5, 0.01562881562881563)
-	word = binary.LittleEndian.Uint64(in[19:])
-	v.KeysA = uint8(word >> 40 & 0x1f)
-	v.KeysB = uint8(word >> 45 & 0x1f)
-	v.ScoreA = uint8(word >> 50 & 0xf)
-	v.ScoreB = uint8(word >> 54)
+	at += 4
+	r = new(wire.Reader)
+	r.ResetAt(data, at, 4)
+	if wire.Read(r, &v.Left.X, "bits=14,range=-512..512") != nil {
+		goto refuse
+	}
+	if wire.Read(r, &v.Left.Y, "bits=14,range=-512..512") != nil {
+		goto refuse
+	}
+	if wire.Read(r, &v.Left.VX, "bits=12,range=-32..32") != nil {
+		goto refuse
+	}
+	if wire.Read(r, &v.Left.VY, "bits=12,range=-32..32") != nil {
+		goto refuse
+	}
+	if wire.Read(r, &v.Right.X, "bits=14,range=-512..512") != nil {
+		goto refuse
+	}
+	if wire.Read(r, &v.Right.Y, "bits=14,range=-512..512") != nil {
+		goto refuse
+	}
+	if wire.Read(r, &v.Right.VX, "bits=12,range=-32..32") != nil {
+		goto refuse
+	}
+	if wire.Read(r, &v.Right.VY, "bits=12,range=-32..32") != nil {
+		goto refuse
+	}
+	if wire.Read(r, &v.Puck.X, "bits=14,range=-512..512") != nil {
+		goto refuse
+	}
+	if wire.Read(r, &v.Puck.Y, "bits=14,range=-512..512") != nil {
+		goto refuse
+	}
+	if wire.Read(r, &v.Puck.VX, "bits=12,range=-32..32") != nil {
+		goto refuse
+	}
+	if wire.Read(r, &v.Puck.VY, "bits=12,range=-32..32") != nil {
+		goto refuse
+	}
+	if !r.Has(18) {
+		goto refuse
+	}
+	word = r.Take(18)
+	v.KeysA = uint8(word & 0x1f)
+	v.KeysB = uint8(word >> 5 & 0x1f)
+	v.ScoreA = uint8(word >> 10 & 0xf)
+	v.ScoreB = uint8(word >> 14)
+	if r.Finish() != nil {
+		goto refuse
+	}
 	return nil
 refuse:
 	return wire.UnmarshalError(data, v)
@@ -1240,57 +1297,67 @@ func wireWritewireHockey(w *wire.Writer, v *wireHockey) bool {
 		return false
 	}
 	word |= code << 26
-	if wirepack.Exceeds(&v.Left.X, 512) {
+	out, pending, used = wirepack.Put(out, pending, used, word, 36)
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Left.X, "bits=14,range=-512..512") != nil {
 		return false
 	}
-	word |= wirepack.Quantize(float64(v.Left.X), 15.9990234375, 8192) << 36
-	if wirepack.Exceeds(&v.Left.Y, 512) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Left.Y, "bits=14,range=-512..512") != nil {
 		return false
 	}
-	word |= wirepack.Quantize(float64(v.Left.Y), 15.9990234375, 8192) << 50
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	if wirepack.Exceeds(&v.Left.VX, 32) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Left.VX, "bits=12,range=-32..32") != nil {
 		return false
 	}
-	word = wirepack.Quantize(float64(v.Left.VX), 63.984375, 2048)
-	if wirepack.Exceeds(&v.Left.VY, 32) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Left.VY, "bits=12,range=-32..32") != nil {
 		return false
 	}
-	word |= wirepack.Quantize(float64(v.Left.VY), 63.984375, 2048) << 12
-	if wirepack.Exceeds(&v.Right.X, 512) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Right.X, "bits=14,range=-512..512") != nil {
 		return false
 	}
-	word |= wirepack.Quantize(float64(v.Right.X), 15.9990234375, 8192) << 24
-	if wirepack.Exceeds(&v.Right.Y, 512) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Right.Y, "bits=14,range=-512..512") != nil {
 		return false
 	}
-	word |= wirepack.Quantize(float64(v.Right.Y), 15.9990234375, 8192) << 38
-	if wirepack.Exceeds(&v.Right.VX, 32) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Right.VX, "bits=12,range=-32..32") != nil {
 		return false
 	}
-	word |= wirepack.Quantize(float64(v.Right.VX), 63.984375, 2048) << 52
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	if wirepack.Exceeds(&v.Right.VY, 32) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Right.VY, "bits=12,range=-32..32") != nil {
 		return false
 	}
-	word = wirepack.Quantize(float64(v.Right.VY), 63.984375, 2048)
-	if wirepack.Exceeds(&v.Puck.X, 512) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Puck.X, "bits=14,range=-512..512") != nil {
 		return false
 	}
-	word |= wirepack.Quantize(float64(v.Puck.X), 15.9990234375, 8192) << 12
-	if wirepack.Exceeds(&v.Puck.Y, 512) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Puck.Y, "bits=14,range=-512..512") != nil {
 		return false
 	}
-	word |= wirepack.Quantize(float64(v.Puck.Y), 15.9990234375, 8192) << 26
-	if wirepack.Exceeds(&v.Puck.VX, 32) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Puck.VX, "bits=12,range=-32..32") != nil {
 		return false
 	}
-	word |= wirepack.Quantize(float64(v.Puck.VX), 63.984375, 2048) << 40
-	if wirepack.Exceeds(&v.Puck.VY, 32) {
+	out, pending, used = w.Suspend()
+	w.Resume(out, pending, used)
+	if wire.Write(w, &v.Puck.VY, "bits=12,range=-32..32") != nil {
 		return false
 	}
-	word |= wirepack.Quantize(float64(v.Puck.VY), 63.984375, 2048) << 52
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	out, pending, used = w.Suspend()
 	if code = uint64(v.KeysA); code > 31 {
 		return false
 	}
@@ -1314,251 +1381,162 @@ func wireWritewireHockey(w *wire.Writer, v *wireHockey) bool {
 
 func wireReadwireHockey(r *wire.Reader, v *wireHockey) bool {
 	var word, code uint64
-	if !r.Has(210) {
+	if !r.Has(36) {
 		return false
 	}
-	word = r.Take(56)
+	word = r.Take(36)
 	v.Frame = uint32(word & 0xffffff)
 	v.Phase = uint8(word >> 24 & 0x3)
-	if code = word >> 26 & 0x3ff; code > 600 {
+	if code = word >> 26; code > 600 {
 		return false
 	}
 	v.Time = uint16(code)
-	v.Left.X = wirepack.Value32(word>>36&0x3fff, -8191.5, 0.06250381493011048)
-	code = word >> 50
-	word = r.Take(56)
-	code |= word << 6 & 0x3fff
-	v.Left.Y = wirepack.Value32(code, -8191.5, 0.06250381493011048)
-	v.Left.VX = wirepack.Value32(word>>8&0xfff, -2047.5, 0.01562881562881563)
-	v.Left.VY = wirepack.Value32(word>>20&0xfff, -2047.5, 0.01562881562881563)
-	v.Right.X = wirepack.Value32(word>>32&0x3fff, -8191.5, 0.06250381493011048)
-	code = word >> 46
-	word = r.Take(56)
-	code |= word << 10 & 0x3fff
-	v.Right.Y = wirepack.Value32(code, -8191.5, 0.06250381493011048)
-	v.Right.VX = wirepack.Value32(word>>4&0xfff, -2047.5, 0.01562881562881563)
-	v.Right.VY = wirepack.Value32(word>>16&0xfff, -2047.5, 0.01562881562881563)
-	v.Puck.X = wirepack.Value32(word>>28&0x3fff, -8191.5, 0.06250381493011048)
-	v.Puck.Y = wirepack.Value32(word>>42, -8191.5, 0.06250381493011048)
-	word = r.Take(42)
-	v.Puck.VX = wirepack.Value32(word&0xfff, -2047.5, 0.01562881562881563)
-	v.Puck.VY = wirepack.Value32(word>>12&0xfff, -2047.5, 0.01562881562881563)
-	v.KeysA = uint8(word >> 24 & 0x1f)
-	v.KeysB = uint8(word >> 29 & 0x1f)
-	v.ScoreA = uint8(word >> 34 & 0xf)
-	v.ScoreB = uint8(word >> 38)
+	if wire.Read(r, &v.Left.X, "bits=14,range=-512..512") != nil {
+		return false
+	}
+	if wire.Read(r, &v.Left.Y, "bits=14,range=-512..512") != nil {
+		return false
+	}
+	if wire.Read(r, &v.Left.VX, "bits=12,range=-32..32") != nil {
+		return false
+	}
+	if wire.Read(r, &v.Left.VY, "bits=12,range=-32..32") != nil {
+		return false
+	}
+	if wire.Read(r, &v.Right.X, "bits=14,range=-512..512") != nil {
+		return false
+	}
+	if wire.Read(r, &v.Right.Y, "bits=14,range=-512..512") != nil {
+		return false
+	}
+	if wire.Read(r, &v.Right.VX, "bits=12,range=-32..32") != nil {
+		return false
+	}
+	if wire.Read(r, &v.Right.VY, "bits=12,range=-32..32") != nil {
+		return false
+	}
+	if wire.Read(r, &v.Puck.X, "bits=14,range=-512..512") != nil {
+		return false
+	}
+	if wire.Read(r, &v.Puck.Y, "bits=14,range=-512..512") != nil {
+		return false
+	}
+	if wire.Read(r, &v.Puck.VX, "bits=12,range=-32..32") != nil {
+		return false
+	}
+	if wire.Read(r, &v.Puck.VY, "bits=12,range=-32..32") != nil {
+		return false
+	}
+	if !r.Has(18) {
+		return false
+	}
+	word = r.Take(18)
+	v.KeysA = uint8(word & 0x1f)
+	v.KeysB = uint8(word >> 5 & 0x1f)
+	v.ScoreA = uint8(word >> 10 & 0xf)
+	v.ScoreB = uint8(word >> 14)
 	return true
 }
 
 // WireCode gives package wire the code for wireWorld.
 func (*wireWorld) WireCode() *wire.Code {
-	return wire.NewCode(0x63b3b0cb3b30da95, wireAppendwireWorld, wireUnmarshalwireWorld, wireWritewireWorld, wireReadwireWorld)
+	return wire.NewCode(0x489daf83fc90b6da, wireAppendwireWorld, wireUnmarshalwireWorld, wireWritewireWorld, wireReadwireWorld)
 }
 
 func wireAppendwireWorld(out []byte, v *wireWorld) ([]byte, error) {
+	w := new(wire.Writer)
 	start := len(out)
-	var to []byte
-	var code, word uint64
+	var used uint
+	var code, pending, word uint64
 	if code = uint64(len(v.Entities)); code > 67108864 {
 		goto refuse
 	}
 	out, _ = wirepack.AppendVarint(out, 0, 0, code)
-	if !wirepack.Fits(out, len(v.Entities)/2*51) {
-		out = wirepack.Grow(out, len(v.Entities)/2*51)
-	}
-	for list1 := v.Entities[:]; len(list1) >= 2; list1 = list1[2:] {
-		out, to = wirepack.Extend(out, 51)
+	pending = 0
+	used = 0
+	for list1 := v.Entities[:]; len(list1) >= 1; list1 = list1[1:] {
 		word = uint64(list1[0].ID)
 		word |= uint64(list1[0].Target) << 16
-		if wirepack.Exceeds(&list1[0].X, 2048) {
+		out, pending, used = wirepack.Put(out, pending, used, word, 32)
+		w.Resume(out, pending, used)
+		if wire.Write(w, &list1[0].X, "bits=18,range=-2048..2048") != nil {
 			goto refuse
 		}
-		word |= wirepack.Quantize(float64(list1[0].X), 63.999755859375, 131072) << 32
-		if wirepack.Exceeds(&list1[0].Y, 2048) {
+		out, pending, used = w.Suspend()
+		w.Resume(out, pending, used)
+		if wire.Write(w, &list1[0].Y, "bits=18,range=-2048..2048") != nil {
 			goto refuse
 		}
-		code = wirepack.Quantize(float64(list1[0].Y), 63.999755859375, 131072)
-		word |= code << 50
-		binary.LittleEndian.PutUint64(to[0:], word)
-		word = code >> 14
-		if wirepack.Exceeds(&list1[0].Z, 2048) {
+		out, pending, used = w.Suspend()
+		w.Resume(out, pending, used)
+		if wire.Write(w, &list1[0].Z, "bits=18,range=-2048..2048") != nil {
 			goto refuse
 		}
-		word |= wirepack.Quantize(float64(list1[0].Z), 63.999755859375, 131072) << 4
-		if wirepack.Exceeds(&list1[0].VX, 32) {
+		out, pending, used = w.Suspend()
+		w.Resume(out, pending, used)
+		if wire.Write(w, &list1[0].VX, "bits=12,range=-32..32") != nil {
 			goto refuse
 		}
-		word |= wirepack.Quantize(float64(list1[0].VX), 63.984375, 2048) << 22
-		if wirepack.Exceeds(&list1[0].VY, 32) {
+		out, pending, used = w.Suspend()
+		w.Resume(out, pending, used)
+		if wire.Write(w, &list1[0].VY, "bits=12,range=-32..32") != nil {
 			goto refuse
 		}
-		word |= wirepack.Quantize(float64(list1[0].VY), 63.984375, 2048) << 34
-		if wirepack.Exceeds(&list1[0].VZ, 32) {
+		out, pending, used = w.Suspend()
+		w.Resume(out, pending, used)
+		if wire.Write(w, &list1[0].VZ, "bits=12,range=-32..32") != nil {
 			goto refuse
 		}
-		word |= wirepack.Quantize(float64(list1[0].VZ), 63.984375, 2048) << 46
+		out, pending, used = w.Suspend()
 		if code = wirepack.Rotation(10, list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W); code > 4294967295 {
 			goto refuse
 		}
-		word |= code << 58
-		binary.LittleEndian.PutUint64(to[8:], word)
-		word = code >> 6
+		word = code
 		if code = uint64(uint32(list1[0].Health)); code > 1000 {
 			goto refuse
 		}
-		word |= code << 26
+		word |= code << 32
 		if code = uint64(uint32(list1[0].Ammunition)); code > 255 {
 			goto refuse
 		}
-		word |= code << 36
-		word |= uint64(list1[0].Flags) << 44
-		code = uint64(list1[0].Kind) + (uint64(list1[0].Team)+(uint64(list1[0].State)+uint64(list1[0].Owner)<<3)<<2)<<5
-		word |= code << 52
-		binary.LittleEndian.PutUint64(to[16:], word)
-		word = code >> 12
-		word |= wirepack.Bit(list1[0].Alive) << 2
+		word |= code << 42
+		word |= uint64(list1[0].Flags) << 50
+		if code = uint64(list1[0].Kind); code > 19 {
+			goto refuse
+		}
+		word |= code << 58
+		if code = uint64(list1[0].Team); code > 3 {
+			goto refuse
+		}
+		word |= code << 63
+		out, pending, used = wirepack.Put(out, pending, used, word, 64)
+		word = code >> 1
+		if code = uint64(list1[0].State); code > 5 {
+			goto refuse
+		}
+		word |= code << 1
+		if code = uint64(list1[0].Owner); code > 15 {
+			goto refuse
+		}
+		word |= code << 4
+		word |= wirepack.Bit(list1[0].Alive) << 8
 		if code = uint64(uint32(list1[0].Cooldown)); code > 300 {
 			goto refuse
 		}
-		word |= code << 3
-		word |= uint64(list1[1].ID) << 12
-		word |= uint64(list1[1].Target) << 28
-		if wirepack.Exceeds(&list1[1].X, 2048) {
-			goto refuse
-		}
-		word |= wirepack.Quantize(float64(list1[1].X), 63.999755859375, 131072) << 44
-		if wirepack.Exceeds(&list1[1].Y, 2048) {
-			goto refuse
-		}
-		code = wirepack.Quantize(float64(list1[1].Y), 63.999755859375, 131072)
-		word |= code << 62
-		binary.LittleEndian.PutUint64(to[24:], word)
-		word = code >> 2
-		if wirepack.Exceeds(&list1[1].Z, 2048) {
-			goto refuse
-		}
-		word |= wirepack.Quantize(float64(list1[1].Z), 63.999755859375, 131072) << 16
-		if wirepack.Exceeds(&list1[1].VX, 32) {
-			goto refuse
-		}
-		word |= wirepack.Quantize(float64(list1[1].VX), 63.984375, 2048) << 34
-		if wirepack.Exceeds(&list1[1].VY, 32) {
-			goto refuse
-		}
-		word |= wirepack.Quantize(float64(list1[1].VY), 63.984375, 2048) << 46
-		if wirepack.Exceeds(&list1[1].VZ, 32) {
-			goto refuse
-		}
-		code = wirepack.Quantize(float64(list1[1].VZ), 63.984375, 2048)
-		word |= code << 58
-		binary.LittleEndian.PutUint64(to[32:], word)
-		word = code >> 6
-		if code = wirepack.Rotation(10, list1[1].Rotation.X, list1[1].Rotation.Y, list1[1].Rotation.Z, list1[1].Rotation.W); code > 4294967295 {
-			goto refuse
-		}
-		word |= code << 6
-		if code = uint64(uint32(list1[1].Health)); code > 1000 {
-			goto refuse
-		}
-		word |= code << 38
-		if code = uint64(uint32(list1[1].Ammunition)); code > 255 {
-			goto refuse
-		}
-		word |= code << 48
-		word |= uint64(list1[1].Flags) << 56
-		binary.LittleEndian.PutUint64(to[40:], word)
-		word = uint64(list1[1].Kind) + (uint64(list1[1].Team)+(uint64(list1[1].State)+uint64(list1[1].Owner)<<3)<<2)<<5
-		word |= wirepack.Bit(list1[1].Alive) << 14
-		if code = uint64(uint32(list1[1].Cooldown)); code > 300 {
-			goto refuse
-		}
-		word |= code << 15
-		binary.LittleEndian.PutUint16(to[48:], uint16(word))
-		to[50] = byte(word >> 16)
-		if wirepack.AnyByteAbove(0xf050313,
-			uint64(list1[0].Kind)|uint64(list1[0].Team)<<8|uint64(list1[0].State)<<16|uint64(list1[0].Owner)<<24) {
-			goto refuse
-		}
-		if wirepack.AnyByteAbove(0xf050313,
-			uint64(list1[1].Kind)|uint64(list1[1].Team)<<8|uint64(list1[1].State)<<16|uint64(list1[1].Owner)<<24) {
-			goto refuse
-		}
-		if len(list1) < 4 {
+		word |= code << 9
+		out, pending, used = wirepack.Put(out, pending, used, word, 18)
+		if len(list1) < 2 {
 			break
 		}
 	}
-	if list := v.Entities[len(v.Entities)/2*2:]; len(list) > 0 {
-		if !wirepack.Fits(out, 26) {
-			out = wirepack.Grow(out, 26)
-		}
-		out, to = wirepack.Extend(out, 26)
-		word = uint64(list[0].ID)
-		word |= uint64(list[0].Target) << 16
-		if wirepack.Exceeds(&list[0].X, 2048) {
-			goto refuse
-		}
-		word |= wirepack.Quantize(float64(list[0].X), 63.999755859375, 131072) << 32
-		if wirepack.Exceeds(&list[0].Y, 2048) {
-			goto refuse
-		}
-		code = wirepack.Quantize(float64(list[0].Y), 63.999755859375, 131072)
-		word |= code << 50
-		binary.LittleEndian.PutUint64(to[0:], word)
-		word = code >> 14
-		if wirepack.Exceeds(&list[0].Z, 2048) {
-			goto refuse
-		}
-		word |= wirepack.Quantize(float64(list[0].Z), 63.999755859375, 131072) << 4
-		if wirepack.Exceeds(&list[0].VX, 32) {
-			goto refuse
-		}
-		word |= wirepack.Quantize(float64(list[0].VX), 63.984375, 2048) << 22
-		if wirepack.Exceeds(&list[0].VY, 32) {
-			goto refuse
-		}
-		word |= wirepack.Quantize(float64(list[0].VY), 63.984375, 2048) << 34
-		if wirepack.Exceeds(&list[0].VZ, 32) {
-			goto refuse
-		}
-		word |= wirepack.Quantize(float64(list[0].VZ), 63.984375, 2048) << 46
-		if code = wirepack.Rotation(10, list[0].Rotation.X, list[0].Rotation.Y, list[0].Rotation.Z, list[0].Rotation.W); code > 4294967295 {
-			goto refuse
-		}
-		word |= code << 58
-		binary.LittleEndian.PutUint64(to[8:], word)
-		word = code >> 6
-		if code = uint64(uint32(list[0].Health)); code > 1000 {
-			goto refuse
-		}
-		word |= code << 26
-		if code = uint64(uint32(list[0].Ammunition)); code > 255 {
-			goto refuse
-		}
-		word |= code << 36
-		word |= uint64(list[0].Flags) << 44
-		code = uint64(list[0].Kind) + (uint64(list[0].Team)+(uint64(list[0].State)+uint64(list[0].Owner)<<3)<<2)<<5
-		word |= code << 52
-		binary.LittleEndian.PutUint64(to[16:], word)
-		word = code >> 12
-		word |= wirepack.Bit(list[0].Alive) << 2
-		if code = uint64(uint32(list[0].Cooldown)); code > 300 {
-			goto refuse
-		}
-		word |= code << 3
-		binary.LittleEndian.PutUint16(to[24:], uint16(word))
-		if wirepack.AnyByteAbove(0xf050313,
-			uint64(list[0].Kind)|uint64(list[0].Team)<<8|uint64(list[0].State)<<16|uint64(list[0].Owner)<<24) {
-			goto refuse
-		}
-		return out, nil
-	}
+	out = wirepack.Flush(out, pending, used)
 	return out, nil
 refuse:
 	return wire.AppendError(out[:start], v)
 }
 
 func wireUnmarshalwireWorld(data []byte, v *wireWorld) error {
-	var in []byte
+	var r *wire.Reader
 	var at int
 	var code, word uint64
 	if code, at = wirepack.Varint(data, at, 0); at < 0 {
@@ -1567,121 +1545,67 @@ func wireUnmarshalwireWorld(data []byte, v *wireWorld) error {
 	if code > 67108864 {
 		goto refuse
 	}
-	if !wirepack.Holds(data[at:], code*204) {
+	r = new(wire.Reader)
+	r.ResetAt(data, at, 0)
+	if !r.Claim(code, 204) {
 		goto refuse
 	}
 	v.Entities = wirepack.Resize(v.Entities, int(code))
-	for list1 := v.Entities[:]; len(list1) >= 2; list1 = list1[2:] {
-		in = data[at : at+51 : at+51]
-		word = binary.LittleEndian.Uint64(in[0:])
+	for list1 := v.Entities[:]; len(list1) >= 1; list1 = list1[1:] {
+		word = r.Take(32)
 		list1[0].ID = uint16(word & 0xffff)
-		list1[0].Target = uint16(word >> 16 & 0xffff)
-		list1[0].X = wirepack.Value32(word>>32&0x3ffff, -131071.5, 0.01562505960487215)
-		word = binary.LittleEndian.Uint64(in[6:])
-		list1[0].Y = wirepack.Value32(word>>2&0x3ffff, -131071.5, 0.01562505960487215)
-		list1[0].Z = wirepack.Value32(word>>20&0x3ffff, -131071.5, 0.01562505960487215)
-		list1[0].VX = wirepack.Value32(word>>38&0xfff, -2047.5, 0.01562881562881563)
-		list1[0].VY = wirepack.Value32(word>>50&0xfff, -2047.5, 0.01562881562881563)
-		word = binary.LittleEndian.Uint64(in[13:])
-		list1[0].VZ = wirepack.Value32(word>>6&0xfff, -2047.5, 0.01562881562881563)
-		if !wirepack.SetRotation(word>>18&0xffffffff, 10, &list1[0].Rotation.X) {
+		list1[0].Target = uint16(word >> 16)
+		if wire.Read(r, &list1[0].X, "bits=18,range=-2048..2048") != nil {
 			goto refuse
 		}
-		if code = word >> 50 & 0x3ff; code > 1000 {
+		if wire.Read(r, &list1[0].Y, "bits=18,range=-2048..2048") != nil {
+			goto refuse
+		}
+		if wire.Read(r, &list1[0].Z, "bits=18,range=-2048..2048") != nil {
+			goto refuse
+		}
+		if wire.Read(r, &list1[0].VX, "bits=12,range=-32..32") != nil {
+			goto refuse
+		}
+		if wire.Read(r, &list1[0].VY, "bits=12,range=-32..32") != nil {
+			goto refuse
+		}
+		if wire.Read(r, &list1[0].VZ, "bits=12,range=-32..32") != nil {
+			goto refuse
+		}
+		word = r.Take(56)
+		if !wirepack.SetRotation(word&0xffffffff, 10, &list1[0].Rotation.X) {
+			goto refuse
+		}
+		if code = word >> 32 & 0x3ff; code > 1000 {
 			goto refuse
 		}
 		list1[0].Health = int32(code)
-		word = binary.LittleEndian.Uint64(in[20:])
-		if wirepack.AnyAboveTop(word, 0x69810c00000, 0x100042000000) {
+		list1[0].Ammunition = int32(word >> 42 & 0xff)
+		code = word >> 50
+		word = r.Take(26)
+		code |= word << 6 & 0xff
+		list1[0].Flags = uint8(code)
+		if code = word >> 2 & 0x1f; code > 19 {
 			goto refuse
 		}
-		list1[0].Ammunition = int32(word >> 4 & 0xff)
-		list1[0].Flags = uint8(word >> 12 & 0xff)
-		list1[0].Kind = uint8(word >> 20 & 0x1f)
-		list1[0].Team = uint8(word >> 25 & 0x3)
-		list1[0].State = uint8(word >> 27 & 0x7)
-		list1[0].Owner = uint8(word >> 30 & 0xf)
-		list1[0].Alive = word>>34&0x1 != 0
-		list1[0].Cooldown = int32(word >> 35 & 0x1ff)
-		list1[1].ID = uint16(word >> 44 & 0xffff)
-		word = binary.LittleEndian.Uint64(in[27:])
-		list1[1].Target = uint16(word >> 4 & 0xffff)
-		list1[1].X = wirepack.Value32(word>>20&0x3ffff, -131071.5, 0.01562505960487215)
-		list1[1].Y = wirepack.Value32(word>>38&0x3ffff, -131071.5, 0.01562505960487215)
-		word = binary.LittleEndian.Uint64(in[34:])
-		list1[1].Z = wirepack.Value32(word&0x3ffff, -131071.5, 0.01562505960487215)
-		list1[1].VX = wirepack.Value32(word>>18&0xfff, -2047.5, 0.01562881562881563)
-		list1[1].VY = wirepack.Value32(word>>30&0xfff, -2047.5, 0.01562881562881563)
-		list1[1].VZ = wirepack.Value32(word>>42&0xfff, -2047.5, 0.01562881562881563)
-		word = binary.LittleEndian.Uint64(in[40:])
-		if !wirepack.SetRotation(word>>6&0xffffffff, 10, &list1[1].Rotation.X) {
+		list1[0].Kind = uint8(code)
+		list1[0].Team = uint8(word >> 7 & 0x3)
+		if code = word >> 9 & 0x7; code > 5 {
 			goto refuse
 		}
-		if code = word >> 38 & 0x3ff; code > 1000 {
+		list1[0].State = uint8(code)
+		list1[0].Owner = uint8(word >> 12 & 0xf)
+		list1[0].Alive = word>>16&0x1 != 0
+		if code = word >> 17; code > 300 {
 			goto refuse
 		}
-		list1[1].Health = int32(code)
-		list1[1].Ammunition = int32(word >> 48 & 0xff)
-		list1[1].Flags = uint8(word >> 56)
-		word = binary.LittleEndian.Uint64(in[43:])
-		if code = word >> 40 & 0x1f; code > 19 {
-			goto refuse
-		}
-		list1[1].Kind = uint8(code)
-		list1[1].Team = uint8(word >> 45 & 0x3)
-		if code = word >> 47 & 0x7; code > 5 {
-			goto refuse
-		}
-		list1[1].State = uint8(code)
-		list1[1].Owner = uint8(word >> 50 & 0xf)
-		list1[1].Alive = word>>54&0x1 != 0
-		if code = word >> 55; code > 300 {
-			goto refuse
-		}
-		list1[1].Cooldown = int32(code)
-		at += 51
-		if len(list1) < 4 {
+		list1[0].Cooldown = int32(code)
+		if len(list1) < 2 {
 			break
 		}
 	}
-	if list := v.Entities[len(v.Entities)/2*2:]; len(list) > 0 {
-		if len(data)-at != 26 || data[len(data)-1]>>4 != 0 {
-			goto refuse
-		}
-		in = data[at : at+26 : at+26]
-		word = binary.LittleEndian.Uint64(in[0:])
-		list[0].ID = uint16(word & 0xffff)
-		list[0].Target = uint16(word >> 16 & 0xffff)
-		list[0].X = wirepack.Value32(word>>32&0x3ffff, -131071.5, 0.01562505960487215)
-		word = binary.LittleEndian.Uint64(in[6:])
-		list[0].Y = wirepack.Value32(word>>2&0x3ffff, -131071.5, 0.01562505960487215)
-		list[0].Z = wirepack.Value32(word>>20&0x3ffff, -131071.5, 0.01562505960487215)
-		list[0].VX = wirepack.Value32(word>>38&0xfff, -2047.5, 0.01562881562881563)
-		list[0].VY = wirepack.Value32(word>>50&0xfff, -2047.5, 0.01562881562881563)
-		word = binary.LittleEndian.Uint64(in[13:])
-		list[0].VZ = wirepack.Value32(word>>6&0xfff, -2047.5, 0.01562881562881563)
-		if !wirepack.SetRotation(word>>18&0xffffffff, 10, &list[0].Rotation.X) {
-			goto refuse
-		}
-		if code = word >> 50 & 0x3ff; code > 1000 {
-			goto refuse
-		}
-		list[0].Health = int32(code)
-		word = binary.LittleEndian.Uint64(in[18:])
-		if wirepack.AnyAboveTop(word, 0x69810c000000000, 0x1000420000000000) {
-			goto refuse
-		}
-		list[0].Ammunition = int32(word >> 20 & 0xff)
-		list[0].Flags = uint8(word >> 28 & 0xff)
-		list[0].Kind = uint8(word >> 36 & 0x1f)
-		list[0].Team = uint8(word >> 41 & 0x3)
-		list[0].State = uint8(word >> 43 & 0x7)
-		list[0].Owner = uint8(word >> 46 & 0xf)
-		list[0].Alive = word>>50&0x1 != 0
-		list[0].Cooldown = int32(word >> 51)
-		return nil
-	}
-	if len(data)-at != 0 {
+	if r.Finish() != nil {
 		goto refuse
 	}
 	return nil
@@ -1699,72 +1623,74 @@ func wireWritewireWorld(w *wire.Writer, v *wireWorld) bool {
 	for list1 := v.Entities[:]; len(list1) >= 1; list1 = list1[1:] {
 		word = uint64(list1[0].ID)
 		word |= uint64(list1[0].Target) << 16
-		if wirepack.Exceeds(&list1[0].X, 2048) {
+		out, pending, used = wirepack.Put(out, pending, used, word, 32)
+		w.Resume(out, pending, used)
+		if wire.Write(w, &list1[0].X, "bits=18,range=-2048..2048") != nil {
 			return false
 		}
-		word |= wirepack.Quantize(float64(list1[0].X), 63.999755859375, 131072) << 32
-		if wirepack.Exceeds(&list1[0].Y, 2048) {
+		out, pending, used = w.Suspend()
+		w.Resume(out, pending, used)
+		if wire.Write(w, &list1[0].Y, "bits=18,range=-2048..2048") != nil {
 			return false
 		}
-		code = wirepack.Quantize(float64(list1[0].Y), 63.999755859375, 131072)
-		word |= code << 50
-		out, pending, used = wirepack.Put(out, pending, used, word, 64)
-		word = code >> 14
-		if wirepack.Exceeds(&list1[0].Z, 2048) {
+		out, pending, used = w.Suspend()
+		w.Resume(out, pending, used)
+		if wire.Write(w, &list1[0].Z, "bits=18,range=-2048..2048") != nil {
 			return false
 		}
-		word |= wirepack.Quantize(float64(list1[0].Z), 63.999755859375, 131072) << 4
-		if wirepack.Exceeds(&list1[0].VX, 32) {
+		out, pending, used = w.Suspend()
+		w.Resume(out, pending, used)
+		if wire.Write(w, &list1[0].VX, "bits=12,range=-32..32") != nil {
 			return false
 		}
-		word |= wirepack.Quantize(float64(list1[0].VX), 63.984375, 2048) << 22
-		if wirepack.Exceeds(&list1[0].VY, 32) {
+		out, pending, used = w.Suspend()
+		w.Resume(out, pending, used)
+		if wire.Write(w, &list1[0].VY, "bits=12,range=-32..32") != nil {
 			return false
 		}
-		word |= wirepack.Quantize(float64(list1[0].VY), 63.984375, 2048) << 34
-		if wirepack.Exceeds(&list1[0].VZ, 32) {
+		out, pending, used = w.Suspend()
+		w.Resume(out, pending, used)
+		if wire.Write(w, &list1[0].VZ, "bits=12,range=-32..32") != nil {
 			return false
 		}
-		word |= wirepack.Quantize(float64(list1[0].VZ), 63.984375, 2048) << 46
+		out, pending, used = w.Suspend()
 		if code = wirepack.Rotation(10, list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W); code > 4294967295 {
 			return false
 		}
-		word |= code << 58
-		out, pending, used = wirepack.Put(out, pending, used, word, 64)
-		word = code >> 6
+		word = code
 		if code = uint64(uint32(list1[0].Health)); code > 1000 {
 			return false
 		}
-		word |= code << 26
+		word |= code << 32
 		if code = uint64(uint32(list1[0].Ammunition)); code > 255 {
 			return false
 		}
-		word |= code << 36
-		word |= uint64(list1[0].Flags) << 44
+		word |= code << 42
+		word |= uint64(list1[0].Flags) << 50
 		if code = uint64(list1[0].Kind); code > 19 {
 			return false
 		}
-		word |= code << 52
+		word |= code << 58
 		if code = uint64(list1[0].Team); code > 3 {
 			return false
 		}
-		word |= code << 57
+		word |= code << 63
+		out, pending, used = wirepack.Put(out, pending, used, word, 64)
+		word = code >> 1
 		if code = uint64(list1[0].State); code > 5 {
 			return false
 		}
-		word |= code << 59
+		word |= code << 1
 		if code = uint64(list1[0].Owner); code > 15 {
 			return false
 		}
-		word |= code << 62
-		out, pending, used = wirepack.Put(out, pending, used, word, 64)
-		word = code >> 2
-		word |= wirepack.Bit(list1[0].Alive) << 2
+		word |= code << 4
+		word |= wirepack.Bit(list1[0].Alive) << 8
 		if code = uint64(uint32(list1[0].Cooldown)); code > 300 {
 			return false
 		}
-		word |= code << 3
-		out, pending, used = wirepack.Put(out, pending, used, word, 12)
+		word |= code << 9
+		out, pending, used = wirepack.Put(out, pending, used, word, 18)
 		if len(list1) < 2 {
 			break
 		}
@@ -1784,45 +1710,52 @@ func wireReadwireWorld(r *wire.Reader, v *wireWorld) bool {
 	}
 	v.Entities = wirepack.Resize(v.Entities, int(code))
 	for list1 := v.Entities[:]; len(list1) >= 1; list1 = list1[1:] {
-		word = r.Take(56)
+		word = r.Take(32)
 		list1[0].ID = uint16(word & 0xffff)
-		list1[0].Target = uint16(word >> 16 & 0xffff)
-		list1[0].X = wirepack.Value32(word>>32&0x3ffff, -131071.5, 0.01562505960487215)
-		code = word >> 50
-		word = r.Take(56)
-		code |= word << 6 & 0x3ffff
-		list1[0].Y = wirepack.Value32(code, -131071.5, 0.01562505960487215)
-		list1[0].Z = wirepack.Value32(word>>12&0x3ffff, -131071.5, 0.01562505960487215)
-		list1[0].VX = wirepack.Value32(word>>30&0xfff, -2047.5, 0.01562881562881563)
-		list1[0].VY = wirepack.Value32(word>>42&0xfff, -2047.5, 0.01562881562881563)
-		code = word >> 54
-		word = r.Take(56)
-		code |= word << 2 & 0xfff
-		list1[0].VZ = wirepack.Value32(code, -2047.5, 0.01562881562881563)
-		if !wirepack.SetRotation(word>>10&0xffffffff, 10, &list1[0].Rotation.X) {
+		list1[0].Target = uint16(word >> 16)
+		if wire.Read(r, &list1[0].X, "bits=18,range=-2048..2048") != nil {
 			return false
 		}
-		if code = word >> 42 & 0x3ff; code > 1000 {
+		if wire.Read(r, &list1[0].Y, "bits=18,range=-2048..2048") != nil {
+			return false
+		}
+		if wire.Read(r, &list1[0].Z, "bits=18,range=-2048..2048") != nil {
+			return false
+		}
+		if wire.Read(r, &list1[0].VX, "bits=12,range=-32..32") != nil {
+			return false
+		}
+		if wire.Read(r, &list1[0].VY, "bits=12,range=-32..32") != nil {
+			return false
+		}
+		if wire.Read(r, &list1[0].VZ, "bits=12,range=-32..32") != nil {
+			return false
+		}
+		word = r.Take(56)
+		if !wirepack.SetRotation(word&0xffffffff, 10, &list1[0].Rotation.X) {
+			return false
+		}
+		if code = word >> 32 & 0x3ff; code > 1000 {
 			return false
 		}
 		list1[0].Health = int32(code)
-		code = word >> 52
-		word = r.Take(36)
-		code |= word << 4 & 0xff
-		list1[0].Ammunition = int32(code)
-		list1[0].Flags = uint8(word >> 4 & 0xff)
-		if code = word >> 12 & 0x1f; code > 19 {
+		list1[0].Ammunition = int32(word >> 42 & 0xff)
+		code = word >> 50
+		word = r.Take(26)
+		code |= word << 6 & 0xff
+		list1[0].Flags = uint8(code)
+		if code = word >> 2 & 0x1f; code > 19 {
 			return false
 		}
 		list1[0].Kind = uint8(code)
-		list1[0].Team = uint8(word >> 17 & 0x3)
-		if code = word >> 19 & 0x7; code > 5 {
+		list1[0].Team = uint8(word >> 7 & 0x3)
+		if code = word >> 9 & 0x7; code > 5 {
 			return false
 		}
 		list1[0].State = uint8(code)
-		list1[0].Owner = uint8(word >> 22 & 0xf)
-		list1[0].Alive = word>>26&0x1 != 0
-		if code = word >> 27; code > 300 {
+		list1[0].Owner = uint8(word >> 12 & 0xf)
+		list1[0].Alive = word>>16&0x1 != 0
+		if code = word >> 17; code > 300 {
 			return false
 		}
 		list1[0].Cooldown = int32(code)
