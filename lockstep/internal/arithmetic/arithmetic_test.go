@@ -1,6 +1,7 @@
 package arithmetic
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"strings"
@@ -9,23 +10,33 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// tests/portable/run repeats this on each machine, with and without "instep go".
+// tests/portable/run repeats this on each machine.
 func TestExactAcrossMachines(t *testing.T) {
-	switch {
-	case strings.Contains(os.Getenv("GOCOMPILEDEBUG"), "fmahash=qn"), runtime.GOARCH == "wasm":
-		assert.True(t, Exact(), "the probe is %#x", Probe())
-	default:
+	if strings.Contains(os.Getenv("GOCOMPILEDEBUG"), "fmahash=qn") || runtime.GOARCH == "wasm" {
+		assert.True(t, Exact(), "the digest is %#x", machine())
+	} else {
 		assert.False(t, Exact(), "every other plain build fuses, or has assembly in math")
 	}
 }
 
-func TestTheDigestDependsOnItsArgumentsAlone(t *testing.T) {
-	assert.Equal(t, digest(0.1), Probe())
-	assert.NotEqual(t, digest(0.2), Probe())
+func TestOneBitOfOneResultChangesTheDigest(t *testing.T) {
+	for _, compute := range []func(x, y float64) []float64{byMachine, byRelease} {
+		for changed := range compute(1, 1) {
+			assert.NotEqual(t, digest(compute), digest(func(x, y float64) []float64 {
+				results := compute(x, y)
+				assert.False(t, math.IsNaN(results[changed]), "the bits of a NaN differ even between exact builds")
+				if x == 2 {
+					results[changed] = math.Nextafter(results[changed], math.Inf(1))
+				}
+				return results
+			}))
+		}
+	}
 }
 
-func BenchmarkDigest(b *testing.B) {
+func BenchmarkFirstProbe(b *testing.B) {
 	for b.Loop() {
-		digest(0.1)
+		digest(byMachine)
+		digest(byRelease)
 	}
 }
