@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/instep-netcode/instep/demo/internal/web"
+	"github.com/instep-netcode/instep/netcode/lan"
 	"github.com/instep-netcode/instep/signaling/server"
 )
 
@@ -42,10 +43,7 @@ func (c command) serve(address string) (*embedded, error) {
 		listener.Close()
 		return nil, err
 	}
-	if bound.IP.IsUnspecified() {
-		bound.IP = lanAddress()
-	}
-	e.url = "http://" + bound.String() + "/"
+	e.url = "http://" + lan.Address(listener).String() + "/"
 	e.mux.Handle("/", rooms)
 	web := &http.Server{Handler: e.mux, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = web.Serve(listener) }() // ends with close
@@ -63,18 +61,4 @@ func (e *embedded) servePage(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	site.ServeHTTP(w, r)
-}
-
-// lanAddress returns this machine's first address that a neighbour could use, so that invitations work.
-func lanAddress() net.IP {
-	interfaces, _ := net.Interfaces()
-	for _, card := range interfaces {
-		addresses, _ := card.Addrs()
-		for _, address := range addresses {
-			if network, ok := address.(*net.IPNet); ok && card.Flags&net.FlagRunning != 0 && network.IP.To4() != nil && network.IP.IsGlobalUnicast() {
-				return network.IP
-			}
-		}
-	}
-	return net.IPv4(127, 0, 0, 1)
 }

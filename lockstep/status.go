@@ -61,6 +61,8 @@ type SeatStatus struct {
 	SeatInfo
 	Peer                 PeerID // 0 if the seat is not being played, or this peer has no seat
 	Local, Host, Awaited bool
+	// Identity is what the room's server has verified of the seat's player. Package netcode fills it in.
+	Identity string
 }
 
 // Stats are a peer's measurements and totals.

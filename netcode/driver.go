@@ -16,8 +16,6 @@ const (
 	idleAfter = 500 * time.Millisecond
 	// longestRest keeps heartbeats going, however low the frame rate.
 	longestRest = 50 * time.Millisecond
-	// doorCheck is how often a room that quick match fills is checked for having closed.
-	doorCheck = 250 * time.Millisecond
 )
 
 var errTransportEnded = errors.New("netcode: the transport's Run returned while the match still needed it; it must run until its context ends")
@@ -116,24 +114,10 @@ func (m *Match[S, I]) attend(elapsed time.Duration) bool {
 		m.engine.Poll(m.inbox.now())
 	}
 	m.flush()
-	m.mindDoor(elapsed)
 	if m.err == nil && m.engine.Phase() == lockstep.Failed {
 		m.leave(nil) // which frees the place in the room
 	}
 	return m.engine.Phase() != lockstep.Closed
-}
-
-// mindDoor keeps quick match from sending players to a match that would turn them away.
-func (m *Match[S, I]) mindDoor(elapsed time.Duration) {
-	if m.doorUnseen += elapsed; m.doorUnseen < doorCheck {
-		return
-	}
-	m.doorUnseen = 0
-	if client := m.mesh.client(); client != nil && client.Room().Waiting {
-		if status := m.engine.Status(); status.Host && status.Closed {
-			_ = client.StopWaiting() // it fails only once the client has ended
-		}
-	}
 }
 
 func (m *Match[S, I]) end(why error) {

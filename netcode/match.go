@@ -11,6 +11,7 @@ import (
 	"github.com/instep-netcode/instep/lockstep"
 	"github.com/instep-netcode/instep/lockstep/netsim"
 	"github.com/instep-netcode/instep/signaling"
+	"github.com/instep-netcode/instep/signaling/protocol"
 	"github.com/instep-netcode/instep/wire"
 )
 
@@ -25,6 +26,8 @@ type Match[S, I any] struct {
 	frame      time.Duration
 	inbox      *inbox
 	mesh       *mesh // nil without Join
+	steward    steward
+	identities identities
 	in, out    detour
 	recording  spool
 	stop       context.CancelFunc
@@ -38,7 +41,6 @@ type Match[S, I any] struct {
 	budget     budget
 	updated    time.Duration // when Update last returned
 	unattended time.Duration // for how long the driver has run since then
-	doorUnseen time.Duration // since mindDoor last looked
 }
 
 // Update gives the match the present input of each local player, and runs the
@@ -150,9 +152,20 @@ func (m *Match[S, I]) Rematch() { m.SetReady(true) }
 // the host and the others are ready.
 func (m *Match[S, I]) Start() error { return m.try(m.engine.Start) }
 
-// Kick removes the peer in a seat, on one frame for everyone. Only the host may.
+// Kick removes the peer in a seat, on one frame for everyone, and bans it from
+// the room, as a spectator too. Only the host may.
 func (m *Match[S, I]) Kick(seat int) error {
-	return m.try(func() error { return m.engine.Kick(seat) })
+	return m.try(func() error {
+		seats := m.engine.Status().Seats
+		if err := m.engine.Kick(seat); err != nil {
+			return err
+		}
+		if client := m.mesh.client(); client != nil {
+			member := signaling.MemberID(seats[seat].Peer)
+			m.steward.request(client, func(s *steward) { s.kicks = append(s.kicks, member) })
+		}
+		return nil
+	})
 }
 
 // SetClosed closes the match to new players, or opens it. Spectators, and
@@ -164,24 +177,30 @@ func (m *Match[S, I]) SetClosed(closed bool) error {
 // SetPublic puts the room in its game's list, or takes it out of both the list
 // and quick match. Only the host and the room's creator may.
 func (m *Match[S, I]) SetPublic(public bool) error {
-	return m.changeRoom(func(c *signaling.Client) error { return c.SetPublic(public) })
+	return m.changeRoom(func(s *steward) { s.public = &public })
 }
 
 // SetDetails replaces the text that the list shows with the room. Only the
 // host and the room's creator may.
 func (m *Match[S, I]) SetDetails(details string) error {
-	return m.changeRoom(func(c *signaling.Client) error { return c.SetDetails(details) })
+	if err := protocol.CheckDetails(details); err != nil {
+		return err
+	}
+	return m.changeRoom(func(s *steward) { s.details = &details })
 }
 
-func (m *Match[S, I]) changeRoom(change func(*signaling.Client) error) error {
+func (m *Match[S, I]) changeRoom(note func(*steward)) error {
 	client := m.mesh.client()
 	switch {
 	case client == nil:
 		return ErrNotInRoom
+	case client.Err() != nil:
+		return client.Err()
 	case !client.Created() && !m.Status().Host:
 		return fmt.Errorf("netcode: %w", lockstep.ErrNotHost)
 	}
-	return change(client)
+	m.steward.request(client, note)
+	return nil
 }
 
 // SetLink replaces Options.Link. The zero value takes the simulated link away.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/netcode/internal/cleanup"
 	"github.com/instep-netcode/instep/netcode/rtc"
 	"github.com/instep-netcode/instep/signaling"
 )
@@ -30,6 +31,8 @@ type mesh struct {
 	opts    Options
 	room    atomic.Pointer[signaling.Client]
 	dropped counts
+	// witness hears when a remote server is reached or lost. Set it before Run.
+	witness func(reachable bool)
 
 	in      Inbox
 	closing sync.WaitGroup
@@ -45,13 +48,14 @@ type roomLost struct{ error }
 func (e roomLost) Unwrap() error { return e.error }
 
 func newMesh(place place, opts Options) *mesh {
-	return &mesh{place: place, opts: opts, routes: map[lockstep.PeerID]*route{}}
+	return &mesh{place: place, opts: opts, witness: func(bool) {}, routes: map[lockstep.PeerID]*route{}}
 }
 
 func (m *mesh) Run(ctx context.Context, in Inbox) error {
+	defer cleanup.Run(ctx)
 	client, err := m.place.dial(ctx, m.opts.room())
 	if err != nil {
-		return err
+		return alsoKicked(err)
 	}
 	m.in = in
 	m.room.Store(client)
@@ -65,11 +69,34 @@ func (m *mesh) Run(ctx context.Context, in Inbox) error {
 	}
 	in.Enter(lockstep.PeerID(client.ID()), client.Created() && !m.opts.Spectate)
 
+	m.reportServer(true)
 	m.followRoom(ctx)
 	if ctx.Err() != nil {
 		return nil
 	}
-	return m.outliveRoom(ctx, client.Err())
+	m.reportServer(true) // it has answered, if only to refuse
+	return m.outliveRoom(ctx, alsoKicked(client.Err()))
+}
+
+// kicked is the room's refusal of a kicked player. The match's word may come
+// before it or after, so it matches the engine's error too.
+type kicked struct{ error }
+
+func (e kicked) Unwrap() []error { return []error{e.error, lockstep.ErrKicked} }
+
+func alsoKicked(err error) error {
+	if errors.Is(err, signaling.ErrKicked) {
+		return kicked{err}
+	}
+	return err
+}
+
+// reportServer tells the witness whether the server can be reached. A server on
+// this machine or in another player's game says nothing about this peer's network.
+func (m *mesh) reportServer(reachable bool) {
+	if !m.client().ServerInGame() && !onLoopback(m.client().URL()) {
+		m.witness(reachable)
+	}
 }
 
 // followRoom handles what the server sends, until the client or ctx ends.
@@ -100,7 +127,7 @@ func (m *mesh) followRoom(ctx context.Context) {
 
 // outliveRoom keeps the links that work after the room has ended with why.
 func (m *mesh) outliveRoom(ctx context.Context, why error) error {
-	if errors.Is(why, signaling.ErrReplaced) {
+	if errors.Is(why, signaling.ErrReplaced) || errors.Is(why, signaling.ErrKicked) {
 		return why
 	}
 	sweep := time.NewTicker(sweepEvery)
@@ -113,7 +140,7 @@ func (m *mesh) outliveRoom(ctx context.Context, why error) error {
 			return why
 		}
 		if linked {
-			m.removeIf((*route).dead)
+			m.removeIf(func(r *route) bool { return r.dead() || r.left && r.link.State() == rtc.Down })
 		}
 		if len(m.routes) == 0 {
 			return roomLost{why}
@@ -160,7 +187,10 @@ func (m *mesh) handle(event signaling.Event) {
 	id := lockstep.PeerID(event.Member.ID)
 	r := m.routes[id]
 	switch {
+	case event.Kind == signaling.Disconnected:
+		m.reportServer(false)
 	case event.Kind == signaling.Resumed:
+		m.reportServer(true)
 		for _, r := range m.routes {
 			r.link.Renew()
 		}
@@ -171,6 +201,8 @@ func (m *mesh) handle(event signaling.Event) {
 		r.link.Handle(event.Data)
 	case event.Kind == signaling.Returned:
 		r.link.Renew()
+	case event.Kind == signaling.Left && event.Member.Kicked:
+		m.remove(id)
 	case event.Kind == signaling.Left:
 		// The member may have lost only the server, so its link is kept while it works.
 		r.left = true

@@ -5,7 +5,8 @@
 // The game writes one method, Step, on its state. [Join] enters a room and
 // returns a [Match]; the game then calls [Match.Update] with its input on every
 // tick, and draws what [Match.View] returns. [Offline] plays the same game with
-// no server, and [Over] plays it on a [Transport] of your own.
+// no server, and [Over] plays it on a [Transport] of your own. Package lan holds
+// the room in a player's own process.
 package netcode
 
 import (
@@ -33,7 +34,11 @@ func Join[S, I any, G lockstep.Game[S, I]](ctx context.Context, url string, stat
 		place = recall(opts.Game, url)
 	}
 	opts.Secret = place.Secret
-	return start[S, I](ctx, newMesh(place, opts), state, opts)
+	m, err := start[S, I](ctx, newMesh(place, opts), state, opts)
+	if err == nil {
+		go m.tendRoom()
+	}
+	return m, err
 }
 
 // Over plays on a transport of the caller's, as [Join] does in a room. The

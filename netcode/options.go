@@ -54,12 +54,13 @@ type Options struct {
 	Spectate       bool          // watch without a seat
 	SpectatorDelay time.Duration // watch this much later
 
-	// Password locks a room that is made, and opens one that is joined.
+	// Password locks a room that is made, and opens one that is joined. With
+	// ?create, a room that exists without one gives [signaling.ErrNotLocked].
 	Password string
-	// Credential goes to the server's admission hook.
+	// Credential goes to the server's hooks, which admit and identify this peer.
 	Credential string
-	// Quick joins whoever is waiting for a match of this Game and number of
-	// Seats, or makes a room and waits. A code in the URL wins over it.
+	// Quick joins whoever is waiting for a match of this Game, Version and
+	// number of Seats, or makes a room and waits. A code in the URL wins over it.
 	Quick bool
 	// Public puts a room that is made in the game's [List], with up to 1,024
 	// bytes of the game's own Details.
@@ -69,7 +70,7 @@ type Options struct {
 	// 32. Negative admits none.
 	Spectators int
 	// RelayOnly hides this peer's address from the others, at the cost of a
-	// detour through the server.
+	// detour through the server. Links with spectators always take that detour.
 	RelayOnly bool
 
 	// These tune the engine, as in [lockstep.Config].
@@ -150,7 +151,7 @@ func (o Options) room() signaling.Options {
 	return signaling.Options{
 		Game: o.Game, Name: o.Name, Spectator: o.Spectate, Seats: len(o.Local),
 		Key: fmt.Sprintf("%x", o.derive("room")), Password: o.Password, Credential: o.Credential,
-		Quick: o.Quick, Players: o.Seats, Spectators: o.Spectators, Public: o.Public, Details: o.Details,
+		Quick: o.Quick, Pool: o.Version, Players: o.Seats, Spectators: o.Spectators, Public: o.Public, Details: o.Details,
 		DialContext: o.DialContext,
 	}
 }

@@ -13,6 +13,8 @@ const (
 	// A link that leaves what was sent unanswered for this long is in doubt. ICE
 	// takes two seconds to say so, by when the others would have suspended this peer.
 	doubtAfter = 300 * time.Millisecond
+	// A member that is silent for this long, through the server too, casts doubt on this peer's socket.
+	checkAfter = time.Second
 	// A link that is down may come back by itself for this long.
 	deadAfter = 20 * time.Second
 )
@@ -39,6 +41,7 @@ type route struct {
 	changed    time.Time // when state last changed
 	path       Path      // by which the last datagram came
 	unanswered time.Time // the first send since the link was last heard, or zero
+	relayedAt  time.Time // when a datagram last came through the server
 	unheard    time.Time // when the member last said that it does not hear the link
 	relayed    []byte    // reused for each datagram through the server
 }
@@ -54,7 +57,8 @@ func (r *route) send(data []byte) {
 	flag := linkHeard
 	if r.inDoubt(now) {
 		flag = linkUnheard
-		if r.state != rtc.Down {
+		silent := now.Sub(r.unanswered) > checkAfter && now.Sub(r.relayedAt) > checkAfter
+		if r.state != rtc.Down || silent {
 			r.client.Check() // if this machine has changed networks, the socket is dead too
 		}
 	} else if taken && now.Sub(r.unheard) > doubtAfter {
@@ -84,6 +88,7 @@ func (r *route) receiveRelayed(data []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
+	r.relayedAt = now
 	if data[0] == linkUnheard {
 		r.unheard = now
 	}

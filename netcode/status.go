@@ -64,6 +64,7 @@ func (m *Match[S, I]) Status() Status {
 	}
 	if client := m.mesh.client(); client != nil {
 		status.Room = Room{Room: client.Room(), URL: client.URL(), Connected: client.Connected()}
+		m.identities.fill(status.Seats, status.Room.Room)
 		if err := client.Err(); !errors.Is(err, signaling.ErrClosed) {
 			status.Room.Err = err
 		}

@@ -1,8 +1,10 @@
 package signaling
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/instep-netcode/instep/signaling/protocol"
@@ -20,13 +22,15 @@ const (
 type Client struct {
 	dialer dialer
 	self   Member
-	link   string
+	first  string // the code that Dial led to
+	inGame bool
+	probe  *probe
 
 	events    chan Event
 	datagrams chan Datagram
 	signals   chan []byte   // frames to send, kept across a redial
 	relayed   chan []byte   // frames to send, dropped on a redial
-	updated   chan struct{} // says that wanted is to be sent
+	updated   chan struct{} // says that there is an update to send
 	doubted   chan struct{} // says that Check was called
 
 	closing context.Context
@@ -36,7 +40,8 @@ type Client struct {
 	mu        sync.Mutex
 	room      Room
 	pass      protocol.Pass
-	wanted    protocol.Update // sent again on each resume, until the room shows it
+	wanted    *protocol.Update // sent again on each resume, until the room shows it
+	kicks     []MemberID       // the latest, sent with every update since the room need not show them
 	connected bool
 	stats     Stats
 	err       error
@@ -46,7 +51,9 @@ func newClient(d dialer, sock *socket, welcome *protocol.Welcome) *Client {
 	c := &Client{
 		dialer:    d,
 		self:      Member{ID: welcome.Self, Name: d.hello.Name, Seats: d.hello.Seats},
-		link:      d.invitation(welcome.Room.Code),
+		first:     welcome.Room.Code,
+		inGame:    welcome.InGame,
+		probe:     startProbe(d.probeURL()),
 		events:    make(chan Event, eventQueue),
 		datagrams: make(chan Datagram, datagramQueue),
 		signals:   make(chan []byte, signalQueue),
@@ -68,11 +75,22 @@ func (c *Client) ID() MemberID { return c.self.ID }
 
 // Created reports whether this member made the room, as exactly one does. The
 // creator may leave, or reload and come back as a new member.
-func (c *Client) Created() bool { return c.self.ID == protocol.Creator }
+func (c *Client) Created() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.room.CreatedBy(c.self.ID)
+}
+
+// ServerInGame reports whether the server runs inside a player's process, as on a LAN.
+func (c *Client) ServerInGame() bool { return c.inGame }
 
 // URL returns the room's invitation link: the server's URL as it was dialed,
 // with the code as the last part of its path, and with no query.
-func (c *Client) URL() string { return c.link }
+func (c *Client) URL() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return strings.TrimSuffix(c.dialer.invitation(c.first), c.first) + c.room.Code
+}
 
 // Room returns the room as last heard, this member included. It may be ahead
 // of the events that have been read.
@@ -167,8 +185,8 @@ func (c *Client) Relay(to MemberID, data []byte) error {
 	return nil
 }
 
-// SetDetails replaces the room's details. The server does not know who hosts
-// the match, so it lets any player do this, and the room's creator.
+// SetDetails replaces the room's details. As with every change of the room,
+// only its Host and its creator may, and others get ErrDenied.
 func (c *Client) SetDetails(details string) error {
 	if err := protocol.CheckDetails(details); err != nil {
 		return err
@@ -177,26 +195,77 @@ func (c *Client) SetDetails(details string) error {
 }
 
 // SetPublic puts the room in its game's list, or takes it out of both the list
-// and quick match. Its code works either way. See SetDetails for who may.
+// and quick match. Its code works either way.
 func (c *Client) SetPublic(public bool) error {
 	return c.update(func(u *protocol.Update) { u.Public = &public })
 }
 
 // StopWaiting takes the room out of quick match for good, and leaves it in the
-// list if it is there. See SetDetails for who may.
+// list if it is there.
 func (c *Client) StopWaiting() error {
 	return c.update(func(u *protocol.Update) { u.StopWaiting = true })
 }
 
+// SetWaiting says whether quick match sends players to a room that it made. A
+// room stops waiting when it fills, so call this if a player leaves before the
+// match starts. It cannot undo StopWaiting.
+func (c *Client) SetWaiting(waiting bool) error {
+	return c.update(func(u *protocol.Update) { u.Waiting = &waiting })
+}
+
+// SetMergeable says whether, while the room waits, the server may move all its
+// members to an older waiting room that has space for them. They keep their
+// ids, and hear Disconnected, Resumed, the other room's members, and Updated.
+func (c *Client) SetMergeable(mergeable bool) error {
+	return c.update(func(u *protocol.Update) { u.Mergeable = &mergeable })
+}
+
+// SetHost tells the room that another player hosts the match. Without it the
+// role passes, when its holder leaves, to the player with the lowest id.
+func (c *Client) SetHost(host MemberID) error {
+	return c.update(func(u *protocol.Update) { u.Host = host })
+}
+
+// Kick bans a member from the room, as a player and as a spectator, even if it
+// has just left. One that is still there has two seconds to say goodbye, and
+// then ends with ErrKicked.
+func (c *Client) Kick(member MemberID) error {
+	return c.update(func(*protocol.Update) {
+		c.kicks = append(c.kicks, member)
+		c.kicks = c.kicks[max(0, len(c.kicks)-protocol.MaxKicks):]
+	})
+}
+
 func (c *Client) update(change func(*protocol.Update)) error {
-	if c.self.Spectator() && !c.Created() {
-		return ErrDenied.Because("a spectator cannot change the room; leave that to a player")
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	change(&c.wanted)
+	if c.err != nil {
+		return c.err
+	}
+	if !c.room.Obeys(c.self.ID) {
+		return protocol.NotHost
+	}
+	if c.wanted == nil {
+		c.wanted = &protocol.Update{}
+	}
+	change(c.wanted)
 	notify(c.updated)
-	return c.err
+	return nil
+}
+
+// updateFrame returns the update to send now, or nil if there is none.
+func (c *Client) updateFrame() []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.room.Obeys(c.self.ID) {
+		c.wanted, c.kicks = nil, nil // the role passed on while this client was away
+	}
+	if c.wanted == nil && c.kicks == nil {
+		return nil
+	}
+	update := *cmp.Or(c.wanted, &protocol.Update{})
+	update.Kick = c.kicks
+	return protocol.Encode(update)
 }
 
 // Close sends what is queued, gives up the member's place and ends the client.

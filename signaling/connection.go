@@ -3,7 +3,6 @@ package signaling
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,7 +21,7 @@ const (
 
 // run keeps the member's place, on one socket after another.
 func (c *Client) run(sock *socket, present []Member) {
-	c.emit(memberEvents(nil, present, c.self.ID)...)
+	c.emit(memberEvents(Room{}, Room{Members: present}, c.self.ID)...)
 	var pause backoff
 	var err error
 	for sock != nil {
@@ -53,11 +52,23 @@ func passing(err error) bool {
 		errors.Is(err, ErrRateLimited) || errors.Is(err, ErrFull)
 }
 
-func (c *Client) resume(pause *backoff) (*socket, error) {
+// resumeHello leaves out what the token stands for, so that it fits one frame.
+func (c *Client) resumeHello() protocol.Hello {
 	hello, room := c.dialer.hello, c.Room()
-	hello.Room, hello.Password, hello.Key = &room, "", "" // the token stands for both
+	for i := range room.Members {
+		room.Members[i].Identity = "" // the server believes only a member's own token
+	}
+	hello.Room, hello.Password, hello.Settings.Details, hello.Pool = &room, "", "", ""
 	c.locked(func() { hello.Token = c.pass.Token })
+	return hello
+}
+
+func (c *Client) resume(pause *backoff) (*socket, error) {
+	hello := c.resumeHello()
 	for pause.wait(c.closing) {
+		if !c.probe.worthDialing(c.closing) {
+			continue
+		}
 		sock, answer, err := c.dialer.greet(c.closing, hello, protocol.KindWelcome, redialTimeout)
 		if passing(err) {
 			continue
@@ -67,8 +78,9 @@ func (c *Client) resume(pause *backoff) (*socket, error) {
 		}
 		c.setPass(answer.Welcome.Pass)
 		c.locked(func() {
-			for ; len(c.relayed) > 0; c.stats.Unsent++ {
+			for len(c.relayed) > 0 {
 				<-c.relayed
+				c.stats.Unsent++
 			}
 			c.connected = true
 			c.stats.Resumes++
@@ -111,16 +123,19 @@ func (c *connection) watch() error {
 	for silent := 0; silent < redialAfterTicks; {
 		select {
 		case <-ticker.C:
+			silent++
 			if heard := c.heard.Load(); heard != atTick {
 				atTick, silent = heard, 0
-			} else if silent++; silent == pingAfterTicks {
+			}
+			if silent == pingAfterTicks {
 				notify(c.ping)
 			}
 		case <-doubted:
 			atCheck, verdict, doubted = c.heard.Load(), time.After(checkTimeout), nil
 			notify(c.ping)
 		case <-verdict:
-			if doubted = c.doubted; c.heard.Load() == atCheck {
+			doubted = c.doubted
+			if c.heard.Load() == atCheck {
 				silent = redialAfterTicks
 			}
 		case <-c.ended.Done():
@@ -147,11 +162,7 @@ func (c *connection) write() {
 		case <-c.pong:
 			frame = []byte{byte(protocol.KindPong)}
 		case <-c.updated:
-			c.locked(func() {
-				if c.wanted != (protocol.Update{}) {
-					frame = protocol.Encode(c.wanted)
-				}
-			})
+			frame = c.updateFrame()
 		case <-c.closing.Done():
 			if len(c.signals)+len(c.relayed)+len(c.updated) == 0 {
 				_ = c.sock.write([]byte{byte(protocol.KindGoodbye)}) // failing that, the server's deadline frees the place
@@ -186,11 +197,13 @@ func (c *connection) read() error {
 			}
 		case protocol.KindSignal:
 			// Only this goroutine changes the room, so it may read it unlocked.
-			if from, ok := findMember(c.room.Members, m.Member); ok {
+			if from, ok := c.room.Member(m.Member); ok {
 				c.emit(Event{Kind: Signal, Member: from, Data: m.Data})
 			}
 		case protocol.KindRoom:
 			c.emit(c.setRoom(*m.Room)...)
+		case protocol.KindChange:
+			c.emit(c.setRoom(m.Change.Apply(c.room))...)
 		case protocol.KindPass:
 			c.setPass(*m.Pass)
 		case protocol.KindPing:
@@ -228,31 +241,35 @@ func (c *Client) setPass(pass protocol.Pass) {
 func (c *Client) setRoom(room Room) []Event {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	events := memberEvents(c.room.Members, room.Members, c.self.ID)
-	if room.Settings != c.room.Settings || room.Waiting != c.room.Waiting {
+	events := memberEvents(c.room, room, c.self.ID)
+	if !room.SameBesideMembers(c.room) {
 		events = append(events, Event{Kind: Updated})
 	}
+	if room.Code != c.room.Code {
+		c.wanted, c.kicks = nil, nil // they were meant for the room before the merge
+	}
 	c.room = room
-	// While a wish is unsent, a room that matches it may be about to change.
-	if len(c.updated) == 0 && !c.wanted.Apply(&room) {
-		c.wanted = protocol.Update{}
+	// While an update is unsent, a room that matches it may be about to change.
+	if c.wanted != nil && len(c.updated) == 0 && !c.wanted.Apply(&room) {
+		c.wanted = nil
 	}
 	return events
 }
 
-func memberEvents(before, after []Member, self MemberID) (events []Event) {
+func memberEvents(before, after Room, self MemberID) (events []Event) {
 	add := func(kind EventKind, m Member) {
 		if m.ID != self {
 			events = append(events, Event{Kind: kind, Member: m})
 		}
 	}
-	for _, m := range before {
-		if _, stays := findMember(after, m.ID); !stays {
+	for _, m := range before.Members {
+		if _, stays := after.Member(m.ID); !stays {
 			add(Left, m)
 		}
 	}
-	for _, m := range after {
-		switch old, known := findMember(before, m.ID); {
+	for _, m := range after.Members {
+		old, known := before.Member(m.ID)
+		switch {
 		case !known:
 			add(Joined, m)
 		case m.Away && !old.Away:
@@ -262,11 +279,4 @@ func memberEvents(before, after []Member, self MemberID) (events []Event) {
 		}
 	}
 	return events
-}
-
-func findMember(members []Member, id MemberID) (Member, bool) {
-	if i := slices.IndexFunc(members, func(m Member) bool { return m.ID == id }); i >= 0 {
-		return members[i], true
-	}
-	return Member{}, false
 }

@@ -72,8 +72,11 @@ func newDialer(roomURL string, opts Options) (dialer, error) {
 	}
 	d := dialer{a, opts, opts.hello()}
 	d.hello.Code, d.hello.Create = a.code, a.create
-	err = d.hello.Clean()
-	return d, err
+	if err := d.hello.Clean(); err != nil {
+		return dialer{}, err
+	}
+	d.hello.Key, d.hello.Process = a.secretFor(opts.Key), a.secretFor(processID())
+	return d, nil
 }
 
 func (d dialer) first(ctx context.Context, want protocol.Kind) (*socket, protocol.Message, error) {
@@ -99,7 +102,8 @@ func (d dialer) greet(ctx context.Context, hello protocol.Hello, want protocol.K
 	defer cancel()
 	stop := context.AfterFunc(waiting, sock.close)
 	var frame []byte
-	if err = sock.write(protocol.Encode(hello)); err == nil {
+	err = sock.write(protocol.Encode(hello))
+	if err == nil {
 		frame, err = sock.read()
 	}
 	if !stop() {

@@ -56,10 +56,10 @@ func Example() {
 }
 
 func ExampleRoomURL() {
-	for _, typed := range []string{" k7q-xm4t ", "https://example.org/#K7QXM4T"} {
+	for _, typed := range []string{" k7q-xm4t ", "join me: https://example.org/#K7QXM4T!"} {
 		fmt.Println(signaling.RoomURL("wss://example.com/", typed))
 	}
 	// Output:
 	// wss://example.com/K7QXM4T <nil>
-	// https://example.org/#K7QXM4T <nil>
+	// wss://example.com/K7QXM4T <nil>
 }

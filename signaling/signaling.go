@@ -19,11 +19,11 @@ import (
 type (
 	// MemberID names a member within a room. It is never zero and never reused.
 	// Each Dial gets a new one, higher than those of earlier arrivals, and
-	// keeps it across resumes and room rebuilds.
+	// keeps it across resumes, room rebuilds and merges.
 	MemberID = protocol.MemberID
-	// Member is one client in a room: its ID, Name and Seats, and whether it is Away.
+	// Member is one client in a room: its ID, Name, Identity and Seats, and whether it is Away.
 	Member = protocol.Member
-	// Room is a room's Code, its settings, and its Members in order of arrival.
+	// Room is a room's Code, its settings, its Host, and its Members in order of id.
 	Room = protocol.Room
 	// Listing is an entry in a game's public list.
 	Listing = protocol.Listing
@@ -49,6 +49,8 @@ const (
 	ErrFull        = protocol.ErrFull        // the room has no place left
 	ErrPassword    = protocol.ErrPassword    // the password is missing or wrong
 	ErrDenied      = protocol.ErrDenied      // the server's hook, or a member's role, forbids it
+	ErrKicked      = protocol.ErrKicked      // the room's host has banned this player
+	ErrNotLocked   = protocol.ErrNotLocked   // ?create with a password found the room, and it has none
 	ErrOrigin      = protocol.ErrOrigin      // the server does not serve this web page
 	ErrVersion     = protocol.ErrVersion     // the server speaks another version
 	ErrProtocol    = protocol.ErrProtocol    // a message was malformed
@@ -77,15 +79,19 @@ type Options struct {
 	// page is never listed twice. Without it, a newcomer to a full room still
 	// takes the place of a member who is away.
 	Key string
-	// Password locks a room that is made, and opens one that is joined.
+	// Password locks a room that is made, and opens one that is joined. With
+	// ?create, a room that exists without one gives ErrNotLocked.
 	Password string
 	// Credential is passed to the server's admission hook.
 	Credential string
 
 	// Quick joins whoever is waiting for a match of this Game and number of
 	// Players (2 by default), or makes a room and waits. Once that room has
-	// filled, quick match sends nobody else there. A code in the URL wins over it.
+	// filled, quick match sends nobody else there, unless its host calls
+	// [Client.SetWaiting]. A code in the URL wins over it.
 	Quick bool
+	// Pool narrows quick match to clients with the same text, such as a version.
+	Pool string
 	// Players is the capacity of a room that is made, up to the default of 16.
 	Players int
 	// Spectators is likewise up to the default of 32. Negative allows none.
@@ -108,7 +114,7 @@ func (o Options) hello() protocol.Hello {
 		players = 2
 	}
 	return protocol.Hello{
-		Version: protocol.Version, Game: o.Game, Quick: o.Quick,
+		Version: protocol.Version, Game: o.Game, Quick: o.Quick, Pool: o.Pool, Changes: true,
 		Name: o.Name, Seats: seats, Password: o.Password, Key: o.Key, Credential: o.Credential,
 		Settings: protocol.Settings{
 			Players:    cmp.Or(o.Players, players),
@@ -136,7 +142,8 @@ const (
 	Returned
 	// Signal carries Data from a member, after its Joined and before its Left.
 	Signal
-	// Updated reports that the room's Details, Public or Waiting changed.
+	// Updated reports that the room changed in something but its members, such
+	// as its Details, its Host or, after a merge, its Code.
 	Updated
 	// Disconnected reports, in Err, why this client's socket is down. The
 	// client is redialing.

@@ -1,6 +1,8 @@
 package signaling
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"net/netip"
 	"net/url"
 	"path"
@@ -52,7 +54,7 @@ func parseAddress(text string) (address, error) {
 	if err := a.takeFrom(query); err != nil {
 		return address{}, err
 	}
-	if err := a.takeFromFragment(u.Fragment); err != nil {
+	if err := a.takeFromFragment(u.Fragment, u.Path); err != nil {
 		return address{}, err
 	}
 	a.url = url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawQuery: query.Encode()}
@@ -77,18 +79,50 @@ func (a *address) takeFrom(values url.Values) error {
 	return err
 }
 
-// takeFromFragment reads a query, or a code that ?create may follow. Before any
-// other query stands a page's own route, as in #/play?lang=en.
-func (a *address) takeFromFragment(fragment string) error {
+// takeFromFragment reads a fragment that is a query, or a code that ?create may
+// follow. Text before any other query is a page's own route, as in #/play?lang=en.
+func (a *address) takeFromFragment(fragment, urlPath string) error {
 	fragment = strings.TrimLeft(fragment, "/!?")
 	code, query, _ := strings.Cut(fragment, "?")
 	if strings.Contains(fragment, "=") && !strings.HasPrefix(strings.ToLower(query), "create=") {
 		query = fragment
-	} else if code != "" && a.code == "" {
+	} else if code != "" && a.code == "" && !isAnchor(code, urlPath) {
 		a.code = path.Base(code)
 	}
 	values, _ := url.ParseQuery(query) // keeps the pairs that do parse
 	return a.takeFrom(values)
+}
+
+// isAnchor reports whether a fragment is a place in the page, as in /K7AXM4T#top,
+// and not a room's code, as in /play#K7AXM4T. An invitation's code is in capitals.
+func isAnchor(fragment, urlPath string) bool {
+	last := lastPart(urlPath)
+	if last == "" || protocol.LooksFresh(path.Base(fragment)) {
+		return false
+	}
+	invitation := last == strings.ToUpper(last) && !strings.HasSuffix(urlPath, "/")
+	return invitation || protocol.LooksFresh(last) || fragment == "top"
+}
+
+func lastPart(urlPath string) string {
+	urlPath = strings.TrimRight(urlPath, "/")
+	return urlPath[strings.LastIndex(urlPath, "/")+1:]
+}
+
+// probeURL returns where to ask over plain HTTP whether the server is up.
+func (a address) probeURL() string {
+	a.url.Scheme = strings.Replace(socketSchemes[a.url.Scheme], "ws", "http", 1)
+	a.url.RawQuery = strings.TrimPrefix(a.url.RawQuery+"&"+protocol.ProbeQuery, "&")
+	return a.url.String()
+}
+
+// secretFor returns what stands for a secret on this server, and is of no use on any other.
+func (a address) secretFor(secret string) string {
+	if secret == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(a.url.Hostname() + " " + secret))
+	return base64.RawURLEncoding.EncodeToString(sum[:16])
 }
 
 func (a address) socketURL() string {
@@ -116,27 +150,4 @@ func (a address) resolve(servers []ICEServer) {
 			server.URLs[i] = strings.Replace(u, protocol.SameHost, host, 1)
 		}
 	}
-}
-
-// RoomURL returns the URL to dial for what a player typed into a "join" box:
-// the code of a room on server, in any letter case and with stray spaces or
-// dashes, or a whole invitation link, which may name another server.
-func RoomURL(server, typed string) (string, error) {
-	if strings.ContainsAny(typed, "/?#") && strings.ContainsAny(typed, ".:") {
-		_, err := parseAddress(typed)
-		return strings.TrimSpace(typed), err
-	}
-	code, err := protocol.CleanCode(strings.Trim(strings.TrimSpace(typed), "/#"))
-	if err != nil {
-		return "", err
-	}
-	if code == "" {
-		return "", ErrBadURL.Because("type the room's code, or paste its invitation link")
-	}
-	a, err := parseAddress(server)
-	if err != nil {
-		return "", err
-	}
-	a.url.Path = path.Join("/", a.url.Path, code)
-	return a.url.String(), nil
 }

@@ -7,6 +7,7 @@ import (
 	"go/token"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -33,7 +34,8 @@ var parts = map[string][]string{
 	"signaling/cmd":         {"signaling", "signaling/server"},
 	"netcode/rtc":           {},
 	"netcode":               append([]string{"signaling", "netcode/rtc"}, engine...),
-	"demo":                  append([]string{"signaling", "signaling/server", "netcode", "netcode/rtc"}, engine...),
+	"netcode/lan":           {"lockstep", "netcode", "signaling", "signaling/server"},
+	"demo":                  append([]string{"signaling", "signaling/server", "netcode", "netcode/lan", "netcode/rtc"}, engine...),
 }
 
 var engine = []string{"wire", "lockstep", "lockstep/fixed", "lockstep/netsim", "lockstep/replay", "lockstep/locksteptest"}
@@ -125,4 +127,12 @@ func TestTheRootModuleReplacesNothing(t *testing.T) {
 	mod, err := os.ReadFile("../go.mod")
 	require.NoError(t, err)
 	assert.NotContains(t, string(mod), "=>")
+}
+
+func TestOnlyPackageLANBringsTheServerIntoAGame(t *testing.T) {
+	for pkg, want := range map[string]bool{"netcode": false, "netcode/lan": true} {
+		deps, err := exec.Command("go", "list", "-deps", module+pkg).Output()
+		require.NoError(t, err)
+		assert.Equal(t, want, strings.Contains(string(deps), module+"signaling/server"), pkg)
+	}
 }

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"net/url"
 	"strings"
 	"unicode"
@@ -14,31 +15,12 @@ const (
 	MaxCode       = 32   // characters
 	MaxName       = 64   // characters of a member's or a game's name
 	MaxDetails    = 1024 // bytes
-	MaxSecret     = 256  // bytes of a password or key
+	MaxSecret     = 256  // bytes of a password, a key, a process's id or a pool
 	MaxCredential = 4096 // bytes
+	MaxIdentity   = 128  // bytes
+	MaxKicks      = 64   // members named in one update
 	MaxListings   = 100  // rooms in one list
 )
-
-// CleanCode returns a room code as the server knows it: in capitals, without
-// the spaces, dashes, quotes and invisible marks that come with pasting.
-func CleanCode(typed string) (string, error) {
-	var code []byte
-	for _, r := range typed {
-		if r >= '！' && r <= '～' { // as an East Asian keyboard types ASCII
-			r -= '！' - '!'
-		}
-		switch {
-		case r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r)):
-			code = append(code, byte(unicode.ToUpper(r)))
-		case !unicode.In(r, unicode.White_Space, unicode.Dash, unicode.Quotation_Mark, unicode.Cf) && !strings.ContainsRune("_.,`", r):
-			return "", ErrBadURL.Because("a room code has only the letters A to Z and digits, not %q; check the code or link", r)
-		}
-		if len(code) > MaxCode {
-			return "", ErrBadURL.Because("a room code has at most %d characters; check the code or link", MaxCode)
-		}
-	}
-	return string(code), nil
-}
 
 // WantsCreate reads ?create from a URL's query, in any letter case: bare, or
 // with a value such as true or false.
@@ -70,6 +52,28 @@ func cleanName(what string, name *string) error {
 	*name = OneLine(*name)
 	if n := utf8.RuneCountInString(*name); n > MaxName {
 		return ErrInvalid.Because("the %s has %d characters; shorten it to %d", what, n, MaxName)
+	}
+	return nil
+}
+
+// checkText never quotes text, which may be a secret.
+func checkText(what, text string, limit int) error {
+	if len(text) > limit {
+		return ErrInvalid.Because("the %s takes %d bytes; shorten it to %d", what, len(text), limit)
+	}
+	if !utf8.ValidString(text) {
+		return ErrInvalid.Because("the %s is not UTF-8 text; encode binary data, for example as hex", what)
+	}
+	return nil
+}
+
+// Check refuses an update that is over a limit.
+func (u Update) Check() error {
+	if len(u.Kick) > MaxKicks {
+		return ErrInvalid.Because("an update kicks up to %d members, not %d", MaxKicks, len(u.Kick))
+	}
+	if u.Details != nil {
+		return CheckDetails(*u.Details)
 	}
 	return nil
 }
@@ -109,19 +113,20 @@ func (h *Hello) Clean() (err error) {
 		return ErrVersion.Because("the game speaks signaling version %d and the server version %d; update the older one", h.Version, Version)
 	}
 	h.Game = strings.ToLower(h.Game)
-	if err := cleanName("game's name", &h.Game); err != nil || h.List {
+	if err := cleanName("game's name", &h.Game); err != nil {
+		return err
+	}
+	h.Password = strings.TrimSpace(h.Password)
+	if err := cmp.Or(
+		checkText("credential", h.Credential, MaxCredential), checkText("password", h.Password, MaxSecret),
+		checkText("key", h.Key, MaxSecret), checkText("process's id", h.Process, MaxSecret), checkText("pool", h.Pool, MaxSecret),
+	); err != nil || h.List {
 		return err
 	}
 	if h.Code, err = CleanCode(h.Code); err != nil {
 		return err
 	}
-	h.Password = strings.TrimSpace(h.Password)
-	switch {
-	case max(len(h.Password), len(h.Key)) > MaxSecret || len(h.Credential) > MaxCredential:
-		return ErrInvalid.Because("a password or key takes at most %d bytes, and a credential %d; shorten it", MaxSecret, MaxCredential)
-	case !utf8.ValidString(h.Password) || !utf8.ValidString(h.Key) || !utf8.ValidString(h.Credential):
-		return ErrInvalid.Because("a password, key or credential must be UTF-8 text; encode binary data, for example as hex")
-	case h.Quick && h.Password != "":
+	if h.Quick && h.Password != "" {
 		return ErrInvalid.Because("a quick match is open to all; leave the password out")
 	}
 	if err := cleanMember(&h.Name, h.Seats); err != nil {

@@ -38,12 +38,13 @@ const (
 	KindRefusal                  // the server's last frame
 	KindRoom                     // the whole room, after each change
 	KindPass                     // replaces the last Pass
-	KindUpdate                   // changes the room's public face
+	KindUpdate                   // asks for a change of the room
 	KindSignal                   // to or from one member
 	KindDatagram                 // to or from one member, lossy
 	KindPing                     // either way; asks for a Pong
 	KindPong
 	KindGoodbye // gives up the client's place
+	KindChange  // what has changed in the room, in place of KindRoom
 )
 
 const dataHeader = 5
@@ -62,6 +63,7 @@ type Message struct {
 	Room     *Room
 	Pass     *Pass
 	Update   *Update
+	Change   *Change
 }
 
 // Body is a message that travels as JSON.
@@ -74,6 +76,7 @@ func (Refusal) kind() Kind  { return KindRefusal }
 func (Room) kind() Kind     { return KindRoom }
 func (Pass) kind() Kind     { return KindPass }
 func (Update) kind() Kind   { return KindUpdate }
+func (Change) kind() Kind   { return KindChange }
 
 // Encode returns the frame for body.
 func Encode(body Body) []byte {
@@ -129,6 +132,8 @@ func Decode(frame []byte) (m Message, err error) {
 		m.Pass, err = decodeJSON[Pass](body)
 	case KindUpdate:
 		m.Update, err = decodeJSON[Update](body)
+	case KindChange:
+		m.Change, err = decodeJSON[Change](body)
 	default:
 		err = ErrProtocol.Because("a message was of unknown kind %d; both ends must speak Instep signaling version %d", m.Kind, Version)
 	}

@@ -1,52 +1,9 @@
 package protocol
 
-// MemberID names a member within a room. It is never zero and never reused,
-// and a later arrival has a higher one.
-type MemberID uint32
-
-// Creator is the id of the member that made the room.
-const Creator MemberID = 1
-
-// Member is one client in a room.
-type Member struct {
-	ID   MemberID `json:"id"`
-	Name string   `json:"name,omitempty"`
-	// Seats is how many players the member brings: 0 for a spectator.
-	Seats int `json:"seats,omitempty"`
-	// Away means that its socket is down and its place is being kept.
-	Away bool `json:"away,omitempty"`
-	// Resumes counts the times it has come back on a new socket.
-	Resumes int `json:"resumes,omitempty"`
-}
-
-// Spectator reports whether the member came only to watch.
-func (m Member) Spectator() bool { return m.Seats == 0 }
-
-// Settings are what a room's creator chooses.
-type Settings struct {
-	// Players and Spectators are the room's capacity.
-	Players    int `json:"players"`
-	Spectators int `json:"spectators"`
-	// Public rooms appear in their game's list.
-	Public bool `json:"public,omitempty"`
-	// Details is the game's own text about the room, such as its map.
-	Details string `json:"details,omitempty"`
-}
-
-// Room is what every member knows of its room.
-type Room struct {
-	Code string `json:"code"`
-	Settings
-	// Waiting means that quick match still sends players here.
-	Waiting bool `json:"waiting,omitempty"`
-	// Members are in order of arrival, which is the order of their ids.
-	Members []Member `json:"members"`
-}
-
 // Listing is a public room as outsiders see it.
 type Listing struct {
 	Code string `json:"code"`
-	// Host is the name of the member who has been there longest.
+	// Host is the name of the room's host.
 	Host string `json:"host,omitempty"`
 	// Players of Capacity are there now.
 	Players    int `json:"players"`
@@ -82,6 +39,13 @@ type Hello struct {
 	Key        string `json:"key,omitempty"`
 	Credential string `json:"credential,omitempty"`
 
+	// Process tells the client's process or tab from others, for bans.
+	Process string `json:"process,omitempty"`
+	// Pool keeps quick matches apart.
+	Pool string `json:"pool,omitempty"`
+	// Changes asks for a Change, and not the whole Room, whenever the room changes.
+	Changes bool `json:"changes,omitempty"`
+
 	// Settings apply if this client makes the room.
 	Settings Settings `json:"settings"`
 	// Room goes with Token: the room as last seen, in case it must be rebuilt.
@@ -93,6 +57,8 @@ type Welcome struct {
 	Self MemberID `json:"self"`
 	Room Room     `json:"room"`
 	Pass Pass     `json:"pass"`
+	// InGame says that the server runs inside a player's process.
+	InGame bool `json:"in_game,omitempty"`
 }
 
 // Pass holds a member's secrets, which the server renews before they expire.
@@ -113,25 +79,6 @@ type ICEServer struct {
 // A server behind a proxy or NAT does not know the name it is reached by.
 const SameHost = "{host}"
 
-// Update changes the fields that it sets.
-type Update struct {
-	Details *string `json:"details,omitempty"`
-	// Public, when false, also takes the room out of quick match.
-	Public *bool `json:"public,omitempty"`
-	// StopWaiting takes the room out of quick match alone.
-	StopWaiting bool `json:"stop_waiting,omitempty"`
-}
-
-// Apply changes room, and reports whether it was not so already.
-func (u Update) Apply(room *Room) bool {
-	settings, waiting := room.Settings, room.Waiting
-	if u.Details != nil {
-		room.Details = *u.Details
-	}
-	if u.Public != nil {
-		room.Public = *u.Public
-		room.Waiting = room.Waiting && room.Public
-	}
-	room.Waiting = room.Waiting && !u.StopWaiting
-	return settings != room.Settings || waiting != room.Waiting
-}
+// ProbeQuery is the query of a plain HTTP request that asks whether the server
+// is up. The answer is 204, which a page of any origin may read.
+const ProbeQuery = "instep-probe"

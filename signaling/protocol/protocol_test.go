@@ -3,6 +3,8 @@ package protocol_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,7 +45,15 @@ var vectors = map[string][]byte{
 	"\x09\xff\xff\xff\xff":                   protocol.EncodeData(protocol.KindDatagram, 1<<32-1, nil),
 	"\x0a":                                   {byte(protocol.KindPing)},
 	"\x0b":                                   {byte(protocol.KindPong)},
-	"\x0c":                                   {byte(protocol.KindGoodbye)},
+	"\x07" + `{"waiting":true,"mergeable":false,"host":9,"kick":[4]}`: protocol.Encode(protocol.Update{
+		Waiting: new(true), Mergeable: new(false), Host: 9, Kick: []protocol.MemberID{4},
+	}),
+	"\x0d" + `{"room":{"code":"A","players":0,"spectators":0,"quick":true,"mergeable":true,"creator":7,"host":9,"members":null},` +
+		`"members":[{"id":9,"identity":"bo","kicked":true}],"left":[7]}`: protocol.Encode(protocol.Change{
+		Room:    &protocol.Room{Code: "A", Quick: true, Mergeable: true, Creator: 7, Host: 9},
+		Members: []protocol.Member{{ID: 9, Identity: "bo", Kicked: true}}, Left: []protocol.MemberID{7},
+	}),
+	"\x0c": {byte(protocol.KindGoodbye)},
 }
 
 func encode(m protocol.Message) []byte {
@@ -52,7 +62,7 @@ func encode(m protocol.Message) []byte {
 	}
 	body := map[protocol.Kind]protocol.Body{
 		protocol.KindHello: m.Hello, protocol.KindWelcome: m.Welcome, protocol.KindListings: m.Listings, protocol.KindRefusal: m.Refusal,
-		protocol.KindRoom: m.Room, protocol.KindPass: m.Pass, protocol.KindUpdate: m.Update,
+		protocol.KindRoom: m.Room, protocol.KindPass: m.Pass, protocol.KindUpdate: m.Update, protocol.KindChange: m.Change,
 	}[m.Kind]
 	if body == nil {
 		return []byte{byte(m.Kind)}
@@ -69,20 +79,44 @@ func TestVectors(t *testing.T) {
 	}
 }
 
-// A client that could not say this hello could never resume.
+// A client that could not say this hello could never resume. The token has the
+// longest names and identity, and all the bans that a room keeps.
 func TestLargestHelloFitsAFrame(t *testing.T) {
 	worst := func(n int) string { return strings.Repeat("<", n) } // JSON writes each as six bytes
 	settings := protocol.Settings{Players: protocol.MaxPlayers, Details: worst(protocol.MaxDetails)}
 	hello := protocol.Hello{
-		Version: protocol.Version, Game: worst(protocol.MaxName), Name: worst(protocol.MaxName), Token: strings.Repeat("t", 1500),
-		Password: worst(protocol.MaxSecret), Key: worst(protocol.MaxSecret), Credential: worst(protocol.MaxCredential),
-		Settings: settings, Room: &protocol.Room{Settings: settings},
+		Version: protocol.Version, Game: worst(protocol.MaxName), Name: worst(protocol.MaxName), Token: strings.Repeat("t", 8000),
+		Key: strings.Repeat("k", 22), Process: strings.Repeat("p", 22), Credential: worst(protocol.MaxCredential),
+		Settings: protocol.Settings{Players: protocol.MaxPlayers}, Room: &protocol.Room{Settings: settings},
 	}
 	for i := range protocol.MemberID(protocol.MaxPlayers + protocol.MaxSpectators) {
 		hello.Room.Members = append(hello.Room.Members, protocol.Member{ID: 1<<31 + i, Name: hello.Name, Seats: 1, Away: true, Resumes: 1 << 20})
 	}
 	require.NoError(t, hello.Clean())
 	assert.LessOrEqual(t, len(protocol.Encode(hello)), protocol.MaxClientFrame)
+}
+
+func TestAChangeLeadsFromOneRoomToTheOther(t *testing.T) {
+	const seed = 14
+	random := rand.New(rand.NewPCG(seed, 0))
+	flip := func() bool { return random.IntN(8) == 0 }
+	anyRoom := func() protocol.Room {
+		room := protocol.Room{Waiting: flip(), Quick: flip(), Mergeable: flip(), Members: []protocol.Member{}}
+		room.Public, room.Code = flip(), fmt.Sprint(flip())
+		room.Host, room.Creator = protocol.MemberID(random.IntN(9)/8), protocol.MemberID(random.IntN(9)/8)
+		for id := range protocol.MemberID(6) {
+			if !flip() {
+				room.Members = append(room.Members, protocol.Member{ID: id + 1, Away: flip()})
+			}
+		}
+		return room
+	}
+	for range 1000 {
+		before, after := anyRoom(), anyRoom()
+		kept := slices.Clone(before.Members)
+		require.Equal(t, after, protocol.Diff(before, after).Apply(before), "seed %d", seed)
+		require.Equal(t, kept, before.Members, "seed %d", seed)
+	}
 }
 
 func FuzzDecode(f *testing.F) {

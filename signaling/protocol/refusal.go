@@ -14,6 +14,8 @@ const (
 	ErrFull        Cause = "full"
 	ErrPassword    Cause = "password"
 	ErrDenied      Cause = "denied"
+	ErrKicked      Cause = "kicked"
+	ErrNotLocked   Cause = "not_locked"
 	ErrOrigin      Cause = "origin"
 	ErrVersion     Cause = "version"
 	ErrProtocol    Cause = "protocol"
@@ -42,3 +44,6 @@ func (r Refusal) Error() string { return r.Reason }
 
 // Unwrap returns the cause.
 func (r Refusal) Unwrap() error { return r.Cause }
+
+// NotHost refuses a change of the room. The client gives it early, and the server because it trusts no client.
+var NotHost = ErrDenied.Because("only the room's host or its creator may change it")

@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"math"
 	"slices"
@@ -14,11 +15,14 @@ import (
 var (
 	errReplaced   = protocol.ErrReplaced.Because("this player has joined the room again from elsewhere; go on there")
 	errSuperseded = protocol.ErrUnavailable.Because("this member has resumed on another socket")
+	errKicked     = protocol.ErrKicked.Because("the host has removed this player from the room; play in another")
+	// errNotThere tells a session that quick match must never send it to this room.
+	errNotThere = protocol.ErrUnavailable.Because("quick match found no room that takes this player; try again")
 )
 
-// admit seats a newcomer or a returning member, and tells everyone.
+// admit lets a newcomer or a returning member in, and tells everyone.
 func (r *room) admit(session sessionAddress, j *joinRequest, isNew bool) *protocol.Refusal {
-	m, refusal := r.identify(j, isNew)
+	m, refusal := r.applicant(j, isNew)
 	if refusal != nil {
 		return refusal
 	}
@@ -43,46 +47,108 @@ func (r *room) admit(session sessionAddress, j *joinRequest, isNew bool) *protoc
 	if sameKey != nil {
 		r.dismiss(sameKey, errReplaced)
 		r.remove(sameKey)
+		if r.host == sameKey.ID && !m.Spectator() {
+			r.host = m.ID
+		}
 	}
 	for _, ghost := range displaced {
 		r.remove(ghost)
 	}
 	m.session = session
 	r.insert(m)
+	if j.Mode == resume {
+		r.restore(m, j)
+	}
 	if players, _ := r.present(); players >= r.Players {
 		r.waiting = false
 	}
 	r.log("member entered", "member", m.ID, "name", m.Name, "resumed", j.Mode == resume)
 	r.publish(m)
-	view := r.view()
-	r.server.reply(session, &envelope{Op: opAdmitted, Room: &view, Ticket: &ticket{
-		charter: r.charter, Member: m.ID, Joined: m.joined, Lead: r.lead, Name: m.Name, Seats: m.Seats, Key: m.key,
-	}})
+	r.server.reply(session, &envelope{Op: opAdmitted, Room: &r.published, Ticket: r.ticket(m)})
 	return nil
 }
 
-// identify returns the member that j would be, if it may come in at all.
-func (r *room) identify(j *joinRequest, isNew bool) (*member, *protocol.Refusal) {
-	m := &member{Member: protocol.Member{ID: protocol.Creator, Name: j.Name, Seats: j.Seats}, key: j.Key, joined: time.Now().UnixNano()}
-	next := max(int64(r.lastID)+1, r.idAt(time.Now()))
+// applicant returns the member that j would be, if it may come in at all.
+func (r *room) applicant(j *joinRequest, isNew bool) (*member, *protocol.Refusal) {
+	now := time.Now()
+	m := &member{
+		Member: protocol.Member{Name: j.Name, Identity: j.Identity, Seats: j.Seats},
+		key:    j.Key, process: j.Process, address: j.Address, wantsChanges: j.Changes, joined: now.UnixNano(),
+	}
+	if j.Ticket != nil {
+		m.ID, m.joined = j.Ticket.Member, j.Ticket.Joined
+	}
+	var refusal *protocol.Refusal
 	switch {
-	case j.Mode == resume && j.Ticket.charter != r.charter:
-		return nil, protocol.ErrRoomGone.Because("the room has ended, and %s is now another; join it afresh", r.Code)
 	case j.Mode == resume:
-		m.ID, m.key, m.joined = j.Ticket.Member, j.Ticket.Key, j.Ticket.Joined
+		m.key = j.Ticket.Key
+		refusal = r.checkReturn(m, j.Ticket)
 	case isNew:
-	case j.Mode == createOnly, j.Mode == quick && (!r.waiting || r.Players != j.Settings.Players):
-		return nil, errMoved
-	case r.Lock != "" && j.Lock == "":
-		return nil, protocol.ErrPassword.Because("room %s needs a password; ask its host", r.Code)
-	case r.Lock != "" && !hmac.Equal([]byte(r.Lock), []byte(j.Lock)):
-		return nil, protocol.ErrPassword.Because("that is not the password of room %s; mind its letter case", r.Code)
-	case next > math.MaxUint32:
-		return nil, protocol.ErrFull.Because("room %s is too old for new members; make a new room", r.Code)
+		m.ID = cmp.Or(r.Creator, protocol.FirstID)
+	case j.Mode == createOnly:
+		refusal = errMoved
+	case j.Mode == quick:
+		refusal = r.checkQuick(m, j)
 	default:
+		refusal = r.checkInvited(m, j)
+	}
+	if refusal != nil {
+		return nil, refusal
+	}
+	if m.ID == 0 {
+		next := max(int64(r.lastID)+1, r.idAt(now))
+		if next > math.MaxUint32 {
+			return nil, protocol.ErrFull.Because("room %s is too old for new members; make a new room", r.Code)
+		}
 		m.ID = protocol.MemberID(next)
+	} else if j.Mode == quick {
+		// A merged member brings its id, which the room's clock must not reach later.
+		r.lead += max(0, int64(m.ID)+1-r.idAt(now))
 	}
 	return m, nil
+}
+
+func (r *room) checkReturn(m *member, t *ticket) *protocol.Refusal {
+	if t.charter != r.charter {
+		return protocol.ErrRoomGone.Because("the room has ended, and %s is now another; join it afresh", r.Code)
+	}
+	if r.bans.has(r.signer(), m.personalTraits()) {
+		return errKicked
+	}
+	return nil
+}
+
+func (r *room) checkQuick(m *member, j *joinRequest) *protocol.Refusal {
+	merging := j.Ticket != nil
+	namesake := r.byID(m.ID)
+	switch {
+	case r.bans.has(r.signer(), m.allTraits()):
+		return errNotThere
+	case namesake != nil && namesake.joined == m.joined:
+		return nil // it has merged already, but lost the welcome
+	case namesake != nil, merging && m.ID == cmp.Or(r.Creator, protocol.FirstID):
+		return errNotThere
+	case merging && m.Spectator() && r.quick:
+		return nil // the players whom it watches may just have filled the room
+	case !r.waiting, r.Players != j.Settings.Players, r.Pool != j.Pool:
+		return errMoved
+	}
+	return nil
+}
+
+// checkInvited checks a newcomer who has the room's code.
+func (r *room) checkInvited(m *member, j *joinRequest) *protocol.Refusal {
+	switch {
+	case r.Lock == "" && j.Lock != "" && j.MustLock:
+		return protocol.ErrNotLocked.Because("room %s exists already and has no password, so strangers can enter it; choose another code, or join it with no password", r.Code)
+	case r.Lock != "" && j.Lock == "":
+		return protocol.ErrPassword.Because("room %s needs a password; ask its host", r.Code)
+	case r.Lock != "" && !hmac.Equal([]byte(r.Lock), []byte(j.Lock)):
+		return protocol.ErrPassword.Because("that is not the password of room %s; mind its letter case", r.Code)
+	case r.bans.has(r.signer(), m.allTraits()):
+		return errKicked
+	}
+	return nil
 }
 
 func places(m protocol.Member) int { return max(1, m.Seats) }

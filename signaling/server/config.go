@@ -45,6 +45,11 @@ type Config struct {
 	Origins []string
 	// TrustedProxies are the reverse proxies whose X-Forwarded-For is believed.
 	TrustedProxies []netip.Prefix
+	// Identify, if set, is asked about each new client before Admit. It returns
+	// the client's verified identity, such as an account's id, of up to 128 bytes,
+	// or "" for an anonymous client. All members see it, and bans use it. An
+	// error refuses the client, as Admit's does.
+	Identify func(*http.Request, Applicant) (string, error)
 	// Admit, if set, is asked about each client, on the request's goroutine. An
 	// error refuses the client, and its text is shown to the player.
 	Admit func(*http.Request, Applicant) error
@@ -57,6 +62,10 @@ type Config struct {
 	// Page, if set, gets every request but WebSockets and /healthz. It lets a
 	// game's page share the port, and answer invitation links such as /K7QXM4T.
 	Page http.Handler
+	// InGame says that the server runs inside a player's process. Close then ends
+	// its rooms for good, and members do not take its silence for a fault of
+	// their own network.
+	InGame bool
 	// Cluster, if set, shares the rooms with other instances. The server starts
 	// and closes it.
 	Cluster Cluster
@@ -73,6 +82,8 @@ type Applicant struct {
 	Name       string
 	Spectator  bool
 	Credential string // the client's Options.Credential
+	// Identity is what Config.Identify returned when the client first entered.
+	Identity string
 	// Resuming means that it was admitted before, and has a token to prove it.
 	Resuming bool
 	// Listing means that it asks only for the public list.

@@ -30,6 +30,10 @@ const (
 	opDeclined // Refusal: the request failed
 	opDeliver  // Frame, for the client
 	opEvict    // Refusal: the socket must close
+	opTicket   // Ticket, which replaces the member's
+
+	// From a lobby to a room.
+	opMove // Code, of the room to merge into
 )
 
 // sessionAddress names a session throughout the cluster.
@@ -86,7 +90,7 @@ func (s *Server) evict(to sessionAddress, why *protocol.Refusal) {
 
 func (s *Server) receive(e *envelope) {
 	switch e.Op {
-	case opJoin, opFrame, opDetach:
+	case opJoin, opFrame, opDetach, opMove:
 		s.rooms.receive(e)
 	case opAdvert, opList, opQuick:
 		s.lobbies.receive(e)
@@ -115,6 +119,10 @@ func (e *envelope) complete() bool {
 		return e.Advert != nil
 	case opAdmitted:
 		return e.Ticket != nil && e.Room != nil
+	case opTicket:
+		return e.Ticket != nil
+	case opMove:
+		return e.Code != ""
 	case opDeclined, opEvict:
 		return e.Refusal != nil
 	case opFrame, opListed, opDeliver:

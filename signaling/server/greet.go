@@ -5,12 +5,11 @@ package server
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
-	"math/big"
 	"net/http"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/instep-netcode/instep/signaling/protocol"
 	"github.com/instep-netcode/instep/signaling/server/internal/relay"
@@ -20,21 +19,7 @@ const (
 	// joinTimeout covers a cluster's noticing that an instance is lost, and settling.
 	joinTimeout = 12 * time.Second
 	retryPause  = 50 * time.Millisecond
-
-	// Of each set of look-alikes (0 O Q, 1 I L, 2 Z, 5 S, 6 G, 8 B, U V) the
-	// alphabet has one at most. There are 25^7 codes: six billion.
-	codeAlphabet = "23456789ACDEFHJKMNPRTUWXY"
-	codeLength   = 7
 )
-
-func freshCode() string {
-	code := make([]byte, codeLength)
-	for i := range code {
-		n, _ := rand.Int(rand.Reader, big.NewInt(int64(len(codeAlphabet)))) // the system's source never fails
-		code[i] = codeAlphabet[n.Int64()]
-	}
-	return string(code)
-}
 
 // asRefusal words an error for the client. Any but a refusal comes from waiting on the cluster.
 func asRefusal(err error) *protocol.Refusal {
@@ -44,16 +29,17 @@ func asRefusal(err error) *protocol.Refusal {
 	return protocol.ErrUnavailable.Because("the signaling server cannot reach the rest of its cluster; try again in a moment")
 }
 
-// moved compares by value, since the refusal may have come from another instance.
-func moved(err error) bool { return err != nil && *asRefusal(err) == *errMoved }
+// is compares refusals by value, since one may have come from another instance.
+func is(err error, refusal *protocol.Refusal) bool { return err != nil && *asRefusal(err) == *refusal }
 
 // greet reads the client's hello and grants its wish, or returns why not.
 func (c *session) greet(r *http.Request) (refusal *protocol.Refusal) {
 	s := c.server
-	if refusal = checkOrigin(r, s.config.Origins); refusal != nil {
+	if refusal := checkOrigin(r, s.config.Origins); refusal != nil {
 		return refusal
 	}
-	if c.visitor, refusal = s.gate.enter(c.ip); refusal != nil {
+	c.visitor, refusal = s.gate.enter(c.ip)
+	if refusal != nil {
 		return refusal
 	}
 	var hello *protocol.Hello
@@ -70,8 +56,8 @@ func (c *session) greet(r *http.Request) (refusal *protocol.Refusal) {
 	hello.Create = hello.Create || create
 	if hello.Code == "" && hello.Token == "" && !hello.List {
 		hello.Code = strings.Trim(r.URL.Path, "/")
-		// An invitation is whatever path was dialed, and then the code. Making
-		// rooms so would merge a/x with b/x.
+		// An invitation is whatever path was dialed and then the code, so a join
+		// takes the last part. ?create does not, or a/x and b/x would be one room.
 		if !hello.Create {
 			hello.Code = hello.Code[strings.LastIndex(hello.Code, "/")+1:]
 		}
@@ -84,34 +70,42 @@ func (c *session) greet(r *http.Request) (refusal *protocol.Refusal) {
 
 func (c *session) grant(r *http.Request, hello *protocol.Hello) error {
 	s := c.server
-	request := joinRequest{Game: hello.Game, Address: relay.Subscriber(c.ip), Name: hello.Name, Seats: hello.Seats, Settings: hello.Settings}
+	request := joinRequest{
+		Game: hello.Game, Address: relay.Subscriber(c.ip), Name: hello.Name, Seats: hello.Seats, Settings: hello.Settings,
+		Process: digest("process", hello.Process), Pool: digest("pool", hello.Pool), Changes: hello.Changes, MustLock: hello.Create,
+	}
 	if hello.Token != "" {
 		t, ok := s.readToken(hello.Token)
 		if !ok {
 			return protocol.ErrRoomGone.Because("the server no longer knows this room, perhaps after a restart without a fixed secret; make a new room")
 		}
-		request.Mode, request.Ticket, request.Last = resume, &t, hello.Room
-		request.Game, request.Name, request.Seats, hello.Code = t.Game, t.Name, t.Seats, t.Code
+		request.resume(&t, hello.Room)
+		hello.Code = request.Code
 	}
 	resuming := request.Ticket != nil
 	if s.draining.Load() && (s.clustered() || !resuming) {
 		return errStopping
 	}
-	if s.config.Admit != nil {
-		if err := s.config.Admit(r, Applicant{
-			Address: c.ip, Game: request.Game, Code: hello.Code, Name: request.Name, Spectator: request.Seats == 0 && !hello.List,
-			Credential: hello.Credential, Resuming: resuming, Listing: hello.List,
-		}); err != nil {
-			return protocol.ErrDenied.Because("%v", err)
-		}
+	applicant := Applicant{
+		Address: c.ip, Game: request.Game, Code: hello.Code, Name: request.Name, Spectator: request.Seats == 0 && !hello.List,
+		Credential: hello.Credential, Identity: request.Identity, Resuming: resuming, Listing: hello.List,
 	}
+	if err := s.askHooks(r, &applicant); err != nil {
+		return err
+	}
+	request.Identity = applicant.Identity
 
 	ctx, cancel := context.WithTimeout(s.stopped, joinTimeout)
 	defer cancel()
 	for {
-		err := c.attempt(ctx, hello, request)
-		if !moved(err) {
+		err := c.attempt(ctx, hello, &request)
+		if is(err, errNotThere) {
+			request.Avoid = append(request.Avoid, request.Code)
+		} else if !is(err, errMoved) {
 			return err
+		}
+		if request.Mode == quick {
+			request.Code = "" // the lobby will name another
 		}
 		select {
 		case <-time.After(retryPause):
@@ -121,24 +115,46 @@ func (c *session) grant(r *http.Request, hello *protocol.Hello) error {
 	}
 }
 
-// attempt makes one try, and returns errMoved if another is worth making.
-func (c *session) attempt(ctx context.Context, hello *protocol.Hello, request joinRequest) (err error) {
-	request.Code = hello.Code
+// askHooks fills in a newcomer's identity, and refuses a client that a hook refuses.
+func (s *Server) askHooks(r *http.Request, a *Applicant) (err error) {
+	if s.config.Identify != nil && !a.Resuming {
+		a.Identity, err = s.config.Identify(r, *a)
+	}
+	if err == nil && (len(a.Identity) > protocol.MaxIdentity || !utf8.ValidString(a.Identity)) {
+		// Cutting or mending it could make two accounts one.
+		s.config.Logger.Error("the Identify hook must return UTF-8 text", "max_bytes", protocol.MaxIdentity, "bytes", len(a.Identity))
+		err = errors.New("the server cannot use this player's identity; tell its operator")
+	}
+	if err == nil && s.config.Admit != nil {
+		err = s.config.Admit(r, *a)
+	}
+	if err != nil {
+		return protocol.ErrDenied.Because("%s", cmp.Or(strings.TrimSpace(err.Error()), "the server does not admit this player"))
+	}
+	return nil
+}
+
+// attempt makes one try. Another is worth making after errMoved and errNotThere.
+func (c *session) attempt(ctx context.Context, hello *protocol.Hello, request *joinRequest) (err error) {
 	switch {
 	case hello.List:
 		return c.list(ctx, request.Game)
-	case request.Mode == resume:
+	case request.Ticket != nil:
 	case hello.Code != "":
-		return c.joinByCode(ctx, hello, request)
+		request.Code = hello.Code
+		return c.joinByCode(ctx, hello, *request)
 	case hello.Quick:
 		request.Mode = quick
-		if request.Code, err = c.askQuick(ctx, request); err != nil {
+	default:
+		request.Mode, request.Code = createOnly, protocol.FreshCode()
+	}
+	if request.Code == "" {
+		request.Code, err = c.askQuick(ctx, *request)
+		if err != nil {
 			return err
 		}
-	default:
-		request.Mode, request.Code = createOnly, freshCode()
 	}
-	_, err = c.join(ctx, hello, request)
+	_, err = c.join(ctx, hello, *request)
 	return err
 }
 
@@ -148,34 +164,36 @@ func (c *session) joinByCode(ctx context.Context, hello *protocol.Hello, request
 		return protocol.ErrRateLimited.Because("your network has tried too many wrong codes or passwords; wait a minute")
 	}
 	settled := c.server.config.Cluster.Settled()
-	if request.Mode = joinOnly; hello.Create && settled {
+	request.Mode = joinOnly
+	if hello.Create && settled {
 		request.Mode = joinOrCreate
 	}
-	member, err := c.join(ctx, hello, request)
+	created, err := c.join(ctx, hello, request)
 	if errors.Is(err, protocol.ErrNoRoom) && (!settled || !c.server.config.Cluster.Settled()) {
 		return errMoved
 	}
-	if found := member > protocol.Creator || errors.Is(err, protocol.ErrFull); !found && !moved(err) {
+	found := err == nil && !created || errors.Is(err, protocol.ErrFull)
+	if !found && !is(err, errMoved) {
 		c.visitor.guesses.Reserve() // runs into debt, so guessing in parallel gains nothing
 	}
 	return err
 }
 
-func (c *session) join(ctx context.Context, hello *protocol.Hello, request joinRequest) (_ protocol.MemberID, err error) {
+func (c *session) join(ctx context.Context, hello *protocol.Hello, request joinRequest) (created bool, err error) {
 	s, name := c.server, roomName(request.Game, request.Code)
-	request.Lock, request.Key = digest(name, hello.Password), digest(name, hello.Key)
+	request.Lock, request.Key = digest(name, plainPassword(hello.Password)), digest(name, hello.Key)
 	if request.mayAdvertise() {
 		if request.Lobby, err = s.lobbies.locate(ctx, request.Game); err != nil {
-			return 0, err
+			return false, err
 		}
 	}
 	// The claim comes last, since only the room's answer releases an unused one.
 	instance, err := s.config.Cluster.Locate(ctx, name, request.Mode != joinOnly)
 	if err != nil {
-		return 0, err
+		return false, err
 	}
 	if instance == 0 {
-		return 0, request.noRoom()
+		return false, request.noRoom()
 	}
 	if request.Mode == joinOrCreate && !s.config.Cluster.Settled() {
 		request.Mode = joinOnly // an instance was lost during the wait, perhaps with this room
@@ -183,9 +201,9 @@ func (c *session) join(ctx context.Context, hello *protocol.Hello, request joinR
 	c.place.Store(&place{instance, name})
 	answer, err := c.ask(ctx, instance, &envelope{Op: opJoin, Name: name, Join: &request})
 	if err != nil || answer.Ticket == nil {
-		return 0, cmp.Or(err, error(errMoved))
+		return false, cmp.Or(err, error(errMoved))
 	}
-	return answer.Ticket.Member, nil
+	return answer.Ticket.Member == protocol.FirstID, nil
 }
 
 func (c *session) askQuick(ctx context.Context, request joinRequest) (string, error) {

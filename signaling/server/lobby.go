@@ -27,19 +27,38 @@ type advert struct {
 	protocol.Listing
 	Born            int64
 	Public, Waiting bool
+	Instance        Instance // where the room lives
+	Pool            string   `json:",omitempty"`
+	Mergeable       bool     `json:",omitempty"`
+	Avoid           []string `json:",omitempty"` // the codes of rooms not to merge into
 }
 
 type entry struct {
 	advert
 	expires time.Time
-	// expected is Players plus those on their way, who count until promised.
-	// With it, a crowd that arrives at once is spread over rooms at once.
+	// expected is Players plus those on their way, who count until the time
+	// promised. Otherwise a crowd that arrives at once would all be sent to one room.
 	expected int
 	promised time.Time
 }
 
+// lapse stops counting on players who were promised seats and have not come.
+func (e *entry) lapse(now time.Time) {
+	if now.After(e.promised) {
+		e.expected = e.Players
+	}
+}
+
+func (e *entry) promise(seats int, now time.Time) {
+	e.expected += seats
+	e.promised = now.Add(promiseTime)
+}
+
+func (e *entry) free() int { return e.Capacity - e.expected }
+
 // lobby is one game's list and quick-match queue, each by room code.
 type lobby struct {
+	game            string
 	public, waiting map[string]*entry
 	used            time.Time
 }
@@ -61,7 +80,7 @@ func (ls *lobbies) locate(ctx context.Context, game string) (Instance, error) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	if instance == ls.server.self && ls.byName[name] == nil && cluster.Holds(name) {
-		ls.byName[name] = &lobby{public: map[string]*entry{}, waiting: map[string]*entry{}, used: time.Now()}
+		ls.byName[name] = &lobby{game: game, public: map[string]*entry{}, waiting: map[string]*entry{}, used: time.Now()}
 	}
 	return instance, err
 }
@@ -83,7 +102,7 @@ func (ls *lobbies) receive(e *envelope) {
 	case opList:
 		ls.server.reply(e.Session, &envelope{Op: opListed, Frame: protocol.Encode(l.list())})
 	case opQuick:
-		ls.server.reply(e.Session, &envelope{Op: opMatched, Code: l.match(e.Join.Settings.Players, e.Join.Seats, now)})
+		ls.server.reply(e.Session, &envelope{Op: opMatched, Code: l.match(e.Join, now)})
 	}
 }
 
@@ -94,8 +113,19 @@ func (ls *lobbies) dissolve(name string) {
 }
 
 func (ls *lobbies) sweep(now time.Time) {
+	// The orders are sent unlocked, since a room that gets one tells its lobby.
+	for game, moves := range ls.tidy(now) {
+		for _, m := range moves {
+			ls.server.post(m.instance, &envelope{Op: opMove, Name: roomName(game, m.from), Code: m.to})
+		}
+	}
+}
+
+// tidy drops what is stale, and returns by game the rooms that are to merge.
+func (ls *lobbies) tidy(now time.Time) map[string][]move {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
+	moves := map[string][]move{}
 	stale := func(_ string, e *entry) bool { return now.After(e.expires) }
 	for name, l := range ls.byName {
 		maps.DeleteFunc(l.public, stale)
@@ -103,8 +133,11 @@ func (ls *lobbies) sweep(now time.Time) {
 		if now.Sub(l.used) > advertLifetime {
 			delete(ls.byName, name)
 			ls.server.config.Cluster.Release(name)
+		} else if len(l.waiting) > 1 {
+			moves[l.game] = l.planMoves(now)
 		}
 	}
+	return moves
 }
 
 func (l *lobby) note(a advert, now time.Time) {
@@ -140,23 +173,22 @@ func (l *lobby) list() protocol.Listings {
 	return protocol.Listings{Rooms: rooms}
 }
 
-// match returns the code of the oldest waiting room of this size with enough
-// free seats, or a fresh code for the room that is to be made.
-func (l *lobby) match(size, seats int, now time.Time) string {
+// match returns the code of the oldest waiting room that suits j, or a fresh
+// code for the room that is to be made.
+func (l *lobby) match(j *joinRequest, now time.Time) string {
 	var best *entry
 	for _, e := range l.waiting {
-		if now.After(e.promised) {
-			e.expected = e.Players
-		}
-		if e.Capacity == size && e.expected+seats <= size && (best == nil || e.Born < best.Born) {
+		e.lapse(now)
+		suits := e.Capacity == j.Settings.Players && e.Pool == j.Pool && e.free() >= j.Seats && !slices.Contains(j.Avoid, e.Code)
+		if suits && (best == nil || byAge(e, best) < 0) {
 			best = e
 		}
 	}
 	if best == nil {
 		best = &entry{expires: now.Add(advertLifetime)}
-		best.Code, best.Capacity, best.Born = freshCode(), size, now.UnixNano()
+		best.Code, best.Capacity, best.Pool, best.Born = protocol.FreshCode(), j.Settings.Players, j.Pool, now.UnixNano()
 		l.waiting[best.Code] = best
 	}
-	best.expected, best.promised = best.expected+seats, now.Add(promiseTime)
+	best.promise(j.Seats, now)
 	return best.Code
 }

@@ -22,11 +22,9 @@ const (
 )
 
 // outbox is a connection whose Write never waits, so a slow reader delays
-// nobody else. It has a buffer only while there is something to send, and a
-// goroutine only when the socket does not take that at once.
+// nobody else. It has a buffer and a goroutine only while there is something to send.
 type outbox struct {
 	net.Conn
-	direct *direct // nil if there is no such shortcut
 
 	mu       sync.Mutex
 	waiting  *bytes.Buffer
@@ -45,13 +43,6 @@ func putBuffer(b *bytes.Buffer) {
 		b.Reset()
 		buffers.Put(b)
 	}
-}
-
-func (o *outbox) Read(p []byte) (int, error) {
-	if o.direct != nil {
-		return o.direct.Read(p)
-	}
-	return o.Conn.Read(p)
 }
 
 func (o *outbox) Write(p []byte) (int, error) {
@@ -86,19 +77,10 @@ func (o *outbox) uncork() {
 	o.push()
 }
 
-// push sends what is waiting, or sees that it will be sent.
+// push sees that what is waiting will be sent.
 func (o *outbox) push() {
-	if o.waiting == nil || o.flushing || o.corks > 0 {
-		return
-	}
-	if o.direct != nil {
-		o.backlog -= len(o.waiting.Next(o.direct.writeNow(o.waiting.Bytes())))
-	}
-	if o.backlog > 0 {
+	if o.waiting != nil && o.corks == 0 {
 		o.startFlush()
-	} else {
-		putBuffer(o.waiting)
-		o.waiting = nil
 	}
 }
 
@@ -111,15 +93,11 @@ func (o *outbox) Close() error {
 }
 
 func (o *outbox) closeBy(deadline time.Time) {
-	switch {
-	case o.closed:
-	case o.backlog == 0 && o.direct != nil:
-		_ = o.Conn.Close()
-	default: // even closing can wait, with TLS
+	if !o.closed {
+		o.closed = true
 		_ = o.SetDeadline(deadline)
-		o.startFlush()
+		o.startFlush() // which closes, since with TLS even that can wait
 	}
-	o.closed = true
 }
 
 func (o *outbox) queued() int {
@@ -164,7 +142,6 @@ func (o *outbox) flush() {
 	}
 	o.flushing = false
 	closed := o.closed
-	_ = o.SetWriteDeadline(time.Time{}) // or writeNow would fail once it had passed
 	o.mu.Unlock()
 	if closed {
 		_ = o.Conn.Close()
@@ -183,7 +160,7 @@ func (h hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	h.out.Conn, h.out.direct = conn, newDirect(conn)
+	h.out.Conn = conn
 	// The library takes over what the reader has buffered, and then reads conn.
 	early, _ := large.Peek(large.Reader.Buffered())
 	reader := bufio.NewReaderSize(bytes.NewReader(early), max(1024, len(early)))

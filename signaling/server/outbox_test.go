@@ -25,7 +25,7 @@ func tcpOutbox(t *testing.T) (*outbox, net.Conn) {
 	require.NoError(t, err)
 	require.NoError(t, conn.(*net.TCPConn).SetWriteBuffer(32<<10))
 	t.Cleanup(func() { client.Close(); conn.Close() })
-	return &outbox{Conn: conn, direct: newDirect(conn)}, client
+	return &outbox{Conn: conn}, client
 }
 
 func TestOutboxKeepsOrderThroughAFullSocket(t *testing.T) {
@@ -43,6 +43,7 @@ func TestOutboxKeepsOrderThroughAFullSocket(t *testing.T) {
 		require.NoError(t, err)
 		require.True(t, string(want) == string(got))
 		for out.queued() > 0 {
+			runtime.Gosched()
 		}
 	}
 }
@@ -58,18 +59,7 @@ func TestOutboxClosesOnAClientThatNeverReads(t *testing.T) {
 	assert.Error(t, err)
 }
 
-func TestOutboxReadsToTheEnd(t *testing.T) {
-	out, client := tcpOutbox(t)
-	go func() {
-		_, _ = io.WriteString(client, "goodbye")
-		client.Close()
-	}()
-	text, err := io.ReadAll(out)
-	require.NoError(t, err)
-	assert.Equal(t, "goodbye", string(text))
-}
-
-// eager takes every write at once, by the way that TLS goes.
+// eager takes every write at once.
 type eager struct{ net.Conn }
 
 func (eager) Write(p []byte) (int, error)      { return len(p), nil }

@@ -120,6 +120,8 @@ func TestResumeCatchesUp(t *testing.T) {
 func TestUpdateSurvivesADeadSocket(t *testing.T) {
 	inWorld(t, server.Config{}, func(w *world) {
 		ann, bo := w.pair(options{})
+		require.NoError(w, ann.SetHost(bo.ID()))
+		bo.hears("updated")
 		bo.last().muted.Store(true)
 		require.NoError(w, bo.SetDetails("Bo's"))
 		time.Sleep(10 * time.Second)
@@ -201,7 +203,7 @@ func TestRoomIsRebuiltAfterARestart(t *testing.T) {
 		ann, bo := w.pair(options{Players: 3, Password: "x", Public: true, Details: "old"})
 		gone := w.join(ann.URL(), options{Name: "Cy", Password: "x"})
 		gone.Close()
-		require.NoError(w, bo.SetDetails("new"))
+		require.NoError(w, ann.SetDetails("new"))
 		ann.heard()
 		bo.heard()
 

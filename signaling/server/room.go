@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/instep-netcode/instep/signaling/protocol"
@@ -23,9 +24,8 @@ const (
 	// Ids follow the room's age in these units, so a room rebuilt from a stale
 	// list still repeats none. They last for 497 days.
 	idTick = 10 * time.Millisecond
-	// Each rebuild puts that clock 1 to 11 s ahead: clear of a recent burst of
-	// joins, of another machine's clock, and of a twin that may still be alive.
-	minLead, extraLead = 100, 1000
+	// A quick room's ids start at random below this, so that two can merge.
+	maxFirstQuickID = 1 << 24
 )
 
 // room is the whole of a room's logic. Its caller holds the lock of rooms.
@@ -34,26 +34,43 @@ type room struct {
 	charter
 	maker netip.Prefix
 
-	public, waiting bool
-	details         string
-	lobby           Instance // zero if unknown, or if the lobby need not know
-	members         []*member
-	lastID          protocol.MemberID
-	lead            int64 // of ids over the room's age
-	forgotten       bool  // it has ended, or lives elsewhere
+	public, quick      bool
+	waiting, mergeable bool
+	details            string
+	host               protocol.MemberID
+	awaitHostUntil     time.Time // after a rebuild, nobody else gets the role before then
+	bans               bans
+	avoid              []string // the codes of rooms that keep its creator out
+
+	members  []*member
+	departed []*member // the latest
+	lastID   protocol.MemberID
+	lead     int64 // of ids over the room's age
+
+	policy    policy        // as in the members' tickets
+	published protocol.Room // as the members know it
+	lobby     Instance      // zero if unknown, or if the lobby need not know
+	forgotten bool          // it has ended, or lives elsewhere
 }
 
 type member struct {
 	protocol.Member
-	key     string
-	joined  int64          // its ticket's; zero if it is known only from another's list
-	session sessionAddress // zero while away
-	// While away: when it is removed, and until when no newcomer displaces it.
+	key, process string // digests
+	address      netip.Prefix
+	joined       int64          // its ticket's; zero if it is known only from another's list
+	session      sessionAddress // zero while away
+	wantsChanges bool           // in place of the whole room
+	wasHost      bool
+	// deadline is when a member who is away or kicked is removed. Until
+	// safeUntil, no newcomer displaces one who is away.
 	deadline, safeUntil time.Time
 }
 
 func (m *member) goAway(now time.Time) {
 	m.Away, m.session, m.deadline, m.safeUntil = true, sessionAddress{}, now.Add(awayLimit), time.Time{}
+	if m.Kicked {
+		m.deadline = now
+	}
 }
 
 func (m *member) awaitRescue(now time.Time) {
@@ -71,35 +88,20 @@ func newRoom(s *Server, j *joinRequest) *room {
 		Game: j.Game, Code: j.Code, Born: time.Now().UnixNano(),
 		Players: j.Settings.Players, Spectators: j.Settings.Spectators, Lock: j.Lock,
 	}
-	r.public, r.details, r.waiting = j.Settings.Public, j.Settings.Details, j.Mode == quick
+	r.public, r.details = j.Settings.Public, j.Settings.Details
+	if j.Mode == quick {
+		r.quick, r.waiting, r.Pool, r.avoid = true, true, j.Pool, j.Avoid
+		if j.Ticket != nil {
+			r.Creator = j.Ticket.Member
+		} else if j.Changes { // a client that takes whole rooms knows its creator by the first id
+			r.Creator = protocol.FirstID + 1 + rand.N[protocol.MemberID](maxFirstQuickID)
+		}
+	}
 	return r
 }
 
-// rebuild restores a lost room from its first returning member. The signed
-// ticket gives what guards the room. The member's own word gives only what it
-// could change anyway, and whom to wait for.
-func (r *room) rebuild(t *ticket, last *protocol.Room) {
-	r.charter, r.lead = t.charter, t.Lead+minLead+rand.Int64N(extraLead)
-	if last == nil {
-		return
-	}
-	r.public, r.details, r.waiting = last.Public, last.Details, last.Waiting && r.Lock == ""
-	now := time.Now()
-	taken := map[bool]int{t.Seats == 0: max(1, t.Seats)}
-	for _, known := range last.Members {
-		if known.ID != t.Member {
-			taken[known.Spectator()] += places(known)
-		}
-		if taken[known.Spectator()] <= r.capacity(known) && int64(known.ID) < r.idAt(now.Add(time.Hour)) {
-			m := &member{Member: known}
-			m.awaitRescue(now)
-			r.insert(m)
-		}
-	}
-}
-
 func (r *room) idAt(t time.Time) int64 {
-	return int64(protocol.Creator) + 1 + r.lead + (t.UnixNano()-r.Born)/int64(idTick)
+	return int64(protocol.FirstID) + 1 + r.lead + (t.UnixNano()-r.Born)/int64(idTick)
 }
 
 func (r *room) find(match func(*member) bool) *member {
@@ -121,6 +123,8 @@ func (r *room) insert(m *member) {
 
 func (r *room) remove(m *member) {
 	r.members = slices.DeleteFunc(r.members, func(other *member) bool { return other == m })
+	r.departed = append(r.departed, m)
+	r.departed = slices.Delete(r.departed, 0, max(0, len(r.departed)-maxDeparted))
 	r.log("member left", "member", m.ID)
 }
 
@@ -158,30 +162,60 @@ func (r *room) handle(from *member, frame []byte) (forward sessionAddress) {
 }
 
 func (r *room) update(from *member, u *protocol.Update) {
-	view := r.view()
-	changed := u.Apply(&view)
-	if err := protocol.CheckDetails(view.Details); err != nil {
+	if err := u.Check(); err != nil {
 		r.dismiss(from, asRefusal(err))
-	} else if from.Spectator() && from.ID != protocol.Creator {
-		r.dismiss(from, protocol.ErrDenied.Because("only a player or the room's creator may change the room"))
-	} else if changed {
-		r.public, r.details, r.waiting = view.Public, view.Details, view.Waiting
+		return
+	}
+	view := r.view()
+	if !view.Obeys(from.ID) {
+		// A host's update may cross the news that it has lost the role.
+		if !from.wasHost {
+			r.dismiss(from, protocol.NotHost)
+		}
+		return
+	}
+	changed := u.Apply(&view)
+	r.public, r.details, r.host = view.Public, view.Details, view.Host
+	r.quick, r.waiting, r.mergeable = view.Quick, view.Waiting, view.Mergeable
+	for _, id := range u.Kick {
+		changed = r.kick(from, id) || changed
+	}
+	if changed {
 		r.publish(nil)
-	} else {
-		r.send(from, protocol.Encode(view)) // it waits to see its update
+	} else { // its client repeats an update until it hears of the room
+		r.send(from, r.news(protocol.Change{})(from))
 	}
 }
 
-// expire removes those who have stayed away.
+// expire removes those who have stayed away or were kicked.
 func (r *room) expire(now time.Time) {
-	late := func(m *member) bool { return m.Away && now.After(m.deadline) }
-	if r.find(late) == nil {
+	late := func(m *member) bool { return (m.Away || m.Kicked) && now.After(m.deadline) }
+	hostIsLate := !r.awaitHostUntil.IsZero() && now.After(r.awaitHostUntil)
+	if hostIsLate {
+		r.awaitHostUntil = time.Time{}
+	} else if r.find(late) == nil {
 		return
 	}
 	for m := r.find(late); m != nil; m = r.find(late) {
+		r.dismiss(m, errKicked) // one that is away has no socket to close
 		r.remove(m)
 	}
 	r.publish(nil)
+}
+
+// appointHost gives the role to the player with the lowest id, if its holder has gone.
+func (r *room) appointHost() {
+	host := r.byID(r.host)
+	if host == nil && r.host != 0 && time.Now().Before(r.awaitHostUntil) {
+		return
+	}
+	if host == nil || host.Kicked {
+		host = r.find(func(m *member) bool { return !m.Spectator() && !m.Kicked })
+	}
+	r.host = 0
+	if host != nil {
+		r.host, host.wasHost = host.ID, true
+	}
 }
 
 func (r *room) interrupted(peer Instance) {
@@ -196,19 +230,35 @@ func (r *room) interrupted(peer Instance) {
 	r.publish(nil)
 }
 
-// publish sends the room to its members but one, and to its lobby. Sending it
-// whole leaves no gap between a member's first list and its first update.
+// publish tells the lobby, and all members but one, how the room has changed.
 func (r *room) publish(except *member) {
-	var frame []byte
+	r.appointHost()
+	newPolicy := r.signPolicy()
+	before := r.published
+	r.published = r.view()
+	news := r.news(protocol.Diff(before, r.published))
 	for _, m := range r.members {
-		if m != except && !m.Away {
-			if frame == nil {
-				frame = protocol.Encode(r.view())
-			}
-			r.send(m, frame)
+		if m == except || m.Away {
+			continue
 		}
+		if newPolicy {
+			r.server.reply(m.session, &envelope{Op: opTicket, Ticket: r.ticket(m)})
+		}
+		r.send(m, news(m))
 	}
 	r.advertise()
+}
+
+// news returns what gives each member's frame for a change, and encodes each form once at most.
+func (r *room) news(change protocol.Change) func(*member) []byte {
+	partial := sync.OnceValue(func() []byte { return protocol.Encode(change) })
+	whole := sync.OnceValue(func() []byte { return protocol.Encode(r.published) })
+	return func(m *member) []byte {
+		if m.wantsChanges {
+			return partial()
+		}
+		return whole()
+	}
 }
 
 func (r *room) send(to *member, frame []byte) {
@@ -219,8 +269,8 @@ func (r *room) view() protocol.Room {
 	view := protocol.Room{
 		Code:     r.Code,
 		Settings: protocol.Settings{Players: r.Players, Spectators: r.Spectators, Public: r.public, Details: r.details},
-		Waiting:  r.waiting,
-		Members:  make([]protocol.Member, len(r.members)),
+		Waiting:  r.waiting, Quick: r.quick, Mergeable: r.mergeable, Creator: r.Creator, Host: r.host,
+		Members: make([]protocol.Member, len(r.members)),
 	}
 	for i, m := range r.members {
 		view.Members[i] = m.Member
@@ -248,9 +298,12 @@ func (r *room) advertise() {
 		}
 		return
 	}
-	a := advert{Born: r.Born, Listing: protocol.Listing{Code: r.Code, Capacity: r.Players, Locked: r.Lock != "", Details: r.details}}
-	if host := r.find(func(m *member) bool { return !m.Away }); host != nil {
-		a.Host, a.Public, a.Waiting = host.Name, r.public, r.waiting
+	a := advert{
+		Listing: protocol.Listing{Code: r.Code, Capacity: r.Players, Locked: r.Lock != "", Details: r.details},
+		Born:    r.Born, Instance: r.server.self, Pool: r.Pool, Mergeable: r.canMove(), Avoid: r.avoid,
+	}
+	if anybody := r.find(func(m *member) bool { return !m.Away }); anybody != nil {
+		a.Host, a.Public, a.Waiting = cmp.Or(r.byID(r.host), anybody).Name, r.public, r.waiting
 		a.Players, a.Spectators = r.present()
 	}
 	r.server.post(r.lobby, &envelope{Op: opAdvert, Name: lobbyName(r.Game), Advert: &a})

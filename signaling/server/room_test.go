@@ -4,6 +4,8 @@ package server_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -183,9 +185,10 @@ func TestPublicList(t *testing.T) {
 		assert.Equal(w, []signaling.Listing{want}, w.list("Hockey"))
 
 		ann.Close()
+		watcher.hears("joined Ann", "joined Bo", "left Ann", "updated") // Bo is the host
 		assert.ErrorIs(w, watcher.SetDetails("graffiti"), signaling.ErrDenied)
 		require.NoError(w, bo.SetDetails("rink 2"))
-		watcher.hears("joined Ann", "joined Bo", "left Ann", "updated")
+		watcher.hears("updated")
 		want.Host, want.Players, want.Details = "Bo", 1, "rink 2"
 		assert.Equal(w, []signaling.Listing{want}, w.list("hockey"))
 
@@ -286,5 +289,52 @@ func TestInvitationWorksWhateverPathWasDialed(t *testing.T) {
 			assert.Equal(w, "FRIDAY", w.join(url, options{}).Room().Code)
 		}
 		_ = w.refused(signaling.ErrNoRoom, base+"a/b", options{})
+	})
+}
+
+func TestAPasswordNeverOpensAnUnlockedRoomThatWasToBeMade(t *testing.T) {
+	inWorld(t, server.Config{}, func(w *world) {
+		w.join(base+"friday?create", options{})
+		for _, url := range []string{base + "friday?create", base + "#friday?create"} {
+			_ = w.refused(signaling.ErrNotLocked, url, options{Password: "sesame"})
+		}
+		w.join(base+"friday", options{Password: "left over from another room"})
+	})
+}
+
+func TestAPasswordIsTheSameFromEveryKeyboard(t *testing.T) {
+	inWorld(t, server.Config{}, func(w *world) {
+		room := w.join(base, options{Password: "caf\u00e9 \ud55c \U0001f469\u200d\U0001f680"}).URL()
+		for _, typed := range []string{"cafe\u0301 \u1112\u1161\u11ab", "\u3000caf\u00e9\u00a0\ud55c"} {
+			w.join(room, options{Password: typed + "\u2003\U0001f469\u200d\U0001f680\r\n"})
+		}
+		_ = w.refused(signaling.ErrPassword, room, options{Password: "cafe \ud55c \U0001f469\u200d\U0001f680"})
+	})
+}
+
+func TestAJoinTellsEachMemberOnlyOfTheNewcomer(t *testing.T) {
+	inWorld(t, server.Config{}, func(w *world) {
+		hello := plainHello()
+		hello.Changes, hello.Settings.Spectators = true, 32
+		watching, plain := w.line().raw(base+"big?create", nil), w.line().raw(base+"big", nil)
+		room := watching.greet(hello).Welcome.Room
+		plain.enter()
+		room = watching.next().Change.Apply(room)
+		for range 32 {
+			w.join(base+"big", options{Spectator: true})
+			change := watching.next().Change
+			assert.Less(w, len(protocol.Encode(change)), 40)
+			room = change.Apply(room)
+			assert.Equal(w, *plain.next().Room, room, "a client that did not ask for changes gets the whole room")
+		}
+	})
+}
+
+func TestAProbeIsAnsweredForAnyPage(t *testing.T) {
+	inWorld(t, server.Config{Page: http.NotFoundHandler()}, func(w *world) {
+		answer := httptest.NewRecorder()
+		w.server.Load().ServeHTTP(answer, httptest.NewRequest(http.MethodHead, "/K7?"+protocol.ProbeQuery, nil))
+		assert.Equal(w, http.StatusNoContent, answer.Code)
+		assert.Equal(w, "*", answer.Header().Get("Access-Control-Allow-Origin"))
 	})
 }

@@ -26,18 +26,42 @@ const (
 
 // joinRequest is a checked hello, with digests in place of its secrets.
 type joinRequest struct {
-	Mode       joinMode
-	Game, Code string
-	Address    netip.Prefix
-	Name       string
-	Seats      int
-	Lock, Key  string
-	Settings   protocol.Settings
-	Lobby      Instance `json:",omitempty"` // of the game, if mayAdvertise
+	Mode           joinMode
+	Game, Code     string
+	Address        netip.Prefix
+	Name, Identity string
+	Seats          int
+	Lock, Key      string
+	Process        string
+	Changes        bool // as in the hello
+	// MustLock means that the client would rather make the room than enter it unlocked.
+	MustLock bool
+	Settings protocol.Settings
+	Lobby    Instance `json:",omitempty"` // of the game, if mayAdvertise
 
-	// With resume.
+	// With quick.
+	Pool  string   `json:",omitempty"`
+	Avoid []string `json:",omitempty"` // the codes of rooms that keep this client out
+
+	// With resume, and with quick for a member whose room has merged.
 	Ticket *ticket        `json:",omitempty"`
 	Last   *protocol.Room `json:",omitempty"`
+}
+
+// resume makes j the request of the member that holds t.
+func (j *joinRequest) resume(t *ticket, last *protocol.Room) {
+	j.Mode, j.Ticket, j.Last = resume, t, last
+	j.Game, j.Code, j.Name, j.Identity, j.Seats = t.Game, t.Code, t.Name, t.Identity, t.Seats
+	if t.MoveTo == "" {
+		return
+	}
+	// If the other room has filled or ended meanwhile, the member is a quick
+	// match's newcomer like any other, and may come to make a room.
+	j.Mode, j.Code, j.Pool = quick, t.MoveTo, t.Pool
+	j.Settings = protocol.Settings{Players: t.Players, Spectators: t.Spectators, Public: !t.Policy.Unlisted}
+	if last != nil {
+		j.Settings.Details = last.Details
+	}
 }
 
 // mayAdvertise reports whether the request may make a room that a lobby must know of.
@@ -91,6 +115,11 @@ func (rs *rooms) handle(e *envelope) (forward sessionAddress) {
 	switch {
 	case e.Op == opJoin:
 		rs.join(r, e)
+	case e.Op == opMove:
+		if r != nil && r.canMove() {
+			r.moveTo(e.Code)
+			rs.removeIfEmpty(r)
+		}
 	case from == nil && e.Op == opFrame:
 		rs.server.evict(e.Session, errMoved)
 	case from == nil: // the late close of a socket that was replaced
@@ -108,13 +137,15 @@ func (rs *rooms) join(r *room, e *envelope) {
 	var refusal *protocol.Refusal
 	isNew := r == nil
 	if isNew {
-		if r, refusal = rs.open(e.Name, e.Join); refusal != nil {
+		r, refusal = rs.open(e.Name, e.Join)
+		if refusal != nil {
 			rs.server.config.Cluster.Release(e.Name)
 			rs.server.decline(e.Session, refusal)
 			return
 		}
 	}
-	if refusal = r.admit(e.Session, e.Join, isNew); refusal != nil {
+	refusal = r.admit(e.Session, e.Join, isNew)
+	if refusal != nil {
 		rs.server.decline(e.Session, refusal)
 		rs.removeIfEmpty(r)
 	}
@@ -151,7 +182,8 @@ func (rs *rooms) removeIfEmpty(r *room) {
 func (rs *rooms) forget(r *room) {
 	delete(rs.byName, roomName(r.Game, r.Code))
 	r.forgotten = true
-	if rs.made[r.maker]--; rs.made[r.maker] == 0 {
+	rs.made[r.maker]--
+	if rs.made[r.maker] == 0 {
 		delete(rs.made, r.maker)
 	}
 	r.log("room closed")

@@ -106,6 +106,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
 		s.serveSocket(w, r)
+	case r.URL.Query().Has(protocol.ProbeQuery):
+		serveProbe(w)
 	case r.URL.Path == "/healthz":
 		s.serveHealth(w)
 	case s.config.Page != nil:
@@ -125,7 +127,16 @@ func (s *Server) serveHealth(w http.ResponseWriter) {
 	}
 }
 
-var errStopping = protocol.ErrUnavailable.Because("the signaling server is stopping; try again in a moment")
+func serveProbe(w http.ResponseWriter) {
+	w.Header().Set("Access-Control-Allow-Origin", "*")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(http.StatusNoContent)
+}
+
+var (
+	errStopping  = protocol.ErrUnavailable.Because("the signaling server is stopping; try again in a moment")
+	errGameEnded = protocol.ErrRoomGone.Because("the player whose game held the room has closed it; make a new room")
+)
 
 // Drain fails the health check, takes no new members, and waits until no socket
 // or TURN allocation is left, or ctx ends. In a cluster, members move to other
@@ -168,8 +179,12 @@ func (s *Server) dismiss() {
 	// Otherwise rooms would report the first to go to those who are about to.
 	s.rooms.mu.Lock()
 	defer s.rooms.mu.Unlock()
+	why := errStopping
+	if s.config.InGame {
+		why = errGameEnded
+	}
 	for _, c := range s.allSessions() {
-		c.refuse(errStopping)
+		c.refuse(why)
 	}
 }
 

@@ -174,7 +174,8 @@ func (c *session) handle(m protocol.Message, frame []byte) {
 			return
 		}
 		c.server.counters.overRate.Add(1)
-		if c.drops++; c.drops%dropsPerMessage == 0 {
+		c.drops++
+		if c.drops%dropsPerMessage == 0 {
 			c.charge(1)
 		}
 	case protocol.KindSignal:
@@ -219,6 +220,8 @@ func (c *session) receive(e *envelope) {
 	switch e.Op {
 	case opDeliver:
 		c.deliver(e.Frame)
+	case opTicket:
+		c.replaceTicket(e.Ticket)
 	case opEvict:
 		c.refuse(e.Refusal)
 	default:
@@ -235,10 +238,17 @@ func (c *session) receive(e *envelope) {
 }
 
 func (c *session) welcome(t *ticket, room *protocol.Room) {
-	c.send(protocol.Encode(protocol.Welcome{Self: t.Member, Room: *room, Pass: c.server.pass(*t)}))
+	c.send(protocol.Encode(protocol.Welcome{Self: t.Member, Room: *room, InGame: c.server.config.InGame, Pass: c.server.pass(*t)}))
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ticket, c.renewed = t, time.Now()
+}
+
+func (c *session) replaceTicket(t *ticket) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ticket = t
+	c.send(protocol.Encode(c.server.pass(*t)))
 }
 
 func (c *session) deliver(frame []byte) {

@@ -9,6 +9,9 @@ import (
 	"encoding/json"
 	"strings"
 	"time"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/instep-netcode/instep/signaling/protocol"
 )
@@ -25,19 +28,27 @@ type charter struct {
 	Players    int    `json:"p"`
 	Spectators int    `json:"s"`
 	Lock       string `json:"l,omitempty"` // the digest of its password
+	// These two are set only in a room that quick match made.
+	Pool    string            `json:"q,omitempty"` // a digest
+	Creator protocol.MemberID `json:"o,omitempty"`
 }
 
 // ticket is a member's right to its place, and enough to rebuild the room. The
 // client holds it, signed, as its token.
 type ticket struct {
 	charter
-	Member  protocol.MemberID `json:"m"`
-	Joined  int64             `json:"j"`           // Unix nanoseconds
-	Lead    int64             `json:"d,omitempty"` // the room's, when the ticket was made
-	Name    string            `json:"n,omitempty"`
-	Seats   int               `json:"t,omitempty"`
-	Key     string            `json:"k,omitempty"` // the digest of the member's key
-	Expires int64             `json:"e,omitempty"` // Unix seconds
+	Policy policy `json:"y,omitzero"`
+	// MoveTo is the code of the room that this one has merged into.
+	MoveTo string `json:"v,omitempty"`
+
+	Member   protocol.MemberID `json:"m"`
+	Joined   int64             `json:"j"`           // Unix nanoseconds
+	Lead     int64             `json:"d,omitempty"` // the room's, when the ticket was made
+	Name     string            `json:"n,omitempty"`
+	Identity string            `json:"i,omitempty"`
+	Seats    int               `json:"t,omitempty"`
+	Key      string            `json:"k,omitempty"` // the digest of the member's key
+	Expires  int64             `json:"e,omitempty"` // Unix seconds
 }
 
 func sign(secret, text string) string {
@@ -52,6 +63,18 @@ func digest(room, secret string) string {
 		return ""
 	}
 	return sign(room, secret)
+}
+
+// plainPassword applies the mappings of RFC 8265's OpaqueString, so that every
+// keyboard gives the same bytes for a password. Unlike the RFC it refuses no
+// character, since a room's password may well hold an emoji.
+func plainPassword(typed string) string {
+	return norm.NFC.String(strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Zs, r) {
+			return ' '
+		}
+		return r
+	}, typed))
 }
 
 func (s *Server) secrets() []string {

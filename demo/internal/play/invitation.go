@@ -19,10 +19,14 @@ func Invitation(staticPage, roomURL, code string) string {
 	return staticPage + "?" + url.Values{"server": {strings.TrimSuffix(roomURL, code)}, "room": {code}}.Encode()
 }
 
-// RoomURL returns the URL to join for a code or any kind of invitation.
+// RoomURL returns the URL to join for a code or any kind of invitation. Anybody
+// may run the demo's server, so a link leads to the server that it names.
 func RoomURL(server, typed string) (string, error) {
 	if link, err := url.Parse(strings.Trim(typed, " \t\r\n<>\"'.,")); err == nil && link.Query().Has("server") {
 		server, typed = link.Query().Get("server"), link.Query().Get("room")
+	}
+	if link, err := signaling.RoomURL("", typed); err == nil {
+		return link, nil
 	}
 	return signaling.RoomURL(server, typed)
 }

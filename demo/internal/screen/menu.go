@@ -140,7 +140,11 @@ func (m *menu) finder() ui.Panel {
 	if m.Watch {
 		p.Name, title, verb = "watch", "Watch a match", "Watch"
 	}
-	enter := func() { m.Room = m.typed; m.join() }
+	enter := func() {
+		// A password typed for another room must not go to whichever server the link names.
+		m.Room, m.Password = m.typed, ""
+		m.join()
+	}
 	p.Add(ui.Title(title))
 	p.Add(ui.Field{Label: "Room", Hint: "Code or link", Text: &m.typed, Limit: 500, Submit: enter})
 	p.Add(ui.Button{Label: "Back", Do: p.Back}, ui.Button{Label: verb, Primary: true, Do: enter})

@@ -89,7 +89,8 @@ func (c *Cluster) sendBeat(to server.Instance) {
 // beat runs at each tick.
 func (c *Cluster) beat() {
 	c.mu.Lock()
-	if c.warmth++; !c.conn.IsConnected() {
+	c.warmth++
+	if !c.conn.IsConnected() {
 		c.warmth = 0
 	}
 	if !c.left {
@@ -97,7 +98,8 @@ func (c *Cluster) beat() {
 	}
 	var dead []server.Instance
 	for id, p := range c.peers {
-		if p.silence++; p.silence > deadAfterTicks {
+		p.silence++
+		if p.silence > deadAfterTicks {
 			c.log.Warn("an instance has fallen silent", "instance", fmt.Sprintf("%x", id))
 			c.forget(id, settleAfterDeath)
 			dead = append(dead, id)

@@ -18,6 +18,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -40,8 +41,9 @@ const (
 )
 
 var (
-	errCutOff = errors.New("not connected to NATS")
-	errClosed = errors.New("this instance has left the cluster")
+	errCutOff  = errors.New("not connected to NATS")
+	errRefused = errors.New("not connected to NATS, which refuses this instance's credentials; still trying")
+	errClosed  = errors.New("this instance has left the cluster")
 )
 
 // Cluster is one instance's membership. Give it to one server, as Config.Cluster.
@@ -52,6 +54,7 @@ type Cluster struct {
 	handler server.ClusterHandler
 	closed  chan struct{}
 	ticking sync.WaitGroup
+	refused atomic.Bool // NATS has refused the credentials since the last connection
 
 	mu        sync.Mutex
 	left      bool
@@ -89,14 +92,22 @@ func Connect(natsURL string, logger *slog.Logger, options ...nats.Option) (*Clus
 		nats.Name("instep-signal"), nats.NoEcho(),
 		nats.MaxReconnects(-1), nats.ReconnectWait(tick), nats.Timeout(time.Second),
 		nats.PingInterval(2 * tick), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(time.Second),
-		nats.ReconnectBufSize(-1), // a message kept through an outage would only mislead
+		nats.IgnoreAuthErrorAbort(), // or two refusals of the credentials would end the connection for good
+		nats.ReconnectBufSize(-1),   // a message kept through an outage would only mislead
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
 				logger.Warn("lost the connection to NATS", "error", err)
 			}
 		}),
-		nats.ReconnectHandler(func(conn *nats.Conn) { logger.Info("reconnected to NATS", "server", conn.ConnectedAddr()) }),
+		nats.ReconnectHandler(func(conn *nats.Conn) {
+			c.refused.Store(false)
+			logger.Info("reconnected to NATS", "server", conn.ConnectedAddr())
+		}),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			// The refusal comes again with each attempt, and is logged only once.
+			if refusesCredentials(err) && c.refused.Swap(true) {
+				return
+			}
 			logger.Warn("NATS reported an error", "error", err)
 		}),
 	}, options...)...)
@@ -107,6 +118,11 @@ func Connect(natsURL string, logger *slog.Logger, options ...nats.Option) (*Clus
 		return nil, fmt.Errorf("cannot connect to NATS: %w", err)
 	}
 	return c, nil
+}
+
+func refusesCredentials(err error) bool {
+	refusals := []error{nats.ErrAuthorization, nats.ErrAuthExpired, nats.ErrAuthRevoked, nats.ErrAccountAuthExpired}
+	return slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })
 }
 
 // Self implements [server.Cluster].
@@ -177,10 +193,12 @@ func (c *Cluster) Err() error {
 	switch {
 	case c.left:
 		return errClosed
-	case !c.conn.IsConnected():
-		return errCutOff
+	case c.conn.IsConnected():
+		return nil
+	case c.refused.Load():
+		return errRefused
 	}
-	return nil
+	return errCutOff
 }
 
 // Close implements [server.Cluster].

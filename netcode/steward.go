@@ -1,0 +1,149 @@
+package netcode
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/signaling"
+)
+
+// tendEvery is how often the room is compared with the match.
+const tendEvery = 250 * time.Millisecond
+
+// steward keeps the room in step with the match, which the server cannot see:
+// it says who the host is, and whether quick match should send more players.
+type steward struct {
+	mu sync.Mutex
+	// The match may name this peer its host some seconds before the room does.
+	// What the game asks for meanwhile waits here.
+	public  *bool
+	details *string
+	kicks   []signaling.MemberID
+}
+
+// request notes a change of the room, and sends it if the room will obey.
+func (s *steward) request(client *signaling.Client, note func(*steward)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	note(s)
+	if client.Room().Obeys(client.ID()) {
+		s.sendRequests(client)
+	}
+}
+
+// The errors of the client's methods are ignored below. They mean that it has
+// ended or lost the role, and then there is nothing left to keep in step.
+
+func (s *steward) sendRequests(client *signaling.Client) {
+	if s.public != nil {
+		_ = client.SetPublic(*s.public)
+	}
+	if s.details != nil {
+		_ = client.SetDetails(*s.details)
+	}
+	for _, member := range s.kicks {
+		_ = client.Kick(member)
+	}
+	s.public, s.details, s.kicks = nil, nil, nil
+}
+
+func (s *steward) tend(client *signaling.Client, room signaling.Room, match lockstep.Status) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !match.Host {
+		s.public, s.details = nil, nil // they are now the next host's to choose
+	}
+	if !room.Obeys(client.ID()) {
+		return
+	}
+	s.sendRequests(client)
+	if host := hostOf(match); room.Host == client.ID() && host != room.Host {
+		if _, present := room.Member(host); present {
+			_ = client.SetHost(host)
+		}
+	}
+	if match.Host && room.Quick {
+		waiting, mergeable := queueing(room, match)
+		if waiting != room.Waiting {
+			_ = client.SetWaiting(waiting)
+		}
+		if mergeable != room.Mergeable {
+			_ = client.SetMergeable(mergeable)
+		}
+	}
+}
+
+// hostOf returns zero if this peer does not know the host.
+func hostOf(match lockstep.Status) signaling.MemberID {
+	for _, seat := range match.Seats {
+		if seat.Host {
+			return signaling.MemberID(seat.Peer)
+		}
+	}
+	return 0
+}
+
+// queueing returns whether quick match should send players to the room, and
+// whether it may move the room's members to another. Both hold again when a
+// visitor leaves the lobby, but a match under way never reopens to strangers.
+func queueing(room signaling.Room, match lockstep.Status) (waiting, mergeable bool) {
+	empty := 0
+	for _, seat := range match.Seats {
+		if seat.Presence == lockstep.Empty {
+			empty++
+		}
+	}
+	open := !match.Closed && empty > 0 && room.FreeSeats() > 0
+	inLobby := match.Round == 0
+	waiting = open && (inLobby || room.Waiting)
+	// The two counts differ while a player is still on the way to a seat.
+	mergeable = waiting && inLobby && empty == room.FreeSeats()
+	return waiting, mergeable
+}
+
+// identities remembers who the members are, since a seat is kept for longer than a place in the room.
+type identities struct {
+	mu     sync.Mutex
+	byPeer map[lockstep.PeerID]string
+}
+
+// fill gives each seat its member's identity, and forgets those who have neither a place nor a seat.
+func (ids *identities) fill(seats []lockstep.SeatStatus, room signaling.Room) {
+	ids.mu.Lock()
+	defer ids.mu.Unlock()
+	if ids.byPeer == nil {
+		ids.byPeer = map[lockstep.PeerID]string{}
+	}
+	maps.DeleteFunc(ids.byPeer, func(peer lockstep.PeerID, _ string) bool {
+		_, present := room.Member(signaling.MemberID(peer))
+		return !present && !slices.ContainsFunc(seats, func(seat lockstep.SeatStatus) bool { return seat.Peer == peer })
+	})
+	for _, member := range room.Members {
+		if member.Identity != "" { // a rebuilt room has none for a member who is not back yet
+			ids.byPeer[lockstep.PeerID(member.ID)] = member.Identity
+		}
+	}
+	for i := range seats {
+		seats[i].Identity = ids.byPeer[seats[i].Peer]
+	}
+}
+
+// tendRoom runs until the match has ended.
+func (m *Match[S, I]) tendRoom() {
+	ticker := time.NewTicker(tendEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			if client := m.mesh.client(); client != nil {
+				status := m.Status()
+				m.steward.tend(client, status.Room.Room, status.Status)
+			}
+		case <-m.terminated:
+			return
+		}
+	}
+}
