@@ -38,7 +38,7 @@ func TestReaderGivesBackWhatWasWritten(t *testing.T) {
 			for i := range data {
 				data[i] = byte(random.Uint32())
 			}
-			switch random.IntN(5) {
+			switch random.IntN(6) {
 			case 0:
 				w.Uint(v, bits)
 				checks = append(checks, func(r *wire.Reader) { require.Equal(t, v&(1<<bits-1), r.Uint(bits)) })
@@ -57,11 +57,13 @@ func TestReaderGivesBackWhatWasWritten(t *testing.T) {
 				})
 			case 4:
 				w.Text(string(data))
-				old := append([]byte(nil), data...)
-				if len(old) > 0 {
-					old[random.IntN(len(old))] ^= byte(random.IntN(2)) << random.IntN(8)
+				checks = append(checks, func(r *wire.Reader) { require.Equal(t, string(data), r.Text(uint64(len(data)))) })
+			case 5:
+				for i := range data {
+					data[i] &= 0x7f
 				}
-				checks = append(checks, func(r *wire.Reader) { require.Equal(t, string(data), r.Retext(string(old), uint64(len(data)))) })
+				require.True(t, w.ASCII(string(data)))
+				checks = append(checks, func(r *wire.Reader) { require.Equal(t, string(data), r.ASCII(uint64(len(data)))) })
 			}
 			if saved := w; random.IntN(3) == 0 { // try something, and back out
 				w.Raw(data)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
+	"github.com/instep-netcode/instep/wire/pack"
 )
 
 // A Codec encodes and decodes one type without looking it up each time.
@@ -16,6 +17,7 @@ type Codec[T any] struct {
 	append    func(dst []byte, v *T) ([]byte, error)
 	unmarshal func(data []byte, v *T) error
 	plan      *plan
+	typed     mem.Typed[T]
 }
 
 // CodecFor returns the codec of T, or an [ErrType] that names the field at fault.
@@ -24,11 +26,15 @@ func CodecFor[T any]() (*Codec[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Codec[T]{
-		append:    mem.Cast[func([]byte, *T) ([]byte, error)](p.append),
-		unmarshal: mem.Cast[func([]byte, *T) error](p.unmarshal),
-		plan:      p,
-	}, nil
+	c := &Codec[T]{plan: p, typed: mem.TypedFor[T]()}
+	if p.code != nil {
+		functions := p.code.Typed.(pack.Functions[*T])
+		c.append, c.unmarshal = functions.Append, functions.Unmarshal
+		return c, nil
+	}
+	c.append = func(dst []byte, v *T) ([]byte, error) { return p.interpretAppend(dst, c.typed.Var(v)) }
+	c.unmarshal = func(data []byte, v *T) error { return p.interpretUnmarshal(data, c.typed.Var(v)) }
+	return c, nil
 }
 
 // Append is the same as the function [Append].

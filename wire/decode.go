@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
@@ -9,42 +8,50 @@ import (
 	"github.com/instep-netcode/instep/wire/internal/schema"
 )
 
-func (p *program) decode(r *Reader, v mem.Ptr) error {
+func (p *program) decode(r *Reader, v mem.Var) error {
+	var word uint64
 	for i := range p.steps {
 		s := &p.steps[i]
-		switch at := mem.Add(v, s.offset); s.kind {
-		case wordStep:
-			if uint64(s.word.bits) > r.end-r.pos {
+		if s.opens > 0 {
+			if uint64(s.opens) > r.end-r.pos {
 				return s.word.cutError(r)
 			}
-			bits := r.peek()
-			if r.pos += uint64(s.word.bits); !s.word.unpack(v, bits) {
-				return s.word.codeError(v, bits)
-			}
-		case wholeStep:
-			if !r.Has(64) {
-				return fault.In(s.path, r.fault())
-			}
-			*(*uint64)(at) = r.peek()
-			r.pos += 64
+			word = r.peek()
+			r.pos += uint64(s.opens)
+		}
+		ok := true
+		switch s.kind {
+		case step8:
+			ok = unpackIntegers[uint8](s.leaves, v, word)
+		case step16:
+			ok = unpackIntegers[uint16](s.leaves, v, word)
+		case step32:
+			ok = unpackIntegers[uint32](s.leaves, v, word)
+		case step64:
+			ok = unpackIntegers[uint64](s.leaves, v, word)
+		case gridStep:
+			ok = unpackFloats(s.leaves, v, word)
+		case leafStep:
+			ok = unpackLeaves(s.leaves, v, word)
 		case varintStep:
-			if code := r.Varint(); r.failure != 0 {
+			code := r.Varint()
+			if r.failure != 0 {
 				return fault.In(s.path, r.fault())
-			} else if code > s.node.Top || !s.node.Set(at, code) {
+			}
+			if code > s.node.Top || !s.node.SetIntegerCode(v.Part(&s.part), s.baseIn(v), code) {
 				return fault.In(s.path, s.node.CodeError(code))
 			}
-		case textStep: // under 128 bytes, a varint length is a plain byte
-			form, size := &s.node.Len, uint64(s.node.MinBits)
-			if count := r.peek() & lowBits(int(size)); !form.Exact && count <= uint64(min(form.Max, 0x7f)) && size+8*count <= r.end-r.pos {
-				r.pos += size
-				*(*string)(at) = r.Retext(*(*string)(at), count)
-				continue
-			}
-			fallthrough
-		default:
-			if err := s.decode(r, at); err != nil {
+		case textStep:
+			if err := s.decodeText(r, v.Part(&s.part).Text()); err != nil {
 				return fault.In(s.path, err)
 			}
+		default:
+			if err := s.decode(r, v.Part(&s.part)); err != nil {
+				return fault.In(s.path, err)
+			}
+		}
+		if !ok {
+			return s.word.codeError(v, word)
 		}
 	}
 	return nil
@@ -55,51 +62,48 @@ func (r *Reader) fault() error {
 	if r.failure == 0 {
 		return nil
 	}
-	return fault.Wrap(ErrData, r.Err())
+	return fault.Wrap(ErrData, failures[r.failure])
 }
 
-func (s *step) decode(r *Reader, v mem.Ptr) error {
+func (s *step) decodeText(r *Reader, text *string) error {
+	lengthBits, short := uint64(s.node.MinBits), r.peek()&lowBits(s.node.MinBits)
+	if s.verbatim && short < s.short && lengthBits+8*short <= r.end-r.pos {
+		r.pos += lengthBits
+		*text = r.text(*text, int(short))
+		return nil
+	}
+	count, err := decodeLength(r, s.node, s.least)
+	if s.verbatim {
+		*text = r.text(*text, count)
+	} else {
+		*text = r.ASCII(uint64(count))
+	}
+	return err
+}
+
+func (s *step) decode(r *Reader, v mem.Var) error {
 	n := s.node
-	switch s.kind {
-	case hookStep:
-		return fault.Wrap(ErrData, reflect.NewAt(n.Type, v).Interface().(schema.Hook).AfterDecode())
-	case generatedStep:
-		before := *r
-		if s.code.read(mem.Hide(r), v) && r.failure == 0 {
-			return nil
+	switch {
+	case s.kind == hookStep:
+		return fault.Wrap(ErrData, v.Pointer().(schema.Hook).AfterDecode())
+	case s.kind == generatedStep:
+		at, by, ok := s.code.Read(r.data, int(r.pos/8), uint(r.pos%8), v)
+		if !ok {
+			return explained(s.elem.decode(r, v))
 		}
-		*r = before
-		return explained(s.elem.decode(r, v))
-	}
-	switch n.Kind {
-	case schema.String:
-		count, err := decodeLength(r, n, s.bits)
-		if s.bytes {
-			*mem.At[string](v) = r.Retext(*mem.At[string](v), uint64(count))
-		} else {
-			*mem.At[string](v) = r.ASCII(uint64(count))
-		}
-		return err
-	case schema.Binary:
-		count, err := decodeLength(r, n, s.bits)
-		if err != nil {
-			return err
-		}
-		return schema.Scratch(func(buf *[]byte) error {
-			*buf = slices.Grow(*buf, count)[:count]
-			r.Raw(*buf)
-			return n.Load(v, *buf)
-		})
-	case schema.Array:
-		return s.decodeElements(r, v, n.Len.Max)
-	case schema.Custom:
+		r.pos = 8*uint64(at) + uint64(by)
+		return r.fault()
+	case n.Kind == schema.Binary:
+		return s.decodeBinary(r, v)
+	case n.Kind == schema.Array:
+		return s.decodeElements(r, v.Elements())
+	case n.Kind == schema.Custom:
 		return decodeCustom(r, n, v)
-	}
-	if !n.Recursive {
+	case !n.Recursive:
 		return s.decodeReference(r, v)
 	}
 	outer := r.nest
-	if err := r.nest.Enter(nil, ErrData); err != nil {
+	if err := r.nest.Enter(0, ErrData); err != nil {
 		return err
 	}
 	err := s.decodeReference(r, v)
@@ -107,42 +111,72 @@ func (s *step) decode(r *Reader, v mem.Ptr) error {
 	return err
 }
 
-func (s *step) decodeReference(r *Reader, v mem.Ptr) error {
+func (s *step) decodeBinary(r *Reader, v mem.Var) error {
+	count, err := decodeLength(r, s.node, s.least)
+	if err != nil {
+		return err
+	}
+	return schema.Scratch(func(buf *[]byte) error {
+		*buf = slices.Grow(*buf, count)[:count]
+		r.Raw(*buf)
+		return s.node.Unmarshal(v, *buf)
+	})
+}
+
+func (s *step) decodeReference(r *Reader, v mem.Var) error {
 	n := s.node
-	if (n.KeepsNil || n.Kind == schema.Pointer && !n.Required) && !r.Bool() {
-		n.SetNil(v)
+	if n.HasPresenceBit() && !r.Bool() {
+		v.SetZero()
 		return r.fault()
 	}
 	switch n.Kind {
 	case schema.Slice:
-		count, err := decodeLength(r, n, s.bits)
+		count, err := decodeLength(r, n, s.least)
 		if err != nil {
 			return err
 		}
-		elements := mem.Resize(n.Type, v, count, !n.Elem.Shallow)
-		if n.KeepsNil && elements.Data == nil {
-			*elements = mem.Empty()
+		if n.KeepsNil && v.IsNil() {
+			v.SetSlice(n.Elem.Mem.NewList(0), 0)
 		}
-		return s.decodeElements(r, elements.Data, count)
+		return s.decodeElements(r, v.Resize(count, !n.Elem.Shallow))
 	case schema.Map:
 		return s.decodeMap(r, v)
 	case schema.Union:
 		return s.decodeUnion(r, v)
 	case schema.Convert:
-		proxy := mem.New(n.Elem.Type)
+		proxy := n.Elem.Mem.New()
 		if err := s.elem.decode(r, proxy); err != nil {
 			return err
 		}
-		return fault.Wrap(ErrData, n.From(mem.VarAt(n.Mem, v), mem.VarAt(n.Elem.Mem, proxy)))
+		return fault.Wrap(ErrData, n.From(v, proxy))
 	}
 	if !r.Claim(1, n.Elem.MinBits) {
 		return r.fault()
 	}
-	target := mem.At[mem.Ptr](v)
-	if *target == nil {
-		*target = mem.New(n.Elem.Type)
+	if v.IsNil() {
+		v.PointAt(n.Elem.Mem.New())
 	}
-	return s.elem.decode(r, *target)
+	return s.elem.decode(r, v.Elem())
+}
+
+func (s *step) decodeUnion(r *Reader, v mem.Var) error {
+	n := s.node
+	tag := r.Uint(n.Bits)
+	if tag > n.Top {
+		return n.CodeError(tag)
+	}
+	if tag == 0 || !r.Claim(1, n.Variants[tag-1].MinBits) {
+		v.SetZero()
+		return r.fault()
+	}
+	variant := &n.Variants[tag-1]
+	held := variant.Mem.New()
+	if variant.In(v) {
+		variant.Get(v, held)
+	}
+	err := s.variants[tag-1].decode(r, held)
+	v.Reflect().Set(held.Reflect())
+	return err
 }
 
 // decodeLength returns a number of n's elements, of least bits each, that the data has room for.
@@ -150,15 +184,15 @@ func decodeLength(r *Reader, n *schema.Node, least int) (int, error) {
 	form := &n.Len
 	count := uint64(form.Max)
 	switch {
-	case form.Exact && !n.KeepsNil && n.Kind != schema.Map: // whoever holds it has claimed its bits
-		if !r.holds(count, least) {
-			return 0, r.fault()
-		}
-		return form.Max, nil
 	case form.Varint:
 		count = r.Varint()
 	case !form.Exact:
 		count = r.Uint(form.Bits)
+	case !n.KeepsNil && n.Kind != schema.Map: // whoever holds it has claimed its bits
+		if !r.holds(count, least) {
+			return 0, r.fault()
+		}
+		return form.Max, nil
 	}
 	if count > uint64(form.Max) {
 		return 0, lengthError(ErrData, count, form.Max)
@@ -169,91 +203,80 @@ func decodeLength(r *Reader, n *schema.Node, least int) (int, error) {
 	return int(count), nil
 }
 
-func (s *step) decodeElements(r *Reader, first mem.Ptr, count int) error {
-	if s.bytes {
-		r.Raw(mem.Bytes(first, uintptr(count)*s.elem.size))
+func (s *step) decodeElements(r *Reader, list mem.List) error {
+	if s.verbatim {
+		r.Raw(list.Bytes())
 		return r.fault()
 	}
 	done := 0
-	if s.batched && count >= batchLeast {
-		done = s.elem.decodeBatches(r, first, count, s.bits)
-	}
-	for i := done; i < count; i++ {
-		start := r.pos
-		err := s.elem.decode(r, mem.Index(first, i, s.elem.size))
-		if err == nil && s.padded && r.pos == start {
-			err = decodePadding(r)
+	if s.group != nil {
+		groups := list.Groups(s.groupType)
+		for i := range groups.Len() {
+			pos, failure := r.pos, r.failure
+			if s.group.decode(r, groups.At(i)) != nil {
+				r.pos, r.failure = pos, failure
+				break // the loop below names the element
+			}
+			done += s.groupType.Len()
 		}
-		if err != nil {
+	}
+	for i := done; i < list.Len(); i++ {
+		if err := s.decodeElement(r, r.pos, list.At(i)); err != nil {
 			return fault.At(i, err)
 		}
 	}
 	return nil
 }
 
-func decodePadding(r *Reader) error {
-	if r.Bool() {
+// decodeElement is the reverse of encodeElement.
+func (s *step) decodeElement(r *Reader, start uint64, v mem.Var) error {
+	if err := s.elem.decode(r, v); err != nil {
+		return err
+	}
+	if s.padded && r.pos == start && r.Bool() {
 		return fault.New(ErrData, "a padding bit is set")
 	}
 	return r.fault()
 }
 
-func (s *step) decodeMap(r *Reader, v mem.Ptr) error {
+func (s *step) decodeMap(r *Reader, v mem.Var) error {
 	n := s.node
-	count, err := decodeLength(r, n, s.bits)
+	count, err := decodeLength(r, n, s.least)
 	if err != nil {
 		return err
 	}
-	entries := n.NewEntries(count)
-	defer entries.Release()
-	var old *schema.Entries
+	pairs := n.NewPairs(count)
+	defer pairs.Release()
+	var old *schema.Pairs
 	if !n.Elem.Shallow {
-		old = n.EntriesOf(v).Sort()
+		old = n.PairsOf(v).Sort()
 		defer old.Release()
 	}
 	for i := range count {
 		start := r.pos
-		if err := s.key.decode(r, entries.Key(i)); err != nil {
+		if err := s.key.decode(r, pairs.Key(i)); err != nil {
 			return err
 		}
-		if !entries.InOrder(i) {
-			return fault.In(entries.Step(i), fault.New(ErrData, "a key is repeated or out of order"))
+		if !pairs.InOrder(i) {
+			return fault.In(pairs.Step(i), fault.New(ErrData, "a key is repeated or out of order"))
 		}
 		if old != nil {
-			entries.Adopt(i, old)
+			pairs.Adopt(i, old)
 		}
-		err := s.elem.decode(r, entries.Value(i))
-		if err == nil && s.padded && r.pos == start {
-			err = decodePadding(r)
-		}
-		if err != nil {
-			return fault.In(entries.Step(i), err)
+		if err := s.decodeElement(r, start, pairs.Value(i)); err != nil {
+			return fault.In(pairs.Step(i), err)
 		}
 	}
-	entries.Store(v)
+	pairs.Store(v)
 	return nil
 }
 
-func (s *step) decodeUnion(r *Reader, v mem.Ptr) error {
-	n := s.node
-	tag := r.Uint(n.Bits)
-	if tag > n.Top {
-		return n.CodeError(tag)
-	}
-	if tag == 0 || !r.Claim(1, n.Variants[tag-1].MinBits) {
-		n.SetNil(v)
-		return r.fault()
-	}
-	at, _ := n.Variants[tag-1].Open(mem.At[mem.Interface](v))
-	return s.variants[tag-1].decode(r, at)
-}
-
-func decodeCustom(r *Reader, n *schema.Node, v mem.Ptr) error {
+func decodeCustom(r *Reader, n *schema.Node, v mem.Var) error {
 	lent := lentReaders.Get().(*Reader)
 	*lent = *r
-	err := lent.nest.Enter(nil, ErrData)
+	err := lent.nest.Enter(0, ErrData)
 	if err == nil {
-		err = n.Decode(mem.Of(lent), v)
+		err = n.Codec.(codec).decode(lent, v)
 	}
 	lent.nest = r.nest
 	*r, *lent = *lent, Reader{}

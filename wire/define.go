@@ -28,13 +28,17 @@ func init() {
 		if _, ok := schema.Declared[Custom](typ, "EncodeWire", "DecodeWire"); !ok {
 			return nil
 		}
-		custom := func(v mem.Ptr) Custom { return reflect.NewAt(typ, v).Interface().(Custom) }
-		return &schema.Definition{
-			Kind:   schema.Custom,
-			Encode: func(w, v mem.Ptr) error { return custom(v).EncodeWire(mem.At[Writer](w)) },
-			Decode: func(r, v mem.Ptr) error { return custom(v).DecodeWire(mem.At[Reader](r)) },
-		}
+		return &schema.Definition{Kind: schema.Custom, Codec: codec{
+			encode: func(w *Writer, v mem.Var) error { return v.Pointer().(Custom).EncodeWire(w) },
+			decode: func(r *Reader, v mem.Var) error { return v.Pointer().(Custom).DecodeWire(r) },
+		}}
 	}
+}
+
+// A codec is the functions of a type that writes and reads its own bits.
+type codec struct {
+	encode func(*Writer, mem.Var) error
+	decode func(*Reader, mem.Var) error
 }
 
 // DefineCodec does for any type, such as one from another package, what [Custom] does.
@@ -42,11 +46,11 @@ func init() {
 // Call it, like each Define function, from an init function. They panic if the type has
 // already been defined or used, as it would then have two layouts.
 func DefineCodec[T any](encode func(*Writer, *T) error, decode func(*Reader, *T) error) {
-	schema.Define(reflect.TypeFor[T](), &schema.Definition{
-		Kind:   schema.Custom,
-		Encode: func(w, v mem.Ptr) error { return encode(mem.At[Writer](w), mem.At[T](v)) },
-		Decode: func(r, v mem.Ptr) error { return decode(mem.At[Reader](r), mem.At[T](v)) },
-	})
+	typed := mem.TypedFor[T]()
+	schema.Define(reflect.TypeFor[T](), &schema.Definition{Kind: schema.Custom, Codec: codec{
+		encode: func(w *Writer, v mem.Var) error { return encode(w, typed.Pointer(v)) },
+		decode: func(r *Reader, v mem.Var) error { return decode(r, typed.Pointer(v)) },
+	}})
 }
 
 // DefineProxy has each T sent as a Proxy. The constructor may refuse a value and, if T is
@@ -84,13 +88,15 @@ func DefineUnion[I any](variants ...I) {
 // DefineTable says that every *T is nil or one of the given constants, and so is sent as an
 // index. A game's state may hold such pointers, and its copies share the constants.
 func DefineTable[T any](constants ...*T) {
-	def := &schema.Definition{Kind: schema.Table, Indexes: map[mem.Ptr]uint64{nil: 0}}
+	def := &schema.Definition{Kind: schema.Table, Indexes: map[uintptr]uint64{0: 0}}
+	typ := mem.TypeOf(reflect.TypeFor[T]())
 	for _, constant := range constants {
-		if _, repeated := def.Indexes[mem.Of(constant)]; repeated {
+		entry := typ.Var(constant)
+		if _, repeated := def.Indexes[entry.Address()]; repeated {
 			panic(fmt.Sprintf("wire: DefineTable needs distinct %T that are not nil", constant))
 		}
-		def.Entries = append(def.Entries, mem.Of(constant))
-		def.Indexes[mem.Of(constant)] = uint64(len(def.Entries))
+		def.Entries = append(def.Entries, entry)
+		def.Indexes[entry.Address()] = uint64(len(def.Entries))
 	}
 	schema.Define(reflect.TypeFor[*T](), def)
 }

@@ -4,7 +4,6 @@ import (
 	"math/bits"
 	"sync"
 
-	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
 	"github.com/instep-netcode/instep/wire/pack"
 )
@@ -70,7 +69,7 @@ func (c *Codec[T]) UnmarshalDelta(data []byte, base, v *T) (err error) {
 	p.delta.Reset(data)
 	p.out.Reset(buf.value[:0])
 	if p.style = int(p.delta.Uint(styleBits)); p.style == plainStyle {
-		return c.plan.decodeRest(&p.delta, mem.Of(v))
+		return c.plan.decodeRest(&p.delta, c.typed.Var(v))
 	}
 	if err = p.apply(c.plan.node); err == nil && p.delta.Finish() != nil {
 		err = p.delta.fault()

@@ -6,67 +6,79 @@ import (
 	"github.com/instep-netcode/instep/wire/internal/fault"
 	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
-	"github.com/instep-netcode/instep/wire/pack"
 )
 
-func (p *program) encode(w *Writer, v mem.Ptr) error {
+func (p *program) encode(w *Writer, v mem.Var) error {
+	var word uint64
 	for i := range p.steps {
 		s := &p.steps[i]
-		switch at := mem.Add(v, s.offset); s.kind {
-		case wordStep:
-			bits, ok := s.word.pack(v)
-			if !ok {
-				return s.word.valueError(v)
-			}
-			w.Uint(bits, s.word.bits)
-		case wholeStep:
-			w.Uint(*(*uint64)(at), 64)
+		var ok bool
+		switch s.kind {
+		case step8:
+			word, ok = packIntegers[uint8](s.leaves, v, word)
+		case step16:
+			word, ok = packIntegers[uint16](s.leaves, v, word)
+		case step32:
+			word, ok = packIntegers[uint32](s.leaves, v, word)
+		case step64:
+			word, ok = packIntegers[uint64](s.leaves, v, word)
+		case gridStep:
+			word, ok = packFloats(s.leaves, v, word)
+		case leafStep:
+			word, ok = packLeaves(s.leaves, v, word)
 		case varintStep:
-			w.Resume(pack.PutVarint(w.buf, w.pending, w.used, s.node.Code(at)))
-		case textStep: // under 128 bytes, a varint length is a plain byte
-			if text, form := *(*string)(at), &s.node.Len; !form.Exact && len(text) <= min(form.Max, 0x7f) {
-				w.Uint(uint64(len(text)), s.node.MinBits)
-				w.Resume(pack.PutBytes(w.buf, w.pending, w.used, mem.View(text)))
-				continue
-			}
-			fallthrough
-		default:
-			if err := s.encode(w, at); err != nil {
+			w.Varint(s.node.IntegerCode(v.Part(&s.part), s.baseIn(v)))
+			continue
+		case textStep:
+			if err := s.encodeText(w, *v.Part(&s.part).Text()); err != nil {
 				return fault.In(s.path, err)
 			}
+			continue
+		default:
+			if err := s.encode(w, v.Part(&s.part)); err != nil {
+				return fault.In(s.path, err)
+			}
+			continue
+		}
+		if !ok {
+			return s.word.misfit(v)
+		}
+		if s.closes > 0 {
+			w.Uint(word, s.closes)
+			word = 0
 		}
 	}
 	return nil
 }
 
-func (s *step) encode(w *Writer, v mem.Ptr) error {
-	switch s.kind {
-	case hookStep:
-		return nil
-	case generatedStep:
-		before := *w
-		if s.code.write(mem.Hide(w), v) {
-			return nil
-		}
-		*w = before
-		return explained(s.elem.encode(w, v))
-	}
+func (s *step) encode(w *Writer, v mem.Var) error {
 	n := s.node
-	switch n.Kind {
-	case schema.String:
-		return s.encodeBytes(w, mem.View(*mem.At[string](v)))
-	case schema.Binary:
-		return n.Saved(v, func(data []byte) error { return s.encodeBytes(w, data) })
-	case schema.Array:
-		return s.encodeElements(w, v, n.Len.Max)
-	case schema.Custom:
+	switch {
+	case s.kind == hookStep:
+		return nil
+	case s.kind == generatedStep:
+		out := w.settled()
+		out, carry, by, ok := s.code.Write(out, w.pending, w.used, v)
+		if !ok {
+			return explained(s.elem.encode(w, v))
+		}
+		w.buf, w.pending, w.used = out, carry, by
+		return nil
+	case n.Kind == schema.Binary:
+		return n.Marshaled(v, func(data []byte) error {
+			err := encodeLength(w, &n.Len, len(data))
+			w.Raw(data)
+			return err
+		})
+	case n.Kind == schema.Array:
+		return s.encodeElements(w, v.Elements())
+	case n.Kind == schema.Custom:
 		return encodeCustom(w, n, v)
-	}
-	if !n.Recursive {
+	case !n.Recursive:
 		return s.encodeReference(w, v)
 	}
 	outer := w.nest
-	if err := w.nest.Enter(n.Target(v), ErrValue); err != nil {
+	if err := w.nest.Enter(n.Identity(v), ErrValue); err != nil {
 		return err
 	}
 	err := s.encodeReference(w, v)
@@ -74,46 +86,54 @@ func (s *step) encode(w *Writer, v mem.Ptr) error {
 	return err
 }
 
-func (s *step) encodeReference(w *Writer, v mem.Ptr) error {
+func (s *step) encodeReference(w *Writer, v mem.Var) error {
 	n := s.node
-	if n.Kind == schema.Convert {
-		proxy := mem.New(n.Elem.Type)
-		if err := n.To(mem.VarAt(n.Elem.Mem, proxy), mem.VarAt(n.Mem, v)); err != nil {
-			return fault.Wrap(ErrValue, err)
-		}
-		return s.elem.encode(w, proxy)
-	}
-	target := *mem.At[mem.Ptr](v) // nil if the pointer, slice, map or interface is
-	if n.KeepsNil || n.Kind == schema.Pointer && !n.Required {
-		if w.Bool(target != nil); target == nil {
+	if n.HasPresenceBit() {
+		w.Bool(!v.IsNil())
+		if v.IsNil() {
 			return nil
 		}
 	}
 	switch n.Kind {
 	case schema.Slice:
-		count := mem.At[mem.Slice](v).Len
-		if err := encodeLength(w, &n.Len, count); err != nil {
+		if err := encodeLength(w, &n.Len, v.Elements().Len()); err != nil {
 			return err
 		}
-		return s.encodeElements(w, target, count)
+		return s.encodeElements(w, v.Elements())
 	case schema.Map:
 		return s.encodeMap(w, v)
 	case schema.Union:
-		if target == nil {
-			w.Uint(0, n.Bits)
-			return nil
+		return s.encodeUnion(w, v)
+	case schema.Convert:
+		proxy := n.Elem.Borrow()
+		defer n.Elem.Return(proxy)
+		if err := n.To(*proxy, v); err != nil {
+			return fault.Wrap(ErrValue, err)
 		}
-		i, err := n.VariantOf(v)
-		if err != nil {
-			return err
-		}
-		w.Uint(uint64(i+1), n.Bits)
-		return s.variants[i].encode(w, n.Variants[i].Address(mem.At[mem.Interface](v)))
+		return s.elem.encode(w, *proxy)
 	}
-	if target == nil {
+	if v.IsNil() {
 		return fault.New(ErrValue, "a union holds a nil %v; make the interface itself nil", n.Type)
 	}
-	return s.elem.encode(w, target)
+	return s.elem.encode(w, v.Elem())
+}
+
+func (s *step) encodeUnion(w *Writer, v mem.Var) error {
+	n := s.node
+	if v.IsNil() {
+		w.Uint(0, n.Bits)
+		return nil
+	}
+	i, err := n.VariantIn(v)
+	if err != nil {
+		return err
+	}
+	w.Uint(uint64(i+1), n.Bits)
+	variant := &n.Variants[i]
+	held := variant.Borrow()
+	defer variant.Return(held)
+	variant.Get(v, *held)
+	return s.variants[i].encode(w, *held)
 }
 
 func encodeLength(w *Writer, form *schema.Length, count int) error {
@@ -134,60 +154,70 @@ func lengthError(kind error, count uint64, most int) error {
 	return fault.New(kind, "the length is %d, and may be %d at most", count, most)
 }
 
-func (s *step) encodeBytes(w *Writer, data []byte) error {
-	if err := encodeLength(w, &s.node.Len, len(data)); err != nil {
+func (s *step) encodeText(w *Writer, text string) error {
+	if uint64(len(text)) < s.short {
+		w.Uint(uint64(len(text)), s.node.MinBits)
+	} else if err := encodeLength(w, &s.node.Len, len(text)); err != nil {
 		return err
 	}
-	if s.bytes {
-		w.Raw(data)
-	} else if !w.ASCII(mem.String(data)) {
-		return fault.New(ErrValue, "%.80q is not ASCII", data)
+	if s.verbatim {
+		w.Text(text)
+	} else if !w.ASCII(text) {
+		return fault.New(ErrValue, "%.80q is not ASCII", text)
 	}
 	return nil
 }
 
-func (s *step) encodeElements(w *Writer, first mem.Ptr, count int) error {
-	if s.bytes {
-		w.Raw(mem.Bytes(first, uintptr(count)*s.elem.size))
+func (s *step) encodeElements(w *Writer, list mem.List) error {
+	if s.verbatim {
+		w.Raw(list.Bytes())
 		return nil
 	}
 	done := 0
-	if s.batched && count >= batchLeast {
-		done = s.elem.encodeBatches(w, first, count)
-	}
-	for i := done; i < count; i++ {
-		start := w.Len()
-		if err := s.elem.encode(w, mem.Index(first, i, s.elem.size)); err != nil {
-			return fault.At(i, err)
+	if s.group != nil {
+		groups := list.Groups(s.groupType)
+		for i := range groups.Len() {
+			if s.group.encode(w, groups.At(i)) != nil {
+				break // the loop below names the element
+			}
+			done += s.groupType.Len()
 		}
-		if s.padded && w.Len() == start {
-			w.Bool(false)
+	}
+	for i := done; i < list.Len(); i++ {
+		if err := s.encodeElement(w, w.Len(), list.At(i)); err != nil {
+			return fault.At(i, err)
 		}
 	}
 	return nil
 }
 
-func (s *step) encodeMap(w *Writer, v mem.Ptr) error {
-	entries := s.node.EntriesOf(v).Sort()
-	defer entries.Release()
-	if err := encodeLength(w, &s.node.Len, entries.Len()); err != nil {
+// encodeElement writes v, and pads it if the element that began at start still has no bits.
+func (s *step) encodeElement(w *Writer, start int, v mem.Var) error {
+	err := s.elem.encode(w, v)
+	if s.padded && w.Len() == start {
+		w.Bool(false)
+	}
+	return err
+}
+
+func (s *step) encodeMap(w *Writer, v mem.Var) error {
+	pairs := s.node.PairsOf(v).Sort()
+	defer pairs.Release()
+	if err := encodeLength(w, &s.node.Len, pairs.Len()); err != nil {
 		return err
 	}
-	distinct := s.node.Key.Kind == schema.String || s.node.Key.Width > 0 // no NaN, so no need to compare them again
-	for i := range entries.Len() {
+	mayHoldNaN := s.node.Key.Kind != schema.String && s.node.Key.Width == 0
+	for i := range pairs.Len() {
 		start := w.Len()
-		err := s.key.encode(w, entries.Key(i))
-		if err == nil && !distinct && !entries.InOrder(i) {
+		err := s.key.encode(w, pairs.Key(i))
+		if err == nil && mayHoldNaN && !pairs.InOrder(i) {
 			err = fault.New(ErrValue, "several keys are NaN, so they have no order")
 		}
 		if err == nil {
-			err = s.elem.encode(w, entries.Value(i))
+			err = s.encodeElement(w, start, pairs.Value(i))
 		}
 		if err != nil {
-			return fault.In(entries.Step(i), err)
-		}
-		if s.padded && w.Len() == start {
-			w.Bool(false)
+			return fault.In(pairs.Step(i), err)
 		}
 	}
 	return nil
@@ -199,14 +229,18 @@ var (
 	lentReaders = sync.Pool{New: func() any { return new(Reader) }}
 )
 
-func encodeCustom(w *Writer, n *schema.Node, v mem.Ptr) error {
+func encodeCustom(w *Writer, n *schema.Node, v mem.Var) error {
 	lent := lentWriters.Get().(*Writer)
 	*lent = *w
-	err := lent.nest.Enter(nil, ErrValue)
+	lent.measured = nil
+	err := lent.nest.Enter(0, ErrValue)
 	if err == nil {
-		err = n.Encode(mem.Of(lent), v)
+		err = n.Codec.(codec).encode(lent, v)
 	}
-	lent.nest = w.nest
+	if w.measured != nil {
+		*w.measured = append(*w.measured, uint64(lent.Len()-w.Len()))
+	}
+	lent.nest, lent.measured = w.nest, w.measured
 	*w, *lent = *lent, Writer{}
 	lentWriters.Put(lent)
 	return fault.Wrap(ErrValue, err)

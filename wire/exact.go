@@ -82,12 +82,12 @@ func (e *Exact[T]) Append(dst []byte, v *T) ([]byte, error) {
 	var w Writer
 	w.Reset(dst)
 	w.Bool(false)
-	if e.packed.program.encode(&w, mem.Of(v)) == nil {
+	if e.packed.program.encode(&w, e.wide.typ.Var(v)) == nil {
 		return w.Bytes(), nil
 	}
 	w.Reset(dst)
 	w.Bool(true)
-	if err := e.wide.program.encode(&w, mem.Of(v)); err != nil {
+	if err := e.wide.program.encode(&w, e.wide.typ.Var(v)); err != nil {
 		return dst, e.wide.named(err)
 	}
 	return w.Bytes(), nil
@@ -99,9 +99,9 @@ func (e *Exact[T]) Unmarshal(data []byte, v *T) error {
 	var r Reader
 	r.Reset(data)
 	if r.Bool() {
-		return e.wide.decodeRest(&r, mem.Of(v))
+		return e.wide.decodeRest(&r, e.wide.typ.Var(v))
 	}
-	return e.packed.decodeRest(&r, mem.Of(v))
+	return e.packed.decodeRest(&r, e.wide.typ.Var(v))
 }
 
 // Check looks for what the type alone cannot show: shared or cyclic pointers, slices or
@@ -110,7 +110,7 @@ func (e *Exact[T]) Check(v *T) error {
 	if err := e.CheckSharing(v); err != nil {
 		return err
 	}
-	_, err := e.packed.append(nil, mem.Of(v))
+	_, err := e.packed.append(nil, e.wide.typ.Var(v))
 	return err
 }
 

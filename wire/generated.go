@@ -1,64 +1,40 @@
 package wire
 
 import (
-	"reflect"
-
 	"github.com/instep-netcode/instep/wire/internal/fault"
-	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
+	"github.com/instep-netcode/instep/wire/pack"
 )
 
-// Code is what wiregen wrote for one type, which gives it from a WireCode method.
-// Programs have no need of it, nor of [NewCode], [AppendError] and [UnmarshalError].
-type Code struct {
-	typ       reflect.Type
-	stamp     uint64
-	append    func([]byte, mem.Ptr) ([]byte, error)
-	unmarshal func([]byte, mem.Ptr) error
-	write     func(*Writer, mem.Ptr) bool
-	read      func(*Reader, mem.Ptr) bool
+func init() { pack.Runtime = interpreter{} }
+
+// interpreter is the run-time codec as generated code calls it. See [pack.Interpreter].
+type interpreter struct{}
+
+func (interpreter) Write(out []byte, carry uint64, by uint, v any, tag string) ([]byte, uint64, uint, bool) {
+	w := Writer{buf: out, pending: carry, used: by}
+	err := Write(&w, v, tag)
+	out = w.settled()
+	return out, w.pending, w.used, err == nil
 }
 
-// NewCode bundles generated functions with the stamp of the schema that they follow.
-// They must not keep the Writer or Reader.
-func NewCode[T any](stamp uint64, appendTo func([]byte, *T) ([]byte, error), unmarshal func([]byte, *T) error,
-	write func(*Writer, *T) bool, read func(*Reader, *T) bool,
-) *Code {
-	return &Code{
-		typ: reflect.TypeFor[T](), stamp: stamp,
-		append:    mem.Cast[func([]byte, mem.Ptr) ([]byte, error)](appendTo),
-		unmarshal: mem.Cast[func([]byte, mem.Ptr) error](unmarshal),
-		write:     mem.Cast[func(*Writer, mem.Ptr) bool](write),
-		read:      mem.Cast[func(*Reader, mem.Ptr) bool](read),
-	}
-}
-
-// Suspend gives generated code the Writer's state, to keep in registers until Resume.
-func (w *Writer) Suspend() (out []byte, pending uint64, used uint) { return w.buf, w.pending, w.used }
-
-// Resume takes back what Suspend gave.
-func (w *Writer) Resume(out []byte, pending uint64, used uint) {
-	w.buf, w.pending, w.used = out, pending, used
-}
-
-// ResetAt is Reset for generated code that has itself read up to a bit of data[at].
-func (r *Reader) ResetAt(data []byte, at int, bit uint) {
+func (interpreter) Read(data []byte, at int, by uint, v any, tag string) (int, uint, bool) {
+	var r Reader
 	r.Reset(data)
-	r.pos = 8*uint64(at) + uint64(bit)
+	r.pos = 8*uint64(at) + uint64(by)
+	err := Read(&r, v, tag)
+	return int(r.pos / 8), uint(r.pos % 8), err == nil && r.failure == 0
 }
 
-// AppendError explains why generated code, which carries no messages, refused *v.
-// It hands dst back, so that the caller need keep nothing across the call.
-func AppendError(dst []byte, v any) ([]byte, error) {
+func (interpreter) AppendError(v any) error {
 	p, at, err := planOf(v, "")
 	if err == nil {
 		_, err = p.interpretAppend(nil, at)
 	}
-	return dst, explained(err)
+	return explained(err)
 }
 
-// UnmarshalError explains why generated code refused data.
-func UnmarshalError(data []byte, v any) error {
+func (interpreter) UnmarshalError(data []byte, v any) error {
 	p, at, err := planOf(v, "")
 	if err == nil {
 		err = p.interpretUnmarshal(data, at)
@@ -75,20 +51,20 @@ func explained(err error) error {
 }
 
 // generatedCode returns the code for n's type, if it has some and n is that type as declared.
-func generatedCode(n *schema.Node) (*Code, error) {
-	source, ok := schema.Declared[interface{ WireCode() *Code }](n.Type, "WireCode")
+func generatedCode(n *schema.Node) (*pack.Code, error) {
+	source, ok := schema.Declared[interface{ WireCode() *pack.Code }](n.Type, "WireCode")
 	if !ok || n.Kind == schema.Mix {
 		return nil, nil
 	}
 	code := source.WireCode()
-	if code.typ != n.Type {
+	if code.Type != n.Type {
 		return nil, nil
 	}
-	if code.stamp == n.Stamp() {
+	if code.Stamp == n.Stamp() {
 		return code, nil
 	}
 	declared, err := schema.Build(n.Type, "", schema.Message)
-	if err != nil || code.stamp == declared.Stamp() {
+	if err != nil || code.Stamp == declared.Stamp() {
 		return nil, err // n is under some field's tag
 	}
 	return nil, fault.New(ErrType, "the generated code for %v no longer matches its fields or tags; run go generate", n.Type)

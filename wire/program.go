@@ -1,48 +1,72 @@
 package wire
 
 import (
+	"reflect"
+
 	"github.com/instep-netcode/instep/wire/internal/fault"
+	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
+	"github.com/instep-netcode/instep/wire/pack"
 )
 
-// A program is a schema flattened into steps over memory offsets, which encode.go and
-// decode.go interpret. Structs and short arrays leave no trace in it.
+// A program is a schema flattened into steps, which encode.go and decode.go interpret.
+// Structs and short arrays leave no trace in it.
 type program struct {
-	size     uintptr // of the value
-	steps    []step
-	repeated bool // it may be for the elements of a list, which go in batches if they are all words
+	steps []step
+	open  *word // while it is being compiled, the leaves that have no steps yet
+}
+
+// A place is a part of the value that a program is for.
+type place struct {
+	part mem.Part
+	node *schema.Node
+	base *mem.Part // what an integer is relative to, or nil
+	path string
 }
 
 type stepKind uint8
 
+// The kinds up to leafStep are for leaves of a word.
 const (
-	wordStep  stepKind = iota // leaves that together fill at most 64 bits
-	wholeStep                 // a number of 64 bits, as it is in memory
+	step8 stepKind = iota // booleans, integers and full floats, by their size in memory
+	step16
+	step32
+	step64
+	gridStep // quantized float32s
+	leafStep // any others
+
 	varintStep
-	textStep      // a string of whole bytes
+	textStep
 	nodeStep      // whatever node.Kind says
 	generatedStep // code, with elem to explain a failure
 	hookStep      // AfterDecode
 )
 
 type step struct {
-	kind stepKind
-	word word
+	kind          stepKind
+	opens, closes int // the size of the word, in its first step and in its last
+	leaves        []leaf
+	word          *word
 
-	offset    uintptr
-	node      *schema.Node
-	bits      int  // the least that an element takes
-	padded    bool // an element that takes no bits is given a zero bit
-	batched   bool // see batch.go
-	bytes     bool // the elements are copied as they are
+	place
+	least     int    // the bits that an element takes at least
+	short     uint64 // a string's length below this is a plain number of node.MinBits
+	padded    bool   // an element that takes no bits is given a zero bit
+	verbatim  bool   // the elements are copied as they are
 	key, elem *program
 	variants  []*program
-	code      *Code
-	path      string
+	code      *pack.Code
+
+	// A list of small elements is taken as a list of arrays of them, each of which fills a word.
+	group     *program
+	groupType *mem.Type
 }
 
-// unrolledBytes is the size up to which an array is flattened, not looped over.
-const unrolledBytes = 128
+// An array is flattened, not looped over, up to this length and this size.
+const (
+	unrolledLength = 8
+	unrolledBytes  = 128
+)
 
 type compiler struct {
 	programs  map[*schema.Node]*program
@@ -52,90 +76,115 @@ type compiler struct {
 
 func compile(n *schema.Node, generated bool) (*program, error) {
 	c := compiler{programs: map[*schema.Node]*program{}, generated: generated}
-	return c.program(n), c.err
+	p := c.program(n)
+	return p, c.err
 }
 
 func (c *compiler) program(n *schema.Node) *program {
 	if n == nil || c.programs[n] != nil {
 		return c.programs[n]
 	}
-	p := &program{size: n.Size, repeated: len(c.programs) > 0 && n.Fixed}
+	p := new(program)
 	c.programs[n] = p
-	c.add(p, n, 0, "")
+	c.add(p, place{part: n.Mem.Whole(), node: n})
+	return p.closeWord()
+}
+
+func (c *compiler) add(p *program, at place) {
+	var code *pack.Code
+	if c.generated && c.err == nil {
+		code, c.err = generatedCode(at.node)
+	}
+	if code == nil || code.Write == nil {
+		c.expand(p, at)
+		return
+	}
+	plain := new(program)
+	c.expand(plain, place{part: at.node.Mem.Whole(), node: at.node})
+	p.addStep(step{kind: generatedStep, place: at, code: code, elem: plain.closeWord()})
+}
+
+func (c *compiler) expand(p *program, at place) {
+	switch n := at.node; {
+	case n.IsLeaf():
+		p.addLeaf(at)
+	case n.Kind == schema.Varint:
+		p.addStep(step{kind: varintStep, place: at})
+	case n.Kind == schema.Struct:
+		for _, f := range n.Fields {
+			field := place{part: at.part.Then(f.Part), node: f.Node, path: fault.Join(at.path, f.Name)}
+			if f.Base != nil {
+				field.base = new(at.part.Then(f.Base.Part))
+			}
+			c.add(p, field)
+		}
+	case n.Kind == schema.Array && n.Size <= unrolledBytes && n.Len.Max <= unrolledLength:
+		c.addElements(p, at, n.Elem, n.Len.Max)
+	default:
+		p.addStep(c.container(at))
+	}
+	if at.node.Hooked {
+		p.addStep(step{kind: hookStep, place: at})
+	}
+}
+
+func (c *compiler) addElements(p *program, array place, elem *schema.Node, count int) {
+	for i := range count {
+		c.add(p, place{part: array.part.Then(array.part.Type().Element(i)), node: elem, path: array.path + fault.Index(i)})
+	}
+}
+
+func (c *compiler) container(at place) step {
+	n := at.node
+	s := step{kind: nodeStep, place: at, key: c.program(n.Key), elem: c.program(n.Elem)}
+	for _, v := range n.Variants {
+		s.variants = append(s.variants, c.program(v.Node))
+	}
+	if n.Elem == nil {
+		return s
+	}
+	s.least, s.padded = n.ElementBits()
+	s.verbatim = n.Elem.IsVerbatim()
+	list := n.Kind == schema.Slice || n.Kind == schema.Array
+	if count := 64 / s.least; list && count > 1 && n.Elem.Fixed && n.Elem.Flat && !s.padded && !s.verbatim {
+		s.group, s.groupType = new(program), mem.TypeOf(reflect.ArrayOf(count, n.Elem.Type))
+		c.addElements(s.group, place{part: s.groupType.Whole()}, n.Elem, count)
+		s.group.closeWord()
+	}
+	s.padded = s.padded && n.Kind != schema.Array
+	if n.Kind == schema.String {
+		s.kind = textStep
+		if !n.Len.Exact {
+			s.short = uint64(min(n.Len.Max, 0x7f)) + 1
+		}
+	}
+	return s
+}
+
+func (p *program) addLeaf(at place) {
+	if p.open == nil || p.open.bits+at.node.Bits > 64 {
+		p.closeWord()
+		p.open = new(word)
+	}
+	p.open.add(at)
+}
+
+func (p *program) addStep(s step) {
+	p.closeWord()
+	p.steps = append(p.steps, s)
+}
+
+func (p *program) closeWord() *program {
+	if p.open != nil {
+		p.steps, p.open = append(p.steps, p.open.steps()...), nil
+	}
 	return p
 }
 
-func (c *compiler) add(p *program, n *schema.Node, offset uintptr, path string) {
-	if code := c.codeOf(n); code != nil {
-		plain := &program{size: n.Size}
-		c.expand(plain, n, 0, "")
-		p.steps = append(p.steps, step{kind: generatedStep, offset: offset, code: code, elem: plain, path: path})
-		return
+// baseIn returns what an integer is relative to, or 0.
+func (at *place) baseIn(v mem.Var) uint64 {
+	if at.base == nil {
+		return 0
 	}
-	c.expand(p, n, offset, path)
-}
-
-// codeOf returns the generated code for a part of a value. Code that calls back into the
-// interpreter is passed over, as explaining a failure would take time exponential in its depth.
-func (c *compiler) codeOf(n *schema.Node) *Code {
-	if !c.generated {
-		return nil
-	}
-	code, err := generatedCode(n)
-	if err != nil {
-		c.err = err
-	}
-	if code == nil || n.Delegated() {
-		return nil
-	}
-	n.Walk(func(part *schema.Node) {
-		if part.Delegated() {
-			code = nil
-		}
-	})
-	return code
-}
-
-func (c *compiler) expand(p *program, n *schema.Node, offset uintptr, path string) {
-	switch {
-	case n.Size == 8 && n.IsVerbatim() && !p.repeated:
-		p.steps = append(p.steps, step{kind: wholeStep, offset: offset, path: path})
-	case n.Kind == schema.Varint:
-		p.steps = append(p.steps, step{kind: varintStep, offset: offset, node: n, path: path})
-	case n.IsLeaf():
-		p.addLeaf(n, offset, path)
-	case n.Kind == schema.Struct:
-		for _, f := range n.Fields {
-			c.add(p, f.Node, offset+f.Offset, fault.Join(path, f.Name))
-		}
-	case n.Kind == schema.Array && n.Size <= unrolledBytes && n.Len.Max <= 8:
-		for i := range n.Len.Max {
-			c.add(p, n.Elem, offset+uintptr(i)*n.Elem.Size, path+fault.Index(i))
-		}
-	default:
-		s := step{kind: nodeStep, offset: offset, node: n, path: path, key: c.program(n.Key), elem: c.program(n.Elem)}
-		if n.Elem != nil {
-			s.bits, s.padded = n.ElementBits()
-			s.batched = n.Elem.Fixed && n.Elem.Shallow && !s.padded && s.elem.batches()
-			s.padded = s.padded && n.Kind != schema.Array
-			if s.bytes = n.Elem.IsVerbatim(); s.bytes && n.Kind == schema.String {
-				s.kind = textStep
-			}
-		}
-		for _, v := range n.Variants {
-			s.variants = append(s.variants, c.program(v.Node))
-		}
-		p.steps = append(p.steps, s)
-	}
-	if n.Hooked {
-		p.steps = append(p.steps, step{kind: hookStep, offset: offset, node: n, path: path})
-	}
-}
-
-func (p *program) addLeaf(n *schema.Node, offset uintptr, path string) {
-	last := len(p.steps) - 1
-	if last < 0 || p.steps[last].kind != wordStep || p.steps[last].word.bits+n.Bits > 64 {
-		p.steps, last = append(p.steps, step{kind: wordStep}), last+1
-	}
-	p.steps[last].word.add(n, offset, path)
+	return at.node.Base.Integer(v.Part(at.base))
 }

@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
 	"github.com/instep-netcode/instep/wire/pack"
 )
@@ -51,10 +50,8 @@ func (r *Reader) Reset(data []byte) {
 	r.data, r.end = data, 8*uint64(len(data))
 	if len(data) >= 8 {
 		r.tail, r.tailPos = binary.LittleEndian.Uint64(data[len(data)-8:]), r.end-64
-		return
-	}
-	for i, b := range data {
-		r.tail |= uint64(b) << (8 * i & 63)
+	} else {
+		r.tail = pack.Short(data)
 	}
 }
 
@@ -80,14 +77,11 @@ func (r *Reader) fail(why failure) {
 }
 
 // peek returns the next 64 bits, with zeros past the end.
-func (r *Reader) peek() uint64 { return r.peekAt(r.pos) }
-
-func (r *Reader) peekAt(pos uint64) uint64 {
-	if pos >= r.tailPos {
-		return r.tail >> (pos - r.tailPos)
+func (r *Reader) peek() uint64 {
+	if r.pos >= r.tailPos {
+		return r.tail >> (r.pos - r.tailPos)
 	}
-	// The second load supplies the top bits, and agrees with the first where they overlap.
-	return mem.Word(r.data, pos/8)>>(pos&7) | mem.Word(r.data, pos/8+1)<<(8-pos&7)
+	return pack.Word((*[9]byte)(r.data[r.pos/8:]), uint(r.pos))
 }
 
 // Uint reads a number of 0 to 64 bits.
@@ -107,18 +101,6 @@ func (r *Reader) Has(bits uint64) bool {
 		return false
 	}
 	return true
-}
-
-// Take is a quicker Uint, for at most 56 bits that Has or Claim has already found there.
-// Otherwise its result is meaningless, and so are those of later reads.
-func (r *Reader) Take(bits uint) uint64 {
-	pos, word := r.pos, r.tail
-	r.pos += uint64(bits)
-	shift := pos - r.tailPos
-	if pos < r.tailPos {
-		word, shift = mem.Word(r.data, pos/8), pos&7
-	}
-	return word >> (shift & 63) & (1<<bits - 1)
 }
 
 // Bool reads one bit.
@@ -187,16 +169,28 @@ func (r *Reader) Raw(dst []byte) {
 }
 
 // Text reads n bytes as a string. It allocates nothing if the data is too short.
-func (r *Reader) Text(n uint64) string { return r.Retext("", n) }
-
-// Retext is like Text, but if the text is the same as old it returns that, and allocates nothing.
-func (r *Reader) Retext(old string, n uint64) string {
+func (r *Reader) Text(n uint64) string {
 	if !r.holds(n, 8) {
 		return ""
 	}
+	return r.text("", int(n))
+}
+
+// text reads n bytes that are known to be there. If they are the same as old, it returns that.
+func (r *Reader) text(old string, n int) string {
 	pos := r.pos
-	r.pos += 8 * n
-	return pack.Text(old, r.data[pos/8:], uint(pos&7), int(n))
+	r.pos += 8 * uint64(n)
+	return pack.Text(old, r.data[pos/8:], uint(pos&7), n)
+}
+
+// ASCII reads n characters of 7 bits. It allocates nothing if the data is too short.
+func (r *Reader) ASCII(n uint64) string {
+	if !r.holds(n, 7) {
+		return ""
+	}
+	pos := r.pos
+	r.pos += 7 * n
+	return pack.ASCII(r.data[pos/8:], uint(pos&7), int(n))
 }
 
 // Claim checks a length just read, before anything is allocated for it: it fails unless

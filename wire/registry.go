@@ -27,8 +27,8 @@ type Registry struct {
 
 type registered struct {
 	*plan
-	name  string
-	value schema.Variant // how a Message holds a T
+	name    string
+	pointer reflect.Type
 }
 
 // NewRegistry registers the type of each prototype, which may be a T or a *T. The order
@@ -57,7 +57,7 @@ func register(prototypes []Message) (types []registered, err error) {
 		if err != nil {
 			return nil, err
 		}
-		types = append(types, registered{p, schema.Name(typ), schema.NewVariant(reflect.TypeFor[Message](), p.node)})
+		types = append(types, registered{p, schema.Name(typ), reflect.PointerTo(typ)})
 	}
 	return types, nil
 }
@@ -83,26 +83,34 @@ func (r *Registry) Append(dst []byte, m Message) ([]byte, error) {
 	if err != nil {
 		return dst, err
 	}
-	held := mem.Unpack(m)
+	typ := reflect.TypeOf(m)
 	for tag := range types {
-		t, at := &types[tag], held.Data
-		switch {
-		case held.Tab == t.pointerType && at == nil:
-			return dst, fault.New(ErrValue, "the message is a nil %T", m)
-		case held.Tab == t.value.Tab && t.value.Direct:
-			at = mem.Of(new(held.Data))
-		case held.Tab != t.pointerType && held.Tab != t.value.Tab:
-			continue
+		t := &types[tag]
+		switch typ {
+		case t.pointer:
+			v := t.typ.Var(m)
+			if !v.Exists() {
+				return dst, fault.New(ErrValue, "the message is a nil %T", m)
+			}
+			return t.appendTagged(dst, tag, tagBits(types), v)
+		case t.node.Type:
+			copied := t.node.Borrow()
+			defer t.node.Return(copied)
+			copied.Reflect().Set(reflect.ValueOf(m))
+			return t.appendTagged(dst, tag, tagBits(types), *copied)
 		}
-		var w Writer
-		w.Reset(dst)
-		w.Uint(uint64(tag), tagBits(types))
-		if err := t.program.encode(&w, at); err != nil {
-			return dst, t.named(err)
-		}
-		return w.Bytes(), nil
 	}
 	return dst, fault.New(ErrType, "%T is not a registered message type; add it to wire.NewRegistry", m)
+}
+
+func (t *registered) appendTagged(dst []byte, tag, bits int, v mem.Var) ([]byte, error) {
+	var w Writer
+	w.Reset(dst)
+	w.Uint(uint64(tag), bits)
+	if err := t.program.encode(&w, v); err != nil {
+		return dst, t.named(err)
+	}
+	return w.Bytes(), nil
 }
 
 // Unmarshal decodes whichever message data holds, and returns it as a T, not a *T.
@@ -121,14 +129,11 @@ func (r *Registry) Unmarshal(data []byte) (Message, error) {
 		return nil, fault.New(ErrData, "the message has tag %d, and only %d types are registered", tag, len(types))
 	}
 	t := &types[tag]
-	held := mem.Interface{Tab: t.value.Tab, Data: mem.New(t.node.Type)}
-	if err := t.decodeRest(&in, held.Data); err != nil {
+	v := t.typ.New()
+	if err := t.decodeRest(&in, v); err != nil {
 		return nil, err
 	}
-	if t.value.Direct {
-		held.Data = *mem.At[mem.Ptr](held.Data)
-	}
-	return mem.Pack(held), nil
+	return v.Reflect().Interface(), nil
 }
 
 // Fingerprint identifies the types' names, order and layouts. It is 0 if Err is not nil.

@@ -7,7 +7,6 @@ import (
 	"text/tabwriter"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
-	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
 )
 
@@ -94,7 +93,7 @@ func (s scanner) value(n *schema.Node, path string) (err error) {
 	case n.Kind == schema.Varint:
 		r.Varint()
 	case n.Kind == schema.Custom:
-		err = decodeCustom(r, n, mem.New(n.Type))
+		err = decodeCustom(r, n, n.Mem.New())
 	case n.Kind == schema.Struct:
 		for _, f := range n.Fields {
 			if err := s.value(f.Node, s.fieldPath(path, f)); err != nil {
@@ -105,7 +104,7 @@ func (s scanner) value(n *schema.Node, path string) (err error) {
 	default:
 		outer := r.nest
 		if n.Recursive {
-			err = r.nest.Enter(nil, ErrData)
+			err = r.nest.Enter(0, ErrData)
 		}
 		if err == nil {
 			err = s.container(n, path)
@@ -181,7 +180,7 @@ func (s scanner) container(n *schema.Node, path string) error {
 
 // choiceBits returns the width of what tells the contents of a Pointer, Union or Convert.
 func choiceBits(n *schema.Node) int {
-	if n.Kind == schema.Pointer && !n.Required {
+	if n.HasPresenceBit() {
 		return 1
 	}
 	return n.Bits

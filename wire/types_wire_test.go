@@ -3,673 +3,372 @@
 package wire_test
 
 import (
-	"encoding/binary"
-	"math"
-
-	"github.com/instep-netcode/instep/wire"
+	wirebinary "encoding/binary"
 	wirepack "github.com/instep-netcode/instep/wire/pack"
+	wiremath "math"
 )
 
 // WireCode gives package wire the code for FastSink.
-func (*FastSink) WireCode() *wire.Code {
-	return wire.NewCode(0xcdccb671e9a3ab94, wireAppendFastSink, wireUnmarshalFastSink, wireWriteFastSink, wireReadFastSink)
+func (*FastSink) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0xcdccb671e9a3ab94, wirepack.Functions[*FastSink]{
+		Append: wireAppendFastSink, Unmarshal: wireUnmarshalFastSink,
+	})
 }
 
-func wireAppendFastSink(out []byte, v *FastSink) ([]byte, error) {
-	w := new(wire.Writer)
-	start := len(out)
+func wireAppendFastSink(dst []byte, v *FastSink) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
 	var to []byte
-	var used uint
-	var word, code, pending, mix uint64
+	var word uint64
+	var code uint64
+	var mix uint64
+	var ok bool
 	if !wirepack.Fits(out, 9) {
-		return wireAppendFastSink(wirepack.Grow(out, 9), v)
+		out = wirepack.Grow(out, 9)
 	}
 	out, to = wirepack.Extend(out, 9)
 	word = wirepack.Bit(v.Flag)
 	code = uint64(v.Int)
 	word |= code << 1
-	binary.LittleEndian.PutUint64(to[0:], word)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
 	word = code >> 63
-	if code = wirepack.Steps(uint64(v.Score), 115); code > 127 {
+	code = wirepack.Steps(uint64(v.Score), 115)
+	if code > 127 {
 		goto refuse
 	}
 	word |= code << 1
-	if code = uint64(v.Next - v.Score + 3); code > 7 {
+	code = uint64(v.Next - v.Score + 3)
+	if code > 7 {
 		goto refuse
 	}
 	word |= code << 8
-	to[8] = byte(word)
-	pending = word >> 8
-	out, pending = wirepack.AppendVarint(out, pending, 3, wirepack.Zigzag(int64(int64(uint64(v.Big)))))
-	if !wirepack.Fits(out, 19) {
-		out = wirepack.Grow(out, 19)
+	carry |= word << by
+	to[8] = byte(carry)
+	carry = word >> (8 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 3)
+	out, carry = wirepack.AppendVarint(out, carry, by, wirepack.Zigzag(int64(int64(uint64(v.Big)))))
+	if !wirepack.Fits(out, 29) {
+		out = wirepack.Grow(out, 29)
 	}
-	out, to = wirepack.Extend(out, 19)
-	word = pending
-	if code = wirepack.Index(v.Colour, "red", "green", "blue"); code > 2 {
+	out, to = wirepack.Extend(out, 29)
+	code = wirepack.Index(v.Colour, "red", "green", "blue")
+	if code > 2 {
 		goto refuse
-	}
-	word |= code << 3
-	mix = 0
-	if code = uint64(uint8(v.Suit)); code > 3 {
-		goto refuse
-	}
-	mix += code * 1
-	if code = uint64(v.Cells[0]); code > 2 {
-		goto refuse
-	}
-	mix += code * 4
-	if code = uint64(v.Cells[1]); code > 2 {
-		goto refuse
-	}
-	mix += code * 12
-	if code = uint64(v.Cells[2]); code > 2 {
-		goto refuse
-	}
-	mix += code * 36
-	if code = uint64(v.Cells[3]); code > 2 {
-		goto refuse
-	}
-	mix += code * 108
-	if code = uint64(v.Cells[4]); code > 2 {
-		goto refuse
-	}
-	mix += code * 324
-	word |= mix << 5
-	if code = wirepack.Half(v.Floats[0]); code > 65535 {
-		goto refuse
-	}
-	word |= code << 15
-	if code = wirepack.Half(v.Floats[1]); code > 65535 {
-		goto refuse
-	}
-	word |= code << 31
-	if code = wirepack.Single(v.Single); code > 4294967295 {
-		goto refuse
-	}
-	word |= code << 47
-	binary.LittleEndian.PutUint64(to[0:], word)
-	word = code >> 17
-	word |= uint64(math.Float32bits(v.Full)) << 15
-	if wirepack.Exceeds(&v.Pos[0], 100) {
-		goto refuse
-	}
-	word |= wirepack.Quantize(float64(v.Pos[0]), 100, 10000.5) << 47
-	if wirepack.Exceeds(&v.Pos[1], 100) {
-		goto refuse
-	}
-	code = wirepack.Quantize(float64(v.Pos[1]), 100, 10000.5)
-	word |= code << 62
-	binary.LittleEndian.PutUint64(to[8:], word)
-	word = code >> 2
-	if wirepack.Exceeds(&v.Pos[2], 100) {
-		goto refuse
-	}
-	word |= wirepack.Quantize(float64(v.Pos[2]), 100, 10000.5) << 13
-	binary.LittleEndian.PutUint16(to[16:], uint16(word))
-	to[18] = byte(word >> 16)
-	pending = word >> 24
-	used = 4
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Fine, "bits=20,range=-pi..pi") != nil {
-		goto refuse
-	}
-	out, pending, used = w.Suspend()
-	if code = wirepack.Angle(float64(v.Heading), -180, 360, 9); code > 511 {
-		goto refuse
-	}
-	word = code
-	word |= ((uint64(v.Turn) + 1024) >> 11 & 0x1f) << 9
-	if code = wirepack.Rotation(10, v.Rotation[0], v.Rotation[1], v.Rotation[2], v.Rotation[3]); code > 4294967295 {
-		goto refuse
-	}
-	word |= code << 14
-	if code = wirepack.Rescale(uint64(v.Speed)+262144, 524288, 800); code > 800 {
-		goto refuse
-	}
-	word |= code << 46
-	if code = uint64(len(v.Name)); code > 31 {
-		goto refuse
-	}
-	word |= code << 56
-	out, pending, used = wirepack.Put(out, pending, used, word, 61)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
-	if len(v.Code) != 3 {
-		goto refuse
-	}
-	w.Resume(out, pending, used)
-	if !w.ASCII(v.Code) {
-		goto refuse
-	}
-	out, pending, used = w.Suspend()
-	if code = uint64(len(v.Blob)); code > 67108864 {
-		goto refuse
-	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
-	out, pending, used = wirepack.PutBytes(out, pending, used, v.Blob[:])
-	if code = uint64(len(v.Items)); code > 200 {
-		goto refuse
-	}
-	word = code
-	out, pending, used = wirepack.Put(out, pending, used, word, 8)
-	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
-		if code = uint64(list1[0].Side); code > 15 {
-			goto refuse
-		}
-		word = code
-		if code = uint64(list1[1].Side); code > 15 {
-			goto refuse
-		}
-		word |= code << 4
-		if code = uint64(list1[2].Side); code > 15 {
-			goto refuse
-		}
-		word |= code << 8
-		if code = uint64(list1[3].Side); code > 15 {
-			goto refuse
-		}
-		word |= code << 12
-		out, pending, used = wirepack.Put(out, pending, used, word, 16)
-		if len(list1) < 8 {
-			break
-		}
-	}
-	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
-		if code = uint64(list1[0].Side); code > 15 {
-			goto refuse
-		}
-		word = code
-		out, pending, used = wirepack.Put(out, pending, used, word, 4)
-		if len(list1) < 2 {
-			break
-		}
-	}
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Prices, "key.maxlen=9") != nil {
-		goto refuse
-	}
-	out, pending, used = w.Suspend()
-	word = wirepack.Bit(v.Optional != nil)
-	out, pending, used = wirepack.Put(out, pending, used, word, 1)
-	if v.Optional != nil {
-		if code = uint64(v.Optional.Low); code > 15 {
-			goto refuse
-		}
-		word = code
-		if code = uint64(v.Optional.High); code > 15 {
-			goto refuse
-		}
-		word |= code << 4
-		out, pending, used = wirepack.Put(out, pending, used, word, 8)
-	}
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Shape, "") != nil {
-		goto refuse
-	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Gun, "") != nil {
-		goto refuse
-	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Day, "range=0..6") != nil {
-		goto refuse
-	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Random, "") != nil {
-		goto refuse
-	}
-	out, pending, used = w.Suspend()
-	word = uint64(uint8(v.Tree.Value))
-	out, pending, used = wirepack.Put(out, pending, used, word, 8)
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Tree.Kids, "") != nil {
-		goto refuse
-	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Tree.Next, "") != nil {
-		goto refuse
-	}
-	out, pending, used = w.Suspend()
-	word = uint64(uint16(v.hidden))
-	out, pending, used = wirepack.Put(out, pending, used, word, 16)
-	out = wirepack.Flush(out, pending, used)
-	return out, nil
-refuse:
-	return wire.AppendError(out[:start], v)
-}
-
-func wireUnmarshalFastSink(data []byte, v *FastSink) error {
-	var r *wire.Reader
-	var in []byte
-	var at int
-	var word, code, mix uint64
-	if len(data)-at < 10 {
-		goto refuse
-	}
-	in = data[at : at+10 : at+10]
-	word = binary.LittleEndian.Uint64(in[0:])
-	v.Flag = word&0x1 != 0
-	word = binary.LittleEndian.Uint64(in[0:])
-	code = word>>1 | uint64(in[8])<<63
-	if !wirepack.SetInt(&v.Int, code) {
-		goto refuse
-	}
-	word = binary.LittleEndian.Uint64(in[2:])
-	v.Score = uint16((word >> 49 & 0x7f) * 115)
-	v.Next = uint16(word>>56&0x7 + uint64(v.Score) - 3)
-	at += 9
-	if code, at = wirepack.Varint(data, at, 3); at < 0 {
-		goto refuse
-	}
-	v.Big = int64(uint64(wirepack.Unzigzag(code)))
-	if len(data)-at < 20 {
-		goto refuse
-	}
-	in = data[at : at+20 : at+20]
-	word = binary.LittleEndian.Uint64(in[0:])
-	if code = word >> 3 & 0x3; code > 2 {
-		goto refuse
-	}
-	wirepack.SetEnum(&v.Colour, code, "red", "green", "blue")
-	if code = word >> 5 & 0x3ff; code > 971 {
-		goto refuse
-	}
-	mix = code
-	v.Suit = Suit(mix % 4)
-	mix /= 4
-	v.Cells[0] = uint8(mix % 3)
-	mix /= 3
-	v.Cells[1] = uint8(mix % 3)
-	mix /= 3
-	v.Cells[2] = uint8(mix % 3)
-	mix /= 3
-	v.Cells[3] = uint8(mix % 3)
-	mix /= 3
-	v.Cells[4] = uint8(mix % 3)
-	v.Floats[0] = wirepack.FromHalf(word >> 15 & 0xffff)
-	v.Floats[1] = wirepack.FromHalf(word >> 31 & 0xffff)
-	word = binary.LittleEndian.Uint64(in[5:])
-	v.Single = wirepack.FromSingle(word >> 7 & 0xffffffff)
-	word = binary.LittleEndian.Uint64(in[9:])
-	v.Full = math.Float32frombits(uint32(word >> 7 & 0xffffffff))
-	if code = word >> 39 & 0x7fff; code > 20000 {
-		goto refuse
-	}
-	v.Pos[0] = wirepack.Value32(code, -10000, 0.01)
-	word = binary.LittleEndian.Uint64(in[12:])
-	if code = word >> 30 & 0x7fff; code > 20000 {
-		goto refuse
-	}
-	v.Pos[1] = wirepack.Value32(code, -10000, 0.01)
-	if code = word >> 45 & 0x7fff; code > 20000 {
-		goto refuse
-	}
-	v.Pos[2] = wirepack.Value32(code, -10000, 0.01)
-	at += 19
-	r = new(wire.Reader)
-	r.ResetAt(data, at, 4)
-	if wire.Read(r, &v.Fine, "bits=20,range=-pi..pi") != nil {
-		goto refuse
-	}
-	if !r.Has(61) {
-		goto refuse
-	}
-	word = r.Take(56)
-	v.Heading = float32(wirepack.FromAngle(word&0x1ff, -180, 360, 9))
-	v.Turn = uint16((word >> 9 & 0x1f) << 11)
-	if !wirepack.SetRotation(word>>14&0xffffffff, 10, &v.Rotation[0]) {
-		goto refuse
-	}
-	if code = word >> 46; code > 800 {
-		goto refuse
-	}
-	v.Speed = Num(wirepack.Rescale(code, 800, 524288) - 262144)
-	word = r.Take(5)
-	if code = word; code > 31 {
-		goto refuse
-	}
-	v.Name = r.Retext(v.Name, code)
-	v.Code = r.ASCII(3)
-	code = r.Varint()
-	if code > 67108864 {
-		goto refuse
-	}
-	if !r.Claim(code, 8) {
-		goto refuse
-	}
-	v.Blob = wirepack.Resize(v.Blob, int(code))
-	r.Raw(v.Blob[:])
-	if !r.Has(8) {
-		goto refuse
-	}
-	word = r.Take(8)
-	if code = word; code > 200 {
-		goto refuse
-	}
-	if !r.Claim(code, 4) {
-		goto refuse
-	}
-	v.Items = wirepack.Resize(v.Items, int(code))
-	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
-		word = r.Take(16)
-		list1[0].Side = uint8(word & 0xf)
-		list1[1].Side = uint8(word >> 4 & 0xf)
-		list1[2].Side = uint8(word >> 8 & 0xf)
-		list1[3].Side = uint8(word >> 12)
-		if len(list1) < 8 {
-			break
-		}
-	}
-	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
-		word = r.Take(4)
-		list1[0].Side = uint8(word)
-		if len(list1) < 2 {
-			break
-		}
-	}
-	if wire.Read(r, &v.Prices, "key.maxlen=9") != nil {
-		goto refuse
-	}
-	if !r.Has(1) {
-		goto refuse
-	}
-	word = r.Take(1)
-	if word == 0 {
-		v.Optional = nil
-	} else {
-		if !r.Claim(1, 8) {
-			goto refuse
-		}
-		v.Optional = wirepack.Ensure(v.Optional)
-		if !r.Has(8) {
-			goto refuse
-		}
-		word = r.Take(8)
-		v.Optional.Low = uint8(word & 0xf)
-		v.Optional.High = uint8(word >> 4)
-		if r.Err() != nil {
-			goto refuse
-		}
-		if (*v.Optional).AfterDecode() != nil {
-			goto refuse
-		}
-	}
-	if wire.Read(r, &v.Shape, "") != nil {
-		goto refuse
-	}
-	if wire.Read(r, &v.Gun, "") != nil {
-		goto refuse
-	}
-	if wire.Read(r, &v.Day, "range=0..6") != nil {
-		goto refuse
-	}
-	if wire.Read(r, &v.Random, "") != nil {
-		goto refuse
-	}
-	if !r.Has(8) {
-		goto refuse
-	}
-	word = r.Take(8)
-	v.Tree.Value = int8(word)
-	if wire.Read(r, &v.Tree.Kids, "") != nil {
-		goto refuse
-	}
-	if wire.Read(r, &v.Tree.Next, "") != nil {
-		goto refuse
-	}
-	if !r.Has(16) {
-		goto refuse
-	}
-	word = r.Take(16)
-	v.hidden = int16(word)
-	if r.Finish() != nil {
-		goto refuse
-	}
-	return nil
-refuse:
-	return wire.UnmarshalError(data, v)
-}
-
-func wireWriteFastSink(w *wire.Writer, v *FastSink) bool {
-	out, pending, used := w.Suspend()
-	var word, code, mix uint64
-	word = wirepack.Bit(v.Flag)
-	code = uint64(v.Int)
-	word |= code << 1
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	word = code >> 63
-	if code = wirepack.Steps(uint64(v.Score), 115); code > 127 {
-		return false
-	}
-	word |= code << 1
-	if code = uint64(v.Next - v.Score + 3); code > 7 {
-		return false
-	}
-	word |= code << 8
-	out, pending, used = wirepack.Put(out, pending, used, word, 11)
-	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int64(uint64(v.Big)))))
-	if code = wirepack.Index(v.Colour, "red", "green", "blue"); code > 2 {
-		return false
 	}
 	word = code
 	mix = 0
-	if code = uint64(uint8(v.Suit)); code > 3 {
-		return false
+	code = uint64(uint8(v.Suit))
+	if code > 3 {
+		goto refuse
 	}
 	mix += code * 1
-	if code = uint64(v.Cells[0]); code > 2 {
-		return false
+	code = uint64(v.Cells[0])
+	if code > 2 {
+		goto refuse
 	}
 	mix += code * 4
-	if code = uint64(v.Cells[1]); code > 2 {
-		return false
+	code = uint64(v.Cells[1])
+	if code > 2 {
+		goto refuse
 	}
 	mix += code * 12
-	if code = uint64(v.Cells[2]); code > 2 {
-		return false
+	code = uint64(v.Cells[2])
+	if code > 2 {
+		goto refuse
 	}
 	mix += code * 36
-	if code = uint64(v.Cells[3]); code > 2 {
-		return false
+	code = uint64(v.Cells[3])
+	if code > 2 {
+		goto refuse
 	}
 	mix += code * 108
-	if code = uint64(v.Cells[4]); code > 2 {
-		return false
+	code = uint64(v.Cells[4])
+	if code > 2 {
+		goto refuse
 	}
 	mix += code * 324
 	word |= mix << 2
-	if code = wirepack.Half(v.Floats[0]); code > 65535 {
-		return false
+	code = wirepack.Half(v.Floats[0])
+	if code > 65535 {
+		goto refuse
 	}
 	word |= code << 12
-	if code = wirepack.Half(v.Floats[1]); code > 65535 {
-		return false
+	code = wirepack.Half(v.Floats[1])
+	if code > 65535 {
+		goto refuse
 	}
 	word |= code << 28
-	if code = wirepack.Single(v.Single); code > 4294967295 {
-		return false
+	code = wirepack.Single(v.Single)
+	if code > 4294967295 {
+		goto refuse
 	}
 	word |= code << 44
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
 	word = code >> 20
-	word |= uint64(math.Float32bits(v.Full)) << 12
-	if wirepack.Exceeds(&v.Pos[0], 100) {
-		return false
+	word |= uint64(wiremath.Float32bits(v.Full)) << 12
+	if wirepack.Exceeds(v.Pos[0], 100) {
+		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Pos[0]), 100, 10000.5) << 44
-	if wirepack.Exceeds(&v.Pos[1], 100) {
-		return false
+	if wirepack.Exceeds(v.Pos[1], 100) {
+		goto refuse
 	}
 	code = wirepack.Quantize(float64(v.Pos[1]), 100, 10000.5)
 	word |= code << 59
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+	carry = word >> (64 - by)
 	word = code >> 5
-	if wirepack.Exceeds(&v.Pos[2], 100) {
-		return false
+	if wirepack.Exceeds(v.Pos[2], 100) {
+		goto refuse
 	}
 	word |= wirepack.Quantize(float64(v.Pos[2]), 100, 10000.5) << 10
-	out, pending, used = wirepack.Put(out, pending, used, word, 25)
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Fine, "bits=20,range=-pi..pi") != nil {
-		return false
+	if !(v.Fine >= -3.141592653589793 && v.Fine <= 3.141592653589793) {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	if code = wirepack.Angle(float64(v.Heading), -180, 360, 9); code > 511 {
-		return false
+	word |= wirepack.Replace(wirepack.Quantize(v.Fine, 166885.89445258415, 524288), 524287, 524288) << 25
+	code = wirepack.Angle(float64(v.Heading), -180, 360, 9)
+	if code > 511 {
+		goto refuse
 	}
-	word = code
-	word |= ((uint64(v.Turn) + 1024) >> 11 & 0x1f) << 9
-	if code = wirepack.Rotation(10, v.Rotation[0], v.Rotation[1], v.Rotation[2], v.Rotation[3]); code > 4294967295 {
-		return false
+	word |= code << 45
+	word |= ((uint64(v.Turn) + 1024) >> 11 & 0x1f) << 54
+	code = wirepack.Rotation(10, v.Rotation[0], v.Rotation[1], v.Rotation[2], v.Rotation[3])
+	if code > 4294967295 {
+		goto refuse
 	}
-	word |= code << 14
-	if code = wirepack.Rescale(uint64(v.Speed)+262144, 524288, 800); code > 800 {
-		return false
+	word |= code << 59
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[16:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 5
+	code = wirepack.Rescale(uint64(v.Speed)+262144, 524288, 800)
+	if code > 800 {
+		goto refuse
 	}
-	word |= code << 46
-	if code = uint64(len(v.Name)); code > 31 {
-		return false
+	word |= code << 27
+	code = uint64(len(v.Name))
+	if code > 31 {
+		goto refuse
 	}
-	word |= code << 56
-	out, pending, used = wirepack.Put(out, pending, used, word, 61)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
+	word |= code << 37
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint32(to[24:], uint32(carry))
+	to[28] = byte(carry >> 32)
+	carry = word >> (40 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 2)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Name))
 	if len(v.Code) != 3 {
-		return false
+		goto refuse
 	}
-	w.Resume(out, pending, used)
-	if !w.ASCII(v.Code) {
-		return false
+	out, carry, by, ok = wirepack.AppendASCII(out, carry, by, []byte(v.Code))
+	if !ok {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	if code = uint64(len(v.Blob)); code > 67108864 {
-		return false
+	code = uint64(len(v.Blob))
+	if code > 67108864 {
+		goto refuse
 	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
-	out, pending, used = wirepack.PutBytes(out, pending, used, v.Blob[:])
-	if code = uint64(len(v.Items)); code > 200 {
-		return false
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, v.Blob[:])
+	if !wirepack.Fits(out, 1) {
+		out = wirepack.Grow(out, 1)
+	}
+	out, to = wirepack.Extend(out, 1)
+	code = uint64(len(v.Items))
+	if code > 200 {
+		goto refuse
 	}
 	word = code
-	out, pending, used = wirepack.Put(out, pending, used, word, 8)
-	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
-		if code = uint64(list1[0].Side); code > 15 {
-			return false
+	carry |= word << by
+	to[0] = byte(carry)
+	carry = word >> (8 - by)
+	if !wirepack.Fits(out, int((uint64(by)+uint64(len(v.Items))*4)/8)) {
+		out = wirepack.Grow(out, int((uint64(by)+uint64(len(v.Items))*4)/8))
+	}
+	for list1 := v.Items[:]; len(list1) >= 2; list1 = list1[2:] {
+		out, to = wirepack.Extend(out, 1)
+		code = uint64(list1[0].Side)
+		if code > 15 {
+			goto refuse
 		}
 		word = code
-		if code = uint64(list1[1].Side); code > 15 {
-			return false
+		code = uint64(list1[1].Side)
+		if code > 15 {
+			goto refuse
 		}
 		word |= code << 4
-		if code = uint64(list1[2].Side); code > 15 {
-			return false
-		}
-		word |= code << 8
-		if code = uint64(list1[3].Side); code > 15 {
-			return false
-		}
-		word |= code << 12
-		out, pending, used = wirepack.Put(out, pending, used, word, 16)
-		if len(list1) < 8 {
+		carry |= word << by
+		to[0] = byte(carry)
+		carry = word >> (8 - by)
+		if len(list1) < 4 {
 			break
 		}
 	}
-	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
-		if code = uint64(list1[0].Side); code > 15 {
-			return false
+	for list1 := v.Items[len(v.Items)/2*2:]; len(list1) >= 1; list1 = list1[1:] {
+		code = uint64(list1[0].Side)
+		if code > 15 {
+			goto refuse
 		}
 		word = code
-		out, pending, used = wirepack.Put(out, pending, used, word, 4)
+		carry |= word << by
+		out, carry, by = wirepack.Carry(out, carry, by, 4)
 		if len(list1) < 2 {
 			break
 		}
 	}
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Prices, "key.maxlen=9") != nil {
-		return false
+	code = uint64(len(v.Prices))
+	if code > 67108864 {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	{
+		list1 := wirepack.Sorted(wirepack.Room(v.Prices), v.Prices)
+		for i1 := range list1 {
+			code = uint64(len(list1[i1].Key))
+			if code > 9 {
+				goto refuse
+			}
+			word = code
+			carry |= word << by
+			out, carry, by = wirepack.Carry(out, carry, by, 4)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[i1].Key))
+			if !wirepack.Fits(out, 1) {
+				out = wirepack.Grow(out, 1)
+			}
+			out, to = wirepack.Extend(out, 1)
+			word = uint64(uint8(list1[i1].Value))
+			carry |= word << by
+			to[0] = byte(carry)
+			carry = word >> (8 - by)
+		}
+	}
 	word = wirepack.Bit(v.Optional != nil)
-	out, pending, used = wirepack.Put(out, pending, used, word, 1)
+	carry |= word << by
+	out, carry, by = wirepack.Carry(out, carry, by, 1)
 	if v.Optional != nil {
-		if code = uint64(v.Optional.Low); code > 15 {
-			return false
+		if !wirepack.Fits(out, 1) {
+			out = wirepack.Grow(out, 1)
+		}
+		out, to = wirepack.Extend(out, 1)
+		code = uint64(v.Optional.Low)
+		if code > 15 {
+			goto refuse
 		}
 		word = code
-		if code = uint64(v.Optional.High); code > 15 {
-			return false
+		code = uint64(v.Optional.High)
+		if code > 15 {
+			goto refuse
 		}
 		word |= code << 4
-		out, pending, used = wirepack.Put(out, pending, used, word, 8)
+		carry |= word << by
+		to[0] = byte(carry)
+		carry = word >> (8 - by)
 	}
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Shape, "") != nil {
-		return false
+	out, carry, by, ok = wirepack.Runtime.Write(out, carry, by, &v.Shape, "")
+	if !ok {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Gun, "") != nil {
-		return false
+	out, carry, by, ok = wirepack.Runtime.Write(out, carry, by, &v.Gun, "")
+	if !ok {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Day, "range=0..6") != nil {
-		return false
+	out, carry, by, ok = wirepack.Runtime.Write(out, carry, by, &v.Day, "range=0..6")
+	if !ok {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Random, "") != nil {
-		return false
+	{
+		var room [32]byte
+		text, err := v.Random.AppendBinary(room[:0])
+		if err != nil {
+			goto refuse
+		}
+		code = uint64(len(text))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, text)
 	}
-	out, pending, used = w.Suspend()
+	if !wirepack.Fits(out, 1) {
+		out = wirepack.Grow(out, 1)
+	}
+	out, to = wirepack.Extend(out, 1)
 	word = uint64(uint8(v.Tree.Value))
-	out, pending, used = wirepack.Put(out, pending, used, word, 8)
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Tree.Kids, "") != nil {
-		return false
+	carry |= word << by
+	to[0] = byte(carry)
+	carry = word >> (8 - by)
+	out, carry, by, ok = wirepack.Runtime.Write(out, carry, by, &v.Tree.Kids, "")
+	if !ok {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Tree.Next, "") != nil {
-		return false
+	out, carry, by, ok = wirepack.Runtime.Write(out, carry, by, &v.Tree.Next, "")
+	if !ok {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
+	if !wirepack.Fits(out, 2) {
+		out = wirepack.Grow(out, 2)
+	}
+	out, to = wirepack.Extend(out, 2)
 	word = uint64(uint16(v.hidden))
-	out, pending, used = wirepack.Put(out, pending, used, word, 16)
-	w.Resume(out, pending, used)
-	return true
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint16(to[0:], uint16(carry))
+	carry = word >> (16 - by)
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
+	return out, nil
+refuse:
+	return dst, wirepack.Runtime.AppendError(v)
 }
 
-func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
-	var word, code, mix uint64
-	if !r.Has(75) {
-		return false
+func wireUnmarshalFastSink(data []byte, v *FastSink) error {
+	at, by := 0, uint(0)
+	var in []byte
+	var word uint64
+	var code uint64
+	var mix uint64
+	var ok bool
+	if !wirepack.Holds(data, at, by, 75) {
+		goto refuse
 	}
-	word = r.Take(56)
+	in = data[at : at+10 : at+10]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
 	v.Flag = word&0x1 != 0
 	code = word >> 1
-	word = r.Take(19)
-	code |= word << 55 & 0xffffffffffffffff
-	if !wirepack.SetInt(&v.Int, code) {
-		return false
+	word = wirebinary.LittleEndian.Uint64(in[2:]) >> (by + 48)
+	if by > 5 {
+		word |= uint64(data[at+10]) << (16 - by)
 	}
-	v.Score = uint16((word >> 9 & 0x7f) * 115)
-	v.Next = uint16(word>>16 + uint64(v.Score) - 3)
-	code = r.Varint()
+	if !wirepack.SetInt(&v.Int, (code | word<<63)) {
+		goto refuse
+	}
+	v.Score = uint16((word >> 1 & 0x7f) * 115)
+	v.Next = uint16(word>>8&0x7 + uint64(v.Score) - 3)
+	at, by = at+int((uint64(by)+75)/8), (by+uint(75))%8
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
+		goto refuse
+	}
 	v.Big = int64(uint64(wirepack.Unzigzag(code)))
-	if !r.Has(153) {
-		return false
+	if !wirepack.Holds(data, at, by, 234) {
+		goto refuse
 	}
-	word = r.Take(56)
-	if code = word & 0x3; code > 2 {
-		return false
+	in = data[at : at+30 : at+30]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
+	code = word & 0x3
+	if code > 2 {
+		goto refuse
 	}
 	wirepack.SetEnum(&v.Colour, code, "red", "green", "blue")
-	if code = word >> 2 & 0x3ff; code > 971 {
-		return false
+	code = word >> 2 & 0x3ff
+	if code > 971 {
+		goto refuse
 	}
 	mix = code
 	v.Suit = Suit(mix % 4)
@@ -686,198 +385,347 @@ func wireReadFastSink(r *wire.Reader, v *FastSink) bool {
 	v.Floats[0] = wirepack.FromHalf(word >> 12 & 0xffff)
 	v.Floats[1] = wirepack.FromHalf(word >> 28 & 0xffff)
 	code = word >> 44
-	word = r.Take(56)
-	code |= word << 12 & 0xffffffff
-	v.Single = wirepack.FromSingle(code)
-	v.Full = math.Float32frombits(uint32(word >> 20 & 0xffffffff))
-	code = word >> 52
-	word = r.Take(41)
-	code |= word << 4 & 0x7fff
+	word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+	word |= uint64(in[16]) << (64 - by)
+	v.Single = wirepack.FromSingle((code | word<<20) & 0xffffffff)
+	v.Full = wiremath.Float32frombits(uint32(word >> 12 & 0xffffffff))
+	code = word >> 44 & 0x7fff
 	if code > 20000 {
-		return false
+		goto refuse
 	}
 	v.Pos[0] = wirepack.Value32(code, -10000, 0.01)
-	if code = word >> 11 & 0x7fff; code > 20000 {
-		return false
+	code = word >> 59
+	word = wirebinary.LittleEndian.Uint64(in[16:]) >> (by)
+	word |= uint64(in[24]) << (64 - by)
+	code = (code | word<<5) & 0x7fff
+	if code > 20000 {
+		goto refuse
 	}
 	v.Pos[1] = wirepack.Value32(code, -10000, 0.01)
-	if code = word >> 26; code > 20000 {
-		return false
+	code = word >> 10 & 0x7fff
+	if code > 20000 {
+		goto refuse
 	}
 	v.Pos[2] = wirepack.Value32(code, -10000, 0.01)
-	if wire.Read(r, &v.Fine, "bits=20,range=-pi..pi") != nil {
-		return false
+	code = word >> 25 & 0xfffff
+	if code == 524288 || code == 524287 {
+		v.Fine = 0
+	} else {
+		v.Fine = wirepack.Value64(code, -3.141592653589793, 5.9921181672074825e-06, 1)
 	}
-	if !r.Has(61) {
-		return false
+	v.Heading = float32(wirepack.FromAngle(word>>45&0x1ff, -180, 360, 9))
+	v.Turn = uint16((word >> 54 & 0x1f) << 11)
+	code = word >> 59
+	word = wirebinary.LittleEndian.Uint64(in[22:]) >> (by + 16)
+	if by > 6 {
+		word |= uint64(data[at+30]) << (48 - by)
 	}
-	word = r.Take(56)
-	v.Heading = float32(wirepack.FromAngle(word&0x1ff, -180, 360, 9))
-	v.Turn = uint16((word >> 9 & 0x1f) << 11)
-	if !wirepack.SetRotation(word>>14&0xffffffff, 10, &v.Rotation[0]) {
-		return false
+	{
+		q := wirepack.Quad(v.Rotation[0])
+		if !wirepack.SetRotation((code|word<<5)&0xffffffff, 10, &q) {
+			goto refuse
+		}
+		v.Rotation[0], v.Rotation[1], v.Rotation[2], v.Rotation[3] = q[0], q[1], q[2], q[3]
 	}
-	if code = word >> 46; code > 800 {
-		return false
+	code = word >> 27 & 0x3ff
+	if code > 800 {
+		goto refuse
 	}
 	v.Speed = Num(wirepack.Rescale(code, 800, 524288) - 262144)
-	word = r.Take(5)
-	if code = word; code > 31 {
-		return false
+	code = word >> 37 & 0x1f
+	if code > 31 {
+		goto refuse
 	}
-	v.Name = r.Retext(v.Name, code)
-	v.Code = r.ASCII(3)
-	code = r.Varint()
+	at, by = at+int((uint64(by)+234)/8), (by+uint(234))%8
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Name = wirepack.Text(v.Name, data[at:], by, int(code))
+	at += int(code)
+	code = 3
+	if !wirepack.Holds(data, at, by, code*7) {
+		goto refuse
+	}
+	v.Code = wirepack.ASCII(data[at:], by, int(code))
+	at, by = at+int((uint64(by)+code*7)/8), (by+uint(code*7))%8
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
+		goto refuse
+	}
 	if code > 67108864 {
-		return false
+		goto refuse
 	}
-	if !r.Claim(code, 8) {
-		return false
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
 	}
 	v.Blob = wirepack.Resize(v.Blob, int(code))
-	r.Raw(v.Blob[:])
-	if !r.Has(8) {
-		return false
+	wirepack.Bytes(v.Blob[:], data[at:], by)
+	at += len(v.Blob[:])
+	if !wirepack.Holds(data, at, by, 8) {
+		goto refuse
 	}
-	word = r.Take(8)
-	if code = word; code > 200 {
-		return false
+	in = data[at : at+1 : at+1]
+	word = uint64(in[0]) >> by
+	if by > 0 {
+		word |= uint64(data[at+1]) << (8 - by)
 	}
-	if !r.Claim(code, 4) {
-		return false
+	code = word & 0xff
+	if code > 200 {
+		goto refuse
+	}
+	at += 1
+	if !wirepack.Holds(data, at, by, code*4) {
+		goto refuse
 	}
 	v.Items = wirepack.Resize(v.Items, int(code))
-	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
-		word = r.Take(16)
+	for list1 := v.Items[:]; len(list1) >= 2; list1 = list1[2:] {
+		in = data[at : at+1 : at+1]
+		word = uint64(in[0]) >> by
+		if by > 0 {
+			word |= uint64(data[at+1]) << (8 - by)
+		}
 		list1[0].Side = uint8(word & 0xf)
 		list1[1].Side = uint8(word >> 4 & 0xf)
-		list1[2].Side = uint8(word >> 8 & 0xf)
-		list1[3].Side = uint8(word >> 12)
-		if len(list1) < 8 {
+		at += 1
+		if len(list1) < 4 {
 			break
 		}
 	}
-	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
-		word = r.Take(4)
-		list1[0].Side = uint8(word)
+	for list1 := v.Items[len(v.Items)/2*2:]; len(list1) >= 1; list1 = list1[1:] {
+		in = data[at : at+1 : at+1]
+		word = uint64(in[0]) >> by
+		if by > 4 {
+			word |= uint64(data[at+1]) << (8 - by)
+		}
+		list1[0].Side = uint8(word & 0xf)
+		at, by = at+int((uint64(by)+4)/8), (by+uint(4))%8
 		if len(list1) < 2 {
 			break
 		}
 	}
-	if wire.Read(r, &v.Prices, "key.maxlen=9") != nil {
-		return false
-	}
-	if !r.Has(1) {
-		return false
-	}
-	word = r.Take(1)
-	if word == 0 {
-		v.Optional = nil
-	} else {
-		if !r.Claim(1, 8) {
-			return false
-		}
-		v.Optional = wirepack.Ensure(v.Optional)
-		if !r.Has(8) {
-			return false
-		}
-		word = r.Take(8)
-		v.Optional.Low = uint8(word & 0xf)
-		v.Optional.High = uint8(word >> 4)
-		if r.Err() != nil {
-			return false
-		}
-		if (*v.Optional).AfterDecode() != nil {
-			return false
-		}
-	}
-	if wire.Read(r, &v.Shape, "") != nil {
-		return false
-	}
-	if wire.Read(r, &v.Gun, "") != nil {
-		return false
-	}
-	if wire.Read(r, &v.Day, "range=0..6") != nil {
-		return false
-	}
-	if wire.Read(r, &v.Random, "") != nil {
-		return false
-	}
-	if !r.Has(8) {
-		return false
-	}
-	word = r.Take(8)
-	v.Tree.Value = int8(word)
-	if wire.Read(r, &v.Tree.Kids, "") != nil {
-		return false
-	}
-	if wire.Read(r, &v.Tree.Next, "") != nil {
-		return false
-	}
-	if !r.Has(16) {
-		return false
-	}
-	word = r.Take(16)
-	v.hidden = int16(word)
-	return true
-}
-
-// WireCode gives package wire the code for FastBase.
-func (*FastBase) WireCode() *wire.Code {
-	return wire.NewCode(0xc437c68818050186, wireAppendFastBase, wireUnmarshalFastBase, wireWriteFastBase, wireReadFastBase)
-}
-
-func wireAppendFastBase(out []byte, v *FastBase) ([]byte, error) {
-	start := len(out)
-	var to []byte
-	var code, word uint64
-	if !wirepack.Fits(out, 1) {
-		return wireAppendFastBase(wirepack.Grow(out, 1), v)
-	}
-	out, to = wirepack.Extend(out, 1)
-	if code = uint64(v.ID); code > 15 {
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
 		goto refuse
 	}
-	word = code
-	to[0] = byte(word)
-	return out, nil
-refuse:
-	return wire.AppendError(out[:start], v)
-}
-
-func wireUnmarshalFastBase(data []byte, v *FastBase) error {
-	var in []byte
-	var at int
-	var word uint64
-	if len(data)-at != 1 || data[len(data)-1]>>4 != 0 {
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*12) {
+		goto refuse
+	}
+	{
+		list1 := wirepack.Resize(wirepack.Room(v.Prices), int(code))
+		for i1 := range list1 {
+			if !wirepack.Holds(data, at, by, 4) {
+				goto refuse
+			}
+			in = data[at : at+1 : at+1]
+			word = uint64(in[0]) >> by
+			if by > 4 {
+				word |= uint64(data[at+1]) << (8 - by)
+			}
+			code = word & 0xf
+			if code > 9 {
+				goto refuse
+			}
+			at, by = at+int((uint64(by)+4)/8), (by+uint(4))%8
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list1[i1].Key = wirepack.Text(list1[i1].Key, data[at:], by, int(code))
+			at += int(code)
+			if !wirepack.Holds(data, at, by, 8) {
+				goto refuse
+			}
+			in = data[at : at+1 : at+1]
+			if i1 > 0 && list1[i1-1].Key >= list1[i1].Key {
+				goto refuse
+			}
+			word = uint64(in[0]) >> by
+			if by > 0 {
+				word |= uint64(data[at+1]) << (8 - by)
+			}
+			list1[i1].Value = int8(word & 0xff)
+			at += 1
+		}
+		v.Prices = wirepack.Store(v.Prices, list1)
+	}
+	if !wirepack.Holds(data, at, by, 1) {
 		goto refuse
 	}
 	in = data[at : at+1 : at+1]
-	word = uint64(in[0])
-	v.ID = uint8(word)
+	word = uint64(in[0]) >> by
+	code = word & 0x1
+	at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+	if code == 0 {
+		v.Optional = nil
+	} else {
+		if !wirepack.Holds(data, at, by, 8) {
+			goto refuse
+		}
+		v.Optional = wirepack.Ensure(v.Optional)
+		if !wirepack.Holds(data, at, by, 8) {
+			goto refuse
+		}
+		in = data[at : at+1 : at+1]
+		word = uint64(in[0]) >> by
+		if by > 0 {
+			word |= uint64(data[at+1]) << (8 - by)
+		}
+		v.Optional.Low = uint8(word & 0xf)
+		v.Optional.High = uint8(word >> 4 & 0xf)
+		if (*v.Optional).AfterDecode() != nil {
+			goto refuse
+		}
+		at += 1
+	}
+	at, by, ok = wirepack.Runtime.Read(data, at, by, &v.Shape, "")
+	if !ok {
+		goto refuse
+	}
+	at, by, ok = wirepack.Runtime.Read(data, at, by, &v.Gun, "")
+	if !ok {
+		goto refuse
+	}
+	at, by, ok = wirepack.Runtime.Read(data, at, by, &v.Day, "range=0..6")
+	if !ok {
+		goto refuse
+	}
+	{
+		var room [32]byte
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		text := wirepack.Resize(room[:], int(code))
+		wirepack.Bytes(text, data[at:], by)
+		at += len(text)
+		if v.Random.UnmarshalBinary(text) != nil {
+			goto refuse
+		}
+	}
+	if !wirepack.Holds(data, at, by, 8) {
+		goto refuse
+	}
+	in = data[at : at+1 : at+1]
+	word = uint64(in[0]) >> by
+	if by > 0 {
+		word |= uint64(data[at+1]) << (8 - by)
+	}
+	v.Tree.Value = int8(word & 0xff)
+	at += 1
+	at, by, ok = wirepack.Runtime.Read(data, at, by, &v.Tree.Kids, "")
+	if !ok {
+		goto refuse
+	}
+	at, by, ok = wirepack.Runtime.Read(data, at, by, &v.Tree.Next, "")
+	if !ok {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, 16) {
+		goto refuse
+	}
+	in = data[at : at+2 : at+2]
+	word = uint64(wirebinary.LittleEndian.Uint16(in[0:])) >> by
+	if by > 0 {
+		word |= uint64(data[at+2]) << (16 - by)
+	}
+	v.hidden = int16(word & 0xffff)
+	at += 2
+	if !wirepack.Ends(data, at, by) {
+		goto refuse
+	}
 	return nil
 refuse:
-	return wire.UnmarshalError(data, v)
+	return wirepack.Runtime.UnmarshalError(data, v)
 }
 
-func wireWriteFastBase(w *wire.Writer, v *FastBase) bool {
-	out, pending, used := w.Suspend()
-	var code, word uint64
-	if code = uint64(v.ID); code > 15 {
-		return false
+// WireCode gives package wire the code for FastBase.
+func (*FastBase) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0xc437c68818050186, wirepack.Functions[*FastBase]{
+		Append: wireAppendFastBase, Unmarshal: wireUnmarshalFastBase,
+		Write: wireWriteFastBase, Read: wireReadFastBase,
+	})
+}
+
+func wireAppendFastBase(dst []byte, v *FastBase) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
+	var code uint64
+	var word uint64
+	code = uint64(v.ID)
+	if code > 15 {
+		goto refuse
 	}
 	word = code
-	out, pending, used = wirepack.Put(out, pending, used, word, 4)
-	w.Resume(out, pending, used)
-	return true
+	carry |= word << by
+	out, carry, by = wirepack.Carry(out, carry, by, 4)
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
+	return out, nil
+refuse:
+	return dst, wirepack.Runtime.AppendError(v)
 }
 
-func wireReadFastBase(r *wire.Reader, v *FastBase) bool {
+func wireUnmarshalFastBase(data []byte, v *FastBase) error {
+	at, by := 0, uint(0)
+	var in []byte
 	var word uint64
-	if !r.Has(4) {
-		return false
+	if !wirepack.Holds(data, at, by, 4) {
+		goto refuse
 	}
-	word = r.Take(4)
-	v.ID = uint8(word)
-	return true
+	in = data[at : at+1 : at+1]
+	word = uint64(in[0]) >> by
+	if by > 4 {
+		word |= uint64(data[at+1]) << (8 - by)
+	}
+	v.ID = uint8(word & 0xf)
+	at, by = at+int((uint64(by)+4)/8), (by+uint(4))%8
+	if !wirepack.Ends(data, at, by) {
+		goto refuse
+	}
+	return nil
+refuse:
+	return wirepack.Runtime.UnmarshalError(data, v)
+}
+
+func wireWriteFastBase(out []byte, carry uint64, by uint, v *FastBase) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var code uint64
+	var word uint64
+	code = uint64(v.ID)
+	if code > 15 {
+		goto refuse
+	}
+	word = code
+	carry |= word << by
+	out, carry, by = wirepack.Carry(out, carry, by, 4)
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
+}
+
+func wireReadFastBase(data []byte, at int, by uint, v *FastBase) (int, uint, bool) {
+	by &= 7
+	var in []byte
+	var word uint64
+	if !wirepack.Holds(data, at, by, 4) {
+		goto refuse
+	}
+	in = data[at : at+1 : at+1]
+	word = uint64(in[0]) >> by
+	if by > 4 {
+		word |= uint64(data[at+1]) << (8 - by)
+	}
+	v.ID = uint8(word & 0xf)
+	at, by = at+int((uint64(by)+4)/8), (by+uint(4))%8
+	return at, by, true
+refuse:
+	return 0, 0, false
 }

@@ -4,8 +4,6 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/instep-netcode/instep/wire/internal/fault"
-	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
 )
 
@@ -41,11 +39,11 @@ func version1Plan(typ reflect.Type, tag string, mode schema.Mode) (*plan, error)
 func readVersion1(r *Reader, v any, tag string) error {
 	pointer := reflect.ValueOf(v)
 	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
-		return fault.New(ErrType, "need a pointer that is not nil, such as &v, and got %T", v)
+		return notPointerError(v)
 	}
 	p, err := version1Plan(pointer.Type().Elem(), tag, schema.Message)
 	if err != nil {
 		return err
 	}
-	return p.program.decode(r, mem.Ptr(pointer.UnsafePointer()))
+	return p.program.decode(r, p.node.Mem.Pointee(pointer))
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
 	"github.com/instep-netcode/instep/wire/pack"
 )
@@ -12,11 +11,12 @@ import (
 // A Writer appends bits to a byte slice, least significant first. Its zero value is ready
 // to use. To undo writes, copy the Writer beforehand and assign the copy back.
 type Writer struct {
-	buf     []byte
-	pending uint64 // bits not yet in buf
-	used    uint   // how many: 0 to 63
-	start   int    // len(buf) at Reset
-	nest    schema.Nesting
+	buf      []byte
+	pending  uint64 // bits not yet in buf
+	used     uint   // how many: 0 to 63
+	start    int    // len(buf) at Reset
+	nest     schema.Nesting
+	measured *[]uint64 // if not nil, it gains the size of each outermost custom codec's output
 }
 
 // Reset starts a new run of bits after the bytes already in buf.
@@ -66,12 +66,45 @@ func (w *Writer) Golomb(v uint64, k int) {
 }
 
 // Varint writes v in groups of 7 bits, each followed by a bit that says if more follow.
-func (w *Writer) Varint(v uint64) { w.Resume(pack.PutVarint(w.buf, w.pending, w.used, v)) }
+func (w *Writer) Varint(v uint64) {
+	for ; v >= 0x80; v >>= 7 {
+		w.Uint(v|0x80, 8)
+	}
+	w.Uint(v, 8)
+}
+
+// settled moves the whole bytes among the pending bits to buf, as package pack needs, and returns it.
+func (w *Writer) settled() []byte {
+	whole := w.used &^ 7
+	w.buf = pack.Flush(w.buf, w.pending, whole)
+	w.pending, w.used = w.pending>>(whole&63), w.used&7
+	return w.buf
+}
 
 // Raw writes the bytes of p, with no length and no alignment.
-func (w *Writer) Raw(p []byte) { w.Resume(pack.PutBytes(w.buf, w.pending, w.used, p)) }
+func (w *Writer) Raw(p []byte) {
+	if len(p) > shortRaw {
+		out := w.settled()
+		w.buf, w.pending = pack.AppendBytes(out, w.pending, w.used, p)
+		return
+	}
+	for ; len(p) > 8; p = p[8:] {
+		w.Uint(binary.LittleEndian.Uint64(p), 64)
+	}
+	w.Uint(pack.Short(p), 8*len(p))
+}
+
+// shortRaw is the length up to which bytes are quicker to write as numbers.
+const shortRaw = 32
 
 // Text is Raw for a string.
-func (w *Writer) Text(s string) { w.Raw(mem.View(s)) }
+func (w *Writer) Text(s string) { w.Raw([]byte(s)) }
+
+// ASCII writes s at 7 bits a character, with no length, and reports whether it is all ASCII.
+func (w *Writer) ASCII(s string) (ok bool) {
+	out := w.settled()
+	w.buf, w.pending, w.used, ok = pack.AppendASCII(out, w.pending, w.used, []byte(s))
+	return ok
+}
 
 func lowBits(n int) uint64 { return 1<<uint(n) - 1 }

@@ -3,2183 +3,3716 @@
 package main
 
 import (
-	"encoding/binary"
-	"math"
-
-	"github.com/instep-netcode/instep/wire"
+	wirebinary "encoding/binary"
 	wirepack "github.com/instep-netcode/instep/wire/pack"
+	wiremath "math"
 )
 
 // WireCode gives package wire the code for wireAction.
-func (*wireAction) WireCode() *wire.Code {
-	return wire.NewCode(0x3c832a1936a8180b, wireAppendwireAction, wireUnmarshalwireAction, wireWritewireAction, wireReadwireAction)
+func (*wireAction) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0x3c832a1936a8180b, wirepack.Functions[*wireAction]{
+		Append: wireAppendwireAction, Unmarshal: wireUnmarshalwireAction,
+		Write: wireWritewireAction, Read: wireReadwireAction,
+	})
 }
 
-func wireAppendwireAction(out []byte, v *wireAction) ([]byte, error) {
-	start := len(out)
+func wireAppendwireAction(dst []byte, v *wireAction) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
 	var to []byte
-	var code, word uint64
-	if !wirepack.Fits(out, 5) {
-		return wireAppendwireAction(wirepack.Grow(out, 5), v)
+	var code uint64
+	var word uint64
+	if !wirepack.Fits(out, 4) {
+		out = wirepack.Grow(out, 4)
 	}
-	out, to = wirepack.Extend(out, 5)
-	if code = uint64(v.Keys); code > 31 {
+	out, to = wirepack.Extend(out, 4)
+	code = uint64(v.Keys)
+	if code > 31 {
 		goto refuse
 	}
 	word = code
-	if code = uint64(v.Sender); code > 15 {
+	code = uint64(v.Sender)
+	if code > 15 {
 		goto refuse
 	}
 	word |= code << 5
-	if code = uint64(v.HostFrame); code > 16777215 {
+	code = uint64(v.HostFrame)
+	if code > 16777215 {
 		goto refuse
 	}
 	word |= code << 9
-	if code = uint64(v.Scheduled - v.HostFrame); code > 31 {
+	code = uint64(v.Scheduled - v.HostFrame)
+	if code > 31 {
 		goto refuse
 	}
 	word |= code << 33
-	binary.LittleEndian.PutUint32(to[0:], uint32(word))
-	to[4] = byte(word >> 32)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint32(to[0:], uint32(carry))
+	carry = word >> (32 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 6)
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
 	return out, nil
 refuse:
-	return wire.AppendError(out[:start], v)
+	return dst, wirepack.Runtime.AppendError(v)
 }
 
 func wireUnmarshalwireAction(data []byte, v *wireAction) error {
+	at, by := 0, uint(0)
 	var in []byte
-	var at int
 	var word uint64
-	if len(data)-at != 5 || data[len(data)-1]>>6 != 0 {
+	if !wirepack.Holds(data, at, by, 38) {
 		goto refuse
 	}
 	in = data[at : at+5 : at+5]
-	word = uint64(binary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32
+	word = (uint64(wirebinary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32) >> by
+	if by > 2 {
+		word |= uint64(data[at+5]) << (40 - by)
+	}
 	v.Keys = uint8(word & 0x1f)
 	v.Sender = uint8(word >> 5 & 0xf)
 	v.HostFrame = uint32(word >> 9 & 0xffffff)
-	v.Scheduled = uint32(word>>33 + uint64(v.HostFrame))
+	v.Scheduled = uint32(word>>33&0x1f + uint64(v.HostFrame))
+	at, by = at+int((uint64(by)+38)/8), (by+uint(38))%8
+	if !wirepack.Ends(data, at, by) {
+		goto refuse
+	}
 	return nil
 refuse:
-	return wire.UnmarshalError(data, v)
+	return wirepack.Runtime.UnmarshalError(data, v)
 }
 
-func wireWritewireAction(w *wire.Writer, v *wireAction) bool {
-	out, pending, used := w.Suspend()
-	var code, word uint64
-	if code = uint64(v.Keys); code > 31 {
-		return false
+func wireWritewireAction(out []byte, carry uint64, by uint, v *wireAction) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var to []byte
+	var code uint64
+	var word uint64
+	if !wirepack.Fits(out, 4) {
+		out = wirepack.Grow(out, 4)
+	}
+	out, to = wirepack.Extend(out, 4)
+	code = uint64(v.Keys)
+	if code > 31 {
+		goto refuse
 	}
 	word = code
-	if code = uint64(v.Sender); code > 15 {
-		return false
+	code = uint64(v.Sender)
+	if code > 15 {
+		goto refuse
 	}
 	word |= code << 5
-	if code = uint64(v.HostFrame); code > 16777215 {
-		return false
+	code = uint64(v.HostFrame)
+	if code > 16777215 {
+		goto refuse
 	}
 	word |= code << 9
-	if code = uint64(v.Scheduled - v.HostFrame); code > 31 {
-		return false
+	code = uint64(v.Scheduled - v.HostFrame)
+	if code > 31 {
+		goto refuse
 	}
 	word |= code << 33
-	out, pending, used = wirepack.Put(out, pending, used, word, 38)
-	w.Resume(out, pending, used)
-	return true
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint32(to[0:], uint32(carry))
+	carry = word >> (32 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 6)
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
 }
 
-func wireReadwireAction(r *wire.Reader, v *wireAction) bool {
+func wireReadwireAction(data []byte, at int, by uint, v *wireAction) (int, uint, bool) {
+	by &= 7
+	var in []byte
 	var word uint64
-	if !r.Has(38) {
-		return false
+	if !wirepack.Holds(data, at, by, 38) {
+		goto refuse
 	}
-	word = r.Take(38)
+	in = data[at : at+5 : at+5]
+	word = (uint64(wirebinary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32) >> by
+	if by > 2 {
+		word |= uint64(data[at+5]) << (40 - by)
+	}
 	v.Keys = uint8(word & 0x1f)
 	v.Sender = uint8(word >> 5 & 0xf)
 	v.HostFrame = uint32(word >> 9 & 0xffffff)
-	v.Scheduled = uint32(word>>33 + uint64(v.HostFrame))
-	return true
+	v.Scheduled = uint32(word>>33&0x1f + uint64(v.HostFrame))
+	at, by = at+int((uint64(by)+38)/8), (by+uint(38))%8
+	return at, by, true
+refuse:
+	return 0, 0, false
 }
 
 // WireCode gives package wire the code for wirePlayer.
-func (*wirePlayer) WireCode() *wire.Code {
-	return wire.NewCode(0x2401e33aab43a05c, wireAppendwirePlayer, wireUnmarshalwirePlayer, wireWritewirePlayer, wireReadwirePlayer)
+func (*wirePlayer) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0x2401e33aab43a05c, wirepack.Functions[*wirePlayer]{
+		Append: wireAppendwirePlayer, Unmarshal: wireUnmarshalwirePlayer,
+		Write: wireWritewirePlayer, Read: wireReadwirePlayer,
+	})
 }
 
-func wireAppendwirePlayer(out []byte, v *wirePlayer) ([]byte, error) {
-	start := len(out)
+func wireAppendwirePlayer(dst []byte, v *wirePlayer) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
 	var to []byte
-	var word, code uint64
+	var code uint64
+	var word uint64
 	if !wirepack.Fits(out, 10) {
-		return wireAppendwirePlayer(wirepack.Grow(out, 10), v)
+		out = wirepack.Grow(out, 10)
 	}
 	out, to = wirepack.Extend(out, 10)
-	word = uint64(v.ID) + (uint64(v.Class)+(uint64(v.Item)+(uint64(v.Weapon)+(uint64(v.Ammunition)+(uint64(v.Vehicle)+(uint64(v.Health)+uint64(v.VehicleHealth)<<3)<<3)<<4)<<3)<<1)<<2)<<4
-	if code = uint64(v.VehicleWeapon); code > 3 {
+	code = uint64(v.ID)
+	if code > 15 {
+		goto refuse
+	}
+	word = code
+	code = uint64(v.Class)
+	if code > 2 {
+		goto refuse
+	}
+	word |= code << 4
+	code = uint64(v.Item)
+	if code > 1 {
+		goto refuse
+	}
+	word |= code << 6
+	code = uint64(v.Weapon)
+	if code > 7 {
+		goto refuse
+	}
+	word |= code << 7
+	code = uint64(v.Ammunition)
+	if code > 14 {
+		goto refuse
+	}
+	word |= code << 10
+	code = uint64(v.Vehicle)
+	if code > 6 {
+		goto refuse
+	}
+	word |= code << 14
+	code = uint64(v.Health)
+	if code > 6 {
+		goto refuse
+	}
+	word |= code << 17
+	code = uint64(v.VehicleHealth)
+	if code > 14 {
+		goto refuse
+	}
+	word |= code << 20
+	code = uint64(v.VehicleWeapon)
+	if code > 3 {
 		goto refuse
 	}
 	word |= code << 24
-	if code = uint64(v.VehicleItem); code > 3 {
+	code = uint64(v.VehicleItem)
+	if code > 3 {
 		goto refuse
 	}
 	word |= code << 26
-	if code = uint64(v.Armour); code > 6 {
+	code = uint64(v.Armour)
+	if code > 6 {
 		goto refuse
 	}
 	word |= code << 28
 	word |= wirepack.Bit(v.New) << 31
-	if code = uint64(v.X); code > 4095 {
+	code = uint64(v.X)
+	if code > 4095 {
 		goto refuse
 	}
 	word |= code << 32
-	if code = uint64(v.Y); code > 4095 {
+	code = uint64(v.Y)
+	if code > 4095 {
 		goto refuse
 	}
 	word |= code << 44
-	if code = uint64(v.Z); code > 4095 {
+	code = uint64(v.Z)
+	if code > 4095 {
 		goto refuse
 	}
 	word |= code << 56
-	binary.LittleEndian.PutUint64(to[0:], word)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
 	word = code >> 8
-	if code = uint64(v.Yaw); code > 63 {
+	code = uint64(v.Yaw)
+	if code > 63 {
 		goto refuse
 	}
 	word |= code << 4
-	if code = uint64(v.Pitch); code > 63 {
+	code = uint64(v.Pitch)
+	if code > 63 {
 		goto refuse
 	}
 	word |= code << 10
-	binary.LittleEndian.PutUint16(to[8:], uint16(word))
-	if wirepack.AnyByteAbove(0xe06060e0701020f,
-		uint64(v.ID)|uint64(v.Class)<<8|uint64(v.Item)<<16|uint64(v.Weapon)<<24|uint64(v.Ammunition)<<32|uint64(v.Vehicle)<<40|uint64(v.Health)<<48|uint64(v.VehicleHealth)<<56) {
-		goto refuse
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint16(to[8:], uint16(carry))
+	carry = word >> (16 - by)
+	if by > 0 {
+		out = append(out, byte(carry))
 	}
 	return out, nil
 refuse:
-	return wire.AppendError(out[:start], v)
+	return dst, wirepack.Runtime.AppendError(v)
 }
 
 func wireUnmarshalwirePlayer(data []byte, v *wirePlayer) error {
+	at, by := 0, uint(0)
 	var in []byte
-	var at int
 	var word uint64
-	if len(data)-at != 10 {
+	var code uint64
+	if !wirepack.Holds(data, at, by, 80) {
 		goto refuse
 	}
 	in = data[at : at+10 : at+10]
-	word = binary.LittleEndian.Uint64(in[0:])
-	if wirepack.AnyAboveTop(word, 0x10124410, 0x81124040) {
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
+	v.ID = uint8(word & 0xf)
+	code = word >> 4 & 0x3
+	if code > 2 {
 		goto refuse
-	}
-	v.ID = uint8(word & 0xf)
-	v.Class = uint8(word >> 4 & 0x3)
-	v.Item = uint8(word >> 6 & 0x1)
-	v.Weapon = uint8(word >> 7 & 0x7)
-	v.Ammunition = uint8(word >> 10 & 0xf)
-	v.Vehicle = uint8(word >> 14 & 0x7)
-	v.Health = uint8(word >> 17 & 0x7)
-	v.VehicleHealth = uint8(word >> 20 & 0xf)
-	v.VehicleWeapon = uint8(word >> 24 & 0x3)
-	v.VehicleItem = uint8(word >> 26 & 0x3)
-	v.Armour = uint8(word >> 28 & 0x7)
-	v.New = word>>31&0x1 != 0
-	v.X = uint16(word >> 32 & 0xfff)
-	v.Y = uint16(word >> 44 & 0xfff)
-	word = binary.LittleEndian.Uint64(in[2:])
-	v.Z = uint16(word >> 40 & 0xfff)
-	v.Yaw = uint8(word >> 52 & 0x3f)
-	v.Pitch = uint8(word >> 58)
-	return nil
-refuse:
-	return wire.UnmarshalError(data, v)
-}
-
-func wireWritewirePlayer(w *wire.Writer, v *wirePlayer) bool {
-	out, pending, used := w.Suspend()
-	var code, word uint64
-	if code = uint64(v.ID); code > 15 {
-		return false
-	}
-	word = code
-	if code = uint64(v.Class); code > 2 {
-		return false
-	}
-	word |= code << 4
-	if code = uint64(v.Item); code > 1 {
-		return false
-	}
-	word |= code << 6
-	if code = uint64(v.Weapon); code > 7 {
-		return false
-	}
-	word |= code << 7
-	if code = uint64(v.Ammunition); code > 14 {
-		return false
-	}
-	word |= code << 10
-	if code = uint64(v.Vehicle); code > 6 {
-		return false
-	}
-	word |= code << 14
-	if code = uint64(v.Health); code > 6 {
-		return false
-	}
-	word |= code << 17
-	if code = uint64(v.VehicleHealth); code > 14 {
-		return false
-	}
-	word |= code << 20
-	if code = uint64(v.VehicleWeapon); code > 3 {
-		return false
-	}
-	word |= code << 24
-	if code = uint64(v.VehicleItem); code > 3 {
-		return false
-	}
-	word |= code << 26
-	if code = uint64(v.Armour); code > 6 {
-		return false
-	}
-	word |= code << 28
-	word |= wirepack.Bit(v.New) << 31
-	if code = uint64(v.X); code > 4095 {
-		return false
-	}
-	word |= code << 32
-	if code = uint64(v.Y); code > 4095 {
-		return false
-	}
-	word |= code << 44
-	if code = uint64(v.Z); code > 4095 {
-		return false
-	}
-	word |= code << 56
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	word = code >> 8
-	if code = uint64(v.Yaw); code > 63 {
-		return false
-	}
-	word |= code << 4
-	if code = uint64(v.Pitch); code > 63 {
-		return false
-	}
-	word |= code << 10
-	out, pending, used = wirepack.Put(out, pending, used, word, 16)
-	w.Resume(out, pending, used)
-	return true
-}
-
-func wireReadwirePlayer(r *wire.Reader, v *wirePlayer) bool {
-	var word, code uint64
-	if !r.Has(80) {
-		return false
-	}
-	word = r.Take(56)
-	v.ID = uint8(word & 0xf)
-	if code = word >> 4 & 0x3; code > 2 {
-		return false
 	}
 	v.Class = uint8(code)
 	v.Item = uint8(word >> 6 & 0x1)
 	v.Weapon = uint8(word >> 7 & 0x7)
-	if code = word >> 10 & 0xf; code > 14 {
-		return false
+	code = word >> 10 & 0xf
+	if code > 14 {
+		goto refuse
 	}
 	v.Ammunition = uint8(code)
-	if code = word >> 14 & 0x7; code > 6 {
-		return false
+	code = word >> 14 & 0x7
+	if code > 6 {
+		goto refuse
 	}
 	v.Vehicle = uint8(code)
-	if code = word >> 17 & 0x7; code > 6 {
-		return false
+	code = word >> 17 & 0x7
+	if code > 6 {
+		goto refuse
 	}
 	v.Health = uint8(code)
-	if code = word >> 20 & 0xf; code > 14 {
-		return false
+	code = word >> 20 & 0xf
+	if code > 14 {
+		goto refuse
 	}
 	v.VehicleHealth = uint8(code)
 	v.VehicleWeapon = uint8(word >> 24 & 0x3)
 	v.VehicleItem = uint8(word >> 26 & 0x3)
-	if code = word >> 28 & 0x7; code > 6 {
-		return false
+	code = word >> 28 & 0x7
+	if code > 6 {
+		goto refuse
 	}
 	v.Armour = uint8(code)
 	v.New = word>>31&0x1 != 0
 	v.X = uint16(word >> 32 & 0xfff)
-	v.Y = uint16(word >> 44)
-	word = r.Take(24)
-	v.Z = uint16(word & 0xfff)
-	v.Yaw = uint8(word >> 12 & 0x3f)
-	v.Pitch = uint8(word >> 18)
-	return true
+	v.Y = uint16(word >> 44 & 0xfff)
+	code = word >> 56
+	word = wirebinary.LittleEndian.Uint64(in[2:]) >> (by + 48)
+	if by > 0 {
+		word |= uint64(data[at+10]) << (16 - by)
+	}
+	v.Z = uint16((code | word<<8) & 0xfff)
+	v.Yaw = uint8(word >> 4 & 0x3f)
+	v.Pitch = uint8(word >> 10 & 0x3f)
+	at += 10
+	if !wirepack.Ends(data, at, by) {
+		goto refuse
+	}
+	return nil
+refuse:
+	return wirepack.Runtime.UnmarshalError(data, v)
+}
+
+func wireWritewirePlayer(out []byte, carry uint64, by uint, v *wirePlayer) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var to []byte
+	var code uint64
+	var word uint64
+	if !wirepack.Fits(out, 10) {
+		out = wirepack.Grow(out, 10)
+	}
+	out, to = wirepack.Extend(out, 10)
+	code = uint64(v.ID)
+	if code > 15 {
+		goto refuse
+	}
+	word = code
+	code = uint64(v.Class)
+	if code > 2 {
+		goto refuse
+	}
+	word |= code << 4
+	code = uint64(v.Item)
+	if code > 1 {
+		goto refuse
+	}
+	word |= code << 6
+	code = uint64(v.Weapon)
+	if code > 7 {
+		goto refuse
+	}
+	word |= code << 7
+	code = uint64(v.Ammunition)
+	if code > 14 {
+		goto refuse
+	}
+	word |= code << 10
+	code = uint64(v.Vehicle)
+	if code > 6 {
+		goto refuse
+	}
+	word |= code << 14
+	code = uint64(v.Health)
+	if code > 6 {
+		goto refuse
+	}
+	word |= code << 17
+	code = uint64(v.VehicleHealth)
+	if code > 14 {
+		goto refuse
+	}
+	word |= code << 20
+	code = uint64(v.VehicleWeapon)
+	if code > 3 {
+		goto refuse
+	}
+	word |= code << 24
+	code = uint64(v.VehicleItem)
+	if code > 3 {
+		goto refuse
+	}
+	word |= code << 26
+	code = uint64(v.Armour)
+	if code > 6 {
+		goto refuse
+	}
+	word |= code << 28
+	word |= wirepack.Bit(v.New) << 31
+	code = uint64(v.X)
+	if code > 4095 {
+		goto refuse
+	}
+	word |= code << 32
+	code = uint64(v.Y)
+	if code > 4095 {
+		goto refuse
+	}
+	word |= code << 44
+	code = uint64(v.Z)
+	if code > 4095 {
+		goto refuse
+	}
+	word |= code << 56
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 8
+	code = uint64(v.Yaw)
+	if code > 63 {
+		goto refuse
+	}
+	word |= code << 4
+	code = uint64(v.Pitch)
+	if code > 63 {
+		goto refuse
+	}
+	word |= code << 10
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint16(to[8:], uint16(carry))
+	carry = word >> (16 - by)
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
+}
+
+func wireReadwirePlayer(data []byte, at int, by uint, v *wirePlayer) (int, uint, bool) {
+	by &= 7
+	var in []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 80) {
+		goto refuse
+	}
+	in = data[at : at+10 : at+10]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
+	v.ID = uint8(word & 0xf)
+	code = word >> 4 & 0x3
+	if code > 2 {
+		goto refuse
+	}
+	v.Class = uint8(code)
+	v.Item = uint8(word >> 6 & 0x1)
+	v.Weapon = uint8(word >> 7 & 0x7)
+	code = word >> 10 & 0xf
+	if code > 14 {
+		goto refuse
+	}
+	v.Ammunition = uint8(code)
+	code = word >> 14 & 0x7
+	if code > 6 {
+		goto refuse
+	}
+	v.Vehicle = uint8(code)
+	code = word >> 17 & 0x7
+	if code > 6 {
+		goto refuse
+	}
+	v.Health = uint8(code)
+	code = word >> 20 & 0xf
+	if code > 14 {
+		goto refuse
+	}
+	v.VehicleHealth = uint8(code)
+	v.VehicleWeapon = uint8(word >> 24 & 0x3)
+	v.VehicleItem = uint8(word >> 26 & 0x3)
+	code = word >> 28 & 0x7
+	if code > 6 {
+		goto refuse
+	}
+	v.Armour = uint8(code)
+	v.New = word>>31&0x1 != 0
+	v.X = uint16(word >> 32 & 0xfff)
+	v.Y = uint16(word >> 44 & 0xfff)
+	code = word >> 56
+	word = wirebinary.LittleEndian.Uint64(in[2:]) >> (by + 48)
+	if by > 0 {
+		word |= uint64(data[at+10]) << (16 - by)
+	}
+	v.Z = uint16((code | word<<8) & 0xfff)
+	v.Yaw = uint8(word >> 4 & 0x3f)
+	v.Pitch = uint8(word >> 10 & 0x3f)
+	at += 10
+	return at, by, true
+refuse:
+	return 0, 0, false
 }
 
 // WireCode gives package wire the code for wireSquad.
-func (*wireSquad) WireCode() *wire.Code {
-	return wire.NewCode(0x8970b9808c591020, wireAppendwireSquad, wireUnmarshalwireSquad, wireWritewireSquad, wireReadwireSquad)
+func (*wireSquad) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0x8970b9808c591020, wirepack.Functions[*wireSquad]{
+		Append: wireAppendwireSquad, Unmarshal: wireUnmarshalwireSquad,
+		Write: wireWritewireSquad, Read: wireReadwireSquad,
+	})
 }
 
-func wireAppendwireSquad(out []byte, v *wireSquad) ([]byte, error) {
-	start := len(out)
+func wireAppendwireSquad(dst []byte, v *wireSquad) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
 	var to []byte
-	var word, code uint64
-	if !wirepack.Fits(out, len(v.Players)/1*10) {
-		return wireAppendwireSquad(wirepack.Grow(out, len(v.Players)/1*10), v)
+	var code uint64
+	var word uint64
+	if !wirepack.Fits(out, int((uint64(by)+uint64(len(v.Players))*80)/8)) {
+		out = wirepack.Grow(out, int((uint64(by)+uint64(len(v.Players))*80)/8))
 	}
 	for list1 := v.Players[:]; len(list1) >= 1; list1 = list1[1:] {
 		out, to = wirepack.Extend(out, 10)
-		word = uint64(list1[0].ID) + (uint64(list1[0].Class)+(uint64(list1[0].Item)+(uint64(list1[0].Weapon)+(uint64(list1[0].Ammunition)+(uint64(list1[0].Vehicle)+(uint64(list1[0].Health)+uint64(list1[0].VehicleHealth)<<3)<<3)<<4)<<3)<<1)<<2)<<4
-		if code = uint64(list1[0].VehicleWeapon); code > 3 {
+		code = uint64(list1[0].ID)
+		if code > 15 {
+			goto refuse
+		}
+		word = code
+		code = uint64(list1[0].Class)
+		if code > 2 {
+			goto refuse
+		}
+		word |= code << 4
+		code = uint64(list1[0].Item)
+		if code > 1 {
+			goto refuse
+		}
+		word |= code << 6
+		code = uint64(list1[0].Weapon)
+		if code > 7 {
+			goto refuse
+		}
+		word |= code << 7
+		code = uint64(list1[0].Ammunition)
+		if code > 14 {
+			goto refuse
+		}
+		word |= code << 10
+		code = uint64(list1[0].Vehicle)
+		if code > 6 {
+			goto refuse
+		}
+		word |= code << 14
+		code = uint64(list1[0].Health)
+		if code > 6 {
+			goto refuse
+		}
+		word |= code << 17
+		code = uint64(list1[0].VehicleHealth)
+		if code > 14 {
+			goto refuse
+		}
+		word |= code << 20
+		code = uint64(list1[0].VehicleWeapon)
+		if code > 3 {
 			goto refuse
 		}
 		word |= code << 24
-		if code = uint64(list1[0].VehicleItem); code > 3 {
+		code = uint64(list1[0].VehicleItem)
+		if code > 3 {
 			goto refuse
 		}
 		word |= code << 26
-		if code = uint64(list1[0].Armour); code > 6 {
+		code = uint64(list1[0].Armour)
+		if code > 6 {
 			goto refuse
 		}
 		word |= code << 28
 		word |= wirepack.Bit(list1[0].New) << 31
-		if code = uint64(list1[0].X); code > 4095 {
+		code = uint64(list1[0].X)
+		if code > 4095 {
 			goto refuse
 		}
 		word |= code << 32
-		if code = uint64(list1[0].Y); code > 4095 {
+		code = uint64(list1[0].Y)
+		if code > 4095 {
 			goto refuse
 		}
 		word |= code << 44
-		if code = uint64(list1[0].Z); code > 4095 {
+		code = uint64(list1[0].Z)
+		if code > 4095 {
 			goto refuse
 		}
 		word |= code << 56
-		binary.LittleEndian.PutUint64(to[0:], word)
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
 		word = code >> 8
-		if code = uint64(list1[0].Yaw); code > 63 {
+		code = uint64(list1[0].Yaw)
+		if code > 63 {
 			goto refuse
 		}
 		word |= code << 4
-		if code = uint64(list1[0].Pitch); code > 63 {
+		code = uint64(list1[0].Pitch)
+		if code > 63 {
 			goto refuse
 		}
 		word |= code << 10
-		binary.LittleEndian.PutUint16(to[8:], uint16(word))
-		if wirepack.AnyByteAbove(0xe06060e0701020f,
-			uint64(list1[0].ID)|uint64(list1[0].Class)<<8|uint64(list1[0].Item)<<16|uint64(list1[0].Weapon)<<24|uint64(list1[0].Ammunition)<<32|uint64(list1[0].Vehicle)<<40|uint64(list1[0].Health)<<48|uint64(list1[0].VehicleHealth)<<56) {
-			goto refuse
-		}
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint16(to[8:], uint16(carry))
+		carry = word >> (16 - by)
 		if len(list1) < 2 {
 			break
 		}
 	}
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
 	return out, nil
 refuse:
-	return wire.AppendError(out[:start], v)
+	return dst, wirepack.Runtime.AppendError(v)
 }
 
 func wireUnmarshalwireSquad(data []byte, v *wireSquad) error {
+	at, by := 0, uint(0)
 	var in []byte
-	var at int
 	var word uint64
-	if !wirepack.Holds(data[at:], 16*80) {
+	var code uint64
+	if !wirepack.Holds(data, at, by, 1280) {
 		goto refuse
 	}
 	for list1 := v.Players[:]; len(list1) >= 1; list1 = list1[1:] {
 		in = data[at : at+10 : at+10]
-		word = binary.LittleEndian.Uint64(in[0:])
-		if wirepack.AnyAboveTop(word, 0x10124410, 0x81124040) {
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		word |= uint64(in[8]) << (64 - by)
+		list1[0].ID = uint8(word & 0xf)
+		code = word >> 4 & 0x3
+		if code > 2 {
 			goto refuse
 		}
-		list1[0].ID = uint8(word & 0xf)
-		list1[0].Class = uint8(word >> 4 & 0x3)
+		list1[0].Class = uint8(code)
 		list1[0].Item = uint8(word >> 6 & 0x1)
 		list1[0].Weapon = uint8(word >> 7 & 0x7)
-		list1[0].Ammunition = uint8(word >> 10 & 0xf)
-		list1[0].Vehicle = uint8(word >> 14 & 0x7)
-		list1[0].Health = uint8(word >> 17 & 0x7)
-		list1[0].VehicleHealth = uint8(word >> 20 & 0xf)
+		code = word >> 10 & 0xf
+		if code > 14 {
+			goto refuse
+		}
+		list1[0].Ammunition = uint8(code)
+		code = word >> 14 & 0x7
+		if code > 6 {
+			goto refuse
+		}
+		list1[0].Vehicle = uint8(code)
+		code = word >> 17 & 0x7
+		if code > 6 {
+			goto refuse
+		}
+		list1[0].Health = uint8(code)
+		code = word >> 20 & 0xf
+		if code > 14 {
+			goto refuse
+		}
+		list1[0].VehicleHealth = uint8(code)
 		list1[0].VehicleWeapon = uint8(word >> 24 & 0x3)
 		list1[0].VehicleItem = uint8(word >> 26 & 0x3)
-		list1[0].Armour = uint8(word >> 28 & 0x7)
+		code = word >> 28 & 0x7
+		if code > 6 {
+			goto refuse
+		}
+		list1[0].Armour = uint8(code)
 		list1[0].New = word>>31&0x1 != 0
 		list1[0].X = uint16(word >> 32 & 0xfff)
 		list1[0].Y = uint16(word >> 44 & 0xfff)
-		word = binary.LittleEndian.Uint64(in[2:])
-		list1[0].Z = uint16(word >> 40 & 0xfff)
-		list1[0].Yaw = uint8(word >> 52 & 0x3f)
-		list1[0].Pitch = uint8(word >> 58)
+		code = word >> 56
+		word = wirebinary.LittleEndian.Uint64(in[2:]) >> (by + 48)
+		if by > 0 {
+			word |= uint64(data[at+10]) << (16 - by)
+		}
+		list1[0].Z = uint16((code | word<<8) & 0xfff)
+		list1[0].Yaw = uint8(word >> 4 & 0x3f)
+		list1[0].Pitch = uint8(word >> 10 & 0x3f)
 		at += 10
 		if len(list1) < 2 {
 			break
 		}
 	}
-	if len(data)-at != 0 {
+	if !wirepack.Ends(data, at, by) {
 		goto refuse
 	}
 	return nil
 refuse:
-	return wire.UnmarshalError(data, v)
+	return wirepack.Runtime.UnmarshalError(data, v)
 }
 
-func wireWritewireSquad(w *wire.Writer, v *wireSquad) bool {
-	out, pending, used := w.Suspend()
-	var code, word uint64
+func wireWritewireSquad(out []byte, carry uint64, by uint, v *wireSquad) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var to []byte
+	var code uint64
+	var word uint64
+	if !wirepack.Fits(out, int((uint64(by)+uint64(len(v.Players))*80)/8)) {
+		out = wirepack.Grow(out, int((uint64(by)+uint64(len(v.Players))*80)/8))
+	}
 	for list1 := v.Players[:]; len(list1) >= 1; list1 = list1[1:] {
-		if code = uint64(list1[0].ID); code > 15 {
-			return false
+		out, to = wirepack.Extend(out, 10)
+		code = uint64(list1[0].ID)
+		if code > 15 {
+			goto refuse
 		}
 		word = code
-		if code = uint64(list1[0].Class); code > 2 {
-			return false
+		code = uint64(list1[0].Class)
+		if code > 2 {
+			goto refuse
 		}
 		word |= code << 4
-		if code = uint64(list1[0].Item); code > 1 {
-			return false
+		code = uint64(list1[0].Item)
+		if code > 1 {
+			goto refuse
 		}
 		word |= code << 6
-		if code = uint64(list1[0].Weapon); code > 7 {
-			return false
+		code = uint64(list1[0].Weapon)
+		if code > 7 {
+			goto refuse
 		}
 		word |= code << 7
-		if code = uint64(list1[0].Ammunition); code > 14 {
-			return false
+		code = uint64(list1[0].Ammunition)
+		if code > 14 {
+			goto refuse
 		}
 		word |= code << 10
-		if code = uint64(list1[0].Vehicle); code > 6 {
-			return false
+		code = uint64(list1[0].Vehicle)
+		if code > 6 {
+			goto refuse
 		}
 		word |= code << 14
-		if code = uint64(list1[0].Health); code > 6 {
-			return false
+		code = uint64(list1[0].Health)
+		if code > 6 {
+			goto refuse
 		}
 		word |= code << 17
-		if code = uint64(list1[0].VehicleHealth); code > 14 {
-			return false
+		code = uint64(list1[0].VehicleHealth)
+		if code > 14 {
+			goto refuse
 		}
 		word |= code << 20
-		if code = uint64(list1[0].VehicleWeapon); code > 3 {
-			return false
+		code = uint64(list1[0].VehicleWeapon)
+		if code > 3 {
+			goto refuse
 		}
 		word |= code << 24
-		if code = uint64(list1[0].VehicleItem); code > 3 {
-			return false
+		code = uint64(list1[0].VehicleItem)
+		if code > 3 {
+			goto refuse
 		}
 		word |= code << 26
-		if code = uint64(list1[0].Armour); code > 6 {
-			return false
+		code = uint64(list1[0].Armour)
+		if code > 6 {
+			goto refuse
 		}
 		word |= code << 28
 		word |= wirepack.Bit(list1[0].New) << 31
-		if code = uint64(list1[0].X); code > 4095 {
-			return false
+		code = uint64(list1[0].X)
+		if code > 4095 {
+			goto refuse
 		}
 		word |= code << 32
-		if code = uint64(list1[0].Y); code > 4095 {
-			return false
+		code = uint64(list1[0].Y)
+		if code > 4095 {
+			goto refuse
 		}
 		word |= code << 44
-		if code = uint64(list1[0].Z); code > 4095 {
-			return false
+		code = uint64(list1[0].Z)
+		if code > 4095 {
+			goto refuse
 		}
 		word |= code << 56
-		out, pending, used = wirepack.Put(out, pending, used, word, 64)
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
 		word = code >> 8
-		if code = uint64(list1[0].Yaw); code > 63 {
-			return false
+		code = uint64(list1[0].Yaw)
+		if code > 63 {
+			goto refuse
 		}
 		word |= code << 4
-		if code = uint64(list1[0].Pitch); code > 63 {
-			return false
+		code = uint64(list1[0].Pitch)
+		if code > 63 {
+			goto refuse
 		}
 		word |= code << 10
-		out, pending, used = wirepack.Put(out, pending, used, word, 16)
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint16(to[8:], uint16(carry))
+		carry = word >> (16 - by)
 		if len(list1) < 2 {
 			break
 		}
 	}
-	w.Resume(out, pending, used)
-	return true
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
 }
 
-func wireReadwireSquad(r *wire.Reader, v *wireSquad) bool {
-	var word, code uint64
-	if !r.Has(1280) {
-		return false
+func wireReadwireSquad(data []byte, at int, by uint, v *wireSquad) (int, uint, bool) {
+	by &= 7
+	var in []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 1280) {
+		goto refuse
 	}
 	for list1 := v.Players[:]; len(list1) >= 1; list1 = list1[1:] {
-		word = r.Take(56)
+		in = data[at : at+10 : at+10]
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		word |= uint64(in[8]) << (64 - by)
 		list1[0].ID = uint8(word & 0xf)
-		if code = word >> 4 & 0x3; code > 2 {
-			return false
+		code = word >> 4 & 0x3
+		if code > 2 {
+			goto refuse
 		}
 		list1[0].Class = uint8(code)
 		list1[0].Item = uint8(word >> 6 & 0x1)
 		list1[0].Weapon = uint8(word >> 7 & 0x7)
-		if code = word >> 10 & 0xf; code > 14 {
-			return false
+		code = word >> 10 & 0xf
+		if code > 14 {
+			goto refuse
 		}
 		list1[0].Ammunition = uint8(code)
-		if code = word >> 14 & 0x7; code > 6 {
-			return false
+		code = word >> 14 & 0x7
+		if code > 6 {
+			goto refuse
 		}
 		list1[0].Vehicle = uint8(code)
-		if code = word >> 17 & 0x7; code > 6 {
-			return false
+		code = word >> 17 & 0x7
+		if code > 6 {
+			goto refuse
 		}
 		list1[0].Health = uint8(code)
-		if code = word >> 20 & 0xf; code > 14 {
-			return false
+		code = word >> 20 & 0xf
+		if code > 14 {
+			goto refuse
 		}
 		list1[0].VehicleHealth = uint8(code)
 		list1[0].VehicleWeapon = uint8(word >> 24 & 0x3)
 		list1[0].VehicleItem = uint8(word >> 26 & 0x3)
-		if code = word >> 28 & 0x7; code > 6 {
-			return false
+		code = word >> 28 & 0x7
+		if code > 6 {
+			goto refuse
 		}
 		list1[0].Armour = uint8(code)
 		list1[0].New = word>>31&0x1 != 0
 		list1[0].X = uint16(word >> 32 & 0xfff)
-		list1[0].Y = uint16(word >> 44)
-		word = r.Take(24)
-		list1[0].Z = uint16(word & 0xfff)
-		list1[0].Yaw = uint8(word >> 12 & 0x3f)
-		list1[0].Pitch = uint8(word >> 18)
+		list1[0].Y = uint16(word >> 44 & 0xfff)
+		code = word >> 56
+		word = wirebinary.LittleEndian.Uint64(in[2:]) >> (by + 48)
+		if by > 0 {
+			word |= uint64(data[at+10]) << (16 - by)
+		}
+		list1[0].Z = uint16((code | word<<8) & 0xfff)
+		list1[0].Yaw = uint8(word >> 4 & 0x3f)
+		list1[0].Pitch = uint8(word >> 10 & 0x3f)
+		at += 10
 		if len(list1) < 2 {
 			break
 		}
 	}
-	return true
+	return at, by, true
+refuse:
+	return 0, 0, false
 }
 
 // WireCode gives package wire the code for wireProfile.
-func (*wireProfile) WireCode() *wire.Code {
-	return wire.NewCode(0x4b1d07ef6cd0e3af, wireAppendwireProfile, wireUnmarshalwireProfile, wireWritewireProfile, wireReadwireProfile)
+func (*wireProfile) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0x4b1d07ef6cd0e3af, wirepack.Functions[*wireProfile]{
+		Append: wireAppendwireProfile, Unmarshal: wireUnmarshalwireProfile,
+		Write: wireWritewireProfile, Read: wireReadwireProfile,
+	})
 }
 
-func wireAppendwireProfile(out []byte, v *wireProfile) ([]byte, error) {
-	start := len(out)
+func wireAppendwireProfile(dst []byte, v *wireProfile) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
 	var to []byte
-	var word, code, pending uint64
-	if !wirepack.Fits(out, 1) {
-		return wireAppendwireProfile(wirepack.Grow(out, 1), v)
-	}
-	out, to = wirepack.Extend(out, 1)
-	word = uint64(v.Level)
-	if code = uint64(len(v.Name)); code > 31 {
-		goto refuse
-	}
-	word |= code << 8
-	to[0] = byte(word)
-	pending = word >> 8
-	out, pending = wirepack.AppendBytes(out, pending, 5, []byte(v.Name))
+	var word uint64
+	var code uint64
 	if !wirepack.Fits(out, 1) {
 		out = wirepack.Grow(out, 1)
 	}
 	out, to = wirepack.Extend(out, 1)
-	word = pending
-	word |= wirepack.Bit(v.Online) << 5
-	to[0] = byte(word)
+	word = uint64(v.Level)
+	code = uint64(len(v.Name))
+	if code > 31 {
+		goto refuse
+	}
+	word |= code << 8
+	carry |= word << by
+	to[0] = byte(carry)
+	carry = word >> (8 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 5)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Name))
+	word = wirepack.Bit(v.Online)
+	carry |= word << by
+	out, carry, by = wirepack.Carry(out, carry, by, 1)
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
 	return out, nil
 refuse:
-	return wire.AppendError(out[:start], v)
+	return dst, wirepack.Runtime.AppendError(v)
 }
 
 func wireUnmarshalwireProfile(data []byte, v *wireProfile) error {
+	at, by := 0, uint(0)
 	var in []byte
-	var at int
-	var word, code uint64
-	if len(data)-at < 2 {
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 13) {
 		goto refuse
 	}
 	in = data[at : at+2 : at+2]
-	word = uint64(binary.LittleEndian.Uint16(in[0:]))
+	word = uint64(wirebinary.LittleEndian.Uint16(in[0:])) >> by
+	if by > 3 {
+		word |= uint64(data[at+2]) << (16 - by)
+	}
 	v.Level = uint8(word & 0xff)
-	if code = word >> 8 & 0x1f; code > 31 {
+	code = word >> 8 & 0x1f
+	if code > 31 {
 		goto refuse
 	}
-	at += 1
-	if !wirepack.Holds(data[at:], code*8+5) {
+	at, by = at+int((uint64(by)+13)/8), (by+uint(13))%8
+	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Name = wirepack.Text(v.Name, data[at:], 5, int(code))
-	at += len(v.Name)
-	if len(data)-at != 1 || data[len(data)-1]>>6 != 0 {
+	v.Name = wirepack.Text(v.Name, data[at:], by, int(code))
+	at += int(code)
+	if !wirepack.Holds(data, at, by, 1) {
 		goto refuse
 	}
 	in = data[at : at+1 : at+1]
-	word = uint64(in[0])
-	v.Online = word>>5 != 0
+	word = uint64(in[0]) >> by
+	v.Online = word&0x1 != 0
+	at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+	if !wirepack.Ends(data, at, by) {
+		goto refuse
+	}
 	return nil
 refuse:
-	return wire.UnmarshalError(data, v)
+	return wirepack.Runtime.UnmarshalError(data, v)
 }
 
-func wireWritewireProfile(w *wire.Writer, v *wireProfile) bool {
-	out, pending, used := w.Suspend()
-	var word, code uint64
+func wireWritewireProfile(out []byte, carry uint64, by uint, v *wireProfile) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var to []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Fits(out, 1) {
+		out = wirepack.Grow(out, 1)
+	}
+	out, to = wirepack.Extend(out, 1)
 	word = uint64(v.Level)
-	if code = uint64(len(v.Name)); code > 31 {
-		return false
+	code = uint64(len(v.Name))
+	if code > 31 {
+		goto refuse
 	}
 	word |= code << 8
-	out, pending, used = wirepack.Put(out, pending, used, word, 13)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
+	carry |= word << by
+	to[0] = byte(carry)
+	carry = word >> (8 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 5)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Name))
 	word = wirepack.Bit(v.Online)
-	out, pending, used = wirepack.Put(out, pending, used, word, 1)
-	w.Resume(out, pending, used)
-	return true
+	carry |= word << by
+	out, carry, by = wirepack.Carry(out, carry, by, 1)
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
 }
 
-func wireReadwireProfile(r *wire.Reader, v *wireProfile) bool {
-	var word, code uint64
-	if !r.Has(13) {
-		return false
+func wireReadwireProfile(data []byte, at int, by uint, v *wireProfile) (int, uint, bool) {
+	by &= 7
+	var in []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 13) {
+		goto refuse
 	}
-	word = r.Take(13)
+	in = data[at : at+2 : at+2]
+	word = uint64(wirebinary.LittleEndian.Uint16(in[0:])) >> by
+	if by > 3 {
+		word |= uint64(data[at+2]) << (16 - by)
+	}
 	v.Level = uint8(word & 0xff)
-	if code = word >> 8; code > 31 {
-		return false
+	code = word >> 8 & 0x1f
+	if code > 31 {
+		goto refuse
 	}
-	v.Name = r.Retext(v.Name, code)
-	if !r.Has(1) {
-		return false
+	at, by = at+int((uint64(by)+13)/8), (by+uint(13))%8
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
 	}
-	word = r.Take(1)
-	v.Online = word != 0
-	return true
+	v.Name = wirepack.Text(v.Name, data[at:], by, int(code))
+	at += int(code)
+	if !wirepack.Holds(data, at, by, 1) {
+		goto refuse
+	}
+	in = data[at : at+1 : at+1]
+	word = uint64(in[0]) >> by
+	v.Online = word&0x1 != 0
+	at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+	return at, by, true
+refuse:
+	return 0, 0, false
 }
 
 // WireCode gives package wire the code for wireFullProfile.
-func (*wireFullProfile) WireCode() *wire.Code {
-	return wire.NewCode(0xa94d2337f2c43115, wireAppendwireFullProfile, wireUnmarshalwireFullProfile, wireWritewireFullProfile, wireReadwireFullProfile)
+func (*wireFullProfile) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0xa94d2337f2c43115, wirepack.Functions[*wireFullProfile]{
+		Append: wireAppendwireFullProfile, Unmarshal: wireUnmarshalwireFullProfile,
+		Write: wireWritewireFullProfile, Read: wireReadwireFullProfile,
+	})
 }
 
-func wireAppendwireFullProfile(out []byte, v *wireFullProfile) ([]byte, error) {
-	start := len(out)
+func wireAppendwireFullProfile(dst []byte, v *wireFullProfile) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
 	var to []byte
-	var code, word, pending uint64
+	var code uint64
+	var word uint64
 	if !wirepack.Fits(out, 12) {
-		return wireAppendwireFullProfile(wirepack.Grow(out, 12), v)
+		out = wirepack.Grow(out, 12)
 	}
 	out, to = wirepack.Extend(out, 12)
-	if code = uint64(v.ID); code > 2147483647 {
+	code = uint64(v.ID)
+	if code > 2147483647 {
 		goto refuse
 	}
 	word = code
 	word |= uint64(v.Level) << 31
-	if code = uint64(v.Money); code > 1000000 {
+	code = uint64(v.Money)
+	if code > 1000000 {
 		goto refuse
 	}
 	word |= code << 39
-	code = uint64(math.Float32bits(v.Health))
+	code = uint64(wiremath.Float32bits(v.Health))
 	word |= code << 59
-	binary.LittleEndian.PutUint64(to[0:], word)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
 	word = code >> 5
-	if code = uint64(len(v.Name)); code > 31 {
+	code = uint64(len(v.Name))
+	if code > 31 {
 		goto refuse
 	}
 	word |= code << 27
-	binary.LittleEndian.PutUint32(to[8:], uint32(word))
-	out, _ = wirepack.AppendBytes(out, 0, 0, []byte(v.Name))
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint32(to[8:], uint32(carry))
+	carry = word >> (32 - by)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Name))
 	if !wirepack.Fits(out, 2) {
 		out = wirepack.Grow(out, 2)
 	}
 	out, to = wirepack.Extend(out, 2)
 	word = wirepack.Bit(v.Online)
-	if code = uint64(v.Weight); code > 1000 {
+	code = uint64(v.Weight)
+	if code > 1000 {
 		goto refuse
 	}
 	word |= code << 1
-	if code = uint64(len(v.Items)); code > 63 {
+	code = uint64(len(v.Items))
+	if code > 63 {
 		goto refuse
 	}
 	word |= code << 11
-	binary.LittleEndian.PutUint16(to[0:], uint16(word))
-	pending = word >> 16
-	if !wirepack.Fits(out, len(v.Items)/4*5) {
-		out = wirepack.Grow(out, len(v.Items)/4*5)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint16(to[0:], uint16(carry))
+	carry = word >> (16 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 1)
+	if !wirepack.Fits(out, int((uint64(by)+uint64(len(v.Items))*10)/8)) {
+		out = wirepack.Grow(out, int((uint64(by)+uint64(len(v.Items))*10)/8))
 	}
 	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
 		out, to = wirepack.Extend(out, 5)
-		word = pending
-		word |= (uint64(list1[0].Type) + (uint64(list1[0].Amount)+(uint64(list1[1].Type)+(uint64(list1[1].Amount)+(uint64(list1[2].Type)+(uint64(list1[2].Amount)+(uint64(list1[3].Type)+uint64(list1[3].Amount)<<3)<<7)<<3)<<7)<<3)<<7)<<3) << 1
-		binary.LittleEndian.PutUint32(to[0:], uint32(word))
-		to[4] = byte(word >> 32)
-		if wirepack.AnyByteAbove(0x6304630463046304,
-			uint64(list1[0].Type)|uint64(list1[0].Amount)<<8|uint64(list1[1].Type)<<16|uint64(list1[1].Amount)<<24|uint64(list1[2].Type)<<32|uint64(list1[2].Amount)<<40|uint64(list1[3].Type)<<48|uint64(list1[3].Amount)<<56) {
+		code = uint64(list1[0].Type)
+		if code > 4 {
 			goto refuse
 		}
-		pending = word >> 40
+		word = code
+		code = uint64(list1[0].Amount)
+		if code > 99 {
+			goto refuse
+		}
+		word |= code << 3
+		code = uint64(list1[1].Type)
+		if code > 4 {
+			goto refuse
+		}
+		word |= code << 10
+		code = uint64(list1[1].Amount)
+		if code > 99 {
+			goto refuse
+		}
+		word |= code << 13
+		code = uint64(list1[2].Type)
+		if code > 4 {
+			goto refuse
+		}
+		word |= code << 20
+		code = uint64(list1[2].Amount)
+		if code > 99 {
+			goto refuse
+		}
+		word |= code << 23
+		code = uint64(list1[3].Type)
+		if code > 4 {
+			goto refuse
+		}
+		word |= code << 30
+		code = uint64(list1[3].Amount)
+		if code > 99 {
+			goto refuse
+		}
+		word |= code << 33
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint32(to[0:], uint32(carry))
+		to[4] = byte(carry >> 32)
+		carry = word >> (40 - by)
 		if len(list1) < 8 {
 			break
 		}
 	}
-	if list := v.Items[len(v.Items)/4*4:]; len(list) > 0 {
-		if !wirepack.Fits(out, 1) {
-			out = wirepack.Grow(out, 1)
-		}
+	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		out, to = wirepack.Extend(out, 1)
-		word = pending
-		if code = uint64(list[0].Type); code > 4 {
+		code = uint64(list1[0].Type)
+		if code > 4 {
 			goto refuse
 		}
-		word |= code << 1
-		if code = uint64(list[0].Amount); code > 99 {
-			goto refuse
-		}
-		word |= code << 4
-		to[0] = byte(word)
-		pending = word >> 8
-		if len(list) == 1 {
-			if !wirepack.Fits(out, 1) {
-				out = wirepack.Grow(out, 1)
-			}
-			out, to = wirepack.Extend(out, 1)
-			word = pending
-			to[0] = byte(word)
-			return out, nil
-		}
-		if !wirepack.Fits(out, 1) {
-			out = wirepack.Grow(out, 1)
-		}
-		out, to = wirepack.Extend(out, 1)
-		word = pending
-		if code = uint64(list[1].Type); code > 4 {
+		word = code
+		code = uint64(list1[0].Amount)
+		if code > 99 {
 			goto refuse
 		}
 		word |= code << 3
-		if code = uint64(list[1].Amount); code > 99 {
-			goto refuse
+		carry |= word << by
+		to[0] = byte(carry)
+		carry = word >> (8 - by)
+		out, carry, by = wirepack.Carry(out, carry, by, 2)
+		if len(list1) < 2 {
+			break
 		}
-		word |= code << 6
-		to[0] = byte(word)
-		pending = word >> 8
-		if len(list) == 2 {
-			if !wirepack.Fits(out, 1) {
-				out = wirepack.Grow(out, 1)
-			}
-			out, to = wirepack.Extend(out, 1)
-			word = pending
-			to[0] = byte(word)
-			return out, nil
-		}
-		if !wirepack.Fits(out, 2) {
-			out = wirepack.Grow(out, 2)
-		}
-		out, to = wirepack.Extend(out, 2)
-		word = pending
-		if code = uint64(list[2].Type); code > 4 {
-			goto refuse
-		}
-		word |= code << 5
-		if code = uint64(list[2].Amount); code > 99 {
-			goto refuse
-		}
-		word |= code << 8
-		binary.LittleEndian.PutUint16(to[0:], uint16(word))
-		return out, nil
 	}
-	if !wirepack.Fits(out, 1) {
-		out = wirepack.Grow(out, 1)
+	if by > 0 {
+		out = append(out, byte(carry))
 	}
-	out, to = wirepack.Extend(out, 1)
-	word = pending
-	to[0] = byte(word)
 	return out, nil
 refuse:
-	return wire.AppendError(out[:start], v)
+	return dst, wirepack.Runtime.AppendError(v)
 }
 
 func wireUnmarshalwireFullProfile(data []byte, v *wireFullProfile) error {
+	at, by := 0, uint(0)
 	var in []byte
-	var at int
-	var word, code uint64
-	if len(data)-at < 12 {
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 96) {
 		goto refuse
 	}
 	in = data[at : at+12 : at+12]
-	word = binary.LittleEndian.Uint64(in[0:])
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
 	v.ID = uint32(word & 0x7fffffff)
 	v.Level = uint8(word >> 31 & 0xff)
-	if code = word >> 39 & 0xfffff; code > 1000000 {
+	code = word >> 39 & 0xfffff
+	if code > 1000000 {
 		goto refuse
 	}
 	v.Money = uint32(code)
-	word = binary.LittleEndian.Uint64(in[4:])
-	v.Health = math.Float32frombits(uint32(word >> 27 & 0xffffffff))
-	if code = word >> 59; code > 31 {
+	code = word >> 59
+	word = wirebinary.LittleEndian.Uint64(in[4:]) >> (by + 32)
+	if by > 0 {
+		word |= uint64(data[at+12]) << (32 - by)
+	}
+	v.Health = wiremath.Float32frombits(uint32((code | word<<5) & 0xffffffff))
+	code = word >> 27 & 0x1f
+	if code > 31 {
 		goto refuse
 	}
 	at += 12
-	if !wirepack.Holds(data[at:], code*8) {
+	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Name = wirepack.Text(v.Name, data[at:], 0, int(code))
-	at += len(v.Name)
-	if len(data)-at < 3 {
+	v.Name = wirepack.Text(v.Name, data[at:], by, int(code))
+	at += int(code)
+	if !wirepack.Holds(data, at, by, 17) {
 		goto refuse
 	}
 	in = data[at : at+3 : at+3]
-	word = uint64(binary.LittleEndian.Uint16(in[0:])) | uint64(in[2])<<16
+	word = (uint64(wirebinary.LittleEndian.Uint16(in[0:])) | uint64(in[2])<<16) >> by
 	v.Online = word&0x1 != 0
-	if code = word >> 1 & 0x3ff; code > 1000 {
+	code = word >> 1 & 0x3ff
+	if code > 1000 {
 		goto refuse
 	}
 	v.Weight = uint16(code)
-	if code = word >> 11 & 0x3f; code > 63 {
+	code = word >> 11 & 0x3f
+	if code > 63 {
 		goto refuse
 	}
-	at += 2
-	if !wirepack.Holds(data[at:], code*10+1) {
+	at, by = at+int((uint64(by)+17)/8), (by+uint(17))%8
+	if !wirepack.Holds(data, at, by, code*10) {
 		goto refuse
 	}
 	v.Items = wirepack.Resize(v.Items, int(code))
 	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
-		in = data[at : at+6 : at+6]
-		word = uint64(binary.LittleEndian.Uint32(in[0:])) | uint64(binary.LittleEndian.Uint16(in[4:]))<<32
-		if wirepack.AnyAboveTop(word, 0x719c6719c6, 0x20481204810) {
+		in = data[at : at+5 : at+5]
+		word = (uint64(wirebinary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32) >> by
+		if by > 0 {
+			word |= uint64(data[at+5]) << (40 - by)
+		}
+		code = word & 0x7
+		if code > 4 {
 			goto refuse
 		}
-		list1[0].Type = uint8(word >> 1 & 0x7)
-		list1[0].Amount = uint8(word >> 4 & 0x7f)
-		list1[1].Type = uint8(word >> 11 & 0x7)
-		list1[1].Amount = uint8(word >> 14 & 0x7f)
-		list1[2].Type = uint8(word >> 21 & 0x7)
-		list1[2].Amount = uint8(word >> 24 & 0x7f)
-		list1[3].Type = uint8(word >> 31 & 0x7)
-		list1[3].Amount = uint8(word >> 34 & 0x7f)
+		list1[0].Type = uint8(code)
+		code = word >> 3 & 0x7f
+		if code > 99 {
+			goto refuse
+		}
+		list1[0].Amount = uint8(code)
+		code = word >> 10 & 0x7
+		if code > 4 {
+			goto refuse
+		}
+		list1[1].Type = uint8(code)
+		code = word >> 13 & 0x7f
+		if code > 99 {
+			goto refuse
+		}
+		list1[1].Amount = uint8(code)
+		code = word >> 20 & 0x7
+		if code > 4 {
+			goto refuse
+		}
+		list1[2].Type = uint8(code)
+		code = word >> 23 & 0x7f
+		if code > 99 {
+			goto refuse
+		}
+		list1[2].Amount = uint8(code)
+		code = word >> 30 & 0x7
+		if code > 4 {
+			goto refuse
+		}
+		list1[3].Type = uint8(code)
+		code = word >> 33 & 0x7f
+		if code > 99 {
+			goto refuse
+		}
+		list1[3].Amount = uint8(code)
 		at += 5
 		if len(list1) < 8 {
 			break
 		}
 	}
-	if list := v.Items[len(v.Items)/4*4:]; len(list) > 0 {
-		if len(data)-at < 2 {
-			goto refuse
-		}
+	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		in = data[at : at+2 : at+2]
-		word = uint64(binary.LittleEndian.Uint16(in[0:]))
-		if code = word >> 1 & 0x7; code > 4 {
+		word = uint64(wirebinary.LittleEndian.Uint16(in[0:])) >> by
+		if by > 6 {
+			word |= uint64(data[at+2]) << (16 - by)
+		}
+		code = word & 0x7
+		if code > 4 {
 			goto refuse
 		}
-		list[0].Type = uint8(code)
-		if code = word >> 4 & 0x7f; code > 99 {
+		list1[0].Type = uint8(code)
+		code = word >> 3 & 0x7f
+		if code > 99 {
 			goto refuse
 		}
-		list[0].Amount = uint8(code)
-		at += 1
-		if len(list) == 1 {
-			if len(data)-at != 1 || data[len(data)-1]>>3 != 0 {
-				goto refuse
-			}
-			return nil
+		list1[0].Amount = uint8(code)
+		at, by = at+int((uint64(by)+10)/8), (by+uint(10))%8
+		if len(list1) < 2 {
+			break
 		}
-		if len(data)-at < 2 {
-			goto refuse
-		}
-		in = data[at : at+2 : at+2]
-		word = uint64(binary.LittleEndian.Uint16(in[0:]))
-		if code = word >> 3 & 0x7; code > 4 {
-			goto refuse
-		}
-		list[1].Type = uint8(code)
-		if code = word >> 6 & 0x7f; code > 99 {
-			goto refuse
-		}
-		list[1].Amount = uint8(code)
-		at += 1
-		if len(list) == 2 {
-			if len(data)-at != 1 || data[len(data)-1]>>5 != 0 {
-				goto refuse
-			}
-			return nil
-		}
-		if len(data)-at != 2 || data[len(data)-1]>>7 != 0 {
-			goto refuse
-		}
-		in = data[at : at+2 : at+2]
-		word = uint64(binary.LittleEndian.Uint16(in[0:]))
-		if code = word >> 5 & 0x7; code > 4 {
-			goto refuse
-		}
-		list[2].Type = uint8(code)
-		if code = word >> 8; code > 99 {
-			goto refuse
-		}
-		list[2].Amount = uint8(code)
-		return nil
 	}
-	if len(data)-at != 1 || data[len(data)-1]>>1 != 0 {
+	if !wirepack.Ends(data, at, by) {
 		goto refuse
 	}
 	return nil
 refuse:
-	return wire.UnmarshalError(data, v)
+	return wirepack.Runtime.UnmarshalError(data, v)
 }
 
-func wireWritewireFullProfile(w *wire.Writer, v *wireFullProfile) bool {
-	out, pending, used := w.Suspend()
-	var code, word uint64
-	if code = uint64(v.ID); code > 2147483647 {
-		return false
+func wireWritewireFullProfile(out []byte, carry uint64, by uint, v *wireFullProfile) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var to []byte
+	var code uint64
+	var word uint64
+	if !wirepack.Fits(out, 12) {
+		out = wirepack.Grow(out, 12)
+	}
+	out, to = wirepack.Extend(out, 12)
+	code = uint64(v.ID)
+	if code > 2147483647 {
+		goto refuse
 	}
 	word = code
 	word |= uint64(v.Level) << 31
-	if code = uint64(v.Money); code > 1000000 {
-		return false
+	code = uint64(v.Money)
+	if code > 1000000 {
+		goto refuse
 	}
 	word |= code << 39
-	code = uint64(math.Float32bits(v.Health))
+	code = uint64(wiremath.Float32bits(v.Health))
 	word |= code << 59
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
 	word = code >> 5
-	if code = uint64(len(v.Name)); code > 31 {
-		return false
+	code = uint64(len(v.Name))
+	if code > 31 {
+		goto refuse
 	}
 	word |= code << 27
-	out, pending, used = wirepack.Put(out, pending, used, word, 32)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Name))
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint32(to[8:], uint32(carry))
+	carry = word >> (32 - by)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Name))
+	if !wirepack.Fits(out, 2) {
+		out = wirepack.Grow(out, 2)
+	}
+	out, to = wirepack.Extend(out, 2)
 	word = wirepack.Bit(v.Online)
-	if code = uint64(v.Weight); code > 1000 {
-		return false
+	code = uint64(v.Weight)
+	if code > 1000 {
+		goto refuse
 	}
 	word |= code << 1
-	if code = uint64(len(v.Items)); code > 63 {
-		return false
+	code = uint64(len(v.Items))
+	if code > 63 {
+		goto refuse
 	}
 	word |= code << 11
-	out, pending, used = wirepack.Put(out, pending, used, word, 17)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint16(to[0:], uint16(carry))
+	carry = word >> (16 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 1)
+	if !wirepack.Fits(out, int((uint64(by)+uint64(len(v.Items))*10)/8)) {
+		out = wirepack.Grow(out, int((uint64(by)+uint64(len(v.Items))*10)/8))
+	}
 	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
-		if code = uint64(list1[0].Type); code > 4 {
-			return false
+		out, to = wirepack.Extend(out, 5)
+		code = uint64(list1[0].Type)
+		if code > 4 {
+			goto refuse
 		}
 		word = code
-		if code = uint64(list1[0].Amount); code > 99 {
-			return false
+		code = uint64(list1[0].Amount)
+		if code > 99 {
+			goto refuse
 		}
 		word |= code << 3
-		if code = uint64(list1[1].Type); code > 4 {
-			return false
+		code = uint64(list1[1].Type)
+		if code > 4 {
+			goto refuse
 		}
 		word |= code << 10
-		if code = uint64(list1[1].Amount); code > 99 {
-			return false
+		code = uint64(list1[1].Amount)
+		if code > 99 {
+			goto refuse
 		}
 		word |= code << 13
-		if code = uint64(list1[2].Type); code > 4 {
-			return false
+		code = uint64(list1[2].Type)
+		if code > 4 {
+			goto refuse
 		}
 		word |= code << 20
-		if code = uint64(list1[2].Amount); code > 99 {
-			return false
+		code = uint64(list1[2].Amount)
+		if code > 99 {
+			goto refuse
 		}
 		word |= code << 23
-		if code = uint64(list1[3].Type); code > 4 {
-			return false
+		code = uint64(list1[3].Type)
+		if code > 4 {
+			goto refuse
 		}
 		word |= code << 30
-		if code = uint64(list1[3].Amount); code > 99 {
-			return false
+		code = uint64(list1[3].Amount)
+		if code > 99 {
+			goto refuse
 		}
 		word |= code << 33
-		out, pending, used = wirepack.Put(out, pending, used, word, 40)
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint32(to[0:], uint32(carry))
+		to[4] = byte(carry >> 32)
+		carry = word >> (40 - by)
 		if len(list1) < 8 {
 			break
 		}
 	}
 	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
-		if code = uint64(list1[0].Type); code > 4 {
-			return false
+		out, to = wirepack.Extend(out, 1)
+		code = uint64(list1[0].Type)
+		if code > 4 {
+			goto refuse
 		}
 		word = code
-		if code = uint64(list1[0].Amount); code > 99 {
-			return false
+		code = uint64(list1[0].Amount)
+		if code > 99 {
+			goto refuse
 		}
 		word |= code << 3
-		out, pending, used = wirepack.Put(out, pending, used, word, 10)
+		carry |= word << by
+		to[0] = byte(carry)
+		carry = word >> (8 - by)
+		out, carry, by = wirepack.Carry(out, carry, by, 2)
 		if len(list1) < 2 {
 			break
 		}
 	}
-	w.Resume(out, pending, used)
-	return true
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
 }
 
-func wireReadwireFullProfile(r *wire.Reader, v *wireFullProfile) bool {
-	var word, code uint64
-	if !r.Has(96) {
-		return false
+func wireReadwireFullProfile(data []byte, at int, by uint, v *wireFullProfile) (int, uint, bool) {
+	by &= 7
+	var in []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 96) {
+		goto refuse
 	}
-	word = r.Take(56)
+	in = data[at : at+12 : at+12]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
 	v.ID = uint32(word & 0x7fffffff)
 	v.Level = uint8(word >> 31 & 0xff)
-	code = word >> 39
-	word = r.Take(40)
-	code |= word << 17 & 0xfffff
+	code = word >> 39 & 0xfffff
 	if code > 1000000 {
-		return false
+		goto refuse
 	}
 	v.Money = uint32(code)
-	v.Health = math.Float32frombits(uint32(word >> 3 & 0xffffffff))
-	if code = word >> 35; code > 31 {
-		return false
+	code = word >> 59
+	word = wirebinary.LittleEndian.Uint64(in[4:]) >> (by + 32)
+	if by > 0 {
+		word |= uint64(data[at+12]) << (32 - by)
 	}
-	v.Name = r.Retext(v.Name, code)
-	if !r.Has(17) {
-		return false
+	v.Health = wiremath.Float32frombits(uint32((code | word<<5) & 0xffffffff))
+	code = word >> 27 & 0x1f
+	if code > 31 {
+		goto refuse
 	}
-	word = r.Take(17)
+	at += 12
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Name = wirepack.Text(v.Name, data[at:], by, int(code))
+	at += int(code)
+	if !wirepack.Holds(data, at, by, 17) {
+		goto refuse
+	}
+	in = data[at : at+3 : at+3]
+	word = (uint64(wirebinary.LittleEndian.Uint16(in[0:])) | uint64(in[2])<<16) >> by
 	v.Online = word&0x1 != 0
-	if code = word >> 1 & 0x3ff; code > 1000 {
-		return false
+	code = word >> 1 & 0x3ff
+	if code > 1000 {
+		goto refuse
 	}
 	v.Weight = uint16(code)
-	if code = word >> 11; code > 63 {
-		return false
+	code = word >> 11 & 0x3f
+	if code > 63 {
+		goto refuse
 	}
-	if !r.Claim(code, 10) {
-		return false
+	at, by = at+int((uint64(by)+17)/8), (by+uint(17))%8
+	if !wirepack.Holds(data, at, by, code*10) {
+		goto refuse
 	}
 	v.Items = wirepack.Resize(v.Items, int(code))
 	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
-		word = r.Take(40)
-		if code = word & 0x7; code > 4 {
-			return false
+		in = data[at : at+5 : at+5]
+		word = (uint64(wirebinary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32) >> by
+		if by > 0 {
+			word |= uint64(data[at+5]) << (40 - by)
+		}
+		code = word & 0x7
+		if code > 4 {
+			goto refuse
 		}
 		list1[0].Type = uint8(code)
-		if code = word >> 3 & 0x7f; code > 99 {
-			return false
+		code = word >> 3 & 0x7f
+		if code > 99 {
+			goto refuse
 		}
 		list1[0].Amount = uint8(code)
-		if code = word >> 10 & 0x7; code > 4 {
-			return false
+		code = word >> 10 & 0x7
+		if code > 4 {
+			goto refuse
 		}
 		list1[1].Type = uint8(code)
-		if code = word >> 13 & 0x7f; code > 99 {
-			return false
+		code = word >> 13 & 0x7f
+		if code > 99 {
+			goto refuse
 		}
 		list1[1].Amount = uint8(code)
-		if code = word >> 20 & 0x7; code > 4 {
-			return false
+		code = word >> 20 & 0x7
+		if code > 4 {
+			goto refuse
 		}
 		list1[2].Type = uint8(code)
-		if code = word >> 23 & 0x7f; code > 99 {
-			return false
+		code = word >> 23 & 0x7f
+		if code > 99 {
+			goto refuse
 		}
 		list1[2].Amount = uint8(code)
-		if code = word >> 30 & 0x7; code > 4 {
-			return false
+		code = word >> 30 & 0x7
+		if code > 4 {
+			goto refuse
 		}
 		list1[3].Type = uint8(code)
-		if code = word >> 33; code > 99 {
-			return false
+		code = word >> 33 & 0x7f
+		if code > 99 {
+			goto refuse
 		}
 		list1[3].Amount = uint8(code)
+		at += 5
 		if len(list1) < 8 {
 			break
 		}
 	}
 	for list1 := v.Items[len(v.Items)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
-		word = r.Take(10)
-		if code = word & 0x7; code > 4 {
-			return false
+		in = data[at : at+2 : at+2]
+		word = uint64(wirebinary.LittleEndian.Uint16(in[0:])) >> by
+		if by > 6 {
+			word |= uint64(data[at+2]) << (16 - by)
+		}
+		code = word & 0x7
+		if code > 4 {
+			goto refuse
 		}
 		list1[0].Type = uint8(code)
-		if code = word >> 3; code > 99 {
-			return false
+		code = word >> 3 & 0x7f
+		if code > 99 {
+			goto refuse
 		}
 		list1[0].Amount = uint8(code)
+		at, by = at+int((uint64(by)+10)/8), (by+uint(10))%8
 		if len(list1) < 2 {
 			break
 		}
 	}
-	return true
+	return at, by, true
+refuse:
+	return 0, 0, false
 }
 
 // WireCode gives package wire the code for wireHockey.
-func (*wireHockey) WireCode() *wire.Code {
-	return wire.NewCode(0xcc2e7cb1ed832363, wireAppendwireHockey, wireUnmarshalwireHockey, wireWritewireHockey, wireReadwireHockey)
+func (*wireHockey) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0xcc2e7cb1ed832363, wirepack.Functions[*wireHockey]{
+		Append: wireAppendwireHockey, Unmarshal: wireUnmarshalwireHockey,
+		Write: wireWritewireHockey, Read: wireReadwireHockey,
+	})
 }
 
-func wireAppendwireHockey(out []byte, v *wireHockey) ([]byte, error) {
-	w := new(wire.Writer)
-	start := len(out)
+func wireAppendwireHockey(dst []byte, v *wireHockey) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
 	var to []byte
-	var used uint
-	var code, word, pending uint64
-	if !wirepack.Fits(out, 4) {
-		return wireAppendwireHockey(wirepack.Grow(out, 4), v)
+	var code uint64
+	var word uint64
+	if !wirepack.Fits(out, 26) {
+		out = wirepack.Grow(out, 26)
 	}
-	out, to = wirepack.Extend(out, 4)
-	if code = uint64(v.Frame); code > 16777215 {
+	out, to = wirepack.Extend(out, 26)
+	code = uint64(v.Frame)
+	if code > 16777215 {
 		goto refuse
 	}
 	word = code
-	if code = uint64(v.Phase); code > 3 {
+	code = uint64(v.Phase)
+	if code > 3 {
 		goto refuse
 	}
 	word |= code << 24
-	if code = uint64(v.Time); code > 600 {
+	code = uint64(v.Time)
+	if code > 600 {
 		goto refuse
 	}
 	word |= code << 26
-	binary.LittleEndian.PutUint32(to[0:], uint32(word))
-	pending = word >> 32
-	used = 4
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Left.X, "bits=14,range=-512..512") != nil {
+	if wirepack.Exceeds(v.Left.X, 512) {
 		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Left.Y, "bits=14,range=-512..512") != nil {
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Left.X), 15.9990234375, 8192), 8191, 8192) << 36
+	if wirepack.Exceeds(v.Left.Y, 512) {
 		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Left.VX, "bits=12,range=-32..32") != nil {
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Left.Y), 15.9990234375, 8192), 8191, 8192) << 50
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	if wirepack.Exceeds(v.Left.VX, 32) {
 		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Left.VY, "bits=12,range=-32..32") != nil {
+	word = wirepack.Replace(wirepack.Quantize(float64(v.Left.VX), 63.984375, 2048), 2047, 2048)
+	if wirepack.Exceeds(v.Left.VY, 32) {
 		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Right.X, "bits=14,range=-512..512") != nil {
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Left.VY), 63.984375, 2048), 2047, 2048) << 12
+	if wirepack.Exceeds(v.Right.X, 512) {
 		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Right.Y, "bits=14,range=-512..512") != nil {
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Right.X), 15.9990234375, 8192), 8191, 8192) << 24
+	if wirepack.Exceeds(v.Right.Y, 512) {
 		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Right.VX, "bits=12,range=-32..32") != nil {
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Right.Y), 15.9990234375, 8192), 8191, 8192) << 38
+	if wirepack.Exceeds(v.Right.VX, 32) {
 		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Right.VY, "bits=12,range=-32..32") != nil {
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Right.VX), 63.984375, 2048), 2047, 2048) << 52
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+	carry = word >> (64 - by)
+	if wirepack.Exceeds(v.Right.VY, 32) {
 		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Puck.X, "bits=14,range=-512..512") != nil {
+	word = wirepack.Replace(wirepack.Quantize(float64(v.Right.VY), 63.984375, 2048), 2047, 2048)
+	if wirepack.Exceeds(v.Puck.X, 512) {
 		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Puck.Y, "bits=14,range=-512..512") != nil {
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Puck.X), 15.9990234375, 8192), 8191, 8192) << 12
+	if wirepack.Exceeds(v.Puck.Y, 512) {
 		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Puck.VX, "bits=12,range=-32..32") != nil {
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Puck.Y), 15.9990234375, 8192), 8191, 8192) << 26
+	if wirepack.Exceeds(v.Puck.VX, 32) {
 		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Puck.VY, "bits=12,range=-32..32") != nil {
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Puck.VX), 63.984375, 2048), 2047, 2048) << 40
+	if wirepack.Exceeds(v.Puck.VY, 32) {
 		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	if code = uint64(v.KeysA); code > 31 {
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Puck.VY), 63.984375, 2048), 2047, 2048) << 52
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[16:], uint64(carry))
+	carry = word >> (64 - by)
+	code = uint64(v.KeysA)
+	if code > 31 {
 		goto refuse
 	}
 	word = code
-	if code = uint64(v.KeysB); code > 31 {
+	code = uint64(v.KeysB)
+	if code > 31 {
 		goto refuse
 	}
 	word |= code << 5
-	if code = uint64(v.ScoreA); code > 15 {
+	code = uint64(v.ScoreA)
+	if code > 15 {
 		goto refuse
 	}
 	word |= code << 10
-	if code = uint64(v.ScoreB); code > 15 {
+	code = uint64(v.ScoreB)
+	if code > 15 {
 		goto refuse
 	}
 	word |= code << 14
-	out, pending, used = wirepack.Put(out, pending, used, word, 18)
-	out = wirepack.Flush(out, pending, used)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint16(to[24:], uint16(carry))
+	carry = word >> (16 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 2)
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
 	return out, nil
 refuse:
-	return wire.AppendError(out[:start], v)
+	return dst, wirepack.Runtime.AppendError(v)
 }
 
 func wireUnmarshalwireHockey(data []byte, v *wireHockey) error {
-	var r *wire.Reader
+	at, by := 0, uint(0)
 	var in []byte
-	var at int
-	var word, code uint64
-	if len(data)-at < 5 {
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 210) {
 		goto refuse
 	}
-	in = data[at : at+5 : at+5]
-	word = uint64(binary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32
+	in = data[at : at+27 : at+27]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
 	v.Frame = uint32(word & 0xffffff)
 	v.Phase = uint8(word >> 24 & 0x3)
-	if code = word >> 26 & 0x3ff; code > 600 {
+	code = word >> 26 & 0x3ff
+	if code > 600 {
 		goto refuse
 	}
 	v.Time = uint16(code)
-	at += 4
-	r = new(wire.Reader)
-	r.ResetAt(data, at, 4)
-	if wire.Read(r, &v.Left.X, "bits=14,range=-512..512") != nil {
-		goto refuse
+	code = word >> 36 & 0x3fff
+	if code == 8192 || code == 8191 {
+		v.Left.X = 0
+	} else {
+		v.Left.X = wirepack.Value32(code, -8191.5, 0.06250381493011048)
 	}
-	if wire.Read(r, &v.Left.Y, "bits=14,range=-512..512") != nil {
-		goto refuse
+	code = word >> 50
+	if code == 8192 || code == 8191 {
+		v.Left.Y = 0
+	} else {
+		v.Left.Y = wirepack.Value32(code, -8191.5, 0.06250381493011048)
 	}
-	if wire.Read(r, &v.Left.VX, "bits=12,range=-32..32") != nil {
-		goto refuse
+	word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+	word |= uint64(in[16]) << (64 - by)
+	code = word & 0xfff
+	if code == 2048 || code == 2047 {
+		v.Left.VX = 0
+	} else {
+		v.Left.VX = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 	}
-	if wire.Read(r, &v.Left.VY, "bits=12,range=-32..32") != nil {
-		goto refuse
+	code = word >> 12 & 0xfff
+	if code == 2048 || code == 2047 {
+		v.Left.VY = 0
+	} else {
+		v.Left.VY = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 	}
-	if wire.Read(r, &v.Right.X, "bits=14,range=-512..512") != nil {
-		goto refuse
+	code = word >> 24 & 0x3fff
+	if code == 8192 || code == 8191 {
+		v.Right.X = 0
+	} else {
+		v.Right.X = wirepack.Value32(code, -8191.5, 0.06250381493011048)
 	}
-	if wire.Read(r, &v.Right.Y, "bits=14,range=-512..512") != nil {
-		goto refuse
+	code = word >> 38 & 0x3fff
+	if code == 8192 || code == 8191 {
+		v.Right.Y = 0
+	} else {
+		v.Right.Y = wirepack.Value32(code, -8191.5, 0.06250381493011048)
 	}
-	if wire.Read(r, &v.Right.VX, "bits=12,range=-32..32") != nil {
-		goto refuse
+	code = word >> 52
+	if code == 2048 || code == 2047 {
+		v.Right.VX = 0
+	} else {
+		v.Right.VX = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 	}
-	if wire.Read(r, &v.Right.VY, "bits=12,range=-32..32") != nil {
-		goto refuse
+	word = wirebinary.LittleEndian.Uint64(in[16:]) >> (by)
+	word |= uint64(in[24]) << (64 - by)
+	code = word & 0xfff
+	if code == 2048 || code == 2047 {
+		v.Right.VY = 0
+	} else {
+		v.Right.VY = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 	}
-	if wire.Read(r, &v.Puck.X, "bits=14,range=-512..512") != nil {
-		goto refuse
+	code = word >> 12 & 0x3fff
+	if code == 8192 || code == 8191 {
+		v.Puck.X = 0
+	} else {
+		v.Puck.X = wirepack.Value32(code, -8191.5, 0.06250381493011048)
 	}
-	if wire.Read(r, &v.Puck.Y, "bits=14,range=-512..512") != nil {
-		goto refuse
+	code = word >> 26 & 0x3fff
+	if code == 8192 || code == 8191 {
+		v.Puck.Y = 0
+	} else {
+		v.Puck.Y = wirepack.Value32(code, -8191.5, 0.06250381493011048)
 	}
-	if wire.Read(r, &v.Puck.VX, "bits=12,range=-32..32") != nil {
-		goto refuse
+	code = word >> 40 & 0xfff
+	if code == 2048 || code == 2047 {
+		v.Puck.VX = 0
+	} else {
+		v.Puck.VX = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 	}
-	if wire.Read(r, &v.Puck.VY, "bits=12,range=-32..32") != nil {
-		goto refuse
+	code = word >> 52
+	if code == 2048 || code == 2047 {
+		v.Puck.VY = 0
+	} else {
+		v.Puck.VY = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 	}
-	if !r.Has(18) {
-		goto refuse
+	word = wirebinary.LittleEndian.Uint64(in[19:]) >> (by + 40)
+	if by > 6 {
+		word |= uint64(data[at+27]) << (24 - by)
 	}
-	word = r.Take(18)
 	v.KeysA = uint8(word & 0x1f)
 	v.KeysB = uint8(word >> 5 & 0x1f)
 	v.ScoreA = uint8(word >> 10 & 0xf)
-	v.ScoreB = uint8(word >> 14)
-	if r.Finish() != nil {
+	v.ScoreB = uint8(word >> 14 & 0xf)
+	at, by = at+int((uint64(by)+210)/8), (by+uint(210))%8
+	if !wirepack.Ends(data, at, by) {
 		goto refuse
 	}
 	return nil
 refuse:
-	return wire.UnmarshalError(data, v)
+	return wirepack.Runtime.UnmarshalError(data, v)
 }
 
-func wireWritewireHockey(w *wire.Writer, v *wireHockey) bool {
-	out, pending, used := w.Suspend()
-	var code, word uint64
-	if code = uint64(v.Frame); code > 16777215 {
-		return false
+func wireWritewireHockey(out []byte, carry uint64, by uint, v *wireHockey) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var to []byte
+	var code uint64
+	var word uint64
+	if !wirepack.Fits(out, 26) {
+		out = wirepack.Grow(out, 26)
+	}
+	out, to = wirepack.Extend(out, 26)
+	code = uint64(v.Frame)
+	if code > 16777215 {
+		goto refuse
 	}
 	word = code
-	if code = uint64(v.Phase); code > 3 {
-		return false
+	code = uint64(v.Phase)
+	if code > 3 {
+		goto refuse
 	}
 	word |= code << 24
-	if code = uint64(v.Time); code > 600 {
-		return false
+	code = uint64(v.Time)
+	if code > 600 {
+		goto refuse
 	}
 	word |= code << 26
-	out, pending, used = wirepack.Put(out, pending, used, word, 36)
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Left.X, "bits=14,range=-512..512") != nil {
-		return false
+	if wirepack.Exceeds(v.Left.X, 512) {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Left.Y, "bits=14,range=-512..512") != nil {
-		return false
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Left.X), 15.9990234375, 8192), 8191, 8192) << 36
+	if wirepack.Exceeds(v.Left.Y, 512) {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Left.VX, "bits=12,range=-32..32") != nil {
-		return false
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Left.Y), 15.9990234375, 8192), 8191, 8192) << 50
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	if wirepack.Exceeds(v.Left.VX, 32) {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Left.VY, "bits=12,range=-32..32") != nil {
-		return false
+	word = wirepack.Replace(wirepack.Quantize(float64(v.Left.VX), 63.984375, 2048), 2047, 2048)
+	if wirepack.Exceeds(v.Left.VY, 32) {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Right.X, "bits=14,range=-512..512") != nil {
-		return false
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Left.VY), 63.984375, 2048), 2047, 2048) << 12
+	if wirepack.Exceeds(v.Right.X, 512) {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Right.Y, "bits=14,range=-512..512") != nil {
-		return false
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Right.X), 15.9990234375, 8192), 8191, 8192) << 24
+	if wirepack.Exceeds(v.Right.Y, 512) {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Right.VX, "bits=12,range=-32..32") != nil {
-		return false
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Right.Y), 15.9990234375, 8192), 8191, 8192) << 38
+	if wirepack.Exceeds(v.Right.VX, 32) {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Right.VY, "bits=12,range=-32..32") != nil {
-		return false
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Right.VX), 63.984375, 2048), 2047, 2048) << 52
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+	carry = word >> (64 - by)
+	if wirepack.Exceeds(v.Right.VY, 32) {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Puck.X, "bits=14,range=-512..512") != nil {
-		return false
+	word = wirepack.Replace(wirepack.Quantize(float64(v.Right.VY), 63.984375, 2048), 2047, 2048)
+	if wirepack.Exceeds(v.Puck.X, 512) {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Puck.Y, "bits=14,range=-512..512") != nil {
-		return false
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Puck.X), 15.9990234375, 8192), 8191, 8192) << 12
+	if wirepack.Exceeds(v.Puck.Y, 512) {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Puck.VX, "bits=12,range=-32..32") != nil {
-		return false
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Puck.Y), 15.9990234375, 8192), 8191, 8192) << 26
+	if wirepack.Exceeds(v.Puck.VX, 32) {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Puck.VY, "bits=12,range=-32..32") != nil {
-		return false
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Puck.VX), 63.984375, 2048), 2047, 2048) << 40
+	if wirepack.Exceeds(v.Puck.VY, 32) {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	if code = uint64(v.KeysA); code > 31 {
-		return false
+	word |= wirepack.Replace(wirepack.Quantize(float64(v.Puck.VY), 63.984375, 2048), 2047, 2048) << 52
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[16:], uint64(carry))
+	carry = word >> (64 - by)
+	code = uint64(v.KeysA)
+	if code > 31 {
+		goto refuse
 	}
 	word = code
-	if code = uint64(v.KeysB); code > 31 {
-		return false
+	code = uint64(v.KeysB)
+	if code > 31 {
+		goto refuse
 	}
 	word |= code << 5
-	if code = uint64(v.ScoreA); code > 15 {
-		return false
+	code = uint64(v.ScoreA)
+	if code > 15 {
+		goto refuse
 	}
 	word |= code << 10
-	if code = uint64(v.ScoreB); code > 15 {
-		return false
+	code = uint64(v.ScoreB)
+	if code > 15 {
+		goto refuse
 	}
 	word |= code << 14
-	out, pending, used = wirepack.Put(out, pending, used, word, 18)
-	w.Resume(out, pending, used)
-	return true
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint16(to[24:], uint16(carry))
+	carry = word >> (16 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 2)
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
 }
 
-func wireReadwireHockey(r *wire.Reader, v *wireHockey) bool {
-	var word, code uint64
-	if !r.Has(36) {
-		return false
+func wireReadwireHockey(data []byte, at int, by uint, v *wireHockey) (int, uint, bool) {
+	by &= 7
+	var in []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 210) {
+		goto refuse
 	}
-	word = r.Take(36)
+	in = data[at : at+27 : at+27]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
 	v.Frame = uint32(word & 0xffffff)
 	v.Phase = uint8(word >> 24 & 0x3)
-	if code = word >> 26; code > 600 {
-		return false
+	code = word >> 26 & 0x3ff
+	if code > 600 {
+		goto refuse
 	}
 	v.Time = uint16(code)
-	if wire.Read(r, &v.Left.X, "bits=14,range=-512..512") != nil {
-		return false
+	code = word >> 36 & 0x3fff
+	if code == 8192 || code == 8191 {
+		v.Left.X = 0
+	} else {
+		v.Left.X = wirepack.Value32(code, -8191.5, 0.06250381493011048)
 	}
-	if wire.Read(r, &v.Left.Y, "bits=14,range=-512..512") != nil {
-		return false
+	code = word >> 50
+	if code == 8192 || code == 8191 {
+		v.Left.Y = 0
+	} else {
+		v.Left.Y = wirepack.Value32(code, -8191.5, 0.06250381493011048)
 	}
-	if wire.Read(r, &v.Left.VX, "bits=12,range=-32..32") != nil {
-		return false
+	word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+	word |= uint64(in[16]) << (64 - by)
+	code = word & 0xfff
+	if code == 2048 || code == 2047 {
+		v.Left.VX = 0
+	} else {
+		v.Left.VX = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 	}
-	if wire.Read(r, &v.Left.VY, "bits=12,range=-32..32") != nil {
-		return false
+	code = word >> 12 & 0xfff
+	if code == 2048 || code == 2047 {
+		v.Left.VY = 0
+	} else {
+		v.Left.VY = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 	}
-	if wire.Read(r, &v.Right.X, "bits=14,range=-512..512") != nil {
-		return false
+	code = word >> 24 & 0x3fff
+	if code == 8192 || code == 8191 {
+		v.Right.X = 0
+	} else {
+		v.Right.X = wirepack.Value32(code, -8191.5, 0.06250381493011048)
 	}
-	if wire.Read(r, &v.Right.Y, "bits=14,range=-512..512") != nil {
-		return false
+	code = word >> 38 & 0x3fff
+	if code == 8192 || code == 8191 {
+		v.Right.Y = 0
+	} else {
+		v.Right.Y = wirepack.Value32(code, -8191.5, 0.06250381493011048)
 	}
-	if wire.Read(r, &v.Right.VX, "bits=12,range=-32..32") != nil {
-		return false
+	code = word >> 52
+	if code == 2048 || code == 2047 {
+		v.Right.VX = 0
+	} else {
+		v.Right.VX = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 	}
-	if wire.Read(r, &v.Right.VY, "bits=12,range=-32..32") != nil {
-		return false
+	word = wirebinary.LittleEndian.Uint64(in[16:]) >> (by)
+	word |= uint64(in[24]) << (64 - by)
+	code = word & 0xfff
+	if code == 2048 || code == 2047 {
+		v.Right.VY = 0
+	} else {
+		v.Right.VY = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 	}
-	if wire.Read(r, &v.Puck.X, "bits=14,range=-512..512") != nil {
-		return false
+	code = word >> 12 & 0x3fff
+	if code == 8192 || code == 8191 {
+		v.Puck.X = 0
+	} else {
+		v.Puck.X = wirepack.Value32(code, -8191.5, 0.06250381493011048)
 	}
-	if wire.Read(r, &v.Puck.Y, "bits=14,range=-512..512") != nil {
-		return false
+	code = word >> 26 & 0x3fff
+	if code == 8192 || code == 8191 {
+		v.Puck.Y = 0
+	} else {
+		v.Puck.Y = wirepack.Value32(code, -8191.5, 0.06250381493011048)
 	}
-	if wire.Read(r, &v.Puck.VX, "bits=12,range=-32..32") != nil {
-		return false
+	code = word >> 40 & 0xfff
+	if code == 2048 || code == 2047 {
+		v.Puck.VX = 0
+	} else {
+		v.Puck.VX = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 	}
-	if wire.Read(r, &v.Puck.VY, "bits=12,range=-32..32") != nil {
-		return false
+	code = word >> 52
+	if code == 2048 || code == 2047 {
+		v.Puck.VY = 0
+	} else {
+		v.Puck.VY = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 	}
-	if !r.Has(18) {
-		return false
+	word = wirebinary.LittleEndian.Uint64(in[19:]) >> (by + 40)
+	if by > 6 {
+		word |= uint64(data[at+27]) << (24 - by)
 	}
-	word = r.Take(18)
 	v.KeysA = uint8(word & 0x1f)
 	v.KeysB = uint8(word >> 5 & 0x1f)
 	v.ScoreA = uint8(word >> 10 & 0xf)
-	v.ScoreB = uint8(word >> 14)
-	return true
+	v.ScoreB = uint8(word >> 14 & 0xf)
+	at, by = at+int((uint64(by)+210)/8), (by+uint(210))%8
+	return at, by, true
+refuse:
+	return 0, 0, false
 }
 
 // WireCode gives package wire the code for wireWorld.
-func (*wireWorld) WireCode() *wire.Code {
-	return wire.NewCode(0x489daf83fc90b6da, wireAppendwireWorld, wireUnmarshalwireWorld, wireWritewireWorld, wireReadwireWorld)
+func (*wireWorld) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0x489daf83fc90b6da, wirepack.Functions[*wireWorld]{
+		Append: wireAppendwireWorld, Unmarshal: wireUnmarshalwireWorld,
+		Write: wireWritewireWorld, Read: wireReadwireWorld,
+	})
 }
 
-func wireAppendwireWorld(out []byte, v *wireWorld) ([]byte, error) {
-	w := new(wire.Writer)
-	start := len(out)
-	var used uint
-	var code, pending, word uint64
-	if code = uint64(len(v.Entities)); code > 67108864 {
+func wireAppendwireWorld(dst []byte, v *wireWorld) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
+	var code uint64
+	var to []byte
+	var word uint64
+	code = uint64(len(v.Entities))
+	if code > 67108864 {
 		goto refuse
 	}
-	out, _ = wirepack.AppendVarint(out, 0, 0, code)
-	pending = 0
-	used = 0
-	for list1 := v.Entities[:]; len(list1) >= 1; list1 = list1[1:] {
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	if !wirepack.Fits(out, int((uint64(by)+uint64(len(v.Entities))*204)/8)) {
+		out = wirepack.Grow(out, int((uint64(by)+uint64(len(v.Entities))*204)/8))
+	}
+	for list1 := v.Entities[:]; len(list1) >= 2; list1 = list1[2:] {
+		out, to = wirepack.Extend(out, 51)
 		word = uint64(list1[0].ID)
 		word |= uint64(list1[0].Target) << 16
-		out, pending, used = wirepack.Put(out, pending, used, word, 32)
-		w.Resume(out, pending, used)
-		if wire.Write(w, &list1[0].X, "bits=18,range=-2048..2048") != nil {
+		if wirepack.Exceeds(list1[0].X, 2048) {
 			goto refuse
 		}
-		out, pending, used = w.Suspend()
-		w.Resume(out, pending, used)
-		if wire.Write(w, &list1[0].Y, "bits=18,range=-2048..2048") != nil {
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].X), 63.999755859375, 131072), 131071, 131072) << 32
+		if wirepack.Exceeds(list1[0].Y, 2048) {
 			goto refuse
 		}
-		out, pending, used = w.Suspend()
-		w.Resume(out, pending, used)
-		if wire.Write(w, &list1[0].Z, "bits=18,range=-2048..2048") != nil {
+		code = wirepack.Replace(wirepack.Quantize(float64(list1[0].Y), 63.999755859375, 131072), 131071, 131072)
+		word |= code << 50
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 14
+		if wirepack.Exceeds(list1[0].Z, 2048) {
 			goto refuse
 		}
-		out, pending, used = w.Suspend()
-		w.Resume(out, pending, used)
-		if wire.Write(w, &list1[0].VX, "bits=12,range=-32..32") != nil {
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].Z), 63.999755859375, 131072), 131071, 131072) << 4
+		if wirepack.Exceeds(list1[0].VX, 32) {
 			goto refuse
 		}
-		out, pending, used = w.Suspend()
-		w.Resume(out, pending, used)
-		if wire.Write(w, &list1[0].VY, "bits=12,range=-32..32") != nil {
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].VX), 63.984375, 2048), 2047, 2048) << 22
+		if wirepack.Exceeds(list1[0].VY, 32) {
 			goto refuse
 		}
-		out, pending, used = w.Suspend()
-		w.Resume(out, pending, used)
-		if wire.Write(w, &list1[0].VZ, "bits=12,range=-32..32") != nil {
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].VY), 63.984375, 2048), 2047, 2048) << 34
+		if wirepack.Exceeds(list1[0].VZ, 32) {
 			goto refuse
 		}
-		out, pending, used = w.Suspend()
-		if code = wirepack.Rotation(10, list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W); code > 4294967295 {
-			goto refuse
-		}
-		word = code
-		if code = uint64(uint32(list1[0].Health)); code > 1000 {
-			goto refuse
-		}
-		word |= code << 32
-		if code = uint64(uint32(list1[0].Ammunition)); code > 255 {
-			goto refuse
-		}
-		word |= code << 42
-		word |= uint64(list1[0].Flags) << 50
-		if code = uint64(list1[0].Kind); code > 19 {
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].VZ), 63.984375, 2048), 2047, 2048) << 46
+		code = wirepack.Rotation(10, list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W)
+		if code > 4294967295 {
 			goto refuse
 		}
 		word |= code << 58
-		if code = uint64(list1[0].Team); code > 3 {
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 6
+		code = uint64(uint32(list1[0].Health))
+		if code > 1000 {
 			goto refuse
 		}
-		word |= code << 63
-		out, pending, used = wirepack.Put(out, pending, used, word, 64)
-		word = code >> 1
-		if code = uint64(list1[0].State); code > 5 {
+		word |= code << 26
+		code = uint64(uint32(list1[0].Ammunition))
+		if code > 255 {
 			goto refuse
 		}
-		word |= code << 1
-		if code = uint64(list1[0].Owner); code > 15 {
+		word |= code << 36
+		word |= uint64(list1[0].Flags) << 44
+		code = uint64(list1[0].Kind)
+		if code > 19 {
 			goto refuse
 		}
-		word |= code << 4
-		word |= wirepack.Bit(list1[0].Alive) << 8
-		if code = uint64(uint32(list1[0].Cooldown)); code > 300 {
+		word |= code << 52
+		code = uint64(list1[0].Team)
+		if code > 3 {
 			goto refuse
 		}
-		word |= code << 9
-		out, pending, used = wirepack.Put(out, pending, used, word, 18)
+		word |= code << 57
+		code = uint64(list1[0].State)
+		if code > 5 {
+			goto refuse
+		}
+		word |= code << 59
+		code = uint64(list1[0].Owner)
+		if code > 15 {
+			goto refuse
+		}
+		word |= code << 62
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[16:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 2
+		word |= wirepack.Bit(list1[0].Alive) << 2
+		code = uint64(uint32(list1[0].Cooldown))
+		if code > 300 {
+			goto refuse
+		}
+		word |= code << 3
+		word |= uint64(list1[1].ID) << 12
+		word |= uint64(list1[1].Target) << 28
+		if wirepack.Exceeds(list1[1].X, 2048) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[1].X), 63.999755859375, 131072), 131071, 131072) << 44
+		if wirepack.Exceeds(list1[1].Y, 2048) {
+			goto refuse
+		}
+		code = wirepack.Replace(wirepack.Quantize(float64(list1[1].Y), 63.999755859375, 131072), 131071, 131072)
+		word |= code << 62
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[24:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 2
+		if wirepack.Exceeds(list1[1].Z, 2048) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[1].Z), 63.999755859375, 131072), 131071, 131072) << 16
+		if wirepack.Exceeds(list1[1].VX, 32) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[1].VX), 63.984375, 2048), 2047, 2048) << 34
+		if wirepack.Exceeds(list1[1].VY, 32) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[1].VY), 63.984375, 2048), 2047, 2048) << 46
+		if wirepack.Exceeds(list1[1].VZ, 32) {
+			goto refuse
+		}
+		code = wirepack.Replace(wirepack.Quantize(float64(list1[1].VZ), 63.984375, 2048), 2047, 2048)
+		word |= code << 58
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[32:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 6
+		code = wirepack.Rotation(10, list1[1].Rotation.X, list1[1].Rotation.Y, list1[1].Rotation.Z, list1[1].Rotation.W)
+		if code > 4294967295 {
+			goto refuse
+		}
+		word |= code << 6
+		code = uint64(uint32(list1[1].Health))
+		if code > 1000 {
+			goto refuse
+		}
+		word |= code << 38
+		code = uint64(uint32(list1[1].Ammunition))
+		if code > 255 {
+			goto refuse
+		}
+		word |= code << 48
+		word |= uint64(list1[1].Flags) << 56
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[40:], uint64(carry))
+		carry = word >> (64 - by)
+		code = uint64(list1[1].Kind)
+		if code > 19 {
+			goto refuse
+		}
+		word = code
+		code = uint64(list1[1].Team)
+		if code > 3 {
+			goto refuse
+		}
+		word |= code << 5
+		code = uint64(list1[1].State)
+		if code > 5 {
+			goto refuse
+		}
+		word |= code << 7
+		code = uint64(list1[1].Owner)
+		if code > 15 {
+			goto refuse
+		}
+		word |= code << 10
+		word |= wirepack.Bit(list1[1].Alive) << 14
+		code = uint64(uint32(list1[1].Cooldown))
+		if code > 300 {
+			goto refuse
+		}
+		word |= code << 15
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint16(to[48:], uint16(carry))
+		to[50] = byte(carry >> 16)
+		carry = word >> (24 - by)
+		if len(list1) < 4 {
+			break
+		}
+	}
+	for list1 := v.Entities[len(v.Entities)/2*2:]; len(list1) >= 1; list1 = list1[1:] {
+		out, to = wirepack.Extend(out, 25)
+		word = uint64(list1[0].ID)
+		word |= uint64(list1[0].Target) << 16
+		if wirepack.Exceeds(list1[0].X, 2048) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].X), 63.999755859375, 131072), 131071, 131072) << 32
+		if wirepack.Exceeds(list1[0].Y, 2048) {
+			goto refuse
+		}
+		code = wirepack.Replace(wirepack.Quantize(float64(list1[0].Y), 63.999755859375, 131072), 131071, 131072)
+		word |= code << 50
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 14
+		if wirepack.Exceeds(list1[0].Z, 2048) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].Z), 63.999755859375, 131072), 131071, 131072) << 4
+		if wirepack.Exceeds(list1[0].VX, 32) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].VX), 63.984375, 2048), 2047, 2048) << 22
+		if wirepack.Exceeds(list1[0].VY, 32) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].VY), 63.984375, 2048), 2047, 2048) << 34
+		if wirepack.Exceeds(list1[0].VZ, 32) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].VZ), 63.984375, 2048), 2047, 2048) << 46
+		code = wirepack.Rotation(10, list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W)
+		if code > 4294967295 {
+			goto refuse
+		}
+		word |= code << 58
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 6
+		code = uint64(uint32(list1[0].Health))
+		if code > 1000 {
+			goto refuse
+		}
+		word |= code << 26
+		code = uint64(uint32(list1[0].Ammunition))
+		if code > 255 {
+			goto refuse
+		}
+		word |= code << 36
+		word |= uint64(list1[0].Flags) << 44
+		code = uint64(list1[0].Kind)
+		if code > 19 {
+			goto refuse
+		}
+		word |= code << 52
+		code = uint64(list1[0].Team)
+		if code > 3 {
+			goto refuse
+		}
+		word |= code << 57
+		code = uint64(list1[0].State)
+		if code > 5 {
+			goto refuse
+		}
+		word |= code << 59
+		code = uint64(list1[0].Owner)
+		if code > 15 {
+			goto refuse
+		}
+		word |= code << 62
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[16:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 2
+		word |= wirepack.Bit(list1[0].Alive) << 2
+		code = uint64(uint32(list1[0].Cooldown))
+		if code > 300 {
+			goto refuse
+		}
+		word |= code << 3
+		carry |= word << by
+		to[24] = byte(carry)
+		carry = word >> (8 - by)
+		out, carry, by = wirepack.Carry(out, carry, by, 4)
 		if len(list1) < 2 {
 			break
 		}
 	}
-	out = wirepack.Flush(out, pending, used)
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
 	return out, nil
 refuse:
-	return wire.AppendError(out[:start], v)
+	return dst, wirepack.Runtime.AppendError(v)
 }
 
 func wireUnmarshalwireWorld(data []byte, v *wireWorld) error {
-	var r *wire.Reader
-	var at int
-	var code, word uint64
-	if code, at = wirepack.Varint(data, at, 0); at < 0 {
+	at, by := 0, uint(0)
+	var code uint64
+	var in []byte
+	var word uint64
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
 		goto refuse
 	}
 	if code > 67108864 {
 		goto refuse
 	}
-	r = new(wire.Reader)
-	r.ResetAt(data, at, 0)
-	if !r.Claim(code, 204) {
+	if !wirepack.Holds(data, at, by, code*204) {
 		goto refuse
 	}
 	v.Entities = wirepack.Resize(v.Entities, int(code))
-	for list1 := v.Entities[:]; len(list1) >= 1; list1 = list1[1:] {
-		word = r.Take(32)
+	for list1 := v.Entities[:]; len(list1) >= 2; list1 = list1[2:] {
+		in = data[at : at+51 : at+51]
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		word |= uint64(in[8]) << (64 - by)
 		list1[0].ID = uint16(word & 0xffff)
-		list1[0].Target = uint16(word >> 16)
-		if wire.Read(r, &list1[0].X, "bits=18,range=-2048..2048") != nil {
-			goto refuse
+		list1[0].Target = uint16(word >> 16 & 0xffff)
+		code = word >> 32 & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[0].X = 0
+		} else {
+			list1[0].X = wirepack.Value32(code, -131071.5, 0.01562505960487215)
 		}
-		if wire.Read(r, &list1[0].Y, "bits=18,range=-2048..2048") != nil {
-			goto refuse
+		code = word >> 50
+		word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+		word |= uint64(in[16]) << (64 - by)
+		code = (code | word<<14) & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[0].Y = 0
+		} else {
+			list1[0].Y = wirepack.Value32(code, -131071.5, 0.01562505960487215)
 		}
-		if wire.Read(r, &list1[0].Z, "bits=18,range=-2048..2048") != nil {
-			goto refuse
+		code = word >> 4 & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[0].Z = 0
+		} else {
+			list1[0].Z = wirepack.Value32(code, -131071.5, 0.01562505960487215)
 		}
-		if wire.Read(r, &list1[0].VX, "bits=12,range=-32..32") != nil {
-			goto refuse
+		code = word >> 22 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[0].VX = 0
+		} else {
+			list1[0].VX = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 		}
-		if wire.Read(r, &list1[0].VY, "bits=12,range=-32..32") != nil {
-			goto refuse
+		code = word >> 34 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[0].VY = 0
+		} else {
+			list1[0].VY = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 		}
-		if wire.Read(r, &list1[0].VZ, "bits=12,range=-32..32") != nil {
-			goto refuse
+		code = word >> 46 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[0].VZ = 0
+		} else {
+			list1[0].VZ = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 		}
-		word = r.Take(56)
-		if !wirepack.SetRotation(word&0xffffffff, 10, &list1[0].Rotation.X) {
-			goto refuse
+		code = word >> 58
+		word = wirebinary.LittleEndian.Uint64(in[16:]) >> (by)
+		word |= uint64(in[24]) << (64 - by)
+		{
+			q := wirepack.Quad(list1[0].Rotation.X)
+			if !wirepack.SetRotation((code|word<<6)&0xffffffff, 10, &q) {
+				goto refuse
+			}
+			list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W = q[0], q[1], q[2], q[3]
 		}
-		if code = word >> 32 & 0x3ff; code > 1000 {
+		code = word >> 26 & 0x3ff
+		if code > 1000 {
 			goto refuse
 		}
 		list1[0].Health = int32(code)
-		list1[0].Ammunition = int32(word >> 42 & 0xff)
-		code = word >> 50
-		word = r.Take(26)
-		code |= word << 6 & 0xff
-		list1[0].Flags = uint8(code)
-		if code = word >> 2 & 0x1f; code > 19 {
+		list1[0].Ammunition = int32(word >> 36 & 0xff)
+		list1[0].Flags = uint8(word >> 44 & 0xff)
+		code = word >> 52 & 0x1f
+		if code > 19 {
 			goto refuse
 		}
 		list1[0].Kind = uint8(code)
-		list1[0].Team = uint8(word >> 7 & 0x3)
-		if code = word >> 9 & 0x7; code > 5 {
+		list1[0].Team = uint8(word >> 57 & 0x3)
+		code = word >> 59 & 0x7
+		if code > 5 {
 			goto refuse
 		}
 		list1[0].State = uint8(code)
-		list1[0].Owner = uint8(word >> 12 & 0xf)
-		list1[0].Alive = word>>16&0x1 != 0
-		if code = word >> 17; code > 300 {
+		code = word >> 62
+		word = wirebinary.LittleEndian.Uint64(in[24:]) >> (by)
+		word |= uint64(in[32]) << (64 - by)
+		list1[0].Owner = uint8((code | word<<2) & 0xf)
+		list1[0].Alive = word>>2&0x1 != 0
+		code = word >> 3 & 0x1ff
+		if code > 300 {
 			goto refuse
 		}
 		list1[0].Cooldown = int32(code)
+		list1[1].ID = uint16(word >> 12 & 0xffff)
+		list1[1].Target = uint16(word >> 28 & 0xffff)
+		code = word >> 44 & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[1].X = 0
+		} else {
+			list1[1].X = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		}
+		code = word >> 62
+		word = wirebinary.LittleEndian.Uint64(in[32:]) >> (by)
+		word |= uint64(in[40]) << (64 - by)
+		code = (code | word<<2) & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[1].Y = 0
+		} else {
+			list1[1].Y = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		}
+		code = word >> 16 & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[1].Z = 0
+		} else {
+			list1[1].Z = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		}
+		code = word >> 34 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[1].VX = 0
+		} else {
+			list1[1].VX = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		}
+		code = word >> 46 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[1].VY = 0
+		} else {
+			list1[1].VY = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		}
+		code = word >> 58
+		word = wirebinary.LittleEndian.Uint64(in[40:]) >> (by)
+		word |= uint64(in[48]) << (64 - by)
+		code = (code | word<<6) & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[1].VZ = 0
+		} else {
+			list1[1].VZ = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		}
+		{
+			q := wirepack.Quad(list1[1].Rotation.X)
+			if !wirepack.SetRotation(word>>6&0xffffffff, 10, &q) {
+				goto refuse
+			}
+			list1[1].Rotation.X, list1[1].Rotation.Y, list1[1].Rotation.Z, list1[1].Rotation.W = q[0], q[1], q[2], q[3]
+		}
+		code = word >> 38 & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[1].Health = int32(code)
+		list1[1].Ammunition = int32(word >> 48 & 0xff)
+		list1[1].Flags = uint8(word >> 56)
+		word = wirebinary.LittleEndian.Uint64(in[43:]) >> (by + 40)
+		if by > 0 {
+			word |= uint64(data[at+51]) << (24 - by)
+		}
+		code = word & 0x1f
+		if code > 19 {
+			goto refuse
+		}
+		list1[1].Kind = uint8(code)
+		list1[1].Team = uint8(word >> 5 & 0x3)
+		code = word >> 7 & 0x7
+		if code > 5 {
+			goto refuse
+		}
+		list1[1].State = uint8(code)
+		list1[1].Owner = uint8(word >> 10 & 0xf)
+		list1[1].Alive = word>>14&0x1 != 0
+		code = word >> 15 & 0x1ff
+		if code > 300 {
+			goto refuse
+		}
+		list1[1].Cooldown = int32(code)
+		at += 51
+		if len(list1) < 4 {
+			break
+		}
+	}
+	for list1 := v.Entities[len(v.Entities)/2*2:]; len(list1) >= 1; list1 = list1[1:] {
+		in = data[at : at+26 : at+26]
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		word |= uint64(in[8]) << (64 - by)
+		list1[0].ID = uint16(word & 0xffff)
+		list1[0].Target = uint16(word >> 16 & 0xffff)
+		code = word >> 32 & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[0].X = 0
+		} else {
+			list1[0].X = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		}
+		code = word >> 50
+		word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+		word |= uint64(in[16]) << (64 - by)
+		code = (code | word<<14) & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[0].Y = 0
+		} else {
+			list1[0].Y = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		}
+		code = word >> 4 & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[0].Z = 0
+		} else {
+			list1[0].Z = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		}
+		code = word >> 22 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[0].VX = 0
+		} else {
+			list1[0].VX = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		}
+		code = word >> 34 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[0].VY = 0
+		} else {
+			list1[0].VY = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		}
+		code = word >> 46 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[0].VZ = 0
+		} else {
+			list1[0].VZ = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		}
+		code = word >> 58
+		word = wirebinary.LittleEndian.Uint64(in[16:]) >> (by)
+		word |= uint64(in[24]) << (64 - by)
+		{
+			q := wirepack.Quad(list1[0].Rotation.X)
+			if !wirepack.SetRotation((code|word<<6)&0xffffffff, 10, &q) {
+				goto refuse
+			}
+			list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W = q[0], q[1], q[2], q[3]
+		}
+		code = word >> 26 & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[0].Health = int32(code)
+		list1[0].Ammunition = int32(word >> 36 & 0xff)
+		list1[0].Flags = uint8(word >> 44 & 0xff)
+		code = word >> 52 & 0x1f
+		if code > 19 {
+			goto refuse
+		}
+		list1[0].Kind = uint8(code)
+		list1[0].Team = uint8(word >> 57 & 0x3)
+		code = word >> 59 & 0x7
+		if code > 5 {
+			goto refuse
+		}
+		list1[0].State = uint8(code)
+		code = word >> 62
+		word = wirebinary.LittleEndian.Uint64(in[18:]) >> (by + 48)
+		if by > 4 {
+			word |= uint64(data[at+26]) << (16 - by)
+		}
+		list1[0].Owner = uint8((code | word<<2) & 0xf)
+		list1[0].Alive = word>>2&0x1 != 0
+		code = word >> 3 & 0x1ff
+		if code > 300 {
+			goto refuse
+		}
+		list1[0].Cooldown = int32(code)
+		at, by = at+int((uint64(by)+204)/8), (by+uint(204))%8
 		if len(list1) < 2 {
 			break
 		}
 	}
-	if r.Finish() != nil {
+	if !wirepack.Ends(data, at, by) {
 		goto refuse
 	}
 	return nil
 refuse:
-	return wire.UnmarshalError(data, v)
+	return wirepack.Runtime.UnmarshalError(data, v)
 }
 
-func wireWritewireWorld(w *wire.Writer, v *wireWorld) bool {
-	out, pending, used := w.Suspend()
-	var code, word uint64
-	if code = uint64(len(v.Entities)); code > 67108864 {
-		return false
+func wireWritewireWorld(out []byte, carry uint64, by uint, v *wireWorld) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var code uint64
+	var to []byte
+	var word uint64
+	code = uint64(len(v.Entities))
+	if code > 67108864 {
+		goto refuse
 	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
-	for list1 := v.Entities[:]; len(list1) >= 1; list1 = list1[1:] {
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	if !wirepack.Fits(out, int((uint64(by)+uint64(len(v.Entities))*204)/8)) {
+		out = wirepack.Grow(out, int((uint64(by)+uint64(len(v.Entities))*204)/8))
+	}
+	for list1 := v.Entities[:]; len(list1) >= 2; list1 = list1[2:] {
+		out, to = wirepack.Extend(out, 51)
 		word = uint64(list1[0].ID)
 		word |= uint64(list1[0].Target) << 16
-		out, pending, used = wirepack.Put(out, pending, used, word, 32)
-		w.Resume(out, pending, used)
-		if wire.Write(w, &list1[0].X, "bits=18,range=-2048..2048") != nil {
-			return false
+		if wirepack.Exceeds(list1[0].X, 2048) {
+			goto refuse
 		}
-		out, pending, used = w.Suspend()
-		w.Resume(out, pending, used)
-		if wire.Write(w, &list1[0].Y, "bits=18,range=-2048..2048") != nil {
-			return false
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].X), 63.999755859375, 131072), 131071, 131072) << 32
+		if wirepack.Exceeds(list1[0].Y, 2048) {
+			goto refuse
 		}
-		out, pending, used = w.Suspend()
-		w.Resume(out, pending, used)
-		if wire.Write(w, &list1[0].Z, "bits=18,range=-2048..2048") != nil {
-			return false
+		code = wirepack.Replace(wirepack.Quantize(float64(list1[0].Y), 63.999755859375, 131072), 131071, 131072)
+		word |= code << 50
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 14
+		if wirepack.Exceeds(list1[0].Z, 2048) {
+			goto refuse
 		}
-		out, pending, used = w.Suspend()
-		w.Resume(out, pending, used)
-		if wire.Write(w, &list1[0].VX, "bits=12,range=-32..32") != nil {
-			return false
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].Z), 63.999755859375, 131072), 131071, 131072) << 4
+		if wirepack.Exceeds(list1[0].VX, 32) {
+			goto refuse
 		}
-		out, pending, used = w.Suspend()
-		w.Resume(out, pending, used)
-		if wire.Write(w, &list1[0].VY, "bits=12,range=-32..32") != nil {
-			return false
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].VX), 63.984375, 2048), 2047, 2048) << 22
+		if wirepack.Exceeds(list1[0].VY, 32) {
+			goto refuse
 		}
-		out, pending, used = w.Suspend()
-		w.Resume(out, pending, used)
-		if wire.Write(w, &list1[0].VZ, "bits=12,range=-32..32") != nil {
-			return false
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].VY), 63.984375, 2048), 2047, 2048) << 34
+		if wirepack.Exceeds(list1[0].VZ, 32) {
+			goto refuse
 		}
-		out, pending, used = w.Suspend()
-		if code = wirepack.Rotation(10, list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W); code > 4294967295 {
-			return false
-		}
-		word = code
-		if code = uint64(uint32(list1[0].Health)); code > 1000 {
-			return false
-		}
-		word |= code << 32
-		if code = uint64(uint32(list1[0].Ammunition)); code > 255 {
-			return false
-		}
-		word |= code << 42
-		word |= uint64(list1[0].Flags) << 50
-		if code = uint64(list1[0].Kind); code > 19 {
-			return false
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].VZ), 63.984375, 2048), 2047, 2048) << 46
+		code = wirepack.Rotation(10, list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W)
+		if code > 4294967295 {
+			goto refuse
 		}
 		word |= code << 58
-		if code = uint64(list1[0].Team); code > 3 {
-			return false
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 6
+		code = uint64(uint32(list1[0].Health))
+		if code > 1000 {
+			goto refuse
 		}
-		word |= code << 63
-		out, pending, used = wirepack.Put(out, pending, used, word, 64)
-		word = code >> 1
-		if code = uint64(list1[0].State); code > 5 {
-			return false
+		word |= code << 26
+		code = uint64(uint32(list1[0].Ammunition))
+		if code > 255 {
+			goto refuse
 		}
-		word |= code << 1
-		if code = uint64(list1[0].Owner); code > 15 {
-			return false
+		word |= code << 36
+		word |= uint64(list1[0].Flags) << 44
+		code = uint64(list1[0].Kind)
+		if code > 19 {
+			goto refuse
 		}
-		word |= code << 4
-		word |= wirepack.Bit(list1[0].Alive) << 8
-		if code = uint64(uint32(list1[0].Cooldown)); code > 300 {
-			return false
+		word |= code << 52
+		code = uint64(list1[0].Team)
+		if code > 3 {
+			goto refuse
 		}
-		word |= code << 9
-		out, pending, used = wirepack.Put(out, pending, used, word, 18)
+		word |= code << 57
+		code = uint64(list1[0].State)
+		if code > 5 {
+			goto refuse
+		}
+		word |= code << 59
+		code = uint64(list1[0].Owner)
+		if code > 15 {
+			goto refuse
+		}
+		word |= code << 62
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[16:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 2
+		word |= wirepack.Bit(list1[0].Alive) << 2
+		code = uint64(uint32(list1[0].Cooldown))
+		if code > 300 {
+			goto refuse
+		}
+		word |= code << 3
+		word |= uint64(list1[1].ID) << 12
+		word |= uint64(list1[1].Target) << 28
+		if wirepack.Exceeds(list1[1].X, 2048) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[1].X), 63.999755859375, 131072), 131071, 131072) << 44
+		if wirepack.Exceeds(list1[1].Y, 2048) {
+			goto refuse
+		}
+		code = wirepack.Replace(wirepack.Quantize(float64(list1[1].Y), 63.999755859375, 131072), 131071, 131072)
+		word |= code << 62
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[24:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 2
+		if wirepack.Exceeds(list1[1].Z, 2048) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[1].Z), 63.999755859375, 131072), 131071, 131072) << 16
+		if wirepack.Exceeds(list1[1].VX, 32) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[1].VX), 63.984375, 2048), 2047, 2048) << 34
+		if wirepack.Exceeds(list1[1].VY, 32) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[1].VY), 63.984375, 2048), 2047, 2048) << 46
+		if wirepack.Exceeds(list1[1].VZ, 32) {
+			goto refuse
+		}
+		code = wirepack.Replace(wirepack.Quantize(float64(list1[1].VZ), 63.984375, 2048), 2047, 2048)
+		word |= code << 58
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[32:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 6
+		code = wirepack.Rotation(10, list1[1].Rotation.X, list1[1].Rotation.Y, list1[1].Rotation.Z, list1[1].Rotation.W)
+		if code > 4294967295 {
+			goto refuse
+		}
+		word |= code << 6
+		code = uint64(uint32(list1[1].Health))
+		if code > 1000 {
+			goto refuse
+		}
+		word |= code << 38
+		code = uint64(uint32(list1[1].Ammunition))
+		if code > 255 {
+			goto refuse
+		}
+		word |= code << 48
+		word |= uint64(list1[1].Flags) << 56
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[40:], uint64(carry))
+		carry = word >> (64 - by)
+		code = uint64(list1[1].Kind)
+		if code > 19 {
+			goto refuse
+		}
+		word = code
+		code = uint64(list1[1].Team)
+		if code > 3 {
+			goto refuse
+		}
+		word |= code << 5
+		code = uint64(list1[1].State)
+		if code > 5 {
+			goto refuse
+		}
+		word |= code << 7
+		code = uint64(list1[1].Owner)
+		if code > 15 {
+			goto refuse
+		}
+		word |= code << 10
+		word |= wirepack.Bit(list1[1].Alive) << 14
+		code = uint64(uint32(list1[1].Cooldown))
+		if code > 300 {
+			goto refuse
+		}
+		word |= code << 15
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint16(to[48:], uint16(carry))
+		to[50] = byte(carry >> 16)
+		carry = word >> (24 - by)
+		if len(list1) < 4 {
+			break
+		}
+	}
+	for list1 := v.Entities[len(v.Entities)/2*2:]; len(list1) >= 1; list1 = list1[1:] {
+		out, to = wirepack.Extend(out, 25)
+		word = uint64(list1[0].ID)
+		word |= uint64(list1[0].Target) << 16
+		if wirepack.Exceeds(list1[0].X, 2048) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].X), 63.999755859375, 131072), 131071, 131072) << 32
+		if wirepack.Exceeds(list1[0].Y, 2048) {
+			goto refuse
+		}
+		code = wirepack.Replace(wirepack.Quantize(float64(list1[0].Y), 63.999755859375, 131072), 131071, 131072)
+		word |= code << 50
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 14
+		if wirepack.Exceeds(list1[0].Z, 2048) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].Z), 63.999755859375, 131072), 131071, 131072) << 4
+		if wirepack.Exceeds(list1[0].VX, 32) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].VX), 63.984375, 2048), 2047, 2048) << 22
+		if wirepack.Exceeds(list1[0].VY, 32) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].VY), 63.984375, 2048), 2047, 2048) << 34
+		if wirepack.Exceeds(list1[0].VZ, 32) {
+			goto refuse
+		}
+		word |= wirepack.Replace(wirepack.Quantize(float64(list1[0].VZ), 63.984375, 2048), 2047, 2048) << 46
+		code = wirepack.Rotation(10, list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W)
+		if code > 4294967295 {
+			goto refuse
+		}
+		word |= code << 58
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 6
+		code = uint64(uint32(list1[0].Health))
+		if code > 1000 {
+			goto refuse
+		}
+		word |= code << 26
+		code = uint64(uint32(list1[0].Ammunition))
+		if code > 255 {
+			goto refuse
+		}
+		word |= code << 36
+		word |= uint64(list1[0].Flags) << 44
+		code = uint64(list1[0].Kind)
+		if code > 19 {
+			goto refuse
+		}
+		word |= code << 52
+		code = uint64(list1[0].Team)
+		if code > 3 {
+			goto refuse
+		}
+		word |= code << 57
+		code = uint64(list1[0].State)
+		if code > 5 {
+			goto refuse
+		}
+		word |= code << 59
+		code = uint64(list1[0].Owner)
+		if code > 15 {
+			goto refuse
+		}
+		word |= code << 62
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[16:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 2
+		word |= wirepack.Bit(list1[0].Alive) << 2
+		code = uint64(uint32(list1[0].Cooldown))
+		if code > 300 {
+			goto refuse
+		}
+		word |= code << 3
+		carry |= word << by
+		to[24] = byte(carry)
+		carry = word >> (8 - by)
+		out, carry, by = wirepack.Carry(out, carry, by, 4)
 		if len(list1) < 2 {
 			break
 		}
 	}
-	w.Resume(out, pending, used)
-	return true
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
 }
 
-func wireReadwireWorld(r *wire.Reader, v *wireWorld) bool {
-	var code, word uint64
-	code = r.Varint()
-	if code > 67108864 {
-		return false
+func wireReadwireWorld(data []byte, at int, by uint, v *wireWorld) (int, uint, bool) {
+	by &= 7
+	var code uint64
+	var in []byte
+	var word uint64
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
+		goto refuse
 	}
-	if !r.Claim(code, 204) {
-		return false
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*204) {
+		goto refuse
 	}
 	v.Entities = wirepack.Resize(v.Entities, int(code))
-	for list1 := v.Entities[:]; len(list1) >= 1; list1 = list1[1:] {
-		word = r.Take(32)
+	for list1 := v.Entities[:]; len(list1) >= 2; list1 = list1[2:] {
+		in = data[at : at+51 : at+51]
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		word |= uint64(in[8]) << (64 - by)
 		list1[0].ID = uint16(word & 0xffff)
-		list1[0].Target = uint16(word >> 16)
-		if wire.Read(r, &list1[0].X, "bits=18,range=-2048..2048") != nil {
-			return false
+		list1[0].Target = uint16(word >> 16 & 0xffff)
+		code = word >> 32 & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[0].X = 0
+		} else {
+			list1[0].X = wirepack.Value32(code, -131071.5, 0.01562505960487215)
 		}
-		if wire.Read(r, &list1[0].Y, "bits=18,range=-2048..2048") != nil {
-			return false
+		code = word >> 50
+		word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+		word |= uint64(in[16]) << (64 - by)
+		code = (code | word<<14) & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[0].Y = 0
+		} else {
+			list1[0].Y = wirepack.Value32(code, -131071.5, 0.01562505960487215)
 		}
-		if wire.Read(r, &list1[0].Z, "bits=18,range=-2048..2048") != nil {
-			return false
+		code = word >> 4 & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[0].Z = 0
+		} else {
+			list1[0].Z = wirepack.Value32(code, -131071.5, 0.01562505960487215)
 		}
-		if wire.Read(r, &list1[0].VX, "bits=12,range=-32..32") != nil {
-			return false
+		code = word >> 22 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[0].VX = 0
+		} else {
+			list1[0].VX = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 		}
-		if wire.Read(r, &list1[0].VY, "bits=12,range=-32..32") != nil {
-			return false
+		code = word >> 34 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[0].VY = 0
+		} else {
+			list1[0].VY = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 		}
-		if wire.Read(r, &list1[0].VZ, "bits=12,range=-32..32") != nil {
-			return false
+		code = word >> 46 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[0].VZ = 0
+		} else {
+			list1[0].VZ = wirepack.Value32(code, -2047.5, 0.01562881562881563)
 		}
-		word = r.Take(56)
-		if !wirepack.SetRotation(word&0xffffffff, 10, &list1[0].Rotation.X) {
-			return false
+		code = word >> 58
+		word = wirebinary.LittleEndian.Uint64(in[16:]) >> (by)
+		word |= uint64(in[24]) << (64 - by)
+		{
+			q := wirepack.Quad(list1[0].Rotation.X)
+			if !wirepack.SetRotation((code|word<<6)&0xffffffff, 10, &q) {
+				goto refuse
+			}
+			list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W = q[0], q[1], q[2], q[3]
 		}
-		if code = word >> 32 & 0x3ff; code > 1000 {
-			return false
+		code = word >> 26 & 0x3ff
+		if code > 1000 {
+			goto refuse
 		}
 		list1[0].Health = int32(code)
-		list1[0].Ammunition = int32(word >> 42 & 0xff)
-		code = word >> 50
-		word = r.Take(26)
-		code |= word << 6 & 0xff
-		list1[0].Flags = uint8(code)
-		if code = word >> 2 & 0x1f; code > 19 {
-			return false
+		list1[0].Ammunition = int32(word >> 36 & 0xff)
+		list1[0].Flags = uint8(word >> 44 & 0xff)
+		code = word >> 52 & 0x1f
+		if code > 19 {
+			goto refuse
 		}
 		list1[0].Kind = uint8(code)
-		list1[0].Team = uint8(word >> 7 & 0x3)
-		if code = word >> 9 & 0x7; code > 5 {
-			return false
+		list1[0].Team = uint8(word >> 57 & 0x3)
+		code = word >> 59 & 0x7
+		if code > 5 {
+			goto refuse
 		}
 		list1[0].State = uint8(code)
-		list1[0].Owner = uint8(word >> 12 & 0xf)
-		list1[0].Alive = word>>16&0x1 != 0
-		if code = word >> 17; code > 300 {
-			return false
+		code = word >> 62
+		word = wirebinary.LittleEndian.Uint64(in[24:]) >> (by)
+		word |= uint64(in[32]) << (64 - by)
+		list1[0].Owner = uint8((code | word<<2) & 0xf)
+		list1[0].Alive = word>>2&0x1 != 0
+		code = word >> 3 & 0x1ff
+		if code > 300 {
+			goto refuse
 		}
 		list1[0].Cooldown = int32(code)
+		list1[1].ID = uint16(word >> 12 & 0xffff)
+		list1[1].Target = uint16(word >> 28 & 0xffff)
+		code = word >> 44 & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[1].X = 0
+		} else {
+			list1[1].X = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		}
+		code = word >> 62
+		word = wirebinary.LittleEndian.Uint64(in[32:]) >> (by)
+		word |= uint64(in[40]) << (64 - by)
+		code = (code | word<<2) & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[1].Y = 0
+		} else {
+			list1[1].Y = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		}
+		code = word >> 16 & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[1].Z = 0
+		} else {
+			list1[1].Z = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		}
+		code = word >> 34 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[1].VX = 0
+		} else {
+			list1[1].VX = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		}
+		code = word >> 46 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[1].VY = 0
+		} else {
+			list1[1].VY = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		}
+		code = word >> 58
+		word = wirebinary.LittleEndian.Uint64(in[40:]) >> (by)
+		word |= uint64(in[48]) << (64 - by)
+		code = (code | word<<6) & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[1].VZ = 0
+		} else {
+			list1[1].VZ = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		}
+		{
+			q := wirepack.Quad(list1[1].Rotation.X)
+			if !wirepack.SetRotation(word>>6&0xffffffff, 10, &q) {
+				goto refuse
+			}
+			list1[1].Rotation.X, list1[1].Rotation.Y, list1[1].Rotation.Z, list1[1].Rotation.W = q[0], q[1], q[2], q[3]
+		}
+		code = word >> 38 & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[1].Health = int32(code)
+		list1[1].Ammunition = int32(word >> 48 & 0xff)
+		list1[1].Flags = uint8(word >> 56)
+		word = wirebinary.LittleEndian.Uint64(in[43:]) >> (by + 40)
+		if by > 0 {
+			word |= uint64(data[at+51]) << (24 - by)
+		}
+		code = word & 0x1f
+		if code > 19 {
+			goto refuse
+		}
+		list1[1].Kind = uint8(code)
+		list1[1].Team = uint8(word >> 5 & 0x3)
+		code = word >> 7 & 0x7
+		if code > 5 {
+			goto refuse
+		}
+		list1[1].State = uint8(code)
+		list1[1].Owner = uint8(word >> 10 & 0xf)
+		list1[1].Alive = word>>14&0x1 != 0
+		code = word >> 15 & 0x1ff
+		if code > 300 {
+			goto refuse
+		}
+		list1[1].Cooldown = int32(code)
+		at += 51
+		if len(list1) < 4 {
+			break
+		}
+	}
+	for list1 := v.Entities[len(v.Entities)/2*2:]; len(list1) >= 1; list1 = list1[1:] {
+		in = data[at : at+26 : at+26]
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		word |= uint64(in[8]) << (64 - by)
+		list1[0].ID = uint16(word & 0xffff)
+		list1[0].Target = uint16(word >> 16 & 0xffff)
+		code = word >> 32 & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[0].X = 0
+		} else {
+			list1[0].X = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		}
+		code = word >> 50
+		word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+		word |= uint64(in[16]) << (64 - by)
+		code = (code | word<<14) & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[0].Y = 0
+		} else {
+			list1[0].Y = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		}
+		code = word >> 4 & 0x3ffff
+		if code == 131072 || code == 131071 {
+			list1[0].Z = 0
+		} else {
+			list1[0].Z = wirepack.Value32(code, -131071.5, 0.01562505960487215)
+		}
+		code = word >> 22 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[0].VX = 0
+		} else {
+			list1[0].VX = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		}
+		code = word >> 34 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[0].VY = 0
+		} else {
+			list1[0].VY = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		}
+		code = word >> 46 & 0xfff
+		if code == 2048 || code == 2047 {
+			list1[0].VZ = 0
+		} else {
+			list1[0].VZ = wirepack.Value32(code, -2047.5, 0.01562881562881563)
+		}
+		code = word >> 58
+		word = wirebinary.LittleEndian.Uint64(in[16:]) >> (by)
+		word |= uint64(in[24]) << (64 - by)
+		{
+			q := wirepack.Quad(list1[0].Rotation.X)
+			if !wirepack.SetRotation((code|word<<6)&0xffffffff, 10, &q) {
+				goto refuse
+			}
+			list1[0].Rotation.X, list1[0].Rotation.Y, list1[0].Rotation.Z, list1[0].Rotation.W = q[0], q[1], q[2], q[3]
+		}
+		code = word >> 26 & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[0].Health = int32(code)
+		list1[0].Ammunition = int32(word >> 36 & 0xff)
+		list1[0].Flags = uint8(word >> 44 & 0xff)
+		code = word >> 52 & 0x1f
+		if code > 19 {
+			goto refuse
+		}
+		list1[0].Kind = uint8(code)
+		list1[0].Team = uint8(word >> 57 & 0x3)
+		code = word >> 59 & 0x7
+		if code > 5 {
+			goto refuse
+		}
+		list1[0].State = uint8(code)
+		code = word >> 62
+		word = wirebinary.LittleEndian.Uint64(in[18:]) >> (by + 48)
+		if by > 4 {
+			word |= uint64(data[at+26]) << (16 - by)
+		}
+		list1[0].Owner = uint8((code | word<<2) & 0xf)
+		list1[0].Alive = word>>2&0x1 != 0
+		code = word >> 3 & 0x1ff
+		if code > 300 {
+			goto refuse
+		}
+		list1[0].Cooldown = int32(code)
+		at, by = at+int((uint64(by)+204)/8), (by+uint(204))%8
 		if len(list1) < 2 {
 			break
 		}
 	}
-	return true
+	return at, by, true
+refuse:
+	return 0, 0, false
 }
 
 // WireCode gives package wire the code for wireChat.
-func (*wireChat) WireCode() *wire.Code {
-	return wire.NewCode(0x117bd1aeecf42319, wireAppendwireChat, wireUnmarshalwireChat, wireWritewireChat, wireReadwireChat)
+func (*wireChat) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0x117bd1aeecf42319, wirepack.Functions[*wireChat]{
+		Append: wireAppendwireChat, Unmarshal: wireUnmarshalwireChat,
+		Write: wireWritewireChat, Read: wireReadwireChat,
+	})
 }
 
-func wireAppendwireChat(out []byte, v *wireChat) ([]byte, error) {
-	start := len(out)
+func wireAppendwireChat(dst []byte, v *wireChat) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
 	var to []byte
-	var word, pending, code uint64
+	var word uint64
+	var code uint64
 	if !wirepack.Fits(out, 8) {
-		return wireAppendwireChat(wirepack.Grow(out, 8), v)
+		out = wirepack.Grow(out, 8)
 	}
 	out, to = wirepack.Extend(out, 8)
 	word = uint64(v.Sent)
-	binary.LittleEndian.PutUint64(to[0:], word)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
 	word = wirepack.Bit(v.Private)
-	pending = word
-	if code = uint64(len(v.Channel)); code > 67108864 {
+	carry |= word << by
+	out, carry, by = wirepack.Carry(out, carry, by, 1)
+	code = uint64(len(v.Channel))
+	if code > 67108864 {
 		goto refuse
 	}
-	out, pending = wirepack.AppendVarint(out, pending, 1, code)
-	out, pending = wirepack.AppendBytes(out, pending, 1, []byte(v.Channel))
-	if code = uint64(len(v.From)); code > 67108864 {
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Channel))
+	code = uint64(len(v.From))
+	if code > 67108864 {
 		goto refuse
 	}
-	out, pending = wirepack.AppendVarint(out, pending, 1, code)
-	out, pending = wirepack.AppendBytes(out, pending, 1, []byte(v.From))
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.From))
 	if !wirepack.Fits(out, 1) {
 		out = wirepack.Grow(out, 1)
 	}
 	out, to = wirepack.Extend(out, 1)
-	word = pending
-	if code = uint64(len(v.Text)); code > 200 {
+	code = uint64(len(v.Text))
+	if code > 200 {
 		goto refuse
 	}
-	word |= code << 1
-	to[0] = byte(word)
-	pending = word >> 8
-	out, pending = wirepack.AppendBytes(out, pending, 1, []byte(v.Text))
-	if !wirepack.Fits(out, 1) {
-		out = wirepack.Grow(out, 1)
+	word = code
+	carry |= word << by
+	to[0] = byte(carry)
+	carry = word >> (8 - by)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Text))
+	if by > 0 {
+		out = append(out, byte(carry))
 	}
-	out, to = wirepack.Extend(out, 1)
-	word = pending
-	to[0] = byte(word)
 	return out, nil
 refuse:
-	return wire.AppendError(out[:start], v)
+	return dst, wirepack.Runtime.AppendError(v)
 }
 
 func wireUnmarshalwireChat(data []byte, v *wireChat) error {
+	at, by := 0, uint(0)
 	var in []byte
-	var at int
-	var word, code uint64
-	if len(data)-at < 9 {
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 65) {
 		goto refuse
 	}
 	in = data[at : at+9 : at+9]
-	word = binary.LittleEndian.Uint64(in[0:])
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
 	v.Sent = int64(word)
-	word = binary.LittleEndian.Uint64(in[1:])
-	v.Private = word>>56&0x1 != 0
-	at += 8
-	if code, at = wirepack.Varint(data, at, 1); at < 0 {
+	word = wirebinary.LittleEndian.Uint64(in[1:]) >> (by + 56)
+	v.Private = word&0x1 != 0
+	at, by = at+int((uint64(by)+65)/8), (by+uint(65))%8
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
 		goto refuse
 	}
 	if code > 67108864 {
 		goto refuse
 	}
-	if !wirepack.Holds(data[at:], code*8+1) {
+	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Channel = wirepack.Text(v.Channel, data[at:], 1, int(code))
-	at += len(v.Channel)
-	if code, at = wirepack.Varint(data, at, 1); at < 0 {
+	v.Channel = wirepack.Text(v.Channel, data[at:], by, int(code))
+	at += int(code)
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
 		goto refuse
 	}
 	if code > 67108864 {
 		goto refuse
 	}
-	if !wirepack.Holds(data[at:], code*8+1) {
+	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.From = wirepack.Text(v.From, data[at:], 1, int(code))
-	at += len(v.From)
-	if len(data)-at < 2 {
+	v.From = wirepack.Text(v.From, data[at:], by, int(code))
+	at += int(code)
+	if !wirepack.Holds(data, at, by, 8) {
 		goto refuse
 	}
-	in = data[at : at+2 : at+2]
-	word = uint64(binary.LittleEndian.Uint16(in[0:]))
-	if code = word >> 1 & 0xff; code > 200 {
+	in = data[at : at+1 : at+1]
+	word = uint64(in[0]) >> by
+	if by > 0 {
+		word |= uint64(data[at+1]) << (8 - by)
+	}
+	code = word & 0xff
+	if code > 200 {
 		goto refuse
 	}
 	at += 1
-	if !wirepack.Holds(data[at:], code*8+1) {
+	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Text = wirepack.Text(v.Text, data[at:], 1, int(code))
-	at += len(v.Text)
-	if len(data)-at != 1 || data[len(data)-1]>>1 != 0 {
+	v.Text = wirepack.Text(v.Text, data[at:], by, int(code))
+	at += int(code)
+	if !wirepack.Ends(data, at, by) {
 		goto refuse
 	}
 	return nil
 refuse:
-	return wire.UnmarshalError(data, v)
+	return wirepack.Runtime.UnmarshalError(data, v)
 }
 
-func wireWritewireChat(w *wire.Writer, v *wireChat) bool {
-	out, pending, used := w.Suspend()
-	var word, code uint64
-	word = uint64(v.Sent)
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	word = wirepack.Bit(v.Private)
-	out, pending, used = wirepack.Put(out, pending, used, word, 1)
-	if code = uint64(len(v.Channel)); code > 67108864 {
-		return false
-	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Channel))
-	if code = uint64(len(v.From)); code > 67108864 {
-		return false
-	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.From))
-	if code = uint64(len(v.Text)); code > 200 {
-		return false
-	}
-	word = code
-	out, pending, used = wirepack.Put(out, pending, used, word, 8)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Text))
-	w.Resume(out, pending, used)
-	return true
-}
-
-func wireReadwireChat(r *wire.Reader, v *wireChat) bool {
-	var word, code uint64
-	if !r.Has(65) {
-		return false
-	}
-	word = r.Take(56)
-	code = word
-	word = r.Take(9)
-	code |= word << 56 & 0xffffffffffffffff
-	v.Sent = int64(code)
-	v.Private = word>>8 != 0
-	code = r.Varint()
-	if code > 67108864 {
-		return false
-	}
-	v.Channel = r.Retext(v.Channel, code)
-	code = r.Varint()
-	if code > 67108864 {
-		return false
-	}
-	v.From = r.Retext(v.From, code)
-	if !r.Has(8) {
-		return false
-	}
-	word = r.Take(8)
-	if code = word; code > 200 {
-		return false
-	}
-	v.Text = r.Retext(v.Text, code)
-	return true
-}
-
-// WireCode gives package wire the code for wireTelemetry.
-func (*wireTelemetry) WireCode() *wire.Code {
-	return wire.NewCode(0x5fe2a74244d7a6f9, wireAppendwireTelemetry, wireUnmarshalwireTelemetry, wireWritewireTelemetry, wireReadwireTelemetry)
-}
-
-func wireAppendwireTelemetry(out []byte, v *wireTelemetry) ([]byte, error) {
+func wireWritewireChat(out []byte, carry uint64, by uint, v *wireChat) ([]byte, uint64, uint, bool) {
+	by &= 7
 	var to []byte
-	var word, code uint64
-	if !wirepack.Fits(out, 44) {
-		return wireAppendwireTelemetry(wirepack.Grow(out, 44), v)
+	var word uint64
+	var code uint64
+	if !wirepack.Fits(out, 8) {
+		out = wirepack.Grow(out, 8)
 	}
-	out, to = wirepack.Extend(out, 44)
-	word = v.Session
-	binary.LittleEndian.PutUint64(to[0:], word)
-	word = uint64(v.Frame)
-	code = math.Float64bits(v.Latency)
-	word |= code << 32
-	binary.LittleEndian.PutUint64(to[8:], word)
-	word = code >> 32
-	code = math.Float64bits(v.Jitter)
-	word |= code << 32
-	binary.LittleEndian.PutUint64(to[16:], word)
-	word = code >> 32
-	code = math.Float64bits(v.Loss)
-	word |= code << 32
-	binary.LittleEndian.PutUint64(to[24:], word)
-	word = code >> 32
-	word |= uint64(math.Float32bits(v.CPU)) << 32
-	binary.LittleEndian.PutUint64(to[32:], word)
-	word = uint64(math.Float32bits(v.GPU))
-	binary.LittleEndian.PutUint32(to[40:], uint32(word))
-	out, _ = wirepack.AppendVarint(out, 0, 0, wirepack.Zigzag(int64(int32(uint32(v.Sent)))))
-	out, _ = wirepack.AppendVarint(out, 0, 0, wirepack.Zigzag(int64(int32(uint32(v.Received)))))
-	out, _ = wirepack.AppendVarint(out, 0, 0, wirepack.Zigzag(int64(int32(uint32(v.Rollback)))))
+	out, to = wirepack.Extend(out, 8)
+	word = uint64(v.Sent)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	word = wirepack.Bit(v.Private)
+	carry |= word << by
+	out, carry, by = wirepack.Carry(out, carry, by, 1)
+	code = uint64(len(v.Channel))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Channel))
+	code = uint64(len(v.From))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.From))
 	if !wirepack.Fits(out, 1) {
 		out = wirepack.Grow(out, 1)
 	}
 	out, to = wirepack.Extend(out, 1)
+	code = uint64(len(v.Text))
+	if code > 200 {
+		goto refuse
+	}
+	word = code
+	carry |= word << by
+	to[0] = byte(carry)
+	carry = word >> (8 - by)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Text))
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
+}
+
+func wireReadwireChat(data []byte, at int, by uint, v *wireChat) (int, uint, bool) {
+	by &= 7
+	var in []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 65) {
+		goto refuse
+	}
+	in = data[at : at+9 : at+9]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
+	v.Sent = int64(word)
+	word = wirebinary.LittleEndian.Uint64(in[1:]) >> (by + 56)
+	v.Private = word&0x1 != 0
+	at, by = at+int((uint64(by)+65)/8), (by+uint(65))%8
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
+		goto refuse
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Channel = wirepack.Text(v.Channel, data[at:], by, int(code))
+	at += int(code)
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
+		goto refuse
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.From = wirepack.Text(v.From, data[at:], by, int(code))
+	at += int(code)
+	if !wirepack.Holds(data, at, by, 8) {
+		goto refuse
+	}
+	in = data[at : at+1 : at+1]
+	word = uint64(in[0]) >> by
+	if by > 0 {
+		word |= uint64(data[at+1]) << (8 - by)
+	}
+	code = word & 0xff
+	if code > 200 {
+		goto refuse
+	}
+	at += 1
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Text = wirepack.Text(v.Text, data[at:], by, int(code))
+	at += int(code)
+	return at, by, true
+refuse:
+	return 0, 0, false
+}
+
+// WireCode gives package wire the code for wireTelemetry.
+func (*wireTelemetry) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0x5fe2a74244d7a6f9, wirepack.Functions[*wireTelemetry]{
+		Append: wireAppendwireTelemetry, Unmarshal: wireUnmarshalwireTelemetry,
+		Write: wireWritewireTelemetry, Read: wireReadwireTelemetry,
+	})
+}
+
+func wireAppendwireTelemetry(dst []byte, v *wireTelemetry) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
+	var to []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Fits(out, 44) {
+		out = wirepack.Grow(out, 44)
+	}
+	out, to = wirepack.Extend(out, 44)
+	word = v.Session
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(v.Frame)
+	code = wiremath.Float64bits(v.Latency)
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = wiremath.Float64bits(v.Jitter)
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[16:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = wiremath.Float64bits(v.Loss)
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[24:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	word |= uint64(wiremath.Float32bits(v.CPU)) << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[32:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(wiremath.Float32bits(v.GPU))
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint32(to[40:], uint32(carry))
+	carry = word >> (32 - by)
+	out, carry = wirepack.AppendVarint(out, carry, by, wirepack.Zigzag(int64(int32(uint32(v.Sent)))))
+	out, carry = wirepack.AppendVarint(out, carry, by, wirepack.Zigzag(int64(int32(uint32(v.Received)))))
+	out, carry = wirepack.AppendVarint(out, carry, by, wirepack.Zigzag(int64(int32(uint32(v.Rollback)))))
 	word = wirepack.Bit(v.Relayed)
-	to[0] = byte(word)
+	carry |= word << by
+	out, carry, by = wirepack.Carry(out, carry, by, 1)
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
 	return out, nil
 }
 
 func wireUnmarshalwireTelemetry(data []byte, v *wireTelemetry) error {
+	at, by := 0, uint(0)
 	var in []byte
-	var at int
-	var word, code uint64
-	if len(data)-at < 44 {
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 352) {
 		goto refuse
 	}
 	in = data[at : at+44 : at+44]
-	word = binary.LittleEndian.Uint64(in[0:])
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
 	v.Session = word
-	word = binary.LittleEndian.Uint64(in[8:])
+	word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+	word |= uint64(in[16]) << (64 - by)
 	v.Frame = uint32(word & 0xffffffff)
-	word = binary.LittleEndian.Uint64(in[12:])
-	v.Latency = math.Float64frombits(word)
-	word = binary.LittleEndian.Uint64(in[20:])
-	v.Jitter = math.Float64frombits(word)
-	word = binary.LittleEndian.Uint64(in[28:])
-	v.Loss = math.Float64frombits(word)
-	word = binary.LittleEndian.Uint64(in[36:])
-	v.CPU = math.Float32frombits(uint32(word & 0xffffffff))
-	v.GPU = math.Float32frombits(uint32(word >> 32))
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[16:]) >> (by)
+	word |= uint64(in[24]) << (64 - by)
+	v.Latency = wiremath.Float64frombits((code | word<<32))
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[24:]) >> (by)
+	word |= uint64(in[32]) << (64 - by)
+	v.Jitter = wiremath.Float64frombits((code | word<<32))
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[32:]) >> (by)
+	word |= uint64(in[40]) << (64 - by)
+	v.Loss = wiremath.Float64frombits((code | word<<32))
+	v.CPU = wiremath.Float32frombits(uint32(word >> 32))
+	word = wirebinary.LittleEndian.Uint64(in[36:]) >> (by + 32)
+	if by > 0 {
+		word |= uint64(data[at+44]) << (32 - by)
+	}
+	v.GPU = wiremath.Float32frombits(uint32(word & 0xffffffff))
 	at += 44
-	if code, at = wirepack.Varint(data, at, 0); at < 0 {
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
 		goto refuse
 	}
 	if code > 4294967295 {
 		goto refuse
 	}
 	v.Sent = int32(uint64(wirepack.Unzigzag(code)))
-	if code, at = wirepack.Varint(data, at, 0); at < 0 {
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
 		goto refuse
 	}
 	if code > 4294967295 {
 		goto refuse
 	}
 	v.Received = int32(uint64(wirepack.Unzigzag(code)))
-	if code, at = wirepack.Varint(data, at, 0); at < 0 {
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
 		goto refuse
 	}
 	if code > 4294967295 {
 		goto refuse
 	}
 	v.Rollback = int32(uint64(wirepack.Unzigzag(code)))
-	if len(data)-at != 1 || data[len(data)-1]>>1 != 0 {
+	if !wirepack.Holds(data, at, by, 1) {
 		goto refuse
 	}
 	in = data[at : at+1 : at+1]
-	word = uint64(in[0])
-	v.Relayed = word != 0
+	word = uint64(in[0]) >> by
+	v.Relayed = word&0x1 != 0
+	at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+	if !wirepack.Ends(data, at, by) {
+		goto refuse
+	}
 	return nil
 refuse:
-	return wire.UnmarshalError(data, v)
+	return wirepack.Runtime.UnmarshalError(data, v)
 }
 
-func wireWritewireTelemetry(w *wire.Writer, v *wireTelemetry) bool {
-	out, pending, used := w.Suspend()
-	var word, code uint64
-	word = v.Session
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	word = uint64(v.Frame)
-	code = math.Float64bits(v.Latency)
-	word |= code << 32
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	word = code >> 32
-	code = math.Float64bits(v.Jitter)
-	word |= code << 32
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	word = code >> 32
-	code = math.Float64bits(v.Loss)
-	word |= code << 32
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	word = code >> 32
-	word |= uint64(math.Float32bits(v.CPU)) << 32
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	word = uint64(math.Float32bits(v.GPU))
-	out, pending, used = wirepack.Put(out, pending, used, word, 32)
-	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int32(uint32(v.Sent)))))
-	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int32(uint32(v.Received)))))
-	out, pending, used = wirepack.PutVarint(out, pending, used, wirepack.Zigzag(int64(int32(uint32(v.Rollback)))))
-	word = wirepack.Bit(v.Relayed)
-	out, pending, used = wirepack.Put(out, pending, used, word, 1)
-	w.Resume(out, pending, used)
-	return true
-}
-
-func wireReadwireTelemetry(r *wire.Reader, v *wireTelemetry) bool {
-	var word, code uint64
-	if !r.Has(352) {
-		return false
+func wireWritewireTelemetry(out []byte, carry uint64, by uint, v *wireTelemetry) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var to []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Fits(out, 44) {
+		out = wirepack.Grow(out, 44)
 	}
-	word = r.Take(56)
-	code = word
-	word = r.Take(56)
-	code |= word << 56 & 0xffffffffffffffff
-	v.Session = code
-	v.Frame = uint32(word >> 8 & 0xffffffff)
-	code = word >> 40
-	word = r.Take(56)
-	code |= word << 16 & 0xffffffffffffffff
-	v.Latency = math.Float64frombits(code)
-	code = word >> 48
-	word = r.Take(56)
-	code |= word << 8 & 0xffffffffffffffff
-	v.Jitter = math.Float64frombits(code)
-	word = r.Take(56)
-	code = word
-	word = r.Take(56)
-	code |= word << 56 & 0xffffffffffffffff
-	v.Loss = math.Float64frombits(code)
-	v.CPU = math.Float32frombits(uint32(word >> 8 & 0xffffffff))
-	code = word >> 40
-	word = r.Take(16)
-	code |= word << 16 & 0xffffffff
-	v.GPU = math.Float32frombits(uint32(code))
-	code = r.Varint()
+	out, to = wirepack.Extend(out, 44)
+	word = v.Session
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(v.Frame)
+	code = wiremath.Float64bits(v.Latency)
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = wiremath.Float64bits(v.Jitter)
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[16:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = wiremath.Float64bits(v.Loss)
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[24:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	word |= uint64(wiremath.Float32bits(v.CPU)) << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[32:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(wiremath.Float32bits(v.GPU))
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint32(to[40:], uint32(carry))
+	carry = word >> (32 - by)
+	out, carry = wirepack.AppendVarint(out, carry, by, wirepack.Zigzag(int64(int32(uint32(v.Sent)))))
+	out, carry = wirepack.AppendVarint(out, carry, by, wirepack.Zigzag(int64(int32(uint32(v.Received)))))
+	out, carry = wirepack.AppendVarint(out, carry, by, wirepack.Zigzag(int64(int32(uint32(v.Rollback)))))
+	word = wirepack.Bit(v.Relayed)
+	carry |= word << by
+	out, carry, by = wirepack.Carry(out, carry, by, 1)
+	return out, carry, by, true
+}
+
+func wireReadwireTelemetry(data []byte, at int, by uint, v *wireTelemetry) (int, uint, bool) {
+	by &= 7
+	var in []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 352) {
+		goto refuse
+	}
+	in = data[at : at+44 : at+44]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
+	v.Session = word
+	word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+	word |= uint64(in[16]) << (64 - by)
+	v.Frame = uint32(word & 0xffffffff)
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[16:]) >> (by)
+	word |= uint64(in[24]) << (64 - by)
+	v.Latency = wiremath.Float64frombits((code | word<<32))
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[24:]) >> (by)
+	word |= uint64(in[32]) << (64 - by)
+	v.Jitter = wiremath.Float64frombits((code | word<<32))
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[32:]) >> (by)
+	word |= uint64(in[40]) << (64 - by)
+	v.Loss = wiremath.Float64frombits((code | word<<32))
+	v.CPU = wiremath.Float32frombits(uint32(word >> 32))
+	word = wirebinary.LittleEndian.Uint64(in[36:]) >> (by + 32)
+	if by > 0 {
+		word |= uint64(data[at+44]) << (32 - by)
+	}
+	v.GPU = wiremath.Float32frombits(uint32(word & 0xffffffff))
+	at += 44
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
+		goto refuse
+	}
 	if code > 4294967295 {
-		return false
+		goto refuse
 	}
 	v.Sent = int32(uint64(wirepack.Unzigzag(code)))
-	code = r.Varint()
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
+		goto refuse
+	}
 	if code > 4294967295 {
-		return false
+		goto refuse
 	}
 	v.Received = int32(uint64(wirepack.Unzigzag(code)))
-	code = r.Varint()
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
+		goto refuse
+	}
 	if code > 4294967295 {
-		return false
+		goto refuse
 	}
 	v.Rollback = int32(uint64(wirepack.Unzigzag(code)))
-	if !r.Has(1) {
-		return false
+	if !wirepack.Holds(data, at, by, 1) {
+		goto refuse
 	}
-	word = r.Take(1)
-	v.Relayed = word != 0
-	return true
+	in = data[at : at+1 : at+1]
+	word = uint64(in[0]) >> by
+	v.Relayed = word&0x1 != 0
+	at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+	return at, by, true
+refuse:
+	return 0, 0, false
 }
 
 // WireCode gives package wire the code for wireSaveGame.
-func (*wireSaveGame) WireCode() *wire.Code {
-	return wire.NewCode(0x9661dfdb2ab3f9d5, wireAppendwireSaveGame, wireUnmarshalwireSaveGame, wireWritewireSaveGame, wireReadwireSaveGame)
+func (*wireSaveGame) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0x9661dfdb2ab3f9d5, wirepack.Functions[*wireSaveGame]{
+		Append: wireAppendwireSaveGame, Unmarshal: wireUnmarshalwireSaveGame,
+		Write: wireWritewireSaveGame, Read: wireReadwireSaveGame,
+	})
 }
 
-func wireAppendwireSaveGame(out []byte, v *wireSaveGame) ([]byte, error) {
-	w := new(wire.Writer)
-	start := len(out)
+func wireAppendwireSaveGame(dst []byte, v *wireSaveGame) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
+	var code uint64
 	var to []byte
-	var used uint
-	var code, word, pending uint64
-	if code = uint64(len(v.Hero)); code > 67108864 {
+	var word uint64
+	code = uint64(len(v.Hero))
+	if code > 67108864 {
 		goto refuse
 	}
-	out, _ = wirepack.AppendVarint(out, 0, 0, code)
-	out, _ = wirepack.AppendBytes(out, 0, 0, []byte(v.Hero))
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Hero))
 	if !wirepack.Fits(out, 8) {
 		out = wirepack.Grow(out, 8)
 	}
 	out, to = wirepack.Extend(out, 8)
 	word = v.Seed
-	binary.LittleEndian.PutUint64(to[0:], word)
-	if code = uint64(len(v.Quests)); code > 67108864 {
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	code = uint64(len(v.Quests))
+	if code > 67108864 {
 		goto refuse
 	}
-	out, _ = wirepack.AppendVarint(out, 0, 0, code)
-	pending = 0
-	used = 0
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
 	for list1 := v.Quests[:]; len(list1) >= 1; list1 = list1[1:] {
-		if code = uint64(len(list1[0].Title)); code > 67108864 {
+		code = uint64(len(list1[0].Title))
+		if code > 67108864 {
 			goto refuse
 		}
-		out, pending, used = wirepack.PutVarint(out, pending, used, code)
-		out, pending, used = wirepack.PutBytes(out, pending, used, []byte(list1[0].Title))
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[0].Title))
 		word = wirepack.Bit(list1[0].Done)
-		out, pending, used = wirepack.Put(out, pending, used, word, 1)
-		if code = uint64(len(list1[0].Steps)); code > 67108864 {
+		carry |= word << by
+		out, carry, by = wirepack.Carry(out, carry, by, 1)
+		code = uint64(len(list1[0].Steps))
+		if code > 67108864 {
 			goto refuse
 		}
-		out, pending, used = wirepack.PutVarint(out, pending, used, code)
-		for list2 := list1[0].Steps[:]; len(list2) >= 4; list2 = list2[4:] {
-			if code = uint64(uint32(list2[0])); code > 5000 {
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		if !wirepack.Fits(out, int((uint64(by)+uint64(len(list1[0].Steps))*13)/8)) {
+			out = wirepack.Grow(out, int((uint64(by)+uint64(len(list1[0].Steps))*13)/8))
+		}
+		for list2 := list1[0].Steps[:]; len(list2) >= 8; list2 = list2[8:] {
+			out, to = wirepack.Extend(out, 13)
+			code = uint64(uint32(list2[0]))
+			if code > 5000 {
 				goto refuse
 			}
 			word = code
-			if code = uint64(uint32(list2[1])); code > 5000 {
+			code = uint64(uint32(list2[1]))
+			if code > 5000 {
 				goto refuse
 			}
 			word |= code << 13
-			if code = uint64(uint32(list2[2])); code > 5000 {
+			code = uint64(uint32(list2[2]))
+			if code > 5000 {
 				goto refuse
 			}
 			word |= code << 26
-			if code = uint64(uint32(list2[3])); code > 5000 {
+			code = uint64(uint32(list2[3]))
+			if code > 5000 {
 				goto refuse
 			}
 			word |= code << 39
-			out, pending, used = wirepack.Put(out, pending, used, word, 52)
-			if len(list2) < 8 {
+			code = uint64(uint32(list2[4]))
+			if code > 5000 {
+				goto refuse
+			}
+			word |= code << 52
+			carry |= word << by
+			wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+			carry = word >> (64 - by)
+			word = code >> 12
+			code = uint64(uint32(list2[5]))
+			if code > 5000 {
+				goto refuse
+			}
+			word |= code << 1
+			code = uint64(uint32(list2[6]))
+			if code > 5000 {
+				goto refuse
+			}
+			word |= code << 14
+			code = uint64(uint32(list2[7]))
+			if code > 5000 {
+				goto refuse
+			}
+			word |= code << 27
+			carry |= word << by
+			wirebinary.LittleEndian.PutUint32(to[8:], uint32(carry))
+			to[12] = byte(carry >> 32)
+			carry = word >> (40 - by)
+			if len(list2) < 16 {
 				break
 			}
 		}
-		for list2 := list1[0].Steps[len(list1[0].Steps)/4*4:]; len(list2) >= 1; list2 = list2[1:] {
-			if code = uint64(uint32(list2[0])); code > 5000 {
+		for list2 := list1[0].Steps[len(list1[0].Steps)/8*8:]; len(list2) >= 1; list2 = list2[1:] {
+			out, to = wirepack.Extend(out, 1)
+			code = uint64(uint32(list2[0]))
+			if code > 5000 {
 				goto refuse
 			}
 			word = code
-			out, pending, used = wirepack.Put(out, pending, used, word, 13)
+			carry |= word << by
+			to[0] = byte(carry)
+			carry = word >> (8 - by)
+			out, carry, by = wirepack.Carry(out, carry, by, 5)
 			if len(list2) < 2 {
 				break
 			}
@@ -2188,99 +3721,173 @@ func wireAppendwireSaveGame(out []byte, v *wireSaveGame) ([]byte, error) {
 			break
 		}
 	}
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Counters, "") != nil {
+	code = uint64(len(v.Counters))
+	if code > 67108864 {
 		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	out = wirepack.Flush(out, pending, used)
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	{
+		list1 := wirepack.Sorted(wirepack.Room(v.Counters), v.Counters)
+		for i1 := range list1 {
+			code = uint64(len(list1[i1].Key))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[i1].Key))
+			if !wirepack.Fits(out, 4) {
+				out = wirepack.Grow(out, 4)
+			}
+			out, to = wirepack.Extend(out, 4)
+			word = uint64(uint32(list1[i1].Value))
+			carry |= word << by
+			wirebinary.LittleEndian.PutUint32(to[0:], uint32(carry))
+			carry = word >> (32 - by)
+		}
+	}
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
 	return out, nil
 refuse:
-	return wire.AppendError(out[:start], v)
+	return dst, wirepack.Runtime.AppendError(v)
 }
 
 func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
-	var r *wire.Reader
+	at, by := 0, uint(0)
+	var code uint64
 	var in []byte
-	var at int
-	var code, word uint64
-	if code, at = wirepack.Varint(data, at, 0); at < 0 {
+	var word uint64
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
 		goto refuse
 	}
 	if code > 67108864 {
 		goto refuse
 	}
-	if !wirepack.Holds(data[at:], code*8) {
+	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Hero = wirepack.Text(v.Hero, data[at:], 0, int(code))
-	at += len(v.Hero)
-	if len(data)-at < 8 {
+	v.Hero = wirepack.Text(v.Hero, data[at:], by, int(code))
+	at += int(code)
+	if !wirepack.Holds(data, at, by, 64) {
 		goto refuse
 	}
 	in = data[at : at+8 : at+8]
-	word = binary.LittleEndian.Uint64(in[0:])
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	if by > 0 {
+		word |= uint64(data[at+8]) << (64 - by)
+	}
 	v.Seed = word
 	at += 8
-	if code, at = wirepack.Varint(data, at, 0); at < 0 {
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
 		goto refuse
 	}
 	if code > 67108864 {
 		goto refuse
 	}
-	r = new(wire.Reader)
-	r.ResetAt(data, at, 0)
-	if !r.Claim(code, 17) {
+	if !wirepack.Holds(data, at, by, code*17) {
 		goto refuse
 	}
 	v.Quests = wirepack.Resize(v.Quests, int(code))
 	for list1 := v.Quests[:]; len(list1) >= 1; list1 = list1[1:] {
-		code = r.Varint()
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 		if code > 67108864 {
 			goto refuse
 		}
-		list1[0].Title = r.Retext(list1[0].Title, code)
-		if !r.Has(1) {
+		if !wirepack.Holds(data, at, by, code*8) {
 			goto refuse
 		}
-		word = r.Take(1)
-		list1[0].Done = word != 0
-		code = r.Varint()
+		list1[0].Title = wirepack.Text(list1[0].Title, data[at:], by, int(code))
+		at += int(code)
+		if !wirepack.Holds(data, at, by, 1) {
+			goto refuse
+		}
+		in = data[at : at+1 : at+1]
+		word = uint64(in[0]) >> by
+		list1[0].Done = word&0x1 != 0
+		at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 		if code > 67108864 {
 			goto refuse
 		}
-		if !r.Claim(code, 13) {
+		if !wirepack.Holds(data, at, by, code*13) {
 			goto refuse
 		}
 		list1[0].Steps = wirepack.Resize(list1[0].Steps, int(code))
-		for list2 := list1[0].Steps[:]; len(list2) >= 4; list2 = list2[4:] {
-			word = r.Take(52)
-			if code = word & 0x1fff; code > 5000 {
+		for list2 := list1[0].Steps[:]; len(list2) >= 8; list2 = list2[8:] {
+			in = data[at : at+13 : at+13]
+			word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+			word |= uint64(in[8]) << (64 - by)
+			code = word & 0x1fff
+			if code > 5000 {
 				goto refuse
 			}
 			list2[0] = int32(code)
-			if code = word >> 13 & 0x1fff; code > 5000 {
+			code = word >> 13 & 0x1fff
+			if code > 5000 {
 				goto refuse
 			}
 			list2[1] = int32(code)
-			if code = word >> 26 & 0x1fff; code > 5000 {
+			code = word >> 26 & 0x1fff
+			if code > 5000 {
 				goto refuse
 			}
 			list2[2] = int32(code)
-			if code = word >> 39; code > 5000 {
+			code = word >> 39 & 0x1fff
+			if code > 5000 {
 				goto refuse
 			}
 			list2[3] = int32(code)
-			if len(list2) < 8 {
+			code = word >> 52
+			word = wirebinary.LittleEndian.Uint64(in[5:]) >> (by + 24)
+			if by > 0 {
+				word |= uint64(data[at+13]) << (40 - by)
+			}
+			code = (code | word<<12) & 0x1fff
+			if code > 5000 {
+				goto refuse
+			}
+			list2[4] = int32(code)
+			code = word >> 1 & 0x1fff
+			if code > 5000 {
+				goto refuse
+			}
+			list2[5] = int32(code)
+			code = word >> 14 & 0x1fff
+			if code > 5000 {
+				goto refuse
+			}
+			list2[6] = int32(code)
+			code = word >> 27 & 0x1fff
+			if code > 5000 {
+				goto refuse
+			}
+			list2[7] = int32(code)
+			at += 13
+			if len(list2) < 16 {
 				break
 			}
 		}
-		for list2 := list1[0].Steps[len(list1[0].Steps)/4*4:]; len(list2) >= 1; list2 = list2[1:] {
-			word = r.Take(13)
-			if code = word; code > 5000 {
+		for list2 := list1[0].Steps[len(list1[0].Steps)/8*8:]; len(list2) >= 1; list2 = list2[1:] {
+			in = data[at : at+2 : at+2]
+			word = uint64(wirebinary.LittleEndian.Uint16(in[0:])) >> by
+			if by > 3 {
+				word |= uint64(data[at+2]) << (16 - by)
+			}
+			code = word & 0x1fff
+			if code > 5000 {
 				goto refuse
 			}
 			list2[0] = int32(code)
+			at, by = at+int((uint64(by)+13)/8), (by+uint(13))%8
 			if len(list2) < 2 {
 				break
 			}
@@ -2289,71 +3896,162 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 			break
 		}
 	}
-	if wire.Read(r, &v.Counters, "") != nil {
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
 		goto refuse
 	}
-	if r.Finish() != nil {
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*40) {
+		goto refuse
+	}
+	{
+		list1 := wirepack.Resize(wirepack.Room(v.Counters), int(code))
+		for i1 := range list1 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list1[i1].Key = wirepack.Text(list1[i1].Key, data[at:], by, int(code))
+			at += int(code)
+			if !wirepack.Holds(data, at, by, 32) {
+				goto refuse
+			}
+			in = data[at : at+4 : at+4]
+			if i1 > 0 && list1[i1-1].Key >= list1[i1].Key {
+				goto refuse
+			}
+			word = uint64(wirebinary.LittleEndian.Uint32(in[0:])) >> by
+			if by > 0 {
+				word |= uint64(data[at+4]) << (32 - by)
+			}
+			list1[i1].Value = int32(word & 0xffffffff)
+			at += 4
+		}
+		v.Counters = wirepack.Store(v.Counters, list1)
+	}
+	if !wirepack.Ends(data, at, by) {
 		goto refuse
 	}
 	return nil
 refuse:
-	return wire.UnmarshalError(data, v)
+	return wirepack.Runtime.UnmarshalError(data, v)
 }
 
-func wireWritewireSaveGame(w *wire.Writer, v *wireSaveGame) bool {
-	out, pending, used := w.Suspend()
-	var code, word uint64
-	if code = uint64(len(v.Hero)); code > 67108864 {
-		return false
+func wireWritewireSaveGame(out []byte, carry uint64, by uint, v *wireSaveGame) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var code uint64
+	var to []byte
+	var word uint64
+	code = uint64(len(v.Hero))
+	if code > 67108864 {
+		goto refuse
 	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
-	out, pending, used = wirepack.PutBytes(out, pending, used, []byte(v.Hero))
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Hero))
+	if !wirepack.Fits(out, 8) {
+		out = wirepack.Grow(out, 8)
+	}
+	out, to = wirepack.Extend(out, 8)
 	word = v.Seed
-	out, pending, used = wirepack.Put(out, pending, used, word, 64)
-	if code = uint64(len(v.Quests)); code > 67108864 {
-		return false
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	code = uint64(len(v.Quests))
+	if code > 67108864 {
+		goto refuse
 	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
 	for list1 := v.Quests[:]; len(list1) >= 1; list1 = list1[1:] {
-		if code = uint64(len(list1[0].Title)); code > 67108864 {
-			return false
+		code = uint64(len(list1[0].Title))
+		if code > 67108864 {
+			goto refuse
 		}
-		out, pending, used = wirepack.PutVarint(out, pending, used, code)
-		out, pending, used = wirepack.PutBytes(out, pending, used, []byte(list1[0].Title))
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[0].Title))
 		word = wirepack.Bit(list1[0].Done)
-		out, pending, used = wirepack.Put(out, pending, used, word, 1)
-		if code = uint64(len(list1[0].Steps)); code > 67108864 {
-			return false
+		carry |= word << by
+		out, carry, by = wirepack.Carry(out, carry, by, 1)
+		code = uint64(len(list1[0].Steps))
+		if code > 67108864 {
+			goto refuse
 		}
-		out, pending, used = wirepack.PutVarint(out, pending, used, code)
-		for list2 := list1[0].Steps[:]; len(list2) >= 4; list2 = list2[4:] {
-			if code = uint64(uint32(list2[0])); code > 5000 {
-				return false
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		if !wirepack.Fits(out, int((uint64(by)+uint64(len(list1[0].Steps))*13)/8)) {
+			out = wirepack.Grow(out, int((uint64(by)+uint64(len(list1[0].Steps))*13)/8))
+		}
+		for list2 := list1[0].Steps[:]; len(list2) >= 8; list2 = list2[8:] {
+			out, to = wirepack.Extend(out, 13)
+			code = uint64(uint32(list2[0]))
+			if code > 5000 {
+				goto refuse
 			}
 			word = code
-			if code = uint64(uint32(list2[1])); code > 5000 {
-				return false
+			code = uint64(uint32(list2[1]))
+			if code > 5000 {
+				goto refuse
 			}
 			word |= code << 13
-			if code = uint64(uint32(list2[2])); code > 5000 {
-				return false
+			code = uint64(uint32(list2[2]))
+			if code > 5000 {
+				goto refuse
 			}
 			word |= code << 26
-			if code = uint64(uint32(list2[3])); code > 5000 {
-				return false
+			code = uint64(uint32(list2[3]))
+			if code > 5000 {
+				goto refuse
 			}
 			word |= code << 39
-			out, pending, used = wirepack.Put(out, pending, used, word, 52)
-			if len(list2) < 8 {
+			code = uint64(uint32(list2[4]))
+			if code > 5000 {
+				goto refuse
+			}
+			word |= code << 52
+			carry |= word << by
+			wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+			carry = word >> (64 - by)
+			word = code >> 12
+			code = uint64(uint32(list2[5]))
+			if code > 5000 {
+				goto refuse
+			}
+			word |= code << 1
+			code = uint64(uint32(list2[6]))
+			if code > 5000 {
+				goto refuse
+			}
+			word |= code << 14
+			code = uint64(uint32(list2[7]))
+			if code > 5000 {
+				goto refuse
+			}
+			word |= code << 27
+			carry |= word << by
+			wirebinary.LittleEndian.PutUint32(to[8:], uint32(carry))
+			to[12] = byte(carry >> 32)
+			carry = word >> (40 - by)
+			if len(list2) < 16 {
 				break
 			}
 		}
-		for list2 := list1[0].Steps[len(list1[0].Steps)/4*4:]; len(list2) >= 1; list2 = list2[1:] {
-			if code = uint64(uint32(list2[0])); code > 5000 {
-				return false
+		for list2 := list1[0].Steps[len(list1[0].Steps)/8*8:]; len(list2) >= 1; list2 = list2[1:] {
+			out, to = wirepack.Extend(out, 1)
+			code = uint64(uint32(list2[0]))
+			if code > 5000 {
+				goto refuse
 			}
 			word = code
-			out, pending, used = wirepack.Put(out, pending, used, word, 13)
+			carry |= word << by
+			to[0] = byte(carry)
+			carry = word >> (8 - by)
+			out, carry, by = wirepack.Carry(out, carry, by, 5)
 			if len(list2) < 2 {
 				break
 			}
@@ -2362,85 +4060,170 @@ func wireWritewireSaveGame(w *wire.Writer, v *wireSaveGame) bool {
 			break
 		}
 	}
-	w.Resume(out, pending, used)
-	if wire.Write(w, &v.Counters, "") != nil {
-		return false
+	code = uint64(len(v.Counters))
+	if code > 67108864 {
+		goto refuse
 	}
-	out, pending, used = w.Suspend()
-	w.Resume(out, pending, used)
-	return true
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	{
+		list1 := wirepack.Sorted(wirepack.Room(v.Counters), v.Counters)
+		for i1 := range list1 {
+			code = uint64(len(list1[i1].Key))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[i1].Key))
+			if !wirepack.Fits(out, 4) {
+				out = wirepack.Grow(out, 4)
+			}
+			out, to = wirepack.Extend(out, 4)
+			word = uint64(uint32(list1[i1].Value))
+			carry |= word << by
+			wirebinary.LittleEndian.PutUint32(to[0:], uint32(carry))
+			carry = word >> (32 - by)
+		}
+	}
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
 }
 
-func wireReadwireSaveGame(r *wire.Reader, v *wireSaveGame) bool {
-	var code, word uint64
-	code = r.Varint()
+func wireReadwireSaveGame(data []byte, at int, by uint, v *wireSaveGame) (int, uint, bool) {
+	by &= 7
+	var code uint64
+	var in []byte
+	var word uint64
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
+		goto refuse
+	}
 	if code > 67108864 {
-		return false
+		goto refuse
 	}
-	v.Hero = r.Retext(v.Hero, code)
-	if !r.Has(64) {
-		return false
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
 	}
-	word = r.Take(56)
-	code = word
-	word = r.Take(8)
-	code |= word << 56 & 0xffffffffffffffff
-	v.Seed = code
-	code = r.Varint()
+	v.Hero = wirepack.Text(v.Hero, data[at:], by, int(code))
+	at += int(code)
+	if !wirepack.Holds(data, at, by, 64) {
+		goto refuse
+	}
+	in = data[at : at+8 : at+8]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	if by > 0 {
+		word |= uint64(data[at+8]) << (64 - by)
+	}
+	v.Seed = word
+	at += 8
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
+		goto refuse
+	}
 	if code > 67108864 {
-		return false
+		goto refuse
 	}
-	if !r.Claim(code, 17) {
-		return false
+	if !wirepack.Holds(data, at, by, code*17) {
+		goto refuse
 	}
 	v.Quests = wirepack.Resize(v.Quests, int(code))
 	for list1 := v.Quests[:]; len(list1) >= 1; list1 = list1[1:] {
-		code = r.Varint()
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 		if code > 67108864 {
-			return false
+			goto refuse
 		}
-		list1[0].Title = r.Retext(list1[0].Title, code)
-		if !r.Has(1) {
-			return false
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
 		}
-		word = r.Take(1)
-		list1[0].Done = word != 0
-		code = r.Varint()
+		list1[0].Title = wirepack.Text(list1[0].Title, data[at:], by, int(code))
+		at += int(code)
+		if !wirepack.Holds(data, at, by, 1) {
+			goto refuse
+		}
+		in = data[at : at+1 : at+1]
+		word = uint64(in[0]) >> by
+		list1[0].Done = word&0x1 != 0
+		at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 		if code > 67108864 {
-			return false
+			goto refuse
 		}
-		if !r.Claim(code, 13) {
-			return false
+		if !wirepack.Holds(data, at, by, code*13) {
+			goto refuse
 		}
 		list1[0].Steps = wirepack.Resize(list1[0].Steps, int(code))
-		for list2 := list1[0].Steps[:]; len(list2) >= 4; list2 = list2[4:] {
-			word = r.Take(52)
-			if code = word & 0x1fff; code > 5000 {
-				return false
+		for list2 := list1[0].Steps[:]; len(list2) >= 8; list2 = list2[8:] {
+			in = data[at : at+13 : at+13]
+			word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+			word |= uint64(in[8]) << (64 - by)
+			code = word & 0x1fff
+			if code > 5000 {
+				goto refuse
 			}
 			list2[0] = int32(code)
-			if code = word >> 13 & 0x1fff; code > 5000 {
-				return false
+			code = word >> 13 & 0x1fff
+			if code > 5000 {
+				goto refuse
 			}
 			list2[1] = int32(code)
-			if code = word >> 26 & 0x1fff; code > 5000 {
-				return false
+			code = word >> 26 & 0x1fff
+			if code > 5000 {
+				goto refuse
 			}
 			list2[2] = int32(code)
-			if code = word >> 39; code > 5000 {
-				return false
+			code = word >> 39 & 0x1fff
+			if code > 5000 {
+				goto refuse
 			}
 			list2[3] = int32(code)
-			if len(list2) < 8 {
+			code = word >> 52
+			word = wirebinary.LittleEndian.Uint64(in[5:]) >> (by + 24)
+			if by > 0 {
+				word |= uint64(data[at+13]) << (40 - by)
+			}
+			code = (code | word<<12) & 0x1fff
+			if code > 5000 {
+				goto refuse
+			}
+			list2[4] = int32(code)
+			code = word >> 1 & 0x1fff
+			if code > 5000 {
+				goto refuse
+			}
+			list2[5] = int32(code)
+			code = word >> 14 & 0x1fff
+			if code > 5000 {
+				goto refuse
+			}
+			list2[6] = int32(code)
+			code = word >> 27 & 0x1fff
+			if code > 5000 {
+				goto refuse
+			}
+			list2[7] = int32(code)
+			at += 13
+			if len(list2) < 16 {
 				break
 			}
 		}
-		for list2 := list1[0].Steps[len(list1[0].Steps)/4*4:]; len(list2) >= 1; list2 = list2[1:] {
-			word = r.Take(13)
-			if code = word; code > 5000 {
-				return false
+		for list2 := list1[0].Steps[len(list1[0].Steps)/8*8:]; len(list2) >= 1; list2 = list2[1:] {
+			in = data[at : at+2 : at+2]
+			word = uint64(wirebinary.LittleEndian.Uint16(in[0:])) >> by
+			if by > 3 {
+				word |= uint64(data[at+2]) << (16 - by)
+			}
+			code = word & 0x1fff
+			if code > 5000 {
+				goto refuse
 			}
 			list2[0] = int32(code)
+			at, by = at+int((uint64(by)+13)/8), (by+uint(13))%8
 			if len(list2) < 2 {
 				break
 			}
@@ -2449,371 +4232,454 @@ func wireReadwireSaveGame(r *wire.Reader, v *wireSaveGame) bool {
 			break
 		}
 	}
-	if wire.Read(r, &v.Counters, "") != nil {
-		return false
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
+		goto refuse
 	}
-	return true
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*40) {
+		goto refuse
+	}
+	{
+		list1 := wirepack.Resize(wirepack.Room(v.Counters), int(code))
+		for i1 := range list1 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list1[i1].Key = wirepack.Text(list1[i1].Key, data[at:], by, int(code))
+			at += int(code)
+			if !wirepack.Holds(data, at, by, 32) {
+				goto refuse
+			}
+			in = data[at : at+4 : at+4]
+			if i1 > 0 && list1[i1-1].Key >= list1[i1].Key {
+				goto refuse
+			}
+			word = uint64(wirebinary.LittleEndian.Uint32(in[0:])) >> by
+			if by > 0 {
+				word |= uint64(data[at+4]) << (32 - by)
+			}
+			list1[i1].Value = int32(word & 0xffffffff)
+			at += 4
+		}
+		v.Counters = wirepack.Store(v.Counters, list1)
+	}
+	return at, by, true
+refuse:
+	return 0, 0, false
 }
 
 // WireCode gives package wire the code for wireHeights.
-func (*wireHeights) WireCode() *wire.Code {
-	return wire.NewCode(0x4ad4804ba22e9e9d, wireAppendwireHeights, wireUnmarshalwireHeights, wireWritewireHeights, wireReadwireHeights)
+func (*wireHeights) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0x4ad4804ba22e9e9d, wirepack.Functions[*wireHeights]{
+		Append: wireAppendwireHeights, Unmarshal: wireUnmarshalwireHeights,
+		Write: wireWritewireHeights, Read: wireReadwireHeights,
+	})
 }
 
-func wireAppendwireHeights(out []byte, v *wireHeights) ([]byte, error) {
-	start := len(out)
+func wireAppendwireHeights(dst []byte, v *wireHeights) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
+	var code uint64
 	var to []byte
-	var code, word, pending uint64
-	if code = uint64(len(v.Cells)); code > 67108864 {
+	var word uint64
+	code = uint64(len(v.Cells))
+	if code > 67108864 {
 		goto refuse
 	}
-	out, _ = wirepack.AppendVarint(out, 0, 0, code)
-	if !wirepack.Fits(out, len(v.Cells)/4*5) {
-		out = wirepack.Grow(out, len(v.Cells)/4*5)
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	if !wirepack.Fits(out, int((uint64(by)+uint64(len(v.Cells))*10)/8)) {
+		out = wirepack.Grow(out, int((uint64(by)+uint64(len(v.Cells))*10)/8))
 	}
 	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
 		out, to = wirepack.Extend(out, 5)
-		if code = uint64(uint32(list1[0]) + 500); code > 1000 {
+		code = uint64(uint32(list1[0]) + 500)
+		if code > 1000 {
 			goto refuse
 		}
 		word = code
-		if code = uint64(uint32(list1[1]) + 500); code > 1000 {
+		code = uint64(uint32(list1[1]) + 500)
+		if code > 1000 {
 			goto refuse
 		}
 		word |= code << 10
-		if code = uint64(uint32(list1[2]) + 500); code > 1000 {
+		code = uint64(uint32(list1[2]) + 500)
+		if code > 1000 {
 			goto refuse
 		}
 		word |= code << 20
-		if code = uint64(uint32(list1[3]) + 500); code > 1000 {
+		code = uint64(uint32(list1[3]) + 500)
+		if code > 1000 {
 			goto refuse
 		}
 		word |= code << 30
-		binary.LittleEndian.PutUint32(to[0:], uint32(word))
-		to[4] = byte(word >> 32)
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint32(to[0:], uint32(carry))
+		to[4] = byte(carry >> 32)
+		carry = word >> (40 - by)
 		if len(list1) < 8 {
 			break
 		}
 	}
-	if list := v.Cells[len(v.Cells)/4*4:]; len(list) > 0 {
-		if !wirepack.Fits(out, 1) {
-			out = wirepack.Grow(out, 1)
-		}
+	for list1 := v.Cells[len(v.Cells)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		out, to = wirepack.Extend(out, 1)
-		if code = uint64(uint32(list[0]) + 500); code > 1000 {
+		code = uint64(uint32(list1[0]) + 500)
+		if code > 1000 {
 			goto refuse
 		}
 		word = code
-		to[0] = byte(word)
-		pending = word >> 8
-		if len(list) == 1 {
-			if !wirepack.Fits(out, 1) {
-				out = wirepack.Grow(out, 1)
-			}
-			out, to = wirepack.Extend(out, 1)
-			word = pending
-			to[0] = byte(word)
-			return out, nil
+		carry |= word << by
+		to[0] = byte(carry)
+		carry = word >> (8 - by)
+		out, carry, by = wirepack.Carry(out, carry, by, 2)
+		if len(list1) < 2 {
+			break
 		}
-		if !wirepack.Fits(out, 1) {
-			out = wirepack.Grow(out, 1)
-		}
-		out, to = wirepack.Extend(out, 1)
-		word = pending
-		if code = uint64(uint32(list[1]) + 500); code > 1000 {
-			goto refuse
-		}
-		word |= code << 2
-		to[0] = byte(word)
-		pending = word >> 8
-		if len(list) == 2 {
-			if !wirepack.Fits(out, 1) {
-				out = wirepack.Grow(out, 1)
-			}
-			out, to = wirepack.Extend(out, 1)
-			word = pending
-			to[0] = byte(word)
-			return out, nil
-		}
-		if !wirepack.Fits(out, 2) {
-			out = wirepack.Grow(out, 2)
-		}
-		out, to = wirepack.Extend(out, 2)
-		word = pending
-		if code = uint64(uint32(list[2]) + 500); code > 1000 {
-			goto refuse
-		}
-		word |= code << 4
-		binary.LittleEndian.PutUint16(to[0:], uint16(word))
-		return out, nil
+	}
+	if by > 0 {
+		out = append(out, byte(carry))
 	}
 	return out, nil
 refuse:
-	return wire.AppendError(out[:start], v)
+	return dst, wirepack.Runtime.AppendError(v)
 }
 
 func wireUnmarshalwireHeights(data []byte, v *wireHeights) error {
+	at, by := 0, uint(0)
+	var code uint64
 	var in []byte
-	var at int
-	var code, word uint64
-	if code, at = wirepack.Varint(data, at, 0); at < 0 {
+	var word uint64
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
 		goto refuse
 	}
 	if code > 67108864 {
 		goto refuse
 	}
-	if !wirepack.Holds(data[at:], code*10) {
+	if !wirepack.Holds(data, at, by, code*10) {
 		goto refuse
 	}
 	v.Cells = wirepack.Resize(v.Cells, int(code))
 	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
 		in = data[at : at+5 : at+5]
-		word = uint64(binary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32
-		if wirepack.AnyAboveTop(word, 0x5c1705c17, 0x10040100400) {
+		word = (uint64(wirebinary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32) >> by
+		if by > 0 {
+			word |= uint64(data[at+5]) << (40 - by)
+		}
+		code = word & 0x3ff
+		if code > 1000 {
 			goto refuse
 		}
-		list1[0] = int32(word&0x3ff - 500)
-		list1[1] = int32(word>>10&0x3ff - 500)
-		list1[2] = int32(word>>20&0x3ff - 500)
-		list1[3] = int32(word>>30 - 500)
+		list1[0] = int32(code - 500)
+		code = word >> 10 & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[1] = int32(code - 500)
+		code = word >> 20 & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[2] = int32(code - 500)
+		code = word >> 30 & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[3] = int32(code - 500)
 		at += 5
 		if len(list1) < 8 {
 			break
 		}
 	}
-	if list := v.Cells[len(v.Cells)/4*4:]; len(list) > 0 {
-		if len(data)-at < 2 {
-			goto refuse
-		}
+	for list1 := v.Cells[len(v.Cells)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
 		in = data[at : at+2 : at+2]
-		word = uint64(binary.LittleEndian.Uint16(in[0:]))
-		if code = word & 0x3ff; code > 1000 {
+		word = uint64(wirebinary.LittleEndian.Uint16(in[0:])) >> by
+		if by > 6 {
+			word |= uint64(data[at+2]) << (16 - by)
+		}
+		code = word & 0x3ff
+		if code > 1000 {
 			goto refuse
 		}
-		list[0] = int32(code - 500)
-		at += 1
-		if len(list) == 1 {
-			if len(data)-at != 1 || data[len(data)-1]>>2 != 0 {
-				goto refuse
-			}
-			return nil
+		list1[0] = int32(code - 500)
+		at, by = at+int((uint64(by)+10)/8), (by+uint(10))%8
+		if len(list1) < 2 {
+			break
 		}
-		if len(data)-at < 2 {
-			goto refuse
-		}
-		in = data[at : at+2 : at+2]
-		word = uint64(binary.LittleEndian.Uint16(in[0:]))
-		if code = word >> 2 & 0x3ff; code > 1000 {
-			goto refuse
-		}
-		list[1] = int32(code - 500)
-		at += 1
-		if len(list) == 2 {
-			if len(data)-at != 1 || data[len(data)-1]>>4 != 0 {
-				goto refuse
-			}
-			return nil
-		}
-		if len(data)-at != 2 || data[len(data)-1]>>6 != 0 {
-			goto refuse
-		}
-		in = data[at : at+2 : at+2]
-		word = uint64(binary.LittleEndian.Uint16(in[0:]))
-		if code = word >> 4; code > 1000 {
-			goto refuse
-		}
-		list[2] = int32(code - 500)
-		return nil
 	}
-	if len(data)-at != 0 {
+	if !wirepack.Ends(data, at, by) {
 		goto refuse
 	}
 	return nil
 refuse:
-	return wire.UnmarshalError(data, v)
+	return wirepack.Runtime.UnmarshalError(data, v)
 }
 
-func wireWritewireHeights(w *wire.Writer, v *wireHeights) bool {
-	out, pending, used := w.Suspend()
-	var code, word uint64
-	if code = uint64(len(v.Cells)); code > 67108864 {
-		return false
+func wireWritewireHeights(out []byte, carry uint64, by uint, v *wireHeights) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var code uint64
+	var to []byte
+	var word uint64
+	code = uint64(len(v.Cells))
+	if code > 67108864 {
+		goto refuse
 	}
-	out, pending, used = wirepack.PutVarint(out, pending, used, code)
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	if !wirepack.Fits(out, int((uint64(by)+uint64(len(v.Cells))*10)/8)) {
+		out = wirepack.Grow(out, int((uint64(by)+uint64(len(v.Cells))*10)/8))
+	}
 	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
-		if code = uint64(uint32(list1[0]) + 500); code > 1000 {
-			return false
+		out, to = wirepack.Extend(out, 5)
+		code = uint64(uint32(list1[0]) + 500)
+		if code > 1000 {
+			goto refuse
 		}
 		word = code
-		if code = uint64(uint32(list1[1]) + 500); code > 1000 {
-			return false
+		code = uint64(uint32(list1[1]) + 500)
+		if code > 1000 {
+			goto refuse
 		}
 		word |= code << 10
-		if code = uint64(uint32(list1[2]) + 500); code > 1000 {
-			return false
+		code = uint64(uint32(list1[2]) + 500)
+		if code > 1000 {
+			goto refuse
 		}
 		word |= code << 20
-		if code = uint64(uint32(list1[3]) + 500); code > 1000 {
-			return false
+		code = uint64(uint32(list1[3]) + 500)
+		if code > 1000 {
+			goto refuse
 		}
 		word |= code << 30
-		out, pending, used = wirepack.Put(out, pending, used, word, 40)
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint32(to[0:], uint32(carry))
+		to[4] = byte(carry >> 32)
+		carry = word >> (40 - by)
 		if len(list1) < 8 {
 			break
 		}
 	}
 	for list1 := v.Cells[len(v.Cells)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
-		if code = uint64(uint32(list1[0]) + 500); code > 1000 {
-			return false
+		out, to = wirepack.Extend(out, 1)
+		code = uint64(uint32(list1[0]) + 500)
+		if code > 1000 {
+			goto refuse
 		}
 		word = code
-		out, pending, used = wirepack.Put(out, pending, used, word, 10)
+		carry |= word << by
+		to[0] = byte(carry)
+		carry = word >> (8 - by)
+		out, carry, by = wirepack.Carry(out, carry, by, 2)
 		if len(list1) < 2 {
 			break
 		}
 	}
-	w.Resume(out, pending, used)
-	return true
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
 }
 
-func wireReadwireHeights(r *wire.Reader, v *wireHeights) bool {
-	var code, word uint64
-	code = r.Varint()
-	if code > 67108864 {
-		return false
+func wireReadwireHeights(data []byte, at int, by uint, v *wireHeights) (int, uint, bool) {
+	by &= 7
+	var code uint64
+	var in []byte
+	var word uint64
+	code, at = wirepack.Varint(data, at, by)
+	if at < 0 {
+		goto refuse
 	}
-	if !r.Claim(code, 10) {
-		return false
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*10) {
+		goto refuse
 	}
 	v.Cells = wirepack.Resize(v.Cells, int(code))
 	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
-		word = r.Take(40)
-		if code = word & 0x3ff; code > 1000 {
-			return false
+		in = data[at : at+5 : at+5]
+		word = (uint64(wirebinary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32) >> by
+		if by > 0 {
+			word |= uint64(data[at+5]) << (40 - by)
+		}
+		code = word & 0x3ff
+		if code > 1000 {
+			goto refuse
 		}
 		list1[0] = int32(code - 500)
-		if code = word >> 10 & 0x3ff; code > 1000 {
-			return false
+		code = word >> 10 & 0x3ff
+		if code > 1000 {
+			goto refuse
 		}
 		list1[1] = int32(code - 500)
-		if code = word >> 20 & 0x3ff; code > 1000 {
-			return false
+		code = word >> 20 & 0x3ff
+		if code > 1000 {
+			goto refuse
 		}
 		list1[2] = int32(code - 500)
-		if code = word >> 30; code > 1000 {
-			return false
+		code = word >> 30 & 0x3ff
+		if code > 1000 {
+			goto refuse
 		}
 		list1[3] = int32(code - 500)
+		at += 5
 		if len(list1) < 8 {
 			break
 		}
 	}
 	for list1 := v.Cells[len(v.Cells)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
-		word = r.Take(10)
-		if code = word; code > 1000 {
-			return false
+		in = data[at : at+2 : at+2]
+		word = uint64(wirebinary.LittleEndian.Uint16(in[0:])) >> by
+		if by > 6 {
+			word |= uint64(data[at+2]) << (16 - by)
+		}
+		code = word & 0x3ff
+		if code > 1000 {
+			goto refuse
 		}
 		list1[0] = int32(code - 500)
+		at, by = at+int((uint64(by)+10)/8), (by+uint(10))%8
 		if len(list1) < 2 {
 			break
 		}
 	}
-	return true
+	return at, by, true
+refuse:
+	return 0, 0, false
 }
 
 // WireCode gives package wire the code for wireUpload.
-func (*wireUpload) WireCode() *wire.Code {
-	return wire.NewCode(0xda08d55591dada0c, wireAppendwireUpload, wireUnmarshalwireUpload, wireWritewireUpload, wireReadwireUpload)
+func (*wireUpload) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0xda08d55591dada0c, wirepack.Functions[*wireUpload]{
+		Append: wireAppendwireUpload, Unmarshal: wireUnmarshalwireUpload,
+		Write: wireWritewireUpload, Read: wireReadwireUpload,
+	})
 }
 
-func wireAppendwireUpload(out []byte, v *wireUpload) ([]byte, error) {
-	start := len(out)
+func wireAppendwireUpload(dst []byte, v *wireUpload) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
 	var to []byte
-	var word, code, pending uint64
+	var word uint64
+	var code uint64
 	if !wirepack.Fits(out, 5) {
-		return wireAppendwireUpload(wirepack.Grow(out, 5), v)
+		out = wirepack.Grow(out, 5)
 	}
 	out, to = wirepack.Extend(out, 5)
 	word = wirepack.Bit(v.Last)
 	word |= uint64(v.Index) << 1
-	if code = uint64(len(v.Data)); code > 2000 {
+	code = uint64(len(v.Data))
+	if code > 2000 {
 		goto refuse
 	}
 	word |= code << 33
-	binary.LittleEndian.PutUint32(to[0:], uint32(word))
-	to[4] = byte(word >> 32)
-	pending = word >> 40
-	out, pending = wirepack.AppendBytes(out, pending, 4, v.Data[:])
-	if !wirepack.Fits(out, 1) {
-		out = wirepack.Grow(out, 1)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint32(to[0:], uint32(carry))
+	to[4] = byte(carry >> 32)
+	carry = word >> (40 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 4)
+	out, carry = wirepack.AppendBytes(out, carry, by, v.Data[:])
+	if by > 0 {
+		out = append(out, byte(carry))
 	}
-	out, to = wirepack.Extend(out, 1)
-	word = pending
-	to[0] = byte(word)
 	return out, nil
 refuse:
-	return wire.AppendError(out[:start], v)
+	return dst, wirepack.Runtime.AppendError(v)
 }
 
 func wireUnmarshalwireUpload(data []byte, v *wireUpload) error {
+	at, by := 0, uint(0)
 	var in []byte
-	var at int
-	var word, code uint64
-	if len(data)-at < 6 {
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 44) {
 		goto refuse
 	}
 	in = data[at : at+6 : at+6]
-	word = uint64(binary.LittleEndian.Uint32(in[0:])) | uint64(binary.LittleEndian.Uint16(in[4:]))<<32
+	word = (uint64(wirebinary.LittleEndian.Uint32(in[0:])) | uint64(wirebinary.LittleEndian.Uint16(in[4:]))<<32) >> by
+	if by > 4 {
+		word |= uint64(data[at+6]) << (48 - by)
+	}
 	v.Last = word&0x1 != 0
 	v.Index = uint32(word >> 1 & 0xffffffff)
-	if code = word >> 33 & 0x7ff; code > 2000 {
+	code = word >> 33 & 0x7ff
+	if code > 2000 {
 		goto refuse
 	}
-	at += 5
-	if !wirepack.Holds(data[at:], code*8+4) {
+	at, by = at+int((uint64(by)+44)/8), (by+uint(44))%8
+	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
 	v.Data = wirepack.Resize(v.Data, int(code))
-	wirepack.Bytes(v.Data[:], data[at:], 4)
-	at += len(v.Data)
-	if len(data)-at != 1 || data[len(data)-1]>>4 != 0 {
+	wirepack.Bytes(v.Data[:], data[at:], by)
+	at += len(v.Data[:])
+	if !wirepack.Ends(data, at, by) {
 		goto refuse
 	}
 	return nil
 refuse:
-	return wire.UnmarshalError(data, v)
+	return wirepack.Runtime.UnmarshalError(data, v)
 }
 
-func wireWritewireUpload(w *wire.Writer, v *wireUpload) bool {
-	out, pending, used := w.Suspend()
-	var word, code uint64
+func wireWritewireUpload(out []byte, carry uint64, by uint, v *wireUpload) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var to []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Fits(out, 5) {
+		out = wirepack.Grow(out, 5)
+	}
+	out, to = wirepack.Extend(out, 5)
 	word = wirepack.Bit(v.Last)
 	word |= uint64(v.Index) << 1
-	if code = uint64(len(v.Data)); code > 2000 {
-		return false
+	code = uint64(len(v.Data))
+	if code > 2000 {
+		goto refuse
 	}
 	word |= code << 33
-	out, pending, used = wirepack.Put(out, pending, used, word, 44)
-	out, pending, used = wirepack.PutBytes(out, pending, used, v.Data[:])
-	w.Resume(out, pending, used)
-	return true
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint32(to[0:], uint32(carry))
+	to[4] = byte(carry >> 32)
+	carry = word >> (40 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 4)
+	out, carry = wirepack.AppendBytes(out, carry, by, v.Data[:])
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
 }
 
-func wireReadwireUpload(r *wire.Reader, v *wireUpload) bool {
-	var word, code uint64
-	if !r.Has(44) {
-		return false
+func wireReadwireUpload(data []byte, at int, by uint, v *wireUpload) (int, uint, bool) {
+	by &= 7
+	var in []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Holds(data, at, by, 44) {
+		goto refuse
 	}
-	word = r.Take(44)
+	in = data[at : at+6 : at+6]
+	word = (uint64(wirebinary.LittleEndian.Uint32(in[0:])) | uint64(wirebinary.LittleEndian.Uint16(in[4:]))<<32) >> by
+	if by > 4 {
+		word |= uint64(data[at+6]) << (48 - by)
+	}
 	v.Last = word&0x1 != 0
 	v.Index = uint32(word >> 1 & 0xffffffff)
-	if code = word >> 33; code > 2000 {
-		return false
+	code = word >> 33 & 0x7ff
+	if code > 2000 {
+		goto refuse
 	}
-	if !r.Claim(code, 8) {
-		return false
+	at, by = at+int((uint64(by)+44)/8), (by+uint(44))%8
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
 	}
 	v.Data = wirepack.Resize(v.Data, int(code))
-	r.Raw(v.Data[:])
-	return true
+	wirepack.Bytes(v.Data[:], data[at:], by)
+	at += len(v.Data[:])
+	return at, by, true
+refuse:
+	return 0, 0, false
 }

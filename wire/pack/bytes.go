@@ -7,8 +7,9 @@ import (
 	"github.com/instep-netcode/instep/wire/internal/mem"
 )
 
-// These move whole bytes that lie 0 to 7 bits above a byte boundary. Those that write take the
-// bits below that point as a carry, and return the bits that overhang their last byte.
+// While writing, out has the finished bytes, and carry has the first bits of the next one.
+// While reading, data[at] is the first byte that is not finished. Either way, the next field
+// starts so many bits into that byte as "by" says, from 0 to 7.
 
 // Grow returns a copy of out with room for n more bytes.
 //
@@ -24,75 +25,117 @@ func Extend(out []byte, n int) (all, added []byte) {
 	return out[:end], out[len(out):end:end]
 }
 
-// Holds reports whether data has that many bits.
-func Holds(data []byte, bits uint64) bool { return bits <= 8*uint64(len(data)) }
+// Carry takes note that carry has gained 1 to 7 bits, and writes its byte if that is full.
+func Carry(out []byte, carry uint64, by, gained uint) ([]byte, uint64, uint) {
+	if by+gained >= 8 {
+		out, carry = append(out, byte(carry)), carry>>8
+	}
+	return out, carry, (by + gained) & 7
+}
+
+// Flush appends up to 64 bits, padded to a byte, and touches nothing beyond that.
+func Flush(out []byte, word uint64, bits uint) []byte {
+	n := (bits + 7) / 8
+	if n == 8 {
+		return binary.LittleEndian.AppendUint64(out, word)
+	}
+	if n&4 != 0 {
+		out, word = binary.LittleEndian.AppendUint32(out, uint32(word)), word>>32
+	}
+	if n&2 != 0 {
+		out, word = binary.LittleEndian.AppendUint16(out, uint16(word)), word>>16
+	}
+	if n&1 != 0 {
+		out = append(out, byte(word))
+	}
+	return out
+}
+
+// Holds reports whether that many bits remain to be read.
+func Holds(data []byte, at int, by uint, bits uint64) bool {
+	return uint64(by)+bits <= 8*uint64(len(data)-at)
+}
+
+// Ends reports whether only the zero padding of the last byte remains.
+func Ends(data []byte, at int, by uint) bool {
+	if by == 0 {
+		return at == len(data)
+	}
+	return at == len(data)-1 && data[at]>>by == 0
+}
+
+// Short reads at most 8 bytes as a little-endian number, by loads that may overlap.
+func Short(p []byte) uint64 {
+	n := len(p)
+	if n >= 4 {
+		return uint64(binary.LittleEndian.Uint32(p)) | uint64(binary.LittleEndian.Uint32(p[n-4:]))<<(8*(n-4)&63)
+	}
+	if n == 0 {
+		return 0
+	}
+	return uint64(p[0]) | uint64(p[n/2])<<(8*(n/2)&63) | uint64(p[n-1])<<(8*(n-1)&63)
+}
 
 // AppendBytes writes p.
 func AppendBytes(out []byte, carry uint64, by uint, p []byte) ([]byte, uint64) {
-	at, n := len(out), len(p)
-	if n < 8 || n >= 16 || !Fits(out, n) {
-		return appendAnyBytes(out, carry, by&7, p)
-	}
-	// Two words that overlap cover most names.
-	out, last := out[:at+n], mem.Word(p, uint64(n-8))
-	mem.SetWord(out, at+n-8, last<<(by&7))
-	mem.SetWord(out, at, carry|mem.Word(p, 0)<<(by&7))
-	return out, last >> 56 << (by & 7) >> 8
-}
-
-func appendAnyBytes(out []byte, carry uint64, by uint, p []byte) ([]byte, uint64) {
 	n := len(p)
-	switch {
-	case n < 8:
+	by &= 7
+	if n < 8 {
 		word := carry | Short(p)<<by
 		return Flush(out, word, 8*uint(n)), word >> (8 * n & 63)
-	case by == 0:
+	}
+	if by == 0 {
 		return append(out, p...), 0
 	}
-	out, to := Extend(slices.Grow(out, n), n)
-	to[0] = byte(carry) | p[0]<<by
-	Bytes(to[1:], p, 8-by)
+	if !Fits(out, n) {
+		out = Grow(out, n)
+	}
+	out, to := Extend(out, n)
+	if n < 16 { // two words that overlap cover most names
+		binary.LittleEndian.PutUint64(to[n-8:], binary.LittleEndian.Uint64(p[n-8:])<<by)
+	} else {
+		Bytes(to[1:], p, 8-by)
+	}
+	binary.LittleEndian.PutUint64(to, carry|binary.LittleEndian.Uint64(p)<<by)
 	return out, uint64(p[n-1]) << by >> 8
 }
 
 // Bytes fills dst from src, which must hold enough.
 func Bytes(dst, src []byte, by uint) {
 	n := len(dst)
-	if by &= 7; by == 0 || n == 0 {
+	by &= 7
+	if by == 0 || n == 0 {
 		copy(dst, src)
 		return
 	}
-	if src = src[:n+1]; n < 8 {
-		word := Short(src) >> by
-		for i := range dst {
-			dst[i], word = byte(word), word>>8
-		}
+	src = src[:n+1]
+	if n < 8 {
+		Flush(dst[:0], Short(src)>>by, 8*uint(n))
 		return
 	}
 	// One shift finishes 7 bytes, and the next store overwrites the eighth.
 	i := 0
 	for ; i < n-56; i += 56 {
 		from, to := (*[57]byte)(src[i:i+57]), (*[57]byte)(dst[i:i+57])
-		order := binary.LittleEndian
-		order.PutUint64(to[0:], order.Uint64(from[0:])>>by)
-		order.PutUint64(to[7:], order.Uint64(from[7:])>>by)
-		order.PutUint64(to[14:], order.Uint64(from[14:])>>by)
-		order.PutUint64(to[21:], order.Uint64(from[21:])>>by)
-		order.PutUint64(to[28:], order.Uint64(from[28:])>>by)
-		order.PutUint64(to[35:], order.Uint64(from[35:])>>by)
-		order.PutUint64(to[42:], order.Uint64(from[42:])>>by)
-		order.PutUint64(to[49:], order.Uint64(from[49:])>>by)
+		binary.LittleEndian.PutUint64(to[0:], binary.LittleEndian.Uint64(from[0:])>>by)
+		binary.LittleEndian.PutUint64(to[7:], binary.LittleEndian.Uint64(from[7:])>>by)
+		binary.LittleEndian.PutUint64(to[14:], binary.LittleEndian.Uint64(from[14:])>>by)
+		binary.LittleEndian.PutUint64(to[21:], binary.LittleEndian.Uint64(from[21:])>>by)
+		binary.LittleEndian.PutUint64(to[28:], binary.LittleEndian.Uint64(from[28:])>>by)
+		binary.LittleEndian.PutUint64(to[35:], binary.LittleEndian.Uint64(from[35:])>>by)
+		binary.LittleEndian.PutUint64(to[42:], binary.LittleEndian.Uint64(from[42:])>>by)
+		binary.LittleEndian.PutUint64(to[49:], binary.LittleEndian.Uint64(from[49:])>>by)
 	}
 	for ; i < n-8; i += 7 {
-		mem.SetWord(dst, i, mem.Word(src, uint64(i))>>by)
+		binary.LittleEndian.PutUint64(dst[i:i+8], binary.LittleEndian.Uint64(src[i:i+8])>>by)
 	}
-	mem.SetWord(dst, n-8, wordAt(src, n-8, by))
+	binary.LittleEndian.PutUint64(dst[n-8:], Word((*[9]byte)(src[n-8:]), by))
 }
 
-// wordAt returns the 64 bits that start in src[i], without checking that src has them.
-func wordAt(src []byte, i int, by uint) uint64 {
+// Word returns the 64 bits that start in the first of 9 bytes.
+func Word(src *[9]byte, by uint) uint64 {
 	// The second load supplies the top bits, and agrees with the first where they overlap.
-	return mem.Word(src, uint64(i))>>(by&7) | mem.Word(src, uint64(i+overhang(by)))<<(-by&7)
+	return binary.LittleEndian.Uint64(src[:])>>(by&7) | binary.LittleEndian.Uint64(src[1:])<<(8-by&7)
 }
 
 // overhang returns 1 if bytes at this offset reach into one more byte, and otherwise 0.
@@ -101,42 +144,54 @@ func overhang(by uint) int { return int((by + 7) / 8) }
 // Text reads n bytes from src, which must hold enough. If they are the same as old, it
 // returns that and allocates nothing.
 func Text(old string, src []byte, by uint, n int) string {
-	if n < 8 || n > 15 || n+overhang(by) > len(src) {
-		return anyText(old, src, by, n)
-	}
-	// Two words, which may overlap, cover most names.
-	first, last := wordAt(src, 0, by), wordAt(src, n-8, by)
-	if same := mem.View(old); len(same) == n && mem.Word(same, 0) == first && mem.Word(same, uint64(n-8)) == last {
+	src = src[:n+overhang(by)]
+	switch {
+	case len(old) == n && isShifted([]byte(old), src, by):
 		return old
-	}
-	text := new([15]byte)[:n] // quicker than make
-	mem.SetWord(text, n-8, last)
-	mem.SetWord(text, 0, first)
-	return mem.String(text)
-}
-
-func anyText(old string, src []byte, by uint, n int) string {
-	if src = src[:n+overhang(by)]; by == 0 {
-		if string(src) == old {
-			return old
-		}
+	case by == 0:
 		return string(src)
 	}
-	if same := mem.View(old); len(same) == n {
-		i := 0
-		for i+8 <= n && mem.Word(same, uint64(i)) == wordAt(src, i, by) {
-			i += 8
-		}
-		if n-i < 8 && Short(same[i:]) == Short(src[i:])>>by&(1<<(8*(n-i))-1) {
-			return old
-		}
-	}
-	text := make([]byte, n)
-	Bytes(text, src, by)
-	return mem.String(text)
+	return mem.NewString(n, func(text []byte) { Bytes(text, src, by) })
 }
 
-// AppendVarint writes what PutVarint does.
+func isShifted(text, src []byte, by uint) bool {
+	for ; len(text) >= 8; text, src = text[7:], src[7:] {
+		if (binary.LittleEndian.Uint64(text)^binary.LittleEndian.Uint64(src)>>(by&7))<<8 != 0 {
+			return false
+		}
+	}
+	return Short(text) == Short(src)>>(by&7)&(1<<(8*len(text)&63)-1)
+}
+
+// AppendASCII writes text at 7 bits a character, and reports whether it is all ASCII.
+func AppendASCII(out []byte, carry uint64, by uint, text []byte) ([]byte, uint64, uint, bool) {
+	var seen byte
+	for group := range slices.Chunk(text, 8) {
+		for _, character := range group {
+			seen |= character
+			carry |= uint64(character) << (by & 63)
+			by += 7
+		}
+		out = Flush(out, carry, by&^7)
+		carry, by = carry>>(by&56), by&7
+	}
+	return out, carry, by, seen < 0x80
+}
+
+// ASCII reads n characters of 7 bits from src, which must hold enough.
+func ASCII(src []byte, by uint, n int) string {
+	return mem.NewString(n, func(text []byte) {
+		for group := range slices.Chunk(text, 8) {
+			word := Short(src[:min(len(src), 8)]) >> (by & 7)
+			for i := range group {
+				group[i], word = byte(word&0x7f), word>>7
+			}
+			src = src[min(len(src), 7):]
+		}
+	})
+}
+
+// AppendVarint writes v in groups of 7 bits, each followed by a bit that says if more follow.
 func AppendVarint(out []byte, carry uint64, by uint, v uint64) ([]byte, uint64) {
 	for ; v >= 0x80; v >>= 7 {
 		carry |= (v&0x7f | 0x80) << (by & 7)
@@ -146,8 +201,8 @@ func AppendVarint(out []byte, carry uint64, by uint, v uint64) ([]byte, uint64) 
 	return append(out, byte(carry)), carry >> 8
 }
 
-// Varint reads a varint that starts in data[at], and returns the index of the byte in which
-// the next field starts. That is -1 if the number is cut short, too large or padded.
+// Varint reads a varint, and returns the index of the byte in which the next field starts.
+// That is -1 if the number is cut short, too large or padded.
 func Varint(data []byte, at int, by uint) (v uint64, next int) {
 	over := overhang(by)
 	for shift := uint(0); at+over < len(data); shift += 7 {
@@ -156,7 +211,8 @@ func Varint(data []byte, at int, by uint) (v uint64, next int) {
 			break
 		}
 		v |= group & 0x7f << (shift & 63)
-		if at++; group < 0x80 {
+		at++
+		if group < 0x80 {
 			return v, at
 		}
 	}

@@ -2,6 +2,7 @@ package pack_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/big"
 	"math/rand/v2"
 	"slices"
@@ -57,7 +58,7 @@ func TestVarintsAtEveryOffset(t *testing.T) {
 			v := uint64(1)<<shift - 1
 			out, over := pack.AppendVarint(nil, 0, by, v)
 			data := pack.Flush(out, over, by)
-			require.Equal(t, pack.Flush(pack.PutVarint(nil, 0, by, v)), data)
+			require.Equal(t, shiftedUp(binary.AppendUvarint(nil, v), by, 0)[:len(data)], data)
 			got, next := pack.Varint(data, 0, by)
 			require.Equal(t, v, got)
 			require.Equal(t, len(out), next)
@@ -67,17 +68,6 @@ func TestVarintsAtEveryOffset(t *testing.T) {
 		for _, bad := range [][]byte{{0x81, 0}, append(bytes.Repeat([]byte{0xff}, 9), 2)} {
 			_, next := pack.Varint(shiftedUp(bad, by, 0), 0, by)
 			require.Equal(t, -1, next, "%x", bad)
-		}
-	}
-}
-
-func TestSeveralRangesAtOnce(t *testing.T) {
-	for word := range uint64(1 << 12) { // fields of 0..4, 0..3, 0..8 and 0..6
-		require.Equal(t, word&7 > 4 || word>>5&15 > 8 || word>>9 > 6, pack.AnyAboveTop(word, 3|7<<5|1<<9, 1<<3|1<<9|1<<12), "%#x", word)
-	}
-	for pair := range uint64(1 << 16) {
-		if want := pair&0xff > 4 || pair>>8 > 127; pack.AnyByteAbove(0x7f04, pair) != want || pack.AnyByteAbove(0x7f04<<48, pair<<48) != want {
-			require.Failf(t, "wrong verdict", "%#x", pair)
 		}
 	}
 }

@@ -1,5 +1,6 @@
-// Package pack holds the arithmetic that wire's run-time codec shares with the code that
-// wiregen writes, so that both give the same bits. Programs need not import it.
+// Package pack is for the code that wiregen writes. Programs must not import it, as any release
+// may change it. It also holds the arithmetic which that code shares with the run-time codec,
+// so that both give the same bits.
 //
 // Products are wrapped in float64() wherever they meet a sum. That forbids a fused
 // multiply-add, which would round differently from one machine to the next.
@@ -11,8 +12,6 @@ import (
 	"slices"
 
 	"github.com/x448/float16"
-
-	"github.com/instep-netcode/instep/wire/internal/mem"
 )
 
 // Bit returns 1 for true.
@@ -48,20 +47,15 @@ func Ensure[P ~*E, E any](p P) P {
 	return p
 }
 
-// Exceeds reports whether *v is NaN or outside -limit..limit, by one integer comparison.
-// Reading it as an integer saves a move between the two kinds of register.
-func Exceeds[F ~float32](v *F, limit float32) bool {
-	return *(*uint32)(mem.Ptr(v))<<1 > math.Float32bits(limit)<<1
-}
+// Exceeds reports whether v is NaN or outside -limit..limit, by one integer comparison.
+func Exceeds(v, limit float32) bool { return math.Float32bits(v)<<1 > math.Float32bits(limit)<<1 }
 
-// AnyAboveTop checks several codes in one word. In each one's place, slack has the amount by
-// which its top falls short of all ones, so adding that carries into a bit of ends only from
-// a code that is too high.
-func AnyAboveTop(word, slack, ends uint64) bool { return ((word+slack)^word^slack)&ends != 0 }
-
-// AnyByteAbove reports whether any of 8 bytes is above the same byte of tops, which is below 128.
-func AnyByteAbove(tops, bytes uint64) bool {
-	return (bytes+(0x7f7f7f7f7f7f7f7f-tops)|bytes)&0x8080808080808080 != 0
+// Replace returns code, unless it is the one that another must stand in for.
+func Replace(code, unwanted, replacement uint64) uint64 {
+	if code == unwanted {
+		return replacement
+	}
+	return code
 }
 
 // Quantize returns the code of a float that is within its range. The offset includes the

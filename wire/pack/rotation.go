@@ -3,8 +3,6 @@ package pack
 import (
 	"math"
 	"math/bits"
-
-	"github.com/instep-netcode/instep/wire/internal/mem"
 )
 
 // Which component is largest cannot be predicted, so the usual paths here do not branch on it.
@@ -44,9 +42,9 @@ func Rotation[F ~float32 | ~float64](width int, a, b, c, d F) uint64 {
 		}
 		scale /= math.Sqrt(squares)
 	}
-	left, belowLeft := order(rank(x, 0), rank(y, 1))
-	right, belowRight := order(rank(z, 2), rank(w, 3))
-	first, second := order(left, right)
+	left, belowLeft := sorted(rank(x, 0), rank(y, 1))
+	right, belowRight := sorted(rank(z, 2), rank(w, 3))
+	first, second := sorted(left, right)
 	second = max(second, belowLeft, belowRight)
 
 	largest := ^first >> 1 & 3
@@ -62,8 +60,8 @@ func rank(v float64, index uint64) uint64 {
 	return bits.RotateLeft64((math.Float64bits(v)|3)^index, 1)
 }
 
-// order sorts two numbers of 63 bits. For a result that indexes an array, max would branch.
-func order(a, b uint64) (larger, smaller uint64) {
+// sorted orders two numbers of 63 bits. For a result that indexes an array, max would branch.
+func sorted(a, b uint64) (larger, smaller uint64) {
 	swap := (a - b) & uint64(int64(a-b)>>63)
 	return a - swap, b + swap
 }
@@ -83,7 +81,7 @@ var signs = [2]float64{1, -1}
 func tiedRotation[F ~float32 | ~float64](width int, q *[4]float64, scale float64, largest uint64) uint64 {
 	decode := func(code uint64) [4]float64 {
 		var v [4]F
-		SetRotation(code, width, &v[0])
+		SetRotation(code, width, &v)
 		return [4]float64{float64(v[0]), float64(v[1]), float64(v[2]), float64(v[3])}
 	}
 	l := &lattices[width&31]
@@ -101,9 +99,11 @@ func tiedRotation[F ~float32 | ~float64](width int, q *[4]float64, scale float64
 	return nearest
 }
 
-// SetRotation is the reverse of Rotation, into the first of four floats that lie together.
-// It reports whether the code is a rotation.
-func SetRotation[F ~float32 | ~float64](code uint64, width int, first *F) bool {
+// Quad returns four zeros of the given number's type.
+func Quad[F ~float32 | ~float64](F) (q [4]F) { return q }
+
+// SetRotation is the reverse of Rotation. It reports whether the code is a rotation.
+func SetRotation[F ~float32 | ~float64](code uint64, width int, q *[4]F) bool {
 	l, shift := &lattices[width&31], uint(width)&63
 	dropped, digits, mask := code&3, code>>2, 2*l.middle+1
 	i, j, k := int64(digits)&mask, int64(digits>>shift)&mask, int64(digits>>shift>>shift)
@@ -112,7 +112,6 @@ func SetRotation[F ~float32 | ~float64](code uint64, width int, first *F) bool {
 	if rest < 0 || i == mask || j == mask || uint64(k) >= uint64(mask) {
 		return false
 	}
-	q := (*[4]F)(mem.Ptr(first))
 	q[(dropped+1)&3], q[dropped^2], q[(dropped+3)&3], q[dropped] = F(x), F(y), F(z), F(math.Sqrt(rest))
 	return true
 }

@@ -98,6 +98,12 @@ func (l List) Slice(start, end int) List {
 	return List{l.At(start).at, l.elem, end - start}
 }
 
+// Groups returns as many arrays of the given type as the list fills.
+func (l List) Groups(array *Type) List {
+	require(array.kind == reflect.Array && array.elem == l.elem)
+	return List{l.first, array, l.count / array.length}
+}
+
 func (l List) size() uintptr { return uintptr(l.count) * l.elem.size }
 
 // Image is [Var.Image] for all of the elements.
@@ -128,13 +134,21 @@ func (l List) Assign(from List) {
 }
 
 // shortList is the length up to which going one by one is quicker than asking reflect.
-const shortList = 8
+const shortList = 16
 
 // Clear sets each element to zero.
 func (l List) Clear() {
-	if l.elem.hasPointers {
-		l.Reflect().Clear()
-	} else {
+	switch {
+	case !l.elem.hasPointers:
 		clear(l.Bytes())
+	case l.count > shortList || l.elem.size > unsafe.Sizeof(zeros):
+		l.Reflect().Clear()
+	default:
+		for i := range l.count {
+			l.At(i).Assign(Var{unsafe.Pointer(&zeros), l.elem})
+		}
 	}
 }
+
+// zeros is read as the zero value of any type that it has room for.
+var zeros [256]uint64

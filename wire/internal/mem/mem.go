@@ -150,3 +150,6 @@ func VarAt(t *Type, p Ptr) Var { return Var{p, t} }
 
 // Ptr returns the variable's address.
 func (v Var) Ptr() Ptr { return v.at }
+
+// Words returns the first word of an interface that holds the type, and whether the second is the value.
+func (d *Dynamic) Words() (Ptr, bool) { return d.id, d.direct }

@@ -9,6 +9,7 @@ import (
 // A Type is a Go type. There is one *Type for each, so that a check is one comparison.
 type Type struct {
 	of, pointer reflect.Type
+	pointerID   unsafe.Pointer // the first word of an interface that holds a pointer to it
 	kind        reflect.Kind
 	size        uintptr
 	numberSize  uintptr // 0 unless it is a boolean, an integer or a float
@@ -36,6 +37,7 @@ func intern(of reflect.Type) *Type {
 	}
 	t := &Type{of: of, pointer: reflect.PointerTo(of), kind: of.Kind(), size: of.Size(), hasPointers: hasPointers(of)}
 	types[of] = t
+	t.pointerID = wordsOf(reflect.Zero(t.pointer).Interface()).typ
 	t.assignment.Include(t.Whole())
 	switch {
 	case t.kind <= reflect.Float64:
@@ -54,6 +56,9 @@ func intern(of reflect.Type) *Type {
 
 // Reflect returns the type as package reflect has it.
 func (t *Type) Reflect() reflect.Type { return t.of }
+
+// Len returns the length of an array type.
+func (t *Type) Len() int { return t.length }
 
 // HasPointers reports whether the garbage collector looks inside values of the type.
 func (t *Type) HasPointers() bool { return t.hasPointers }

@@ -60,6 +60,12 @@ func Number[T number](v Var, p *Part) *T {
 	return (*T)(unsafe.Add(v.at, p.offset))
 }
 
+// Quad returns a variable that is four floats and nothing else as an array.
+func Quad[F float32 | float64](v Var) *[4]F {
+	require(!v.typ.hasPointers && v.typ.size == unsafe.Sizeof([4]F{}))
+	return (*[4]F)(v.at)
+}
+
 // Bits returns the bits of a boolean or a number.
 func (v Var) Bits() uint64 {
 	switch v.typ.numberSize {
@@ -132,7 +138,7 @@ func (v Var) SetZero() {
 	case reflect.Slice:
 		*(*sliceHeader)(v.at) = sliceHeader{}
 	default:
-		v.Reflect().SetZero()
+		v.List().Clear()
 	}
 }
 

@@ -2,7 +2,6 @@ package schema
 
 import (
 	"errors"
-	"reflect"
 	"sync"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
@@ -23,13 +22,13 @@ func Scratch(use func(buf *[]byte) error) error {
 var errReentered = errors.New("AppendBinary or UnmarshalBinary keeps being called from inside itself; " +
 	"to use wire there, give it a type without those methods, such as `type plain T`")
 
-// call runs a method of the Binary value at p. A method that hands its own value back to wire
+// call runs a method of a Binary value. A method that hands its own value back to wire
 // would overflow the stack, which cannot be recovered from, so calls in progress are counted.
-func (n *Node) call(p mem.Ptr, kind error, name string, method func(Marshaler) error) error {
+func (n *Node) call(v mem.Var, kind error, name string, method func(Marshaler) error) error {
 	defer n.calls.Add(-1)
 	err := errReentered
 	if n.calls.Add(1) <= MaxDepth {
-		err = method(reflect.NewAt(n.Type, p).Interface().(Marshaler))
+		err = method(v.Pointer().(Marshaler))
 	}
 	switch {
 	case err == nil:
@@ -40,11 +39,11 @@ func (n *Node) call(p mem.Ptr, kind error, name string, method func(Marshaler) e
 	return fault.New(kind, "%s: %w", name, err)
 }
 
-// Saved lends to use what the Binary value at p gives from AppendBinary.
-func (n *Node) Saved(p mem.Ptr, use func(data []byte) error) error {
+// Marshaled lends to use what a Binary value gives from AppendBinary.
+func (n *Node) Marshaled(v mem.Var, use func(data []byte) error) error {
 	return Scratch(func(buf *[]byte) error {
 		var data []byte
-		err := n.call(p, fault.ErrValue, "AppendBinary", func(m Marshaler) (err error) {
+		err := n.call(v, fault.ErrValue, "AppendBinary", func(m Marshaler) (err error) {
 			data, err = m.AppendBinary(*buf)
 			return err
 		})
@@ -58,7 +57,7 @@ func (n *Node) Saved(p mem.Ptr, use func(data []byte) error) error {
 	})
 }
 
-// Load calls UnmarshalBinary on the Binary value at p.
-func (n *Node) Load(p mem.Ptr, data []byte) error {
-	return n.call(p, fault.ErrData, "UnmarshalBinary", func(m Marshaler) error { return m.UnmarshalBinary(data) })
+// Unmarshal calls UnmarshalBinary on a Binary value.
+func (n *Node) Unmarshal(v mem.Var, data []byte) error {
+	return n.call(v, fault.ErrData, "UnmarshalBinary", func(m Marshaler) error { return m.UnmarshalBinary(data) })
 }

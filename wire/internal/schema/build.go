@@ -123,7 +123,7 @@ func (b *builder) fill(n *Node, t tag) (err error) {
 		n.Kind, n.Skipped = Binary, skippedFields(n.Type)
 		n.Elem, _ = b.node(reflect.TypeFor[byte](), nil)
 		n.Len, err = t.length()
-		return firstError(err, t.only(n.Type, "len", "maxlen"))
+		return cmp.Or(err, t.only(n.Type, "len", "maxlen"))
 	}
 	if def, err := b.standard(n.Type); def != nil || err != nil {
 		if err != nil {
@@ -184,7 +184,7 @@ func (b *builder) text(n *Node, t tag) (err error) {
 	}
 	n.Elem, _ = b.node(reflect.TypeFor[byte](), character)
 	n.Len, err = t.length()
-	return firstError(err, t.only(n.Type, "len", "maxlen", "ascii"))
+	return cmp.Or(err, t.only(n.Type, "len", "maxlen", "ascii"))
 }
 
 func (b *builder) collection(n *Node, t tag) (err error) {
@@ -252,7 +252,7 @@ func (b *builder) rotation(n *Node, t tag) (err error) {
 	}
 	n.Kind, n.Fields = Rotation, parts
 	n.setTop(ones(2 + 3*width))
-	return firstError(component.float(nil), t.only(n.Type, "rotation"))
+	return cmp.Or(component.float(nil), t.only(n.Type, "rotation"))
 }
 
 func skippedFields(typ reflect.Type) (skipped []reflect.StructField) {
@@ -405,16 +405,8 @@ func (b *builder) defined(n *Node, def *Definition, t tag) (err error) {
 					return err
 				}
 			}
-			n.Variants = append(n.Variants, NewVariant(n.Type, node))
+			n.Variants = append(n.Variants, Variant{node, n.Mem.Holding(node.Mem)})
 		}
 	}
 	return t.only(n.Type)
-}
-
-// NewVariant learns how an interface type holds values of a node's type.
-func NewVariant(iface reflect.Type, n *Node) Variant {
-	box := mem.New(iface)
-	mem.Value(iface, box).Set(reflect.Zero(n.Type))
-	held := mem.At[mem.Interface](box)
-	return Variant{Node: n, Tab: held.Tab, Direct: held.Data == nil}
 }

@@ -15,8 +15,8 @@ import (
 type Definition struct {
 	Kind Kind
 
-	Entries []mem.Ptr // Table
-	Indexes map[mem.Ptr]uint64
+	Entries []mem.Var // Table
+	Indexes map[uintptr]uint64
 
 	Members []reflect.Type // Union
 
@@ -24,8 +24,7 @@ type Definition struct {
 	To, From func(dst, src mem.Var) error
 	Lock     bool // the proxy only holds a lock's place, and From does nothing
 
-	// Custom. The first arguments are a *wire.Writer and a *wire.Reader.
-	Encode, Decode func(stream, v mem.Ptr) error
+	Codec any // Custom. Only package wire can name its type, which mentions the Writer and Reader.
 }
 
 // Proxied returns the definition of a T that is sent as a Proxy.

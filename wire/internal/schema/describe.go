@@ -67,8 +67,8 @@ func (d *describer) node(n *Node) {
 		d.print("(grid,%d,%d,%d)", int64(n.Min), n.Span, n.Top)
 	case Enum:
 		d.print("(enum")
-		for _, v := range n.Values {
-			switch {
+		for _, listed := range n.Values {
+			switch v := listed.Reflect(); {
 			case v.CanInt():
 				d.print(",%d", v.Int())
 			case v.CanUint():

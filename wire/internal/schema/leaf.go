@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
 	"github.com/instep-netcode/instep/wire/internal/mem"
@@ -14,97 +16,85 @@ import (
 
 const noCode = math.MaxUint64
 
-// Integer returns the integer at p, extended to 64 bits.
-func (n *Node) Integer(p mem.Ptr) uint64 {
-	v := mem.Load(p, n.Size)
-	if spare := -(8 * n.Size) & 63; n.Signed {
-		return uint64(int64(v<<spare) >> spare)
-	}
-	return v
+// Integer returns an integer, extended to 64 bits.
+func (n *Node) Integer(v mem.Var) uint64 {
+	return n.extend(v.Bits())
 }
 
-func (n *Node) base(p mem.Ptr) uint64 {
-	if n.Base == nil {
-		return 0
+func (n *Node) extend(bits uint64) uint64 {
+	spare := -(8 * n.Size) & 63
+	if n.Signed {
+		return uint64(int64(bits<<spare) >> spare)
 	}
-	return n.Base.Integer(mem.Add(p, -n.Base.Offset))
-}
-
-// wrap reduces v to the type's width, and extends it again.
-func (n *Node) wrap(v uint64, signed bool) uint64 {
-	spare := 64 - n.Width
-	if signed {
-		return uint64(int64(v<<spare) >> spare)
-	}
-	return v << spare >> spare
+	return bits << spare >> spare
 }
 
 // setInteger fails only where int has 32 bits.
-func (n *Node) setInteger(p mem.Ptr, v uint64) bool {
-	mem.Store(p, n.Size, v)
-	return n.Width == 8*int(n.Size) || n.Integer(p) == v
+func (n *Node) setInteger(v mem.Var, value uint64) bool {
+	v.SetBits(value)
+	return n.Width == 8*int(n.Size) || n.extend(value) == value
 }
 
-// Code returns the code of the leaf or Varint at p, which is above Top if it has none.
-func (n *Node) Code(p mem.Ptr) uint64 {
-	code := n.nearestCode(p)
-	if n.Zero != nil && code == n.Zero.Twin {
-		return n.Zero.Code
+// IntegerCode is CodeOf for an Int or a Varint, which is relative to base.
+func (n *Node) IntegerCode(v mem.Var, base uint64) uint64 {
+	spare := uint(64-n.Width) & 63 // the arithmetic wraps at the type's width
+	distance := (n.extend(v.Bits()) - base - n.Min) << spare
+	switch {
+	case n.Kind == Varint && (n.Signed || n.Base != nil):
+		return pack.Zigzag(int64(distance) >> spare)
+	case n.Step > 1:
+		return pack.Steps(distance>>spare, n.Step)
 	}
-	return code
+	return distance >> spare
 }
 
-func (n *Node) nearestCode(p mem.Ptr) uint64 {
+// SetIntegerCode is the reverse of IntegerCode.
+func (n *Node) SetIntegerCode(v mem.Var, base, code uint64) bool {
+	if n.Kind == Varint && (n.Signed || n.Base != nil) {
+		code = uint64(pack.Unzigzag(code))
+	}
+	return n.setInteger(v, code*n.Step+n.Min+base)
+}
+
+// CodeOf returns the code of a leaf or Varint, which is above Top if it has none.
+func (n *Node) CodeOf(v mem.Var) uint64 {
 	switch n.Kind {
 	case Bool, Float:
-		return mem.Load(p, n.Size)
-	case Int:
-		code := n.wrap(n.Integer(p)-n.base(p)-n.Min, false)
-		if n.Step == 1 {
-			return code
-		}
-		return pack.Steps(code, n.Step)
-	case Varint:
-		if n.Signed || n.Base != nil {
-			return pack.Zigzag(int64(n.wrap(n.Integer(p)-n.base(p), true)))
-		}
-		return n.Integer(p)
+		return v.Bits()
+	case Int, Varint:
+		return n.IntegerCode(v, 0)
 	case Half:
-		return pack.Half(mem.LoadFloat(p, n.Size))
+		return pack.Half(v.Float())
 	case Single:
-		return pack.Single(mem.LoadFloat(p, n.Size))
+		return pack.Single(v.Float())
 	case Grid:
-		return n.Grid.Code(mem.LoadFloat(p, n.Size))
+		return n.Zero.Written(n.Grid.Code(v.Float()))
 	case Circle:
-		return pack.Angle(mem.LoadFloat(p, n.Size), n.Start, n.Period, n.Bits)
+		return n.Zero.Written(pack.Angle(v.Float(), n.Start, n.Period, n.Bits))
 	case Turn:
 		dropped := n.Width - n.Bits
-		return (n.Integer(p) + 1<<(dropped-1)) >> dropped & n.Top
+		return (n.Integer(v) + 1<<(dropped-1)) >> dropped & n.Top
 	case Scaled:
-		return pack.Rescale(n.Integer(p)-n.Min, n.Span, n.Top)
+		return n.Zero.Written(pack.Rescale(n.Integer(v)-n.Min, n.Span, n.Top))
 	case Rotation:
 		if n.Size == 16 {
-			q := mem.At[[4]float32](p)
-			return pack.Rotation(n.Bits/3, q[0], q[1], q[2], q[3])
+			return rotationCode[float32](n, v)
 		}
-		q := mem.At[[4]float64](p)
-		return pack.Rotation(n.Bits/3, q[0], q[1], q[2], q[3])
+		return rotationCode[float64](n, v)
 	case Enum:
-		v := mem.Value(n.Type, p)
-		for i, listed := range n.Values {
-			if listed.Equal(v) {
-				return uint64(i)
-			}
+		if n.Width > 0 {
+			return uint64(slices.IndexFunc(n.Values, func(listed mem.Var) bool { return listed.Bits() == v.Bits() }))
 		}
+		return uint64(slices.IndexFunc(n.Values, func(listed mem.Var) bool { return *listed.Text() == *v.Text() }))
 	case Table:
-		if code, ok := n.Indexes[*mem.At[mem.Ptr](p)]; ok {
+		if code, ok := n.Indexes[v.Target()]; ok {
 			return code
 		}
 	case Mix:
 		var code uint64
 		for i := len(n.Fields) - 1; i >= 0; i-- {
 			f := &n.Fields[i]
-			digit := f.Code(mem.Add(p, f.Offset))
+			digit := f.CodeOf(v.Part(&f.Part))
 			if digit > f.Top {
 				return noCode
 			}
@@ -115,56 +105,50 @@ func (n *Node) nearestCode(p mem.Ptr) uint64 {
 	return noCode
 }
 
-// Set stores at p the value of a code no greater than Top, and reports whether it has one.
-func (n *Node) Set(p mem.Ptr, code uint64) bool {
-	if n.Zero != nil && (code == n.Zero.Code || code == n.Zero.Twin) {
-		mem.Store(p, n.Size, 0)
+// SetCode stores the value of a code no greater than Top, and reports whether it has one.
+func (n *Node) SetCode(v mem.Var, code uint64) bool {
+	if n.Zero.Has(code) {
+		v.SetBits(0)
 		return true
 	}
 	switch n.Kind {
 	case Bool, Float:
-		mem.Store(p, n.Size, code)
-	case Int:
-		return n.setInteger(p, code*n.Step+n.Min+n.base(p))
-	case Varint:
-		if n.Signed || n.Base != nil {
-			code = uint64(pack.Unzigzag(code))
-		}
-		return n.setInteger(p, code+n.base(p))
+		v.SetBits(code)
+	case Int, Varint:
+		return n.SetIntegerCode(v, 0, code)
 	case Half:
-		mem.StoreFloat(p, n.Size, pack.FromHalf(code))
+		v.SetFloat(pack.FromHalf(code))
 	case Single:
-		mem.StoreFloat(p, n.Size, pack.FromSingle(code))
+		v.SetFloat(pack.FromSingle(code))
 	case Grid:
 		if g := &n.Grid; n.Size == 4 {
-			*mem.At[float32](p) = pack.Value32(code, g.Origin, g.Stride)
+			v.SetFloat(float64(pack.Value32(code, g.Origin, g.Stride)))
 		} else {
-			*mem.At[float64](p) = pack.Value64(code, g.Origin, g.Stride, g.Divisor)
+			v.SetFloat(pack.Value64(code, g.Origin, g.Stride, g.Divisor))
 		}
 	case Circle:
-		mem.StoreFloat(p, n.Size, pack.FromAngle(code, n.Start, n.Period, n.Bits))
+		v.SetFloat(pack.FromAngle(code, n.Start, n.Period, n.Bits))
 	case Turn:
-		return n.setInteger(p, code<<(n.Width-n.Bits))
+		return n.setInteger(v, code<<(n.Width-n.Bits))
 	case Scaled:
-		return n.setInteger(p, pack.Rescale(code, n.Top, n.Span)+n.Min)
+		return n.setInteger(v, pack.Rescale(code, n.Top, n.Span)+n.Min)
 	case Rotation:
 		if n.Size == 16 {
-			q := mem.At[[4]float32](p)
-			return pack.SetRotation(code, n.Bits/3, &q[0])
+			return setRotation[float32](n, v, code)
 		}
-		q := mem.At[[4]float64](p)
-		return pack.SetRotation(code, n.Bits/3, &q[0])
+		return setRotation[float64](n, v, code)
 	case Enum:
-		mem.Value(n.Type, p).Set(n.Values[code])
+		v.Assign(n.Values[code])
 	case Table:
-		*mem.At[mem.Ptr](p) = nil
-		if code > 0 {
-			*mem.At[mem.Ptr](p) = n.Entries[code-1]
+		if code == 0 {
+			v.SetZero()
+		} else {
+			v.PointAt(n.Entries[code-1])
 		}
 	case Mix:
 		for i := range n.Fields {
 			f := &n.Fields[i]
-			if !f.Set(mem.Add(p, f.Offset), code%(f.Top+1)) {
+			if !f.SetCode(v.Part(&f.Part), code%(f.Top+1)) {
 				return false
 			}
 			code /= f.Top + 1
@@ -173,21 +157,30 @@ func (n *Node) Set(p mem.Ptr, code uint64) bool {
 	return true
 }
 
-// ValueError explains why the leaf at p has no code.
-func (n *Node) ValueError(p mem.Ptr) error {
+func rotationCode[F float32 | float64](n *Node, v mem.Var) uint64 {
+	q := mem.Quad[F](v)
+	return pack.Rotation(n.Bits/3, q[0], q[1], q[2], q[3])
+}
+
+func setRotation[F float32 | float64](n *Node, v mem.Var, code uint64) bool {
+	return pack.SetRotation(code, n.Bits/3, mem.Quad[F](v))
+}
+
+// Misfit explains why a leaf has no code.
+func (n *Node) Misfit(v mem.Var) error {
 	switch n.Kind {
 	case Mix:
 		for _, f := range n.Fields {
-			if digit := mem.Add(p, f.Offset); f.Code(digit) > f.Top {
-				return fault.In(f.Name, f.ValueError(digit))
+			if digit := v.Part(&f.Part); f.CodeOf(digit) > f.Top {
+				return fault.In(f.Name, f.Misfit(digit))
 			}
 		}
 	case Table:
 		return fault.New(fault.ErrValue, "the %v does not point into the table given to wire.DefineTable", n.Type)
 	case Rotation:
-		return fault.New(fault.ErrValue, "%s is not a rotation; normalize it", n.Format(p))
+		return fault.New(fault.ErrValue, "%s is not a rotation; normalize it", n.Show(v))
 	}
-	return fault.New(fault.ErrValue, "%s does not fit the tag %q", n.Format(p), n.Tag)
+	return fault.New(fault.ErrValue, "%s does not fit the tag %q", n.Show(v), n.Tag)
 }
 
 // CodeError explains why a code has no value.
@@ -198,49 +191,48 @@ func (n *Node) CodeError(code uint64) error {
 	return fault.New(fault.ErrData, "code %d is not a valid %v on this machine", code, n.Type)
 }
 
-// Format writes the value at p for people.
-func (n *Node) Format(p mem.Ptr) string {
-	if text, ok := reflect.TypeAssert[fmt.Stringer](reflect.NewAt(n.Type, p)); ok {
+// Show writes a value for people.
+func (n *Node) Show(v mem.Var) string {
+	if text, ok := v.Pointer().(fmt.Stringer); ok {
 		return text.String()
 	}
-	switch v := mem.Value(n.Type, p); {
+	switch value := v.Reflect(); {
 	case n.Fraction > 0 && n.Signed:
-		return strconv.FormatFloat(math.Ldexp(float64(v.Int()), -n.Fraction), 'f', -1, 64)
+		return strconv.FormatFloat(math.Ldexp(float64(value.Int()), -n.Fraction), 'f', -1, 64)
 	case n.Fraction > 0:
-		return strconv.FormatFloat(math.Ldexp(float64(v.Uint()), -n.Fraction), 'f', -1, 64)
-	case v.Kind() == reflect.String:
-		return fmt.Sprintf("%.80q", v)
+		return strconv.FormatFloat(math.Ldexp(float64(value.Uint()), -n.Fraction), 'f', -1, 64)
+	case value.Kind() == reflect.String:
+		return fmt.Sprintf("%.80q", value)
 	default:
-		return fmt.Sprint(v)
+		return fmt.Sprint(value)
 	}
 }
 
-// Compare orders two map keys.
-func (n *Node) Compare(a, b mem.Ptr) int {
+// Order compares two map keys.
+func (n *Node) Order(a, b mem.Var) int {
 	switch {
 	case n.Signed:
 		return cmp.Compare(int64(n.Integer(a)), int64(n.Integer(b)))
-	case n.Width > 0:
+	case n.Width > 0 || n.Kind == Bool:
+		return cmp.Compare(a.Bits(), b.Bits())
 	case n.Kind == String || n.Kind == Enum:
-		return compareStrings(a, b)
-	case n.Kind == Struct || n.Kind == Mix:
-		for _, f := range n.Fields {
-			if order := f.Compare(mem.Add(a, f.Offset), mem.Add(b, f.Offset)); order != 0 {
-				return order
-			}
-		}
-		return 0
+		return strings.Compare(*a.Text(), *b.Text())
+	case n.Kind == Float:
+		return cmp.Compare(a.Float(), b.Float())
+	case n.Kind == Table:
+		return cmp.Compare(n.CodeOf(a), n.CodeOf(b))
 	case n.Kind == Array:
 		for i := range n.Len.Max {
-			if order := n.Elem.Compare(mem.Index(a, i, n.Elem.Size), mem.Index(b, i, n.Elem.Size)); order != 0 {
+			if order := n.Elem.Order(a.Elements().At(i), b.Elements().At(i)); order != 0 {
 				return order
 			}
 		}
-		return 0
-	case n.Kind == Float:
-		return cmp.Compare(mem.LoadFloat(a, n.Size), mem.LoadFloat(b, n.Size))
-	case n.Kind == Table:
-		return cmp.Compare(n.Code(a), n.Code(b))
 	}
-	return cmp.Compare(n.Integer(a), n.Integer(b))
+	for i := range n.Fields {
+		f := &n.Fields[i]
+		if order := f.Order(a.Part(&f.Part), b.Part(&f.Part)); order != 0 {
+			return order
+		}
+	}
+	return 0
 }

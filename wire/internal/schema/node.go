@@ -69,7 +69,7 @@ type Node struct {
 	Base            *Field // what an integer is relative to; its Offset is counted backwards
 	Grid            Quantizer
 	Start, Period   float64 // of a Circle
-	Values          []reflect.Value
+	Values          []mem.Var
 	Zero            *ZeroCodes // nil if zero is exact anyway, or is out of range
 
 	// Containers.
@@ -83,7 +83,9 @@ type Node struct {
 	KeepsNil  bool // a Slice or Map that starts with a presence bit
 	Hooked    bool // AfterDecode runs
 	*Definition
-	spareEntries *sync.Pool   // of a Map
+	spareEntries *sync.Pool // of a Map
+	sparePairs   sync.Pool  // of a Map
+	spareVars    sync.Pool
 	calls        atomic.Int32 // of a Binary's methods, in progress
 
 	// Measured once the whole schema is built.
@@ -106,6 +108,18 @@ type Field struct {
 // ZeroCodes are the codes nearest to zero in a range whose steps miss it. They stand for zero.
 // Twin differs from Code only if zero lies halfway between the two, and then is never written.
 type ZeroCodes struct{ Code, Twin uint64 }
+
+// Has reports whether a code stands for zero.
+func (z *ZeroCodes) Has(code uint64) bool { return z != nil && (code == z.Code || code == z.Twin) }
+
+// Written returns the code to write in place of the nearest one. A decoded value must encode
+// to the same bits again, or the two ends of a delta would disagree about its base.
+func (z *ZeroCodes) Written(nearest uint64) uint64 {
+	if z == nil {
+		return nearest
+	}
+	return pack.Replace(nearest, z.Twin, z.Code)
+}
 
 // A Quantizer holds a Grid's range and the arguments for pack.Quantize, and for pack.Value32
 // (Origin and Stride) or pack.Value64.
@@ -131,79 +145,16 @@ type Length struct {
 	Bits   int
 }
 
-// A Variant is one dynamic type of an interface.
-type Variant struct {
-	*Node
-	Tab    mem.Ptr // the first word of an interface that holds it
-	Direct bool    // the second word is the value itself, not its address
+// Identity returns what tells the target of a pointer, slice or map from others, or 0.
+func (n *Node) Identity(v mem.Var) uintptr {
+	if n.Kind == Pointer || n.Kind == Map || n.Kind == Slice && v.Elements().Len() > 0 {
+		return v.Target()
+	}
+	return 0
 }
 
-// Address returns where the value held by an interface of this variant lies.
-func (v *Variant) Address(held *mem.Interface) mem.Ptr {
-	if v.Direct {
-		return mem.Of(&held.Data)
-	}
-	return held.Data
-}
-
-// Open makes an interface hold this variant, and returns where its value may be written.
-// If it held this variant already, the value is kept.
-func (v *Variant) Open(held *mem.Interface) (at mem.Ptr, kept bool) {
-	kept = held.Tab == v.Tab
-	old := held.Data
-	if !v.Direct { // a boxed value may be shared, so it must not be changed
-		held.Data = mem.New(v.Type)
-		if kept {
-			mem.Assign(v.Type, held.Data, old)
-		}
-	} else if !kept {
-		held.Data = nil
-	}
-	held.Tab = v.Tab
-	return v.Address(held), kept
-}
-
-// Target returns what identifies the value that the reference at p leads to, or nil.
-func (n *Node) Target(p mem.Ptr) mem.Ptr {
-	if n.Kind == Pointer || n.Kind == Map || n.Kind == Slice && mem.At[mem.Slice](p).Len > 0 {
-		return *mem.At[mem.Ptr](p)
-	}
-	return nil
-}
-
-// SetNil sets the pointer, slice, map or interface at p to nil.
-func (n *Node) SetNil(p mem.Ptr) {
-	switch n.Kind {
-	case Slice:
-		*mem.At[mem.Slice](p) = mem.Slice{}
-	case Union:
-		*mem.At[mem.Interface](p) = mem.Interface{}
-	default:
-		*mem.At[mem.Ptr](p) = nil
-	}
-}
-
-// VariantOf returns which of a Union's variants the non-nil interface at p holds.
-func (n *Node) VariantOf(p mem.Ptr) (int, error) {
-	tab := mem.At[mem.Interface](p).Tab
-	for i := range n.Variants {
-		if n.Variants[i].Tab == tab {
-			return i, nil
-		}
-	}
-	held := mem.Value(n.Type, p).Elem().Type()
-	for i := range n.Variants {
-		if n.Variants[i].Type == held { // the runtime may keep two tables for one type
-			return i, nil
-		}
-	}
-	for _, v := range n.Variants {
-		if v.Type == reflect.PointerTo(held) || held == reflect.PointerTo(v.Type) {
-			return 0, fault.New(fault.ErrValue, "%v is not a variant of %v, but %v is; use that, or add it to wire.DefineUnion", held, n.Type, v.Type)
-		}
-	}
-	return 0, fault.New(fault.ErrValue, "%v is not a variant of %v; add it to wire.DefineUnion", held, n.Type)
-}
+// HasPresenceBit reports whether n starts with a bit that is 0 for nil.
+func (n *Node) HasPresenceBit() bool { return n.KeepsNil || n.Kind == Pointer && !n.Required }
 
 // IsLeaf reports whether n is a single code of a fixed width.
 func (n *Node) IsLeaf() bool { return n.Kind <= Mix }
@@ -225,11 +176,6 @@ func (n *Node) ElementBits() (least int, padded bool) {
 		least += n.Key.MinBits
 	}
 	return max(least, 1), least == 0
-}
-
-// Delegated reports whether generated code leaves n to the run-time codec.
-func (n *Node) Delegated() bool {
-	return n.Kind == Table || n.Kind == Map || n.Kind >= Union || n.Recursive || n.Zero != nil
 }
 
 func (n *Node) setTop(top uint64) { n.Top, n.Bits = top, bits.Len64(top) }
@@ -300,7 +246,7 @@ func (n *Node) measure(done map[*Node]bool) {
 	case n.Kind == Convert:
 		n.Fixed = true
 		add(1, n.Elem)
-	case n.KeepsNil, n.Kind == Pointer && !n.Required:
+	case n.HasPresenceBit():
 		n.MinBits = 1
 	case n.Len.Varint:
 		n.MinBits = 8
@@ -321,12 +267,12 @@ func (n *Node) measure(done map[*Node]bool) {
 // A walker saves it before Enter and puts it back on the way up.
 type Nesting struct {
 	depth int
-	mark  mem.Ptr // what was entered at the last depth that is a power of two (Brent's method)
+	mark  uintptr // what was entered at the last depth that is a power of two (Brent's method)
 }
 
-// Enter goes down one reference. Its target may be nil if it is not known.
-func (s *Nesting) Enter(target mem.Ptr, kind error) error {
-	if target != nil && target == s.mark {
+// Enter goes down one reference. Its target may be 0 if it is not known.
+func (s *Nesting) Enter(target uintptr, kind error) error {
+	if target != 0 && target == s.mark {
 		return fault.New(kind, "pointers form a cycle; refer to things by index, or give the type AppendBinary and UnmarshalBinary")
 	}
 	if s.depth++; s.depth > MaxDepth {

@@ -1,10 +1,10 @@
 package schema
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/instep-netcode/instep/wire/pack"
@@ -71,7 +71,7 @@ func (n *Node) integer(t tag) error {
 		if n.setTop(ones(bits)); bits < n.Width {
 			n.Kind = Turn
 		}
-		return firstError(err, t.only(n.Type, "angle", "bits"))
+		return cmp.Or(err, t.only(n.Type, "angle", "bits"))
 	case t.has("bits"):
 		bits, err := t.count("bits", 1, n.Width)
 		if err != nil {
@@ -134,7 +134,7 @@ func (t tag) steps(typ reflect.Type, low, high *big.Rat) (uint64, error) {
 	}
 	if t.has("bits") {
 		bits, err := t.count("bits", 1, 48)
-		return ones(bits), firstError(err, t.only(typ, "range", "bits"))
+		return ones(bits), cmp.Or(err, t.only(typ, "range", "bits"))
 	}
 	if !t.has("step") {
 		return 0, typeError("a range of floats needs a step or bits, such as range=%s,step=0.01", t["range"])
@@ -209,8 +209,8 @@ func (n *Node) keepZero(low, high *big.Rat, steps uint64) {
 		return
 	}
 	v := n.Mem.New()
-	code := n.Code(v.Ptr())
-	n.Set(v.Ptr(), code)
+	code := n.CodeOf(v)
+	n.SetCode(v, code)
 	if v.Bits() == 0 {
 		return
 	}
@@ -277,8 +277,10 @@ func (n *Node) circle(t tag) error {
 }
 
 func (n *Node) enum(t tag) error {
+	n.Kind = Enum
 	for text := range strings.SplitSeq(t["enum"], "|") {
-		value := reflect.New(n.Type).Elem()
+		listed := n.Mem.New()
+		value := listed.Reflect()
 		if value.Kind() == reflect.String {
 			value.SetString(strings.TrimSpace(text))
 		} else {
@@ -289,19 +291,11 @@ func (n *Node) enum(t tag) error {
 			}
 			value.Set(reflect.ValueOf(twosComplement(v.Num())).Convert(n.Type))
 		}
-		if slices.ContainsFunc(n.Values, value.Equal) {
+		if n.CodeOf(listed) != noCode {
 			return typeError("enum value %q is given twice", text)
 		}
-		n.Values = append(n.Values, value)
+		n.Values = append(n.Values, listed)
 	}
-	n.Kind = Enum
 	n.setTop(uint64(len(n.Values) - 1))
 	return t.only(n.Type, "enum")
-}
-
-func firstError(first, second error) error {
-	if first != nil {
-		return first
-	}
-	return second
 }

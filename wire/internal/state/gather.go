@@ -121,7 +121,7 @@ func (m *move) run(to, from mem.Ptr, toStride, fromStride uintptr, count int) {
 	case m.convert != nil:
 		for i := range count {
 			var word [8]byte
-			binary.LittleEndian.PutUint64(word[:], m.convert.Integer(mem.Index(from, i, fromStride)))
+			binary.LittleEndian.PutUint64(word[:], m.convert.Integer(mem.VarAt(m.convert.Mem, mem.Index(from, i, fromStride))))
 			copy(mem.Bytes(mem.Index(to, i, toStride), m.size), word[:])
 		}
 	case m.size == 16:

@@ -19,7 +19,7 @@ func Value[T any](seed uint64, wild bool) *T {
 		panic(err)
 	}
 	v := new(T)
-	filler{rand.New(rand.NewPCG(seed, 0)), wild, 0}.value(n, mem.Of(v))
+	filler{rand.New(rand.NewPCG(seed, 0)), wild, 0}.value(n, n.Mem.Var(v))
 	return v
 }
 
@@ -57,15 +57,19 @@ func (f filler) length(form schema.Length) int {
 	return min(form.Max, f.IntN(8))
 }
 
-func (f filler) value(n *schema.Node, p mem.Ptr) {
-	v := mem.Value(n.Type, p)
+func (f filler) value(n *schema.Node, p mem.Var) {
+	v := p.Reflect()
 	if n.Kind >= schema.Slice {
 		f.depth++
 	}
 	switch n.Kind {
 	case schema.Struct, schema.Mix:
 		for _, field := range n.Fields {
-			f.value(field.Node, mem.Add(p, field.Offset))
+			if field.Base == nil {
+				f.value(field.Node, p.Part(&field.Part))
+			} else {
+				f.relative(&field, p)
+			}
 		}
 	case schema.String:
 		text := make([]byte, f.length(n.Len))
@@ -76,16 +80,14 @@ func (f filler) value(n *schema.Node, p mem.Ptr) {
 		}
 		v.SetString(string(text))
 	case schema.Array, schema.Slice:
-		count := n.Len.Max
 		if n.Kind == schema.Slice {
-			count = f.length(n.Len)
-			p = mem.Resize(n.Type, p, count, true).Data
+			p.Resize(f.length(n.Len), true)
 		}
-		for i := range count {
-			f.value(n.Elem, mem.Index(p, i, n.Elem.Size))
+		for i := range p.Elements().Len() {
+			f.value(n.Elem, p.Elements().At(i))
 		}
 	case schema.Map:
-		entries := n.NewEntries(f.length(n.Len))
+		entries := n.NewPairs(f.length(n.Len))
 		for i := range entries.Len() {
 			f.value(n.Key, entries.Key(i))
 			f.value(n.Elem, entries.Value(i))
@@ -95,13 +97,14 @@ func (f filler) value(n *schema.Node, p mem.Ptr) {
 		}
 	case schema.Pointer:
 		if n.Required || f.depth < 5 && f.IntN(3) > 0 {
-			v.Set(reflect.New(n.Elem.Type))
-			f.value(n.Elem, v.UnsafePointer())
+			p.PointAt(n.Elem.Mem.New())
+			f.value(n.Elem, p.Elem())
 		}
 	case schema.Union:
 		if i := f.IntN(len(n.Variants) + 1); i > 0 && f.depth < 5 {
-			at, _ := n.Variants[i-1].Open(mem.At[mem.Interface](p))
-			f.value(n.Variants[i-1].Node, at)
+			held := n.Variants[i-1].Mem.New()
+			f.value(n.Variants[i-1].Node, held)
+			v.Set(held.Reflect())
 		}
 	case schema.Binary, schema.Custom, schema.Convert:
 		if v.CanUint() {
@@ -115,10 +118,10 @@ func (f filler) value(n *schema.Node, p mem.Ptr) {
 	}
 }
 
-func (f filler) leaf(n *schema.Node, p mem.Ptr) {
-	switch v := mem.Value(n.Type, p); {
+func (f filler) leaf(n *schema.Node, p mem.Var) {
+	switch v := p.Reflect(); {
 	case n.Width > 0 && f.strays():
-		mem.Store(p, n.Size, f.Uint64())
+		p.SetBits(f.Uint64())
 	case v.CanFloat() && f.strays():
 		v.SetFloat([]float64{math.NaN(), math.Inf(1), -1e30, 1e5}[f.IntN(4)])
 	case n.Kind == schema.Grid && f.IntN(2) == 0: // between two steps
@@ -126,7 +129,15 @@ func (f filler) leaf(n *schema.Node, p mem.Ptr) {
 	case n.Kind == schema.Circle:
 		v.SetFloat(float64(f.IntN(20000)-10000) / 7)
 	default:
-		for !n.Set(p, f.upTo(n.Top)) { // not every code is a rotation, or an int of 32 bits
+		for !n.SetCode(p, f.upTo(n.Top)) { // not every code is a rotation, or an int of 32 bits
 		}
+	}
+}
+
+func (f filler) relative(field *schema.Field, outer mem.Var) {
+	v, base := outer.Part(&field.Part), field.Base.Integer(outer.Part(&field.Base.Part))
+	field.SetIntegerCode(v, base, f.upTo(field.Top))
+	if f.strays() {
+		v.SetBits(f.Uint64())
 	}
 }

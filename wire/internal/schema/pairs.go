@@ -1,0 +1,124 @@
+package schema
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/instep-netcode/instep/wire/internal/mem"
+)
+
+// Pairs is reusable room for the keys and values of a map, which have no addresses while
+// they are inside it.
+type Pairs struct {
+	node         *Node
+	keys, values column
+	order        []int
+
+	// A map of the node's type. Making a reflect.Value for each map would cost a lookup.
+	held    mem.Var
+	heldMap reflect.Value
+}
+
+// A column is one list, as package mem and package reflect each see it.
+type column struct {
+	mem.List
+	slice reflect.Value
+}
+
+func newColumn(typ *mem.Type, count int) column {
+	list := typ.NewList(count)
+	return column{list, list.Reflect()}
+}
+
+// NewPairs returns room for zero entries of a Map. The caller must Release it.
+func (n *Node) NewPairs(count int) *Pairs {
+	p, ok := n.sparePairs.Get().(*Pairs)
+	if !ok {
+		p = &Pairs{node: n, held: n.Mem.New(), keys: newColumn(n.Key.Mem, 0), values: newColumn(n.Elem.Mem, 0)}
+		p.heldMap = p.held.Reflect()
+	}
+	p.resize(count)
+	return p
+}
+
+func (p *Pairs) resize(count int) {
+	if count > p.keys.Len() {
+		room := max(count, p.keys.Len()*3/2)
+		p.keys, p.values = newColumn(p.node.Key.Mem, room), newColumn(p.node.Elem.Mem, room)
+	}
+	p.order = p.order[:0]
+	for i := range count {
+		p.order = append(p.order, i)
+	}
+}
+
+// PairsOf returns shallow copies of the entries of a Map, in no particular order.
+func (n *Node) PairsOf(v mem.Var) *Pairs {
+	p := n.NewPairs(0)
+	p.held.Assign(v)
+	p.resize(p.heldMap.Len())
+	var iter reflect.MapIter
+	iter.Reset(p.heldMap)
+	for i := 0; iter.Next(); i++ {
+		p.keys.slice.Index(i).SetIterKey(&iter)
+		p.values.slice.Index(i).SetIterValue(&iter)
+	}
+	return p
+}
+
+// Sort puts the entries in key order, and returns them.
+func (p *Pairs) Sort() *Pairs {
+	key, keys := p.node.Key, p.keys.List
+	slices.SortFunc(p.order, func(a, b int) int { return key.Order(keys.At(a), keys.At(b)) })
+	return p
+}
+
+// Len returns the number of entries.
+func (p *Pairs) Len() int { return len(p.order) }
+
+// Key returns key i.
+func (p *Pairs) Key(i int) mem.Var { return p.keys.At(p.order[i]) }
+
+// Value returns value i.
+func (p *Pairs) Value(i int) mem.Var { return p.values.At(p.order[i]) }
+
+// Step returns key i as a step of a path.
+func (p *Pairs) Step(i int) string { return "[" + p.node.Key.Show(p.Key(i)) + "]" }
+
+// InOrder reports whether key i comes strictly after the one before it.
+func (p *Pairs) InOrder(i int) bool { return i == 0 || p.node.Key.Order(p.Key(i-1), p.Key(i)) < 0 }
+
+// Adopt moves to entry i the value that old, which must be sorted, has under the same key,
+// and reports whether it has one. It lets a map's values be decoded in place.
+func (p *Pairs) Adopt(i int, old *Pairs) bool {
+	j, found := slices.BinarySearchFunc(old.order, p.Key(i), func(at int, want mem.Var) int {
+		return p.node.Key.Order(old.keys.At(at), want)
+	})
+	if found {
+		p.Value(i).Assign(old.Value(j))
+		old.values.slice.Index(old.order[j]).SetZero() // NaN keys are alike, and must not share it
+	}
+	return found
+}
+
+// Store makes a Map hold these entries and no others. Even with none it is not left nil,
+// so that it can be written to.
+func (p *Pairs) Store(v mem.Var) {
+	p.held.Assign(v)
+	if v.IsNil() {
+		p.heldMap.Set(reflect.MakeMapWithSize(p.node.Type, p.Len()))
+		v.Assign(p.held)
+	}
+	p.heldMap.Clear()
+	for i := range p.Len() {
+		p.heldMap.SetMapIndex(p.keys.slice.Index(i), p.values.slice.Index(i))
+	}
+}
+
+// Release hands the room back.
+func (p *Pairs) Release() {
+	p.keys.Slice(0, p.Len()).Clear()
+	p.values.Slice(0, p.Len()).Clear()
+	p.held.SetZero()
+	p.node.sparePairs.Put(p)
+}
