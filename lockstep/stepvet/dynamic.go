@@ -21,7 +21,7 @@ func (s *scanner) offerMethods() {
 		if !ok || named.IsAlias() {
 			continue
 		}
-		var o offer
+		o := offer{Owner: idOf(named)}
 		for selection := range types.NewMethodSet(types.NewPointer(named.Type())).Methods() {
 			method := selection.Obj().(*types.Func)
 			o.Slots = append(o.Slots, methodSlot(method))
@@ -86,9 +86,9 @@ func (s *scanner) offerFunctions(root inspector.Cursor) {
 			continue
 		}
 		if isLiteral {
-			s.addBody(c, target, "func at "+s.site(literal.Pos()).Where, s.TypeOf(literal).(*types.Signature))
+			s.addBody(c, target, "func at "+s.where(literal.Pos()), s.TypeOf(literal).(*types.Signature))
 		}
-		s.summary.Offers = append(s.summary.Offers, offer{[]slot{place}, []id{target}})
+		s.summary.Offers = append(s.summary.Offers, offer{id{s.summary.Path, s.declarationOf(c)}, []slot{place}, []id{target}})
 	}
 }
 
@@ -180,7 +180,10 @@ func (s *scanner) scanDynamicCalls(b *body, c inspector.Cursor, n *ast.CallExpr)
 	}
 	callee, isNamed := typeutil.Callee(s.Info, n).(*types.Func)
 	if isNamed {
-		s.linkArgumentMethods(b, c, callee.Signature(), n.Args)
+		// What a log or Ebiten does with its arguments is not the game's concern.
+		if causeOf(callee)&(logging|drawing) == 0 {
+			s.linkArgumentMethods(b, c, callee.Signature(), n.Args)
+		}
 		return
 	}
 	// A literal or a parameter was already followed where it was written.

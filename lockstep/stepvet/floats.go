@@ -37,6 +37,19 @@ func (s *scanner) mayFuse(c inspector.Cursor) bool {
 	return false
 }
 
+// dividesComplex reports whether n calls the runtime's complex division, which is
+// compiled with fusion like any other code.
+func (s *scanner) dividesComplex(n ast.Node) bool {
+	switch n := n.(type) {
+	case *ast.BinaryExpr:
+		return n.Op == token.QUO && s.Types[n].Value == nil && hasInfo(s.TypeOf(n), types.IsComplex)
+	case *ast.AssignStmt:
+		return n.Tok == token.QUO_ASSIGN && hasInfo(s.TypeOf(n.Lhs[0]), types.IsComplex)
+	default:
+		return false
+	}
+}
+
 // rounds reports whether x*y can be inexact, which a power of two rules out.
 func (s *scanner) rounds(x, y ast.Expr) bool {
 	exact := func(e ast.Expr) bool {

@@ -19,6 +19,9 @@ type summary struct {
 	Path, Module string
 	Nodes        []*node // sorted by name
 	Offers       []offer
+	Declarations []declaration // sorted by name
+	Roots        []id          // where the search starts, if the package declares a game
+	Sees         []string      // the packages of its module that it imports, however indirectly, and itself
 }
 
 // node is a function, with the literals inside it.
@@ -34,14 +37,15 @@ type id struct{ Path, Name string }
 
 // site is a place in the source; pos is valid only in the package being analyzed.
 type site struct {
-	Where string
-	pos   token.Pos
+	Where   string
+	Silence silence
+	pos     token.Pos
 }
 
 type hazard struct {
-	Site site
-	Kind kind
-	What string
+	Site  site
+	Cause cause
+	What  string
 }
 
 // call is direct if it has no Needs. Otherwise it goes to Needs[0] of every offer
@@ -55,6 +59,7 @@ type call struct {
 
 // offer is a type's method set, or one function that is stored somewhere.
 type offer struct {
+	Owner   id // the type, or the declaration that stores the function
 	Slots   []slot
 	Targets []id
 }
@@ -90,18 +95,32 @@ func (p *program) add(s *summary) {
 	}
 }
 
+// summary returns an empty summary for a package whose source was not read.
+func (p *program) summary(path string) *summary {
+	i, found := p.index(path)
+	if !found {
+		return &summary{}
+	}
+	return p.Packages[i]
+}
+
 // node returns nil for a function whose source was not read.
 func (p *program) node(of id) *node {
-	i, found := p.index(of.Path)
-	if !found {
-		return nil
-	}
-	nodes := p.Packages[i].Nodes
-	i, found = slices.BinarySearchFunc(nodes, of.Name, func(n *node, name string) int { return cmp.Compare(n.ID.Name, name) })
+	nodes := p.summary(of.Path).Nodes
+	i, found := slices.BinarySearchFunc(nodes, of.Name, func(n *node, name string) int { return cmp.Compare(n.ID.Name, name) })
 	if !found {
 		return nil
 	}
 	return nodes[i]
+}
+
+func (p *program) usesOf(of id) []use {
+	declarations := p.summary(of.Path).Declarations
+	i, found := slices.BinarySearchFunc(declarations, of.Name, func(d declaration, name string) int { return cmp.Compare(d.Name, name) })
+	if !found {
+		return nil
+	}
+	return declarations[i].Uses
 }
 
 func (o offer) target(needs []slot) (id, bool) {

@@ -6,33 +6,6 @@ import (
 	"slices"
 )
 
-// kind is a way to lose determinism.
-type kind string
-
-const (
-	mapOrder     kind = "map order"
-	clock        kind = "clock"
-	randomness   kind = "randomness"
-	concurrency  kind = "concurrency"
-	globalWrite  kind = "package variable"
-	inputOutput  kind = "I/O"
-	unstableSort kind = "unstable sort"
-	fusedFloat   kind = "fused float"
-	inexactMath  kind = "inexact math"
-)
-
-var cures = map[kind]string{
-	mapOrder:     "range over slices.Sorted(maps.Keys(m)), or keep a slice",
-	clock:        "count frames with Frame.Number",
-	randomness:   "draw from Frame.Rand",
-	concurrency:  "do the work in order, on Step's goroutine",
-	globalWrite:  "keep it in the state, so that a rollback restores it",
-	inputOutput:  "pass data in as input, a command or settings, and out with Frame.Emit",
-	unstableSort: "use slices.SortStableFunc, or break every tie",
-	fusedFloat:   "round the product, as in float64(a*b), or use package fixed",
-	inexactMath:  "use package fixed",
-}
-
 // A rule covers the functions and variables of some packages. It matches names
 // such as "Now" and "Timer.Reset".
 type rule struct{ paths, names, except *regexp.Regexp }
@@ -50,30 +23,65 @@ func (r rule) covers(object types.Object) bool {
 	return r.names.MatchString(name) && !r.except.MatchString(name)
 }
 
-const ebiten = `github\.com/hajimehoshi/ebiten(/v2)?`
+const (
+	ebiten = `github\.com/hajimehoshi/ebiten(/v2)?`
+	// loggers are the well-known libraries for logs. Their source is not read.
+	loggers = `(github\.com/(sirupsen/logrus|rs/zerolog|charmbracelet/log|golang/glog|go-logr/logr|go-kit/log|hashicorp/go-hclog|apex/log)` +
+		`|go\.uber\.org/zap|k8s\.io/klog|golang\.org/x/exp/slog)(/.*)?`
+	exported = `[A-Z]\w*(\.[A-Z]\w*)?`
+)
 
+var (
+	logCalls        = match(`log(/slog)?|`+loggers, `.*`, ``)
+	prints          = match(`fmt`, `Print.*`, ``)
+	standardStreams = match(`os`, `Stdout|Stderr`, ``)
+	// streamWrites are logs when they go to a standard stream.
+	streamWrites = match(`fmt|io|os`, `Fprint.*|WriteString|File\.(Write|WriteString|Sync)`, ``)
+	// constants are functions whose source looks hazardous, and whose results never change.
+	constants = match(ebiten, `Image\.(Bounds|Size|ColorModel)`, ``)
+	// zoneFree are the methods of a time that do not show its zone.
+	zoneFree = match(`time`, `Time\.(UTC|In|Unix.*|Sub|Before|After|Equal|Compare|IsZero)`, ``)
+)
+
+// hazardous is searched in order, and the first rule that covers a name decides.
 var hazardous = []struct {
-	kind kind
-	rule rule
+	cause cause
+	rule  rule
 }{
+	{logging, logCalls},
+	{logging, prints},
+	{logging, standardStreams},
 	{mapOrder, match(`(golang\.org/x/exp/)?maps`, `Keys|Values|All`, ``)},
 	{mapOrder, match(`reflect|sync`, `Value\.Map(Keys|Range)|Map\.Range`, ``)},
-	{clock, match(`time`, `Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker|Local`, ``)},
+	{clock, match(`time`, `Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker`, ``)},
 	{clock, match(`context`, `With(Timeout|Deadline).*`, ``)},
+	{timeZone, match(`time`, `Local|Time\.Local|LoadLocation|Unix(Milli|Micro)?`, ``)},
 	{randomness, match(`math/rand(/v2)?|golang\.org/x/exp/rand`, `\w+`, `New.*`)},
 	{randomness, match(`crypto/rand`, `.*`, ``)},
 	{randomness, match(`hash/maphash`, `MakeSeed|Bytes|String|Comparable|Hash\.Sum(64)?`, ``)},
 	{concurrency, match(`sync|runtime`, `WaitGroup\.Go|NumCPU|GOMAXPROCS|NumGoroutine|SetFinalizer|AddCleanup`, ``)},
 	{inputOutput, match(`os(/exec|/signal|/user)?|syscall(/js)?`, `.*`, `Exit|Is.*|Err.*|E[A-Z0-9]+|\w*(Error|Errno)\..*`)},
 	{inputOutput, match(`net(/http)?`, `Dial.*|Listen.*|Lookup.*|Resolve.*|Get|Head|Post.*|Client\..*|\w*Conn\..*`, ``)},
-	{inputOutput, match(`log(/slog)?`, `(Logger\.)?(Print|Output|Log|Debug|Info|Warn|Error)(f|ln|Context|Attrs)?`, ``)},
-	{inputOutput, match(`fmt|io/ioutil`, `(Print|Scan).*|(Read|Write|Temp)(File|Dir)`, ``)},
-	{inputOutput, match(ebiten+`(/audio|/inpututil|/ebitenutil)?`, `.*`, `(GeoM|ColorM|ColorScale|Key)\..*|Image\.(Bounds|Size)`)},
+	{inputOutput, match(`fmt|io/ioutil`, `Scan.*|(Read|Write|Temp)(File|Dir)`, ``)},
+	// Reading pixels back gives what the graphics card made of them, so that is I/O.
+	{drawing, match(ebiten+`(/ebitenutil|/vector|/colorm|/text(/v2)?)?`,
+		`NewImage(FromImage|WithOptions)?|NewShader|(Image|Shader)\.[A-Z]\w*|(Draw|Stroke|Fill|DebugPrint)\w*`, `Image\.(At|RGBA64At|ReadPixels)`)},
+	{inputOutput, match(ebiten+`(/audio|/inpututil|/ebitenutil)?`, exported, `(GeoM|ColorM|ColorScale|Key)\..*`)},
 	{unstableSort, match(`(golang\.org/x/exp/)?slices`, `SortFunc|SortedFunc`, ``)},
 	{unstableSort, match(`sort`, `Sort|Slice`, ``)},
 	{inexactMath, match(`math`, `A?(?i:sin|cos|tan)h?|Atan2|Sincos|Exp(2|m1)?|Log(2|10|1p)?|Pow|Hypot|Cbrt|Erfc?(inv)?|Gamma|Lgamma|[JY][01n]`, ``)},
 	{inexactMath, match(`math/cmplx`, `.*`, `Conj|Inf|NaN|Is.*`)},
 	{inexactMath, match(`math/rand(/v2)?`, `Rand\.(Norm|Exp)Float64|Zipf\.Uint64`, ``)},
+}
+
+// causeOf returns zero for a function or variable that no rule covers.
+func causeOf(object types.Object) cause {
+	for _, h := range hazardous {
+		if h.rule.covers(object) {
+			return h.cause
+		}
+	}
+	return 0
 }
 
 // writers change what their receiver, or else their first argument, refers to.

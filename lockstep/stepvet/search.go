@@ -5,23 +5,28 @@ import (
 	"go/token"
 	"slices"
 	"strings"
-
-	"golang.org/x/tools/go/analysis"
 )
 
 // visit is a node with the shortest way to it from a root.
 type visit struct {
-	node *node
+	route
 	from *visit
-	exit token.Pos // the last call on the way that lies in the analyzed package
-	once bool
+	exit token.Pos // the last place on the way that lies in the analyzed package
+}
+
+// route holds what makes two ways to a node differ in their findings.
+type route struct {
+	node    *node
+	once    bool
+	silence silence
 }
 
 type searcher struct {
 	whole   *program
 	own     *summary
+	used    usage
 	visits  []*visit // doubles as the queue
-	seen    map[visit]bool
+	seen    map[route]bool
 	dynamic []pendingCall
 	asked   map[string]bool // dynamic calls that are alike have the same targets
 	inPlay  []*summary
@@ -32,44 +37,43 @@ type pendingCall struct {
 	call call
 }
 
-// search goes breadth first. A dynamic call may reach any fitting method or stored
-// function in a package that is in play: one of the game's own module, or one that
-// the search has entered. Other packages cannot be told from bystanders.
-func search(whole *program, own *summary, roots []*node) []analysis.Diagnostic {
-	if len(roots) == 0 {
-		return nil
+// search goes breadth first from a game's roots. A dynamic call may reach any fitting
+// method or stored function in a package that is in play: one of the game's own module,
+// or one that the search has entered. Other packages cannot be told from bystanders.
+// Of a library, only what is in use counts.
+//
+// The game may lie in a package that own imports, since own can hand it more of a
+// library. Then only the visits that own has made possible have an exit.
+func search(whole *program, own, game *summary) []*visit {
+	s := &searcher{whole: whole, own: own, used: findUsage(whole, own, game), seen: map[route]bool{}, asked: map[string]bool{}}
+	for _, path := range game.Sees {
+		s.enter(whole.summary(path))
 	}
-	s := &searcher{whole: whole, own: own, seen: map[visit]bool{}, asked: map[string]bool{}}
-	for _, pkg := range whole.Packages {
-		if pkg.Module == own.Module {
-			s.enter(pkg)
-		}
-	}
-	for _, root := range roots {
-		s.push(visit{node: root})
+	for _, root := range game.Roots {
+		s.push(visit{route: route{node: whole.node(root)}})
 	}
 	for i := 0; i < len(s.visits); i++ {
 		s.expand(s.visits[i])
 	}
-	return s.findings()
+	return s.visits
 }
 
 func (s *searcher) push(v visit) {
-	if key := (visit{node: v.node, once: v.once}); v.node != nil && !s.seen[key] {
-		s.seen[key] = true
+	if v.node != nil && !s.seen[v.route] {
+		s.seen[v.route] = true
 		s.visits = append(s.visits, &v)
 	}
 }
 
 func (s *searcher) expand(v *visit) {
-	at, _ := s.whole.index(v.node.ID.Path)
-	s.enter(s.whole.Packages[at])
+	s.enter(s.whole.summary(v.node.ID.Path))
 	for _, c := range v.node.Calls {
+		next := s.follow(v, c, c.To)
 		if len(c.Needs) == 0 {
-			s.follow(v, c, c.To)
+			s.push(next)
 			continue
 		}
-		question := fmt.Sprint(c.Needs, v.once || c.Once)
+		question := fmt.Sprint(c.Needs, next.once, next.silence)
 		if s.asked[question] {
 			continue
 		}
@@ -94,50 +98,37 @@ func (s *searcher) enter(pkg *summary) {
 
 func (s *searcher) resolve(pending pendingCall, pkg *summary) {
 	for _, o := range pkg.Offers {
-		if to, ok := o.target(pending.call.Needs); ok {
-			s.follow(pending.from, pending.call, to)
+		to, fits := o.target(pending.call.Needs)
+		if !fits {
+			continue
 		}
+		start, isUsed := s.used[o.Owner]
+		if !isUsed {
+			continue
+		}
+		next := s.follow(pending.from, pending.call, to)
+		if !next.exit.IsValid() {
+			next.exit = start.pos
+			next.silence = next.silence.with(start.Silence)
+		}
+		s.push(next)
 	}
 }
 
-func (s *searcher) follow(from *visit, c call, to id) {
-	s.push(visit{node: s.whole.node(to), from: from, exit: s.local(from, c.Site), once: from.once || c.Once})
+func (s *searcher) follow(from *visit, c call, to id) visit {
+	return visit{
+		route: route{node: s.whole.node(to), once: from.once || c.Once, silence: from.silence.with(c.Site.Silence)},
+		from:  from,
+		exit:  from.local(s.own, c.Site),
+	}
 }
 
-// local returns the nearest position that this pass can report.
-func (s *searcher) local(v *visit, at site) token.Pos {
-	if v.node.ID.Path == s.own.Path {
+// local returns the nearest position to a site in v's node that own can report.
+func (v *visit) local(own *summary, at site) token.Pos {
+	if v.node.ID.Path == own.Path {
 		return at.pos
 	}
 	return v.exit
-}
-
-func (s *searcher) findings() []analysis.Diagnostic {
-	type key struct {
-		where string
-		kind  kind
-	}
-	var found []analysis.Diagnostic
-	reported := map[key]bool{}
-	for _, v := range s.visits {
-		for _, h := range v.node.Hazards {
-			if v.once && h.Kind == globalWrite || reported[key{h.Site.Where, h.Kind}] {
-				continue
-			}
-			reported[key{h.Site.Where, h.Kind}] = true
-			what := h.What
-			if v.node.ID.Path != s.own.Path {
-				what += " at " + h.Site.Where
-			}
-			found = append(found, analysis.Diagnostic{
-				Pos:      s.local(v, h.Site),
-				Category: string(h.Kind),
-				Message:  fmt.Sprintf("%s: %s (%s); %s", h.Kind, what, v.chain(), cures[h.Kind]),
-			})
-		}
-	}
-	slices.SortStableFunc(found, func(a, b analysis.Diagnostic) int { return int(a.Pos - b.Pos) })
-	return found
 }
 
 func (v *visit) chain() string {

@@ -11,21 +11,6 @@ import (
 	"golang.org/x/tools/go/types/typeutil"
 )
 
-// excused reports whether the hazardous function named at c is used harmlessly.
-func (s *scanner) excused(k kind, c inspector.Cursor) bool {
-	if c.ParentEdgeKind() != edge.CallExpr_Fun {
-		return false
-	}
-	switch k {
-	case unstableSort:
-		return s.sortsFully(c.Parent().Node())
-	case mapOrder:
-		return s.orderForgotten(c.Parent())
-	default:
-		return false
-	}
-}
-
 // orderForgotten reports whether the map-ordered sequence at c loses its order.
 func (s *scanner) orderForgotten(c inspector.Cursor) bool {
 	role, index := c.ParentEdge()

@@ -7,6 +7,7 @@
 package stepvet
 
 import (
+	"cmp"
 	"go/types"
 	"regexp"
 	"slices"
@@ -14,6 +15,8 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/inspect"
+
+	"github.com/instep-netcode/instep/lockstep/internal/arithmetic"
 )
 
 const (
@@ -27,24 +30,33 @@ var Analyzer = &analysis.Analyzer{
 	Doc: `find code that can desync a lockstep game
 
 From each Step(*lockstep.Frame[I]) method, stepvet follows calls across packages
-and reports map order, the clock, global randomness, goroutines, writes to
-package variables, I/O, unstable sorts, float products that may be fused, and
-math functions that differ between machines.
+and reports these causes: map order, clock, time zone, randomness, concurrency,
+package variable, I/O, drawing, unstable sort, fused float and inexact math.
+Run as "instep go tool stepvet", it leaves out the last two, which that cures.
 
-A //stepvet:ignore comment silences its own line or, standing alone, the next.
-In a function's doc comment it silences the whole function.`,
+A comment such as "//stepvet:ignore clock, I/O: the reason" hides those causes
+on its own line or, standing alone, the next, and in all that the line calls.
+In a function's doc comment it covers the whole function.`,
 	Requires:  []*analysis.Analyzer{inspect.Analyzer},
 	FactTypes: []analysis.Fact{new(program)},
 	Run:       run,
 }
 
-var also *regexp.Regexp
+var (
+	also    *regexp.Regexp
+	skipped cause
+	exact   bool
+	each    bool
+)
 
 func init() {
 	Analyzer.Flags.Func("also", "also start from each function whose full name matches this `regexp`", func(pattern string) (err error) {
 		also, err = regexp.Compile(pattern)
 		return err
 	})
+	Analyzer.Flags.Var(&skipped, "skip", "leave out these `causes`, as in drawing,unstable-sort")
+	Analyzer.Flags.BoolVar(&exact, "exact", arithmetic.Exact(), `leave out what "instep go" cures; the default if stepvet itself was built with it`)
+	Analyzer.Flags.BoolVar(&each, "each", false, "give each finding its own chain of calls, without grouping")
 }
 
 // hooks are the state's other methods whose results must be the same everywhere.
@@ -57,26 +69,54 @@ func run(pass *analysis.Pass) (any, error) {
 	whole := imported(pass)
 	own := summarize(pass, whole)
 	whole.add(own.summary)
-	pass.ExportPackageFact(whole)
-
-	var roots []*node
 	for _, body := range own.bodies {
 		if body.function != nil && isRoot(body.function) {
-			roots = append(roots, body.node)
+			own.summary.Roots = append(own.summary.Roots, body.node.ID)
 		}
 	}
-	for _, found := range search(whole, own.summary, roots) {
-		pass.Report(found)
+	var module []*summary
+	for _, pkg := range whole.Packages {
+		if pkg.Module == own.summary.Module {
+			module = append(module, pkg)
+			own.summary.Sees = append(own.summary.Sees, pkg.Path)
+		}
+	}
+	pass.ExportPackageFact(whole)
+
+	for _, game := range module {
+		if len(game.Roots) > 0 {
+			report(pass, findings(whole, own.summary, search(whole, own.summary, game), leftOut()))
+		}
 	}
 	return nil, nil
 }
+
+func leftOut() cause {
+	if exact {
+		return skipped | logging | floats
+	}
+	return skipped | logging
+}
+
+func report(pass *analysis.Pass, found []finding) {
+	groups := group(found)
+	if each {
+		groups = slices.Collect(slices.Chunk(found, 1))
+	}
+	slices.SortStableFunc(groups, func(a, b []finding) int { return cmp.Compare(a[0].pos, b[0].pos) })
+	for _, g := range groups {
+		pass.Report(diagnostic(g))
+	}
+}
+
+var loggerPaths = regexp.MustCompile("^" + loggers + "$")
 
 // trusted packages are judged by the tables in library.go and not by their source.
 func trusted(pass *analysis.Pass) bool {
 	path := pass.Pkg.Path()
 	inModule := pass.Module != nil && pass.Module.Path != "" && pass.Module.Path != "std"
 	return !inModule && path != "command-line-arguments" ||
-		path == enginePath || path == wirePath ||
+		loggerPaths.MatchString(path) || path == enginePath || path == wirePath ||
 		strings.HasPrefix(path, enginePath+"/internal/") || strings.HasPrefix(path, wirePath+"/internal/")
 }
 

@@ -28,7 +28,7 @@ type scanner struct {
 	byID       map[id]*body
 	uses       map[*types.Var][]inspector.Cursor // where each variable and field is named
 	sources    map[*types.Var][]source           // what each local may have been given
-	ignored    map[line]bool
+	silenced   map[line]silence
 	reachesSum map[*types.Var]bool // answers so far
 }
 
@@ -38,7 +38,8 @@ type body struct {
 	function *types.Func // nil for a literal
 	params   []*types.Var
 	cursor   inspector.Cursor
-	silent   bool
+	silence  silence         // by its doc comment
+	noted    map[string]bool // the comments in it that name no cause
 }
 
 func summarize(pass *analysis.Pass, imports *program) *scanner {
@@ -49,7 +50,7 @@ func summarize(pass *analysis.Pass, imports *program) *scanner {
 		uses:       map[*types.Var][]inspector.Cursor{},
 		sources:    map[*types.Var][]source{},
 		reachesSum: map[*types.Var]bool{},
-		ignored:    map[line]bool{},
+		silenced:   map[line]silence{},
 	}
 	if pass.Module != nil {
 		s.summary.Module = pass.Module.Path
@@ -59,6 +60,7 @@ func summarize(pass *analysis.Pass, imports *program) *scanner {
 		s.index(c)
 	}
 	s.offerMethods()
+	s.declareUses(root)
 	s.offerFunctions(root)
 	s.inferWrites()
 	for _, b := range s.bodies {
@@ -76,7 +78,6 @@ func (s *scanner) index(c inspector.Cursor) {
 		if function, ok := s.Defs[n.Name].(*types.Func); ok && n.Body != nil {
 			b := s.addBody(c, idOf(function), qualifiedName(function), function.Signature())
 			b.function = function
-			b.silent = n.Doc != nil && slices.ContainsFunc(n.Doc.List, isDirective)
 		}
 	case *ast.Ident:
 		if v, ok := s.Uses[n].(*types.Var); ok {
@@ -88,7 +89,10 @@ func (s *scanner) index(c inspector.Cursor) {
 }
 
 func (s *scanner) addBody(c inspector.Cursor, name id, label string, signature *types.Signature) *body {
-	b := &body{node: &node{ID: name, Label: label}, cursor: c}
+	b := &body{node: &node{ID: name, Label: label}, cursor: c, noted: map[string]bool{}}
+	for outer := range c.Enclosing((*ast.FuncDecl)(nil)) {
+		b.silence = s.docSilence(outer.Node().(*ast.FuncDecl).Doc)
+	}
 	if signature.Recv() != nil {
 		b.params = append(b.params, signature.Recv())
 	}
@@ -99,24 +103,29 @@ func (s *scanner) addBody(c inspector.Cursor, name id, label string, signature *
 	return b
 }
 
-// site names its file by import path, which stays right in go vet's cache.
-func (s *scanner) site(pos token.Pos) site {
+// where names the file by import path, which stays right in go vet's cache.
+func (s *scanner) where(pos token.Pos) string {
 	at := s.pass.Fset.Position(pos)
-	return site{fmt.Sprintf("%s:%d", path.Join(s.summary.Path, filepath.Base(at.Filename)), at.Line), pos}
+	return fmt.Sprintf("%s:%d", path.Join(s.summary.Path, filepath.Base(at.Filename)), at.Line)
 }
 
-func (s *scanner) report(b *body, at ast.Node, k kind, what string) {
-	b.node.Hazards = append(b.node.Hazards, hazard{s.site(at.Pos()), k, what})
+func (s *scanner) site(b *body, at ast.Node) site {
+	return site{s.where(at.Pos()), s.silenceAt(b, at.Pos()), at.Pos()}
+}
+
+func (s *scanner) report(b *body, at ast.Node, c cause, what string) {
+	b.node.Hazards = append(b.node.Hazards, hazard{s.site(b, at), c, what})
 }
 
 func (s *scanner) link(b *body, at inspector.Cursor, c call) {
-	c.Site, c.Once = s.site(at.Node().Pos()), s.insideOnce(at)
+	c.Site, c.Once = s.site(b, at.Node()), s.insideOnce(at)
 	b.node.Calls = append(b.node.Calls, c)
 }
 
 // scan finds a body's hazards and calls. Naming a function counts as calling it.
 func (s *scanner) scan(b *body) {
 	for c := range s.live(b) {
+		s.noteUnnamedComment(b, c.Node())
 		switch n := c.Node().(type) {
 		case *ast.Ident:
 			s.scanName(b, c, s.Uses[n])
@@ -136,8 +145,11 @@ func (s *scanner) scan(b *body) {
 		if s.mayFuse(c) {
 			s.report(b, c.Node(), fusedFloat, "some machines skip rounding this product before a sum")
 		}
+		if s.dividesComplex(c.Node()) {
+			s.report(b, c.Node(), fusedFloat, "some machines skip rounding the products inside this complex division")
+		}
 		for _, w := range s.written(c.Node()) {
-			if isGlobal(w.root) && w.root.Pkg().Path() != "os" && !s.insideOnce(c) { // os.Stdout is I/O.
+			if isGlobal(w.root) && w.root.Pkg().Path() != "os" && !s.insideOnce(c) { // Its variables are I/O or logs.
 				s.report(b, c.Node(), globalWrite, "changes "+qualifiedName(w.root))
 			}
 		}
@@ -147,18 +159,19 @@ func (s *scanner) scan(b *body) {
 func (s *scanner) scanName(b *body, c inspector.Cursor, object types.Object) {
 	function, isFunction := object.(*types.Func)
 	if builtin, ok := object.(*types.Builtin); ok && strings.HasPrefix(builtin.Name(), "print") {
-		s.report(b, c.Node(), inputOutput, "uses "+builtin.Name())
+		s.report(b, c.Node(), logging, "uses "+builtin.Name())
 	}
 	if v, _ := object.(*types.Var); !isFunction && !isGlobal(v) {
 		return
 	}
-	for _, h := range hazardous {
-		if h.rule.covers(object) {
-			if !s.excused(h.kind, widen(c)) {
-				s.report(b, c.Node(), h.kind, "uses "+qualifiedName(object))
-			}
-			return
+	if constants.covers(object) {
+		return
+	}
+	if hazard := causeOf(object); hazard != 0 {
+		if !s.excused(hazard, widen(c)) {
+			s.report(b, c.Node(), hazard, "uses "+qualifiedName(object))
 		}
+		return
 	}
 	if !isFunction {
 		return

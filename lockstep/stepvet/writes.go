@@ -121,7 +121,7 @@ func (t *tracer) call(n *ast.CallExpr) {
 	case name == "delete" || name == "clear" || name == "copy":
 		t.reach(n.Args[0], near)
 		return
-	case name != "" || t.Types[n.Fun].IsType():
+	case name != "" || t.Types[n.Fun].IsType() || t.logs(n):
 		return
 	}
 	effect := t.writesOf(typeutil.StaticCallee(t.Info, n))

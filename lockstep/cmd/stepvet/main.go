@@ -3,11 +3,12 @@
 //
 // Usage:
 //
-//	stepvet [-also REGEXP] PACKAGES
+//	stepvet [-exact] [-skip CAUSES] [-each] [-also REGEXP] PACKAGES
 //	go vet -vettool="$(which stepvet)" PACKAGES
 //
-// The second form caches its work on dependencies. A //stepvet:ignore comment
-// silences a line. See docs/determinism.md for the rules.
+// The second form caches its work on dependencies. A comment such as
+// "//stepvet:ignore clock: the reason" hides a cause on one line. See
+// docs/determinism.md for the rules.
 package main
 
 import (

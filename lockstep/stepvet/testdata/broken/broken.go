@@ -42,8 +42,8 @@ var (
 )
 
 func New() *World {
-	w := &World{onHit: func() { fmt.Println("hit") }} // want `I/O: uses fmt.Println`
-	w.addRule(func(w *World) { w.N = rand.Int() })    // want `randomness: uses rand.Int`
+	w := &World{onHit: func() { fmt.Scanln() }}    // want `I/O: uses fmt.Scanln`
+	w.addRule(func(w *World) { w.N = rand.Int() }) // want `randomness: uses rand.Int`
 	return w
 }
 
@@ -52,17 +52,35 @@ func (w *World) addRule(rule func(*World)) { w.rules = append(w.rules, rule) }
 func (w *World) Init(lockstep.Setup) { w.N = os.Getpid() } // want `I/O: uses os.Getpid \(broken.World.Init\)`
 
 func (w *World) Step(f *lockstep.Frame[bool]) {
-	w.N = int(library.Seed())    // want `^clock: uses time.Now at .*/inner/inner.go:5 \(broken.World.Step -> library.Seed -> inner.Stamp\); count frames with Frame.Number$`
-	library.Pick(w.List)         // want `randomness: uses rand.IntN at .*library.go:\d+ .*; draw from Frame.Rand`
-	maphash.MakeSeed()           // want `randomness`
-	w.X = f.Rand().NormFloat64() // want `inexact math`
-	w.X = math.Sin(w.X)          // want `inexact math: uses math.Sin`
-	w.X += w.V * 0.3             // want `fused float`
+	w.N = int(library.Seed())          // want `^clock: uses time.Now at .*/inner/inner.go:5 \(broken.World.Step -> library.Seed -> inner.Stamp\); count frames with Frame.Number$`
+	library.Pick(w.List)               // want `randomness: uses rand.IntN at .*library.go:\d+ .*; draw from Frame.Rand`
+	maphash.MakeSeed()                 // want `randomness`
+	w.X = f.Rand().NormFloat64()       // want `inexact math`
+	w.X = math.Sin(w.X)                // want `inexact math: uses math.Sin`
+	w.X += w.V * 0.3                   // want `fused float`
+	w.X = real(1i / complex(w.X, w.V)) // want `fused float: .* complex division`
+	w.zones(time.Time{})
+	w.notOnlyLogs(nil)
 	w.indirect()
 	w.globals()
 	w.concurrent(nil)
 	w.sorts()
 	w.maps(f)
+}
+
+func (w *World) zones(at time.Time) {
+	w.N = time.Unix(0, 0).Hour()     // want `time zone: uses time.Unix`
+	w.N = at.Local().Hour()          // want `time zone: uses time.Time.Local`
+	w.N = at.In(time.Local).Hour()   // want `time zone: uses time.Local`
+	time.LoadLocation("Europe/Oslo") // want `time zone`
+}
+
+func (w *World) stamp(at time.Time) int { w.N = at.Second(); return w.N }
+
+func (w *World) notOnlyLogs(file *os.File) {
+	fmt.Println(w.stamp(time.Now())) // want `clock`
+	fmt.Println(rand.Int())          // want `randomness`
+	file.WriteString("log")          // want `I/O`
 }
 
 type timer struct{}
@@ -73,7 +91,7 @@ func nap() { <-time.After(1) } // want `clock` `concurrency`
 
 type queue struct{ sort.IntSlice }
 
-func (q *queue) Push(any) { print() } // want `I/O`
+func (q *queue) Push(any) { os.Getwd() } // want `I/O`
 func (q *queue) Pop() any { return nil }
 
 func (w *World) indirect() {
@@ -96,8 +114,8 @@ func (w *World) globals() {
 	delete(cache, 1)  // want `changes broken.cache`
 	heal(&scratch[0]) // want `changes broken.scratch`
 	alias := scratch[:]
-	alias[0].Health = 1   // want `changes broken.scratch`
-	fmt.Fprint(os.Stdout) // want `I/O: uses os.Stdout`
+	alias[0].Health = 1 // want `changes broken.scratch`
+	fmt.Fscan(os.Stdin) // want `I/O: uses os.Stdin`
 }
 
 func (w *World) concurrent(c chan int) {

@@ -30,3 +30,12 @@ func Pick[T any](from []T) T { return from[rand.IntN(len(from))] }
 func Trace() {
 	os.Stderr.WriteString("step") //stepvet:ignore only a log
 }
+
+// Noisy has faults of two causes.
+func Noisy() int64 { return inner.Stamp() + rand.Int64() }
+
+// Chatty logged at first, and has since come to read the clock.
+func Chatty() int64 {
+	println("step")
+	return inner.Stamp()
+}

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"log"
+	"log/slog"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -183,16 +185,30 @@ func (w *World) maps() bool {
 func (w *World) silenced() {
 	library.Trace()
 	if debug && w.N > 0 {
-		fmt.Println(w.N)
+		w.N = os.Getpid()
 	}
 	fmt.Println(w.N) //stepvet:ignore only a log
 	// stepvet:ignore the seed is only shown,
 	// and never kept
 	library.Seed()
 	profile()
+	w.logs(time.Time{})
+	w.N = time.Unix(int64(w.N), 0).UTC().Hour()
+}
+
+var logger = slog.Default()
+
+func (w *World) logs(start time.Time) {
+	for id := range w.Units {
+		log.Printf("unit %d", id)
+		logger.Info("unit", "id", id, "took", time.Since(start).Seconds())
+		fmt.Fprintln(os.Stderr, id)
+		os.Stdout.WriteString("unit")
+		println(id)
+	}
 }
 
 //stepvet:ignore only measures
 func profile() {
-	fmt.Println(time.Now())
+	_ = time.Now()
 }
