@@ -131,7 +131,7 @@ func TestGoGenerateThenEditThenGenerateAgain(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	enterModule(t, map[string]string{"main.go": "package main\n" +
-		"type Bad struct{ Health uint8 `wire:\"rnage=0..9\"` }\ntype List[T any] []T\ntype Index map[int]int\nfunc main() {}"})
+		"type Bad struct{ Health uint8 `wire:\"rnage=0..9\"` }\ntype List[T any] []T\ntype Index map[[2]int]int\nfunc main() {}"})
 	assert.ErrorContains(t, run("", []string{"Bad"}, ""), `Bad.Health: unknown tag option "rnage"`)
 	assert.ErrorContains(t, run("", []string{"Missing"}, ""), "no type Missing")
 	assert.ErrorContains(t, run("", []string{"List"}, ""), "generic")
