@@ -3,8 +3,8 @@ package lockstep
 import (
 	"fmt"
 
-	"github.com/instep-netcode/instep/lockstep/internal/author"
-	"github.com/instep-netcode/instep/lockstep/internal/roster"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/lockstep/internal/schedule"
 	"github.com/instep-netcode/instep/wire"
 )
 
@@ -20,7 +20,7 @@ func (e *Engine[S, I]) Send(local int, command wire.Message) error {
 	case err != nil:
 	case len(data) > MaxCommand:
 		err = fmt.Errorf("%w: it takes %d bytes, and may take %d", ErrTooLarge, len(data), MaxCommand)
-	case e.author.Waiting() >= author.MaxWaiting:
+	case e.author.Waiting() >= protocol.MaxWaitingCommands:
 		err = ErrBusy
 	default:
 		e.author.Command(local, data)
@@ -33,11 +33,11 @@ func (e *Engine[S, I]) Send(local int, command wire.Message) error {
 // rematch once the last has ended. The round starts when all are and Players are here, or else on the
 // host's Start. It does nothing during a round.
 func (e *Engine[S, I]) SetReady(ready bool) {
-	said := readiness{e.sim.live.Round + 1, author.Unready}
+	said := readiness{e.sim.Progress().Round + 1, schedule.Unready}
 	if ready {
-		said.signal = author.Ready
+		said.signal = schedule.Ready
 	}
-	if e.sim.live.Round <= e.sim.announced && said != e.said {
+	if e.sim.Progress().Round <= e.sim.Ends.Announced() && said != e.said {
 		e.said = said
 		e.author.Signal(said.signal)
 	}
@@ -46,7 +46,7 @@ func (e *Engine[S, I]) SetReady(ready bool) {
 // readiness is the player's last word on a round.
 type readiness struct {
 	round  int
-	signal author.Signal
+	signal schedule.Signal
 }
 
 // Start begins the next round with whoever is here. Only the host may, once all the others are ready.
@@ -54,14 +54,14 @@ func (e *Engine[S, I]) Start() error {
 	if err := e.asHost(); err != nil {
 		return err
 	}
-	w := e.sim.live
-	if w.Round > e.sim.announced {
+	w := e.sim.Progress()
+	if w.Round > e.sim.Ends.Announced() {
 		return fmt.Errorf("lockstep: %w: a round is under way", ErrNotReady)
 	}
-	for seat := range (e.node.Roster.Seated() &^ e.member.seats &^ w.Ready).All {
+	for seat := range e.node.Roster.Seated().Without(e.member.seats).Without(w.Ready).All {
 		return fmt.Errorf("lockstep: %w: waiting for seat %d", ErrNotReady, seat)
 	}
-	e.author.Signal(author.Start)
+	e.author.Signal(schedule.Start)
 	return nil
 }
 
@@ -70,7 +70,7 @@ func (e *Engine[S, I]) Kick(seat int) error {
 	if err := e.asHost(); err != nil {
 		return err
 	}
-	if seat < 0 || !(e.node.Roster.Taken() &^ e.member.seats).Has(seat) {
+	if seat < 0 || !e.node.Roster.Taken().Without(e.member.seats).Has(seat) {
 		return fmt.Errorf("lockstep: seat %d is not another peer's", seat)
 	}
 	e.node.Kick(seat)
@@ -84,9 +84,9 @@ func (e *Engine[S, I]) SetClosed(closed bool) error {
 		return err
 	}
 	if closed {
-		e.node.SetDoor(roster.Closed)
+		e.node.SetPolicy(protocol.Closed)
 	} else {
-		e.node.SetDoor(roster.Open)
+		e.node.SetPolicy(protocol.Open)
 	}
 	return nil
 }

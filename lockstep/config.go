@@ -7,45 +7,33 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/instep-netcode/instep/lockstep/internal/author"
-	"github.com/instep-netcode/instep/lockstep/internal/clock"
-	"github.com/instep-netcode/instep/lockstep/internal/exchange"
-	"github.com/instep-netcode/instep/lockstep/internal/feed"
-	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/wire"
 )
 
-// The engine's limits. Sizes are in bytes, once encoded.
+// The engine's limits.
 const (
-	MaxSeats      = stream.MaxSeats
-	MaxSpectators = 32
-	MaxDatagram   = exchange.MaxDatagram
-	MaxInput      = stream.MaxData
-	MaxCommand    = author.MaxCommand
-	MaxSnapshot   = feed.MaxSnapshot
-	MaxFrameRate  = 240
-	MaxWindow     = 240
-	MaxDelay      = clock.MaxDelay
-
-	maxName     = 128 // of a player, a game or a version
-	maxDetails  = 256
-	maxSettings = 64 << 10
+	MaxSeats      = protocol.MaxMembers
+	MaxSpectators = protocol.MaxSpectators
+	MaxWindow     = protocol.MaxWindow   // frames
+	MaxDatagram   = protocol.MaxDatagram // bytes
+	MaxInput      = protocol.MaxAction   // bytes, once encoded
+	MaxCommand    = protocol.MaxCommand  // likewise
+	MaxSnapshot   = protocol.MaxSnapshot // likewise, of the state
 )
 
 // A PeerID names one run of one process. It is never zero, and a restarted process needs a new one.
-type PeerID = exchange.Peer
+type PeerID = protocol.PeerID
 
 // A Datagram is bytes to send: Data, at most MaxDatagram long, for the peer To.
-type Datagram = exchange.Datagram
+type Datagram = protocol.Datagram
 
 // A Secret holds a player's seat. A restarted process that shows it gets the seat back.
 type Secret [16]byte
 
-// A Player is who sits in a seat.
-type Player struct {
-	Name    string       // up to 128 bytes; control characters arrive as spaces
-	Details wire.Message // such as the chosen character: nil, or up to 256 bytes of a type in Messages
-}
+// A Recorder is given a match's confirmed history. Package replay makes one that writes files.
+type Recorder = sim.Recorder
 
 // A Delay is how many frames ahead a peer schedules its inputs. The zero value chooses by itself: up
 // to 50 ms with rollback, and in classic lockstep the least that runs at full speed.
@@ -110,28 +98,26 @@ func (c Config) withDefaults() (Config, error) {
 	} else if len(c.Local) == 0 {
 		c.Local = make([]Player, 1)
 	}
-	c.FrameRate = cmp.Or(c.FrameRate, 60)
+	c.FrameRate = cmp.Or(c.FrameRate, sim.DefaultFrameRate)
 	c.Players = cmp.Or(c.Players, len(c.Local), 1)
 	c.Seats = cmp.Or(c.Seats, max(c.Players, len(c.Local)))
 	c.KeepSeat = cmp.Or(c.KeepSeat, 2*time.Minute)
 	c.Self = cmp.Or(c.Self, 1)
 	c.Window = cmp.Or(c.Window, c.FrameRate)
-	c.StateBudget = cmp.Or(c.StateBudget, 128<<20)
-	c.ChecksumEvery = cmp.Or(c.ChecksumEvery, c.halfSecond())
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	const day = 24 * 60 * 60
 	err := cmp.Or(
-		within("FrameRate", c.FrameRate, 1, MaxFrameRate),
+		within("FrameRate", c.FrameRate, 1, protocol.MaxFrameRate),
 		within("Players", c.Players, 1, MaxSeats),
 		within("the number of Local players", len(c.Local), 0, MaxSeats),
 		within("Seats", c.Seats, max(c.Players, len(c.Local)), MaxSeats),
 		within("Window", c.Window, 1, MaxWindow),
-		within("Delay", c.Delay.frames, 0, MaxDelay),
-		within("the length of Game", len(c.Game), 0, maxName),
-		within("the length of Version", len(c.Version), 0, maxName),
+		within("Delay", c.Delay.frames, 0, protocol.MaxDelay),
+		within("the length of Game", len(c.Game), 0, protocol.MaxName),
+		within("the length of Version", len(c.Version), 0, protocol.MaxName),
 		within("KeepSeat, in seconds,", int(c.KeepSeat.Seconds()), 0, day),
 		within("SpectatorDelay, in seconds,", int(c.SpectatorDelay.Seconds()), 0, day),
-		within("ChecksumEvery", c.ChecksumEvery, 1, day*MaxFrameRate),
+		within("ChecksumEvery", c.ChecksumEvery, 0, day*protocol.MaxFrameRate),
 		c.Messages.Err(),
 	)
 	switch {
@@ -154,7 +140,13 @@ func within(name string, value, least, most int) error {
 	return nil
 }
 
-func (c *Config) halfSecond() int { return max(1, c.FrameRate/2) }
+func (c *Config) simulation() sim.Config {
+	return sim.Config{
+		Game: c.Game, Version: c.Version, Messages: c.Messages, FrameRate: c.FrameRate, Window: c.Window,
+		StateBudget: c.StateBudget, ChecksumEvery: c.ChecksumEvery, Unsaved: c.Unsaved, Verdicts: c.Verdicts,
+		Audit: c.Audit, Recorder: c.Recorder,
+	}
+}
 
 func (c *Config) frames(d time.Duration) int {
 	return int(d * time.Duration(c.FrameRate) / time.Second)

@@ -4,9 +4,8 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/instep-netcode/instep/lockstep/internal/exchange"
 	"github.com/instep-netcode/instep/lockstep/internal/feed"
-	"github.com/instep-netcode/instep/lockstep/internal/roster"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/wire"
 	"github.com/zeebo/xxh3"
 )
@@ -16,11 +15,11 @@ import (
 const protocolVersion = 1
 
 var (
-	controlPrefix = []byte{exchange.KindControl, 'I', 'n'}
+	controlPrefix = []byte{protocol.KindControl, 'I', 'n'}
 	controlHeader = append(slices.Clip(controlPrefix), protocolVersion)
 	controls      = wire.NewRegistry(
 		hello{}, answer{}, subscription{}, feed.Piece{}, feed.Receipt{}, dismissal{},
-		request{}, verdict{}, welcome{}, roster.Message{}, desyncReport{}, relay{}, fragment{},
+		request{}, verdict{}, welcome{}, protocol.Ballot{}, desyncReport{}, relay{}, fragment{},
 	)
 )
 
@@ -54,7 +53,7 @@ type reassembly struct {
 func (e *Engine[S, I]) sendControl(to PeerID, m wire.Message) {
 	message, err := controls.Append(nil, m)
 	if err != nil {
-		e.out.Dropped[exchange.Overflow]++
+		e.out.Dropped[protocol.Overflow]++
 		return
 	}
 	if len(message) > longestWhole {
@@ -104,10 +103,10 @@ func (e *Engine[S, I]) route(to PeerID) PeerID {
 	return to
 }
 
-func (e *Engine[S, I]) receiveControl(from PeerID, data []byte) exchange.Drop {
+func (e *Engine[S, I]) receiveControl(from PeerID, data []byte) protocol.Drop {
 	switch {
 	case len(data) < len(controlHeader) || !bytes.HasPrefix(data, controlPrefix):
-		return exchange.Malformed
+		return protocol.Malformed
 	case !bytes.HasPrefix(data, controlHeader):
 		if len(data) > len(controlHeader) {
 			e.out.Add(from, append(e.out.Buffer(), controlHeader...))
@@ -118,23 +117,23 @@ func (e *Engine[S, I]) receiveControl(from PeerID, data []byte) exchange.Drop {
 }
 
 // receiveMessage is at depth 1 within a relay, and 2 once fragments are joined.
-func (e *Engine[S, I]) receiveMessage(from PeerID, data []byte, depth int) exchange.Drop {
+func (e *Engine[S, I]) receiveMessage(from PeerID, data []byte, depth int) protocol.Drop {
 	message, err := controls.Unmarshal(data)
 	if err != nil {
-		return exchange.Malformed
+		return protocol.Malformed
 	}
 	switch m := message.(type) {
 	case relay:
 		if depth > 0 {
-			return exchange.Malformed
+			return protocol.Malformed
 		}
 		return e.onRelay(from, &m)
 	case fragment:
 		if depth > 1 {
-			return exchange.Malformed
+			return protocol.Malformed
 		}
 		return e.onFragment(from, &m)
-	case roster.Message:
+	case protocol.Ballot:
 		return e.onRoster(from, &m)
 	case feed.Receipt:
 		return e.onReceipt(from, m)
@@ -142,7 +141,7 @@ func (e *Engine[S, I]) receiveMessage(from PeerID, data []byte, depth int) excha
 		return e.onDismissal(from, m)
 	}
 	if e.leaving != nil {
-		return exchange.Stale
+		return protocol.Stale
 	}
 	switch m := message.(type) {
 	case hello:
@@ -162,43 +161,46 @@ func (e *Engine[S, I]) receiveMessage(from PeerID, data []byte, depth int) excha
 	case desyncReport:
 		return e.onDesyncReport(from, &m)
 	}
-	return exchange.Malformed
+	return protocol.Malformed
 }
 
-func (e *Engine[S, I]) onRoster(from PeerID, m *roster.Message) exchange.Drop {
+func (e *Engine[S, I]) onRoster(from PeerID, m *protocol.Ballot) protocol.Drop {
 	switch {
 	case e.node == nil:
-		return exchange.Stale
+		return protocol.Stale
 	case e.leaving != nil:
 		e.receiveLeaving(from, m)
-		return exchange.Kept
+		return protocol.Kept
 	}
-	return e.node.Receive(from, m, e.uptime)
+	e.node.Started = e.started()
+	drop := e.node.Receive(from, m, e.uptime)
+	e.adopt()
+	return drop
 }
 
-func (e *Engine[S, I]) onRelay(from PeerID, r *relay) exchange.Drop {
+func (e *Engine[S, I]) onRelay(from PeerID, r *relay) protocol.Drop {
 	switch {
 	case e.route(from) == 0 || r.From == 0 || r.From == e.cfg.Self:
-		return exchange.Stranger
+		return protocol.Stranger
 	case len(r.Message) > longestWhole:
-		return exchange.Malformed
+		return protocol.Malformed
 	case r.To == e.cfg.Self:
 		return e.receiveMessage(r.From, r.Message, 1)
 	case r.Hops == maxHops || e.route(r.To) == 0:
-		return exchange.Stale
+		return protocol.Stale
 	}
 	r.Hops++
 	e.sendRelay(e.route(r.To), r)
-	return exchange.Kept
+	return protocol.Kept
 }
 
-func (e *Engine[S, I]) onFragment(from PeerID, f *fragment) exchange.Drop {
+func (e *Engine[S, I]) onFragment(from PeerID, f *fragment) protocol.Drop {
 	n := e.door.meet(from, e.uptime)
 	switch {
 	case n == nil:
-		return exchange.Overflow
+		return protocol.Overflow
 	case f.Index > f.Last || len(f.Data) == 0:
-		return exchange.Malformed
+		return protocol.Malformed
 	}
 	// Two at once, since a ballot's message may cross a welcome or a decision.
 	if n.joining[1].hash == f.Hash || n.joining[0].hash != f.Hash {
@@ -213,7 +215,7 @@ func (e *Engine[S, I]) onFragment(from PeerID, f *fragment) exchange.Drop {
 		r.missing--
 	}
 	if r.missing > 0 {
-		return exchange.Kept
+		return protocol.Kept
 	}
 	message := slices.Concat(r.parts...)
 	*r = reassembly{}

@@ -6,8 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/instep-netcode/instep/lockstep/internal/exchange"
-	"github.com/instep-netcode/instep/lockstep/internal/roster"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 )
 
 const (
@@ -17,10 +16,10 @@ const (
 
 // A hello asks a neighbour whether it has a match.
 type hello struct {
-	Identity identity
-	SentAt   uint32 // the sender's uptime in milliseconds, for the answer to repeat
-	Claim    roster.Claim
-	Tenure   int `wire:"range=0..1048575"` // its current or latest
+	Identity    protocol.Identity
+	SentAt      uint32 // the sender's uptime in milliseconds, for the answer to repeat
+	Claim       protocol.Claim
+	Incarnation int `wire:"range=0..1048575"` // its current or latest
 }
 
 // A role is what a neighbour is doing.
@@ -36,14 +35,14 @@ const (
 
 type answer struct {
 	SentAt   uint32
-	Role     role      `wire:"range=0..4"`
-	Mismatch *identity // the answerer's, if it differs
+	Role     role               `wire:"range=0..4"`
+	Mismatch *protocol.Identity // the answerer's, if it differs
 	Match    *matchInfo
 }
 
 // matchInfo is a seated peer's account of its match.
 type matchInfo struct {
-	exchange.Stamp
+	protocol.Stamp
 	Lineage    uint64
 	Generation int `wire:"varint"`
 	Started    bool
@@ -52,7 +51,7 @@ type matchInfo struct {
 	Spectators uint8 // that this peer feeds
 	CanFeed    bool
 	Keeps      bool // seats for the asker's claim
-	Cut        *int `wire:"varint"` // where the asker's tenure ended, if it did so in this match
+	Cut        *int `wire:"varint"` // where the asker's incarnation ended, if it did so in this match
 }
 
 // compare orders matches, best first: a started one, the larger side, and the older.
@@ -154,29 +153,29 @@ func (e *Engine[S, I]) greet(n *neighbour, every time.Duration) {
 		return
 	}
 	n.greetAt = e.uptime + every
-	tenure := e.application.Tenure
-	e.sendControl(n.peer, &hello{e.sim.identity, uint32(e.uptime.Milliseconds()), e.claim(), tenure})
+	incarnation := e.application.Incarnation
+	e.sendControl(n.peer, &hello{e.sim.Identity, uint32(e.uptime.Milliseconds()), e.claim(), incarnation})
 }
 
-func (e *Engine[S, I]) onHello(from PeerID, h *hello) exchange.Drop {
+func (e *Engine[S, I]) onHello(from PeerID, h *hello) protocol.Drop {
 	n := e.door.meet(from, e.uptime)
 	if n == nil {
-		return exchange.Overflow
+		return protocol.Overflow
 	}
 	a := answer{SentAt: h.SentAt, Role: e.role()}
-	if err := e.sim.identity.compare(&h.Identity, atPeer(from)); err != nil {
-		a.Mismatch = &e.sim.identity
+	if err := e.sim.Identity.Compare(&h.Identity, atPeer(from)); err != nil {
+		a.Mismatch = &e.sim.Identity
 		e.refuse(n, err)
 	} else if e.node != nil {
 		a.Match = e.matchInfo()
 		a.Match.Keeps = e.node.Roster.Keeps(h.Claim) != nil
-		if departure := e.node.Roster.Departure(from, h.Tenure); departure != nil {
+		if departure := e.node.Roster.Departure(from, h.Incarnation); departure != nil {
 			a.Match.Cut = &departure.Cut
 			e.node.Announce(from)
 		}
 	}
 	e.sendControl(from, &a)
-	return exchange.Kept
+	return protocol.Kept
 }
 
 func atPeer(peer PeerID) string { return fmt.Sprintf("at peer %d", peer) }
@@ -199,7 +198,7 @@ func (e *Engine[S, I]) matchInfo() *matchInfo {
 	r := &e.node.Roster
 	load := len(e.feeds)
 	// An old snapshot would make the newcomer run, and hear, all that has happened since.
-	if e.intake.void || e.confirmed-e.sim.timeline.Head() > 2*e.cfg.FrameRate+MaxDelay {
+	if e.intake.void || e.confirmed-e.sim.Head() > 2*e.cfg.FrameRate+protocol.MaxDelay {
 		load += maxFeeds
 	}
 	return &matchInfo{
@@ -209,45 +208,45 @@ func (e *Engine[S, I]) matchInfo() *matchInfo {
 }
 
 func (e *Engine[S, I]) refuse(n *neighbour, reason error) {
-	if !n.refused && e.node != nil && !e.sim.mail.isCrowded() {
+	if !n.refused && e.node != nil && !e.sim.IsCrowded() {
 		n.refused = true
-		e.sim.tell(Refused{n.peer, reason})
+		e.sim.Tell(Refused{Peer: n.peer, Reason: reason})
 		e.cfg.Logger.Warn("refused a peer", "peer", n.peer, "reason", reason)
 	}
 }
 
-func (e *Engine[S, I]) onOtherProtocol(from PeerID, version int) exchange.Drop {
+func (e *Engine[S, I]) onOtherProtocol(from PeerID, version int) protocol.Drop {
 	n := e.door.meet(from, e.uptime)
 	if n == nil {
-		return exchange.Overflow
+		return protocol.Overflow
 	}
 	n.mismatch = fmt.Errorf("%w: Instep's protocol is version %d here and %d %s; use the same release of the game",
 		ErrMismatch, protocolVersion, version, atPeer(from))
 	n.answer, n.askedAt = &answer{}, e.uptime
 	e.refuse(n, n.mismatch)
-	return exchange.Stranger
+	return protocol.Stranger
 }
 
-func (e *Engine[S, I]) onAnswer(from PeerID, a *answer) exchange.Drop {
+func (e *Engine[S, I]) onAnswer(from PeerID, a *answer) protocol.Drop {
 	n := e.door.find(from)
 	rtt := time.Duration(uint32(e.uptime.Milliseconds())-a.SentAt) * time.Millisecond
 	switch {
 	case n == nil:
-		return exchange.Stranger
+		return protocol.Stranger
 	case rtt > 2*answerLife || n.answer != nil && e.uptime-rtt < n.askedAt:
-		return exchange.Stale
+		return protocol.Stale
 	}
 	n.answer, n.askedAt, n.rtt, n.heardAt, n.mismatch = a, e.uptime-rtt, rtt, e.uptime, nil
 	if a.Role == seeking || a.Role == waiting {
 		n.idleAt = e.uptime
 	}
 	if a.Mismatch != nil {
-		n.mismatch, a.Match = e.sim.identity.compare(a.Mismatch, atPeer(from)), nil
+		n.mismatch, a.Match = e.sim.Identity.Compare(a.Mismatch, atPeer(from)), nil
 	}
 	if e.node != nil && a.Match != nil {
 		e.consider(n, a.Match)
 	}
-	return exchange.Kept
+	return protocol.Kept
 }
 
 // consider takes another seated peer's account while this one is seated too.

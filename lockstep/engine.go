@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/instep-netcode/instep/lockstep/internal/author"
 	"github.com/instep-netcode/instep/lockstep/internal/clock"
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/roster"
-	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/lockstep/internal/schedule"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
 )
 
 const (
@@ -26,12 +27,11 @@ const (
 //
 // All times are on one monotonic clock of the caller's choice.
 type Engine[S, I any] struct {
-	sim    *simulation[S, I]
-	cfg    *Config
-	out    exchange.Outbox
-	author *author.Author
-	held   []heldInput[I]
-	buffer []byte
+	sim      *sim.Sim[S, I]
+	cfg      *Config
+	out      protocol.Outbox
+	author   *schedule.Scheduler
+	controls *sim.Controls[I]
 
 	awake    bool
 	now      time.Duration
@@ -54,11 +54,11 @@ type Engine[S, I any] struct {
 	exchange *exchange.Exchange
 	member   membership
 
-	application roster.Application
+	application protocol.Application
 	former      former
-	creation    rules // this peer's, should it make the match
+	creation    sim.Rules // this peer's, should it make the match
 	said        readiness
-	shown       exchange.Stamp // the match that the timeline's state is of
+	shown       protocol.Stamp // the match that the timeline's state is of
 	door        door
 	intake      intake
 	feeds       []*outgoingFeed
@@ -71,18 +71,22 @@ type Engine[S, I any] struct {
 // New returns an engine that owns the state. For offline or couch play, give it Config{Create: true}
 // and the Local players; the match then starts in the first Update.
 func New[S, I any, G Game[S, I]](state G, cfg Config) (*Engine[S, I], error) {
-	sim, err := newSimulation(state, cfg)
+	cfg, err := cfg.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine[S, I]{sim: sim, cfg: &sim.cfg, budget: defaultStepBudget, author: author.New(len(sim.cfg.Local), sim.splitter())}
-	e.held = make([]heldInput[I], len(e.cfg.Local))
-	e.creation = rules{Players: e.cfg.Players, Lobby: e.cfg.Lobby, KeepSeat: e.cfg.frames(e.cfg.KeepSeat), Seed: e.cfg.Seed}
-	if e.creation.Settings, err = sim.encodeOptional(e.cfg.Settings, maxSettings); err != nil {
+	s, err := sim.New(state, func(state *S, f *sim.Frame[I]) { G(state).Step((*Frame[I])(f)) }, cfg.simulation())
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine[S, I]{sim: s, cfg: &cfg, budget: defaultStepBudget, controls: s.Controls(len(cfg.Local))}
+	e.author = e.controls.Scheduler
+	e.creation = sim.Rules{Players: e.cfg.Players, Lobby: e.cfg.Lobby, KeepSeat: e.cfg.frames(e.cfg.KeepSeat), Seed: e.cfg.Seed}
+	if e.creation.Settings, err = s.Codec.EncodeOptional(e.cfg.Settings, protocol.MaxSettings); err != nil {
 		return nil, fmt.Errorf("lockstep: Settings: %w", err)
 	}
 	for i, player := range e.cfg.Local {
-		data, err := sim.encodePlayer(player)
+		data, err := s.Codec.EncodePlayer(player)
 		if err != nil {
 			return nil, fmt.Errorf("lockstep: Local[%d]: %w", i, err)
 		}
@@ -132,32 +136,34 @@ func (e *Engine[S, I]) Update(now time.Duration, inputs ...I) ([]Event, error) {
 	e.wake(now)
 	var err error
 	if e.leaving == nil {
-		err = e.takeInputs(inputs)
+		if !e.cfg.Spectate {
+			err = e.controls.Take(inputs, e.now)
+		}
 		if failure := e.advance(); failure != nil {
 			e.fail(failure)
 		}
 	}
 	e.attend()
-	if recording := e.sim.recorder.err; recording != nil {
-		e.sim.recorder.err, err = nil, errors.Join(err, recording)
+	if recording := e.sim.TakeRecordingError(); recording != nil {
+		err = errors.Join(err, recording)
 	}
 	if e.leaving != nil {
 		if err = e.err; err == nil {
 			err = ErrLeft
 		}
 	}
-	return e.sim.mail.take(), err
+	return e.sim.TakeEvents(), err
 }
 
 // advance does the part of Update that touches the game's state.
 func (e *Engine[S, I]) advance() error {
-	sim := e.sim
+	s := e.sim
 	if e.intake.arrived != nil {
 		if err := e.loadArrived(); err != nil || e.leaving != nil {
 			return err
 		}
 	}
-	runnable := sim.loaded && e.intake.isSettled()
+	runnable := s.Loaded() && e.intake.isSettled()
 	var target int
 	switch {
 	case e.node != nil:
@@ -168,19 +174,19 @@ func (e *Engine[S, I]) advance() error {
 	if !runnable {
 		return nil
 	}
-	before := sim.timeline.Head()
-	if err := sim.run(e.confirmed, target, e.budget); err != nil {
+	before := s.Head()
+	if err := s.Run(e.confirmed, e.confirmed, target, e.budget); err != nil {
 		return err
 	}
-	if sim.timeline.Head() > before {
+	if s.Head() > before {
 		e.shownAt = e.clock.ShownAt(e.head)
 	}
-	e.catchingUp = e.catchingUp && sim.timeline.Head() < target
+	e.catchingUp = e.catchingUp && s.Head() < target
 	err := e.compareSums()
-	if len(sim.ends) == 0 {
+	if after, ok := s.Ends.Next(); !ok {
 		e.endedAt = e.uptime
-	} else if after := sim.ends[0].after; err == nil && e.othersHold(after) && e.othersAgree(after) {
-		sim.announceEnd()
+	} else if err == nil && e.othersHold(after) && e.othersAgree(after) {
+		s.AnnounceEnd()
 		e.said = readiness{} // any earlier word was for an end that a reset took back
 	}
 	return err
@@ -195,7 +201,7 @@ func (e *Engine[S, I]) Idle(now time.Duration) {
 			e.clock.Hold(e.head - 1)
 		} else {
 			e.author.Away()
-			e.release(e.clock.Due(e.head), e.windowNow(stream.Never))
+			e.release(e.clock.Due(e.head), e.windowNow(protocol.Never))
 			e.catchingUp, e.member.idle = true, true
 		}
 	}
@@ -207,7 +213,7 @@ func (e *Engine[S, I]) Idle(now time.Duration) {
 func (e *Engine[S, I]) Poll(now time.Duration) {
 	e.wake(now)
 	// An input packet sent just before a tick would miss that tick's input, so those wait for it.
-	if e.node != nil && e.leaving == nil && now-e.member.tickedAt < exchange.Heartbeat {
+	if e.node != nil && e.leaving == nil && now-e.member.tickedAt < protocol.Heartbeat {
 		e.attendControl()
 	} else {
 		e.attend()
@@ -253,23 +259,23 @@ func (e *Engine[S, I]) Receive(from PeerID, data []byte, at time.Duration) {
 			link.PacketsReceived++
 		}
 	}
-	var drop exchange.Drop
+	var drop protocol.Drop
 	switch {
 	case len(data) == 0 || len(data) > MaxDatagram:
-		drop = exchange.Malformed
+		drop = protocol.Malformed
 	case from == 0 || from == e.cfg.Self:
-		drop = exchange.Stranger
-	case data[0] == exchange.KindControl:
+		drop = protocol.Stranger
+	case data[0] == protocol.KindControl:
 		drop = e.receiveControl(from, data)
 	case link == nil:
-		drop = exchange.Stranger
+		drop = protocol.Stranger
 	case e.leaving != nil:
-		drop = exchange.Stale
+		drop = protocol.Stale
 	default:
 		news := e.exchange.Receive(link, data, at)
 		if drop = news.Drop; news.HasSum {
 			e.door.started = true // there are no checksums in the first lobby
-			e.healing.note(link.Seats.First(), news.Sum, e.uptime)
+			e.healing.note(link.ID, news.Sum, e.uptime)
 		} else if news.OtherEpoch {
 			e.node.Poke(from)
 		}
@@ -284,7 +290,7 @@ func (e *Engine[S, I]) Outgoing() []Datagram { return e.out.Drain() }
 // it at its deadlines runs each frame at the same moment as the others, and so predicts least.
 func (e *Engine[S, I]) Deadline() time.Duration {
 	next := e.now + time.Second/time.Duration(e.cfg.FrameRate)
-	if due := e.clock.Next; e.leaving == nil && (e.node != nil || e.cfg.Spectate && e.sim.loaded) && due(e.head) > e.now {
+	if due := e.clock.Next; e.leaving == nil && (e.node != nil || e.cfg.Spectate && e.sim.Loaded()) && due(e.head) > e.now {
 		next = due(e.head)
 	}
 	return min(next, e.now+longestRest)
@@ -293,7 +299,7 @@ func (e *Engine[S, I]) Deadline() time.Duration {
 // View returns the states before and after the newest frame, and how far to blend from one to the other
 // when drawing at the given time. They are read-only, and valid until the next Update.
 func (e *Engine[S, I]) View(now time.Duration) (prev, next *S, t float64) {
-	prev, next = e.sim.view()
+	prev, next = e.sim.View()
 	return prev, next, max(0, min(1, (now-e.shownAt).Seconds()*float64(e.cfg.FrameRate)))
 }
 
@@ -303,20 +309,20 @@ func (e *Engine[S, I]) SetStepBudget(steps int) { e.budget = max(1, min(steps, 1
 
 // trimLog forgets the actions that nobody can need again.
 func (e *Engine[S, I]) trimLog() {
-	const stride = stream.MaxLead / 4
-	sim := e.sim
-	keep := e.confirmed - stream.MaxLead
-	if keep-sim.log.First() < stride {
+	const stride = protocol.MaxLead / 4
+	s := e.sim
+	keep := e.confirmed - protocol.MaxLead
+	if keep-s.Log.First() < stride {
 		return
 	}
-	if sim.log.Size() > maxLogBytes {
+	if s.Log.Size() > maxLogBytes {
 		e.overflow(keep)
 		return
 	}
 	if arrived := e.intake.arrived; arrived != nil {
 		keep = min(keep, arrived.Frame)
 	} else if !e.intake.void {
-		_, saved := sim.timeline.Confirmed()
+		saved := s.KeepFrom()
 		keep = min(keep, saved)
 	}
 	if e.node != nil && e.intake.feeder != 0 {
@@ -325,11 +331,11 @@ func (e *Engine[S, I]) trimLog() {
 	for _, f := range e.feeds {
 		keep = min(keep, f.Next)
 	}
-	if keep-sim.log.First() >= stride {
-		if sim.isRecording() && sim.recorder.next < keep && e.intake.isSettled() {
-			sim.recordFrames(sim.timeline.Settled())
+	if keep-s.Log.First() >= stride {
+		if e.intake.isSettled() {
+			s.Record(keep)
 		}
-		sim.log.Trim(keep)
+		s.Log.Trim(keep)
 	}
 }
 
@@ -338,5 +344,5 @@ func (e *Engine[S, I]) overflow(keep int) {
 	e.dismissFeeds(true)
 	e.stopIntake()
 	e.intake.arrived, e.intake.void = nil, true
-	e.sim.log.Trim(keep)
+	e.sim.Log.Trim(keep)
 }

@@ -1,112 +1,49 @@
 package lockstep
 
-import (
-	"fmt"
+import game "github.com/instep-netcode/instep/lockstep/internal/game"
 
-	"github.com/instep-netcode/instep/lockstep/internal/timeline"
-	"github.com/instep-netcode/instep/wire"
-)
+// An Event is something that Update reports. Its Value is what Step emitted or one of the types below,
+// and its Frame is of the round.
+//
+// The game's own events come from frames, and so do [Started], [Joined], [Left], [Suspended], [Returned]
+// and [Command]. Each is [Heard] once. With Config.Verdicts it comes again, with the same ID and its
+// last Value, and the Fate [Confirmed] or [Cancelled]. The other types get no verdict, and their ID is 0.
+type Event = game.Event
 
 // Fate is what became of an event.
-type Fate uint8
+type Fate = game.Fate
 
-// Every event is Heard once. With Config.Verdicts, one that a frame emitted is reported again, as
-// Confirmed or Cancelled.
+// The fates.
 const (
-	Heard     = Fate(timeline.Heard)
-	Confirmed = Fate(timeline.Confirmed)
-	Cancelled = Fate(timeline.Cancelled)
+	Heard     = game.Heard     // it may have been predicted wrongly
+	Confirmed = game.Confirmed // its frame is final
+	Cancelled = game.Cancelled // it did not happen, or a snapshot replaced its frame before that was final
 )
 
-func (f Fate) String() string { return [...]string{"heard", "confirmed", "cancelled"}[f] }
-
-// An Event is a value that Step emitted, or one of this package's.
-//
-// [Started], [Joined], [Left], [Suspended], [Returned] and [Command] come from frames, as the game's
-// own events do. [Ended], [Reset], [Desync], [CommandLost] and [Refused] are final when heard.
-type Event struct {
-	Frame int // of the round
-	Value any
-	Fate  Fate
-	ID    int // ties a verdict to what was heard; 0 for a final event
-}
-
-// Started says that a round begins. The first is round 1.
-type Started struct{ Round int }
-
-// Joined says that a player has taken a seat.
-type Joined struct {
-	Seat int
-	Player
-}
-
-// Left says that a seat is free again.
-type Left struct {
-	Seat   int
-	Kicked bool
-}
-
-// Suspended says that a seat's player is absent.
-type Suspended struct{ Seat int }
-
-// Returned says that a seat's player is back.
-type Returned struct{ Seat int }
-
-// Ended says that the round is over, on the same frame for all.
-type Ended struct {
-	Result    wire.Message
-	Contested bool // the match had split, and the other side may have a result of its own
-}
-
-// Reset says that a snapshot has replaced the state, so anything derived from earlier frames is void.
-type Reset struct{}
-
-// CommandLost returns a command to its sender: the others will never see it.
-type CommandLost struct{ Message wire.Message }
-
-// Refused says that a peer was turned away.
-type Refused struct {
-	Peer   PeerID
-	Reason error
-}
-
-// A Desync names the first field in which two states of the same frame differ. It is an event, and an
-// error that matches [ErrDesync].
-type Desync struct {
-	Frame int
-	Seat  int // whose state this peer's was compared with; -1 if it was an audit's, or is unknown
-	// Field is empty if the states could not be compared.
-	Field, Here, There string
-	Local              bool // this peer was the odd one out
-}
-
-func (d Desync) Error() string {
-	where := "elsewhere"
-	if d.Seat >= 0 {
-		where = fmt.Sprintf("at seat %d", d.Seat)
-	}
-	if d.Field == "" {
-		return fmt.Sprintf("frame %d: the checksum here differs from that %s", d.Frame, where)
-	}
-	return fmt.Sprintf("frame %d: %s is %s here, %s %s", d.Frame, d.Field, d.Here, d.There, where)
-}
-
-// Unwrap returns ErrDesync.
-func (d Desync) Unwrap() error { return ErrDesync }
-
-// A mailbox collects events, and leaves those that it handed out untouched until it next does.
-type mailbox struct{ filling, handedOut []Event }
-
-func (m *mailbox) add(e Event) { m.filling = append(m.filling, e) }
-
-// isCrowded tells whoever adds events on the network's say-so to stop.
-func (m *mailbox) isCrowded() bool { return len(m.filling) >= 256 }
-
-func (m *mailbox) take() []Event {
-	if len(m.filling) == 0 {
-		return nil
-	}
-	clear(m.handedOut)
-	m.filling, m.handedOut = m.handedOut[:0], m.filling
-	return m.handedOut
-}
+type (
+	// Started says that a Round begins. The first is 1.
+	Started = game.Started
+	// Joined says that a [Player] has taken a Seat.
+	Joined = game.Joined
+	// Left says that a Seat is free again, and whether its player was Kicked.
+	Left = game.Left
+	// Suspended says that the player in a Seat is absent.
+	Suspended = game.Suspended
+	// Returned says that the player in a Seat is back.
+	Returned = game.Returned
+	// A Command is a one-shot Message from a Seat. One that lands outside a round is reported as an event.
+	Command = game.Command
+	// Ended says that the round is over, on the same frame and with the same Result for all. It is
+	// Contested if the match had split, since the other side may have a result of its own.
+	Ended = game.Ended
+	// Reset says that the state has been replaced, so anything derived from earlier frames is out of date.
+	Reset = game.Reset
+	// CommandLost returns a command's Message to its sender: the others will never see it.
+	CommandLost = game.CommandLost
+	// Refused says that a Peer was turned away, and the Reason.
+	Refused = game.Refused
+	// A Desync names the first Field in which two states of the same Frame differ, with its values Here
+	// and There. The other state is that of Seat, or -1 if it is an audit's or unknown. Local says that
+	// this peer was the odd one out. A Desync is an event, and an error that matches [ErrDesync].
+	Desync = game.Desync
+)

@@ -4,10 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/instep-netcode/instep/lockstep/internal/exchange"
 	"github.com/instep-netcode/instep/lockstep/internal/feed"
-	"github.com/instep-netcode/instep/lockstep/internal/roster"
-	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 )
 
 const (
@@ -21,7 +19,7 @@ type outgoingFeed struct {
 	peer      PeerID
 	spectator bool
 	heardAt   time.Duration
-	applied   *roster.Application // its latest, if it wants seats
+	applied   *protocol.Application // its latest, if it wants seats
 }
 
 func (e *Engine[S, I]) feedOf(peer PeerID) *outgoingFeed {
@@ -54,32 +52,32 @@ func (e *Engine[S, I]) dismissFeeds(restart bool) {
 
 // canFeed reports whether this peer has a state that it can vouch for, and send.
 func (e *Engine[S, I]) canFeed() bool {
-	return e.node != nil && e.sim.loaded && e.intake.isSettled() && e.healing.dispute == nil &&
+	return e.node != nil && e.sim.Loaded() && e.intake.isSettled() && e.healing.dispute == nil &&
 		(!e.cfg.Unsaved || !e.started())
 }
 
-func (e *Engine[S, I]) onSubscription(from PeerID, s *subscription) exchange.Drop {
+func (e *Engine[S, I]) onSubscription(from PeerID, s *subscription) protocol.Drop {
 	old := e.feedOf(from)
 	if old != nil && old.Request >= s.Request {
-		return exchange.Stale
+		return protocol.Stale
 	}
 	e.closeFeed(old)
 	refusal := dismissal{Request: s.Request, ByFeeder: true, Full: len(e.feeds) >= maxFeeds || s.Spectator && e.spectators() >= MaxSpectators}
 	if e.node == nil || s.Match != e.node.Roster.Match || refusal.Full {
 		e.sendControl(from, &refusal)
-		return exchange.Stale
+		return protocol.Stale
 	}
 	var snap *feed.Snapshot
-	log, next := e.sim.log, stream.Never
+	log, next := e.sim.Log, protocol.Never
 	switch r := s.Resume; {
 	case r != nil && r.Frame > e.confirmed:
-		return exchange.Stale // it was fed by a peer that is a little ahead, and will ask again
+		return protocol.Stale // it was fed by a peer that is a little ahead, and will ask again
 	case r != nil && r.Frame >= log.First() && r.Digest == log.Digest(r.Frame):
 		next = r.Frame
 	default:
 		if snap = e.snapshotFor(s); snap == nil {
 			e.sendControl(from, &refusal)
-			return exchange.Stale
+			return protocol.Stale
 		}
 		if !s.StateOnly {
 			next = snap.Frame
@@ -89,27 +87,28 @@ func (e *Engine[S, I]) onSubscription(from PeerID, s *subscription) exchange.Dro
 	sender := feed.NewSender(feed.ID{Request: s.Request, Grant: e.grants}, snap, next, e.uptime)
 	e.feeds = append(e.feeds, &outgoingFeed{Sender: sender, peer: from, spectator: s.Spectator, heardAt: e.uptime})
 	e.pumpFeeds()
-	return exchange.Kept
+	return protocol.Kept
 }
 
 // snapshotFor returns nil if this peer has none to give. Readers that overlap share one.
-func (e *Engine[S, I]) snapshotFor(s *subscription) *feed.Snapshot {
+func (e *Engine[S, I]) snapshotFor(sub *subscription) *feed.Snapshot {
 	if !e.canFeed() {
 		return nil
 	}
-	sim := e.sim
-	w, frame := sim.timeline.Confirmed()
-	exact := s.Frame != nil && *s.Frame >= sim.log.First() && sim.timeline.ConfirmedAt(*s.Frame) != nil
-	if exact {
-		w, frame = sim.timeline.ConfirmedAt(*s.Frame), *s.Frame
+	s := e.sim
+	wanted := -1
+	if sub.Frame != nil {
+		wanted = *sub.Frame
 	}
+	frame := s.SnapshotFrame(wanted)
+	exact := frame == wanted
 	for _, f := range e.feeds {
 		// A member's log, or a spectator's feed, must reach back to it.
-		if snap := f.Snapshot(); snap != nil && snap.Frame >= sim.log.First() && (snap.Frame == frame || !exact && !s.StateOnly) {
+		if snap := f.Snapshot(); snap != nil && snap.Frame >= s.Log.First() && (snap.Frame == frame || !exact && !sub.StateOnly) {
 			return snap
 		}
 	}
-	data, err := sim.encodeSnapshot(w, frame)
+	data, err := s.Snapshot(frame)
 	if err != nil {
 		e.cfg.Logger.Warn("cannot make a snapshot", "reason", err)
 		return nil
@@ -117,21 +116,21 @@ func (e *Engine[S, I]) snapshotFor(s *subscription) *feed.Snapshot {
 	return &feed.Snapshot{Frame: frame, Data: data}
 }
 
-func (e *Engine[S, I]) onReceipt(from PeerID, r feed.Receipt) exchange.Drop {
+func (e *Engine[S, I]) onReceipt(from PeerID, r feed.Receipt) protocol.Drop {
 	f := e.feedOf(from)
 	switch {
 	case f == nil || f.Request == r.Request && f.Grant != r.Grant:
 		e.sendControl(from, &dismissal{Request: r.Request, ByFeeder: true})
-		return exchange.Stale
+		return protocol.Stale
 	case f.ID != r.ID:
-		return exchange.Stale
+		return protocol.Stale
 	case !f.Acknowledge(r, e.uptime):
-		return exchange.Malformed
+		return protocol.Malformed
 	}
 	if f.heardAt = e.uptime; f.Snapshot() != nil {
 		e.pumpFeeds() // so that a snapshot's speed does not depend on the frame rate
 	}
-	return exchange.Kept
+	return protocol.Kept
 }
 
 func (e *Engine[S, I]) pumpFeeds() {
@@ -146,7 +145,7 @@ func (e *Engine[S, I]) pumpFeeds() {
 			syncing++
 		}
 	}
-	source := feed.Source{Log: e.sim.log, Confirmed: e.confirmed, Sum: e.sim.sums.shared}
+	source := feed.Source{Log: e.sim.Log, Confirmed: e.confirmed, Sum: e.sim.Checksums.Latest()}
 	for _, f := range e.feeds {
 		inFlight := feed.MaxInFlight
 		if f.spectator && f.Snapshot() != nil {
@@ -156,46 +155,49 @@ func (e *Engine[S, I]) pumpFeeds() {
 	}
 }
 
-func (e *Engine[S, I]) onRequest(from PeerID, r *request) exchange.Drop {
+func (e *Engine[S, I]) onRequest(from PeerID, r *request) protocol.Drop {
 	a, f := &r.Application, e.feedOf(from)
+	if e.node != nil {
+		e.node.Started = e.started()
+	}
 	switch {
 	case e.node == nil || r.Match != e.node.Roster.Match || a.Peer == 0 || a.Peer == e.cfg.Self:
-		return exchange.Stale
+		return protocol.Stale
 	case a.Peer != from && e.route(from) != 0:
-		if m := e.node.Roster.Member(a.Peer); m == nil || m.Tenure < a.Tenure {
+		if m := e.node.Roster.Member(a.Peer); m == nil || m.Incarnation < a.Incarnation {
 			e.node.Apply(a, e.uptime)
 		}
-		return exchange.Kept
+		return protocol.Kept
 	case a.Peer != from || f == nil || f.spectator:
-		return exchange.Stranger
+		return protocol.Stranger
 	}
-	if f.applied == nil || a.Tenure >= f.applied.Tenure {
+	if f.applied == nil || a.Incarnation >= f.applied.Incarnation {
 		f.applied = a
 	}
 	if e.welcome(f) {
-		return exchange.Kept
+		return protocol.Kept
 	}
-	if v := e.node.Apply(a, e.uptime); v != roster.Pending {
-		e.sendControl(from, &verdict{f.Request, a.Tenure, v})
-		return exchange.Kept
+	if v := e.node.Apply(a, e.uptime); v != protocol.Pending {
+		e.sendControl(from, &verdict{f.Request, a.Incarnation, v})
+		return protocol.Kept
 	}
 	// Every member hears of it: any may become the host, or have to count the applicant's earlier self out.
 	for _, link := range e.exchange.Links {
-		if link.Peer != from && (link.Peer == e.node.Host() || e.member.suspicious) {
+		if link.Peer != from && (link.Peer == e.node.Proposer() || e.member.suspicious) {
 			e.sendControl(link.Peer, r)
 		}
 	}
-	return exchange.Kept
+	return protocol.Kept
 }
 
 // welcome tells a reader that it is seated, if it is.
 func (e *Engine[S, I]) welcome(f *outgoingFeed) bool {
 	m := e.node.Roster.Member(f.peer)
-	if f.applied == nil || m == nil || m.Tenure < f.applied.Tenure {
+	if f.applied == nil || m == nil || m.Incarnation < f.applied.Incarnation {
 		return false
 	}
-	if m.Tenure == f.applied.Tenure && f.applied.Ready {
-		e.sendControl(f.peer, &welcome{f.Request, e.head, e.node.Welcome(f.applied.Holds)})
+	if m.Incarnation == f.applied.Incarnation && f.applied.Ready {
+		e.sendControl(f.peer, &welcome{f.Request, e.head, e.node.Admission(f.applied.Holds)})
 	}
 	return true
 }

@@ -3,8 +3,8 @@ package lockstep
 import (
 	"math/rand/v2"
 
-	"github.com/instep-netcode/instep/lockstep/internal/stream"
-	"github.com/instep-netcode/instep/lockstep/internal/timeline"
+	game "github.com/instep-netcode/instep/lockstep/internal/game"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/wire"
 )
 
@@ -27,120 +27,69 @@ type Game[S, I any] interface {
 	Step(*Frame[I])
 }
 
-// Presence says whether anybody is playing a seat.
-type Presence uint8
-
-// The kinds of presence.
-const (
-	Empty Presence = iota
-	Playing
-	Absent // suspended, or in a hidden tab; the seat is kept
-)
-
-func (p Presence) String() string { return [...]string{"empty", "playing", "absent"}[p] }
-
-// SeatInfo describes one seat.
-type SeatInfo struct {
-	Player
-	Presence Presence
-	Ready    bool // for the next round
-}
-
-// Setup is what all peers agree on before a round.
-type Setup struct {
-	Seed     uint64
-	Settings wire.Message
-	Seats    []SeatInfo
-	Rand     *rand.Rand // derived from Seed; do not keep it
-}
-
-// A Command is a one-shot message from a seat. One that lands outside a round is reported as an event.
-type Command struct {
-	Seat    int
-	Message wire.Message
-}
-
 // A Frame gives a step all that it may know. It and its slices are valid only during the step.
-type Frame[I any] struct {
-	number           int
-	inputs, previous []I
-	seated, absent   stream.Seats
-	joined           []Joined
-	left             []Left
-	commands         []Command
-	rerun            bool
+type Frame[I any] sim.Frame[I]
 
-	seed   uint64
-	seeded bool
-	source rand.PCG
-	random rand.Rand
-
-	events   *timeline.Events // nil while an audit repeats the frame
-	logFrame int
-	ended    bool
-	result   wire.Message
-}
+func (f *Frame[I]) own() *sim.Frame[I] { return (*sim.Frame[I])(f) }
 
 // Number counts the frames of this round, from 0.
-func (f *Frame[I]) Number() int { return f.number }
+func (f *Frame[I]) Number() int { return f.own().Number() }
 
 // Inputs returns each seat's input. Empty and absent seats have a neutral one.
-func (f *Frame[I]) Inputs() []I { return f.inputs }
+func (f *Frame[I]) Inputs() []I { return f.own().Inputs() }
 
 // Previous returns the inputs of the frame before, for telling a press from a held key.
-func (f *Frame[I]) Previous() []I { return f.previous }
+func (f *Frame[I]) Previous() []I { return f.own().Previous() }
 
 // Presence says whether anybody is playing the seat.
-func (f *Frame[I]) Presence(seat int) Presence { return presence(f.seated, f.absent, seat) }
+func (f *Frame[I]) Presence(seat int) Presence { return f.own().Presence(seat) }
 
 // Joined lists the players who take a seat on this frame. Those seated before frame 0 are in [Setup].
-func (f *Frame[I]) Joined() []Joined { return f.joined }
+func (f *Frame[I]) Joined() []Joined { return f.own().Joined() }
 
 // Left lists the seats that are given up on this frame.
-func (f *Frame[I]) Left() []Left { return f.left }
+func (f *Frame[I]) Left() []Left { return f.own().Left() }
 
 // Commands lists this frame's commands, in seat order.
-func (f *Frame[I]) Commands() []Command { return f.commands }
+func (f *Frame[I]) Commands() []Command { return f.own().Commands() }
 
 // Rerun reports whether this frame has run before. A step may then skip drawing and sound, but must
 // leave the same state.
-func (f *Frame[I]) Rerun() bool { return f.rerun }
+func (f *Frame[I]) Rerun() bool { return f.own().Rerun() }
 
 // Rand returns random numbers that depend only on the round's seed and this frame's number.
-func (f *Frame[I]) Rand() *rand.Rand {
-	if !f.seeded {
-		f.source.Seed(scramble(f.seed), scramble(f.seed^scramble(uint64(f.number))))
-		f.random, f.seeded = *rand.New(&f.source), true
-	}
-	return &f.random
-}
+func (f *Frame[I]) Rand() *rand.Rand { return f.own().Rand() }
 
-// Emit reports something for sound or effects. Update returns it once, however often the frame runs,
-// and even if a correction moves it by a few frames. It must not point into the state.
-func (f *Frame[I]) Emit(event any) {
-	if f.events != nil {
-		f.events.Emit(f.logFrame, f.number, event)
-	}
-}
+// Emit reports something for sound or effects. It must not point into the state. Update returns it once,
+// however often the frame runs, and even if a correction moves it by a few frames.
+//
+// Two events are the same one if their types and discrete fields are. Floats, fixed numbers and funcs
+// do not count, since a correction shifts a position. An event with a method EventKey() uint64 is known
+// by its type and that key alone.
+func (f *Frame[I]) Emit(event any) { f.own().Emit(event) }
 
-// End makes this the round's last frame. Every peer gets an [Ended] event once that is certain. A peer
-// that arrives later gets the result only if it is an int, a bool, a string or of a type in Messages.
-func (f *Frame[I]) End(result wire.Message) { f.ended, f.result = true, result }
+// End makes this the round's last frame. Every peer gets an [Ended] event once that is certain, and a
+// result that differs between peers is a desync. A peer that arrives later gets the result only if it
+// is an int, a bool, a string or of a type in Messages.
+func (f *Frame[I]) End(result wire.Message) { f.own().End(result) }
 
-func presence(seated, absent stream.Seats, seat int) Presence {
-	switch {
-	case seat < 0 || !seated.Has(seat):
-		return Empty
-	case absent.Has(seat):
-		return Absent
-	}
-	return Playing
-}
+// Setup is what all peers agree on before a round: its Seed, the Settings, the Seats as [SeatInfo], and
+// a Rand that is derived from the seed and must not be kept.
+type Setup = game.Setup
 
-// scramble spreads nearby numbers apart, as SplitMix64 does. Replays depend on its exact values.
-func scramble(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
+// SeatInfo describes one seat: its [Player], its [Presence], and whether it is Ready for the next round.
+type SeatInfo = game.SeatInfo
+
+// A Player is who sits in a seat. The Name has up to 128 bytes, and its control characters arrive as
+// spaces. Details, such as the chosen character, are nil or up to 256 bytes of a type in Messages.
+type Player = game.Player
+
+// Presence says whether anybody is playing a seat.
+type Presence = game.Presence
+
+// The kinds of presence.
+const (
+	Empty   = game.Empty
+	Playing = game.Playing
+	Absent  = game.Absent // suspended, or in a hidden tab; the seat is kept
+)

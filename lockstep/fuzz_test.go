@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/lockstep/locksteptest"
 	"github.com/instep-netcode/instep/lockstep/netsim"
 	"github.com/instep-netcode/instep/wire"
@@ -43,9 +45,9 @@ type peer = locksteptest.Peer[counter, stick]
 
 var notes = wire.NewRegistry(note{})
 
-type tape []lockstep.Record
+type tape []sim.Record
 
-func (t *tape) Record(r lockstep.Record) error {
+func (t *tape) Record(r sim.Record) error {
 	r.Data = bytes.Clone(r.Data)
 	*t = append(*t, r)
 	return nil
@@ -143,21 +145,21 @@ func TestDamagedDatagramsNeverPanic(t *testing.T) {
 // FuzzSnapshot reaches the snapshot decoder, and the coding of confirmed frames, without a feed around them.
 func FuzzSnapshot(f *testing.F) {
 	recorded := playEveryMessage(f, func([]byte) []byte { return nil })
-	state := slices.IndexFunc(recorded, func(r lockstep.Record) bool { return r.Kind == lockstep.RecordRestart })
+	state := slices.IndexFunc(recorded, func(r sim.Record) bool { return r.Kind == sim.RecordRestart })
 	f.Add(recorded[state].Data, recorded[state+1].Data)
 
 	f.Fuzz(func(t *testing.T, snapshot, frames []byte) {
-		p, err := lockstep.NewPlayback(&counter{}, lockstep.Config{Messages: notes, FrameRate: 15})
+		p, err := sim.NewPlayback(&counter{}, func(c *counter, f *sim.Frame[stick]) { c.Step((*lockstep.Frame[stick])(f)) }, sim.Config{Messages: notes, FrameRate: 15})
 		require.NoError(t, err)
 		require.NoError(t, p.Feed(recorded[0]))
-		if p.Feed(lockstep.Record{Kind: lockstep.RecordRestart, Data: snapshot}) != nil ||
-			p.Feed(lockstep.Record{Kind: lockstep.RecordFrames, Data: frames}) != nil {
+		if p.Feed(sim.Record{Kind: sim.RecordRestart, Data: snapshot}) != nil ||
+			p.Feed(sim.Record{Kind: sim.RecordFrames, Data: frames}) != nil {
 			return
 		}
 		if _, err := p.Advance(1 << 20); err == nil {
 			at, horizon := p.Position()
 			require.Equal(t, horizon, at)
-			require.LessOrEqual(t, len(p.Status().Seats), lockstep.MaxSeats)
+			require.LessOrEqual(t, len(p.Summary().Seats), protocol.MaxSeats)
 		}
 	})
 }

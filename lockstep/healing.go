@@ -6,8 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/instep-netcode/instep/lockstep/internal/desync"
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
-	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 )
 
 const (
@@ -29,16 +30,16 @@ const (
 type tally struct {
 	frame  int
 	since  time.Duration
-	voted  stream.Seats
+	voted  protocol.Members
 	values [MaxSeats]uint16
 }
 
 // A dispute is a frame on which this peer is the odd one out.
 type dispute struct {
 	frame, number int
-	seat          int          // of one that disagrees
-	others        stream.Seats // the first seats of those that can put it right
-	evidence      []byte       // this peer's state, if it was still kept
+	seat          int              // of one that disagrees
+	others        protocol.Members // the first seats of those that can put it right
+	evidence      desync.Evidence  // this peer's state, if it was still kept
 }
 
 func (d *dispute) desync() Desync { return Desync{Frame: d.number, Seat: d.seat, Local: true} }
@@ -65,7 +66,7 @@ type healing struct {
 	reportAt time.Duration
 }
 
-func (h *healing) note(seat int, sum exchange.Sum, now time.Duration) {
+func (h *healing) note(seat protocol.MemberID, sum exchange.Sum, now time.Duration) {
 	h.newest[seat] = max(h.newest[seat], sum.Frame)
 	i := slices.IndexFunc(h.tallies, func(t tally) bool { return t.frame == sum.Frame })
 	if i < 0 && sum.Frame <= h.judged {
@@ -77,11 +78,11 @@ func (h *healing) note(seat int, sum exchange.Sum, now time.Duration) {
 		}
 		i, h.tallies = len(h.tallies), append(h.tallies, tally{frame: sum.Frame, since: now})
 	}
-	h.tallies[i].voted |= stream.Seat(seat)
+	h.tallies[i].voted |= 1 << seat
 	h.tallies[i].values[seat] = sum.Value
 }
 
-func (h *healing) forget(seats stream.Seats) {
+func (h *healing) forget(seats protocol.Members) {
 	for i := range h.tallies {
 		h.tallies[i].voted &^= seats
 	}
@@ -96,23 +97,23 @@ func (h *healing) disputedFrame() *int {
 
 // compareSums holds this peer's checksums against its feeder's, or the other members'.
 func (e *Engine[S, I]) compareSums() error {
-	h, sums := &e.healing, &e.sim.sums
+	h, sums := &e.healing, &e.sim.Checksums
 	if e.node == nil {
-		if own := sums.verify(); own != nil && h.dispute == nil {
+		if own := sums.Verify(); own != nil && h.dispute == nil {
 			e.intake.suspect = true
 			e.stopIntake()
 			return e.openDispute(own, 0)
 		}
 		return nil
 	}
-	e.exchange.Sum, e.exchange.Insist = exchange.Sum{Frame: sums.shared.Frame, Value: uint16(sums.shared.Value)}, e.uptime < h.insistTill
+	e.exchange.Sum, e.exchange.Insist = exchange.Sum{Frame: sums.Latest().Frame, Value: uint16(sums.Latest().Value)}, e.uptime < h.insistTill
 	for i := 0; i < len(h.tallies); i++ {
 		t := &h.tallies[i]
-		if t.frame > sums.shared.Frame {
+		if t.frame > sums.Latest().Frame {
 			continue
 		}
-		if own := sums.ofFrame(t.frame); own != nil && h.dispute == nil {
-			winners, decided := e.judge(t, uint16(own.shared))
+		if own := sums.At(t.frame); own != nil && h.dispute == nil {
+			winners, decided := e.judge(t, uint16(own.Shared))
 			if !decided {
 				continue
 			}
@@ -129,13 +130,13 @@ func (e *Engine[S, I]) compareSums() error {
 
 // judge returns the first seats of the largest group, unless this peer is in it. In a tie, the group
 // with the longest-seated member wins.
-func (e *Engine[S, I]) judge(t *tally, own uint16) (winners stream.Seats, decided bool) {
-	self := e.member.seats.First()
+func (e *Engine[S, I]) judge(t *tally, own uint16) (winners protocol.Members, decided bool) {
+	self := e.node.Self().ID
 	t.values[self] = own
-	group := func(value uint16) (seats stream.Seats) {
-		for seat := range (t.voted | stream.Seat(self)).All {
+	group := func(value uint16) (seats protocol.Members) {
+		for seat := range (t.voted.With(self)).All {
 			if t.values[seat] == value {
-				seats |= stream.Seat(seat)
+				seats |= 1 << seat
 			}
 		}
 		return seats
@@ -150,7 +151,7 @@ func (e *Engine[S, I]) judge(t *tally, own uint16) (winners stream.Seats, decide
 		return 0, false
 	}
 	for _, m := range members {
-		if seat := m.Seats.First(); (t.voted | stream.Seat(self)).Has(seat) && group(t.values[seat]).Len() > winners.Len() {
+		if seat := m.ID; (t.voted.With(self)).Has(seat) && group(t.values[seat]).Len() > winners.Len() {
 			winners = group(t.values[seat])
 		}
 	}
@@ -178,37 +179,32 @@ func (e *Engine[S, I]) othersAgree(frame int) bool {
 		!slices.ContainsFunc(e.exchange.Links, func(link *exchange.Link) bool { return !e.node.Gone(link.Peer) })
 }
 
-func (e *Engine[S, I]) openDispute(own *sum, winners stream.Seats) (err error) {
-	h, sim := &e.healing, e.sim
+func (e *Engine[S, I]) openDispute(own *desync.Checksum, winners protocol.Members) (err error) {
+	h, s := &e.healing, e.sim
 	h.count++
-	h.dispute = &dispute{frame: own.frame, number: own.number, seat: -1, others: winners}
+	h.dispute = &dispute{frame: own.Frame, number: int(own.Number), seat: -1, others: winners}
 	if winners != 0 {
-		h.dispute.seat = winners.First()
+		h.dispute.seat = protocol.Find(e.node.Roster.Members, func(m protocol.Member) bool { return winners.Has(m.ID) }).Seats.First()
 	}
 	if e.cfg.Unsaved {
 		found := h.dispute.desync()
 		e.explain(-1, 0)
 		return fmt.Errorf("an Unsaved state cannot be healed: %w", found)
 	}
-	if w := sim.timeline.ConfirmedAt(own.frame); w != nil {
-		h.dispute.evidence, err = sim.exact.Append(nil, w.state)
-	} else if own.frame == sim.timeline.Head() {
-		h.dispute.evidence, err = sim.exact.Append(nil, sim.live.state)
-	}
+	h.dispute.evidence, err = s.Evidence(own.Frame)
 	return err
 }
 
 // explain closes the dispute, now that the live state is a peer's snapshot of the frame.
 func (e *Engine[S, I]) explain(frame int, from PeerID) {
-	h, sim := &e.healing, e.sim
+	h, s := &e.healing, e.sim
 	d := h.dispute
 	found := d.desync()
 	if e.node != nil && e.exchange.Link(from) != nil {
 		found.Seat = e.exchange.Link(from).Seats.First()
 	}
-	if own := new(S); frame == d.frame && d.evidence != nil &&
-		sim.exact.Copy(own, sim.live.state) == nil && sim.exact.Unmarshal(d.evidence, own) == nil {
-		difference, _ := sim.exact.Diff(own, sim.live.state)
+	if frame == d.frame {
+		difference := s.Compare(d.evidence)
 		found.Field, found.Here, found.There = difference.Path, difference.A, difference.B
 	}
 	e.tellDesync(found)
@@ -229,29 +225,29 @@ func shorten(text string) string {
 }
 
 func (e *Engine[S, I]) tellDesync(d Desync) {
-	e.sim.mail.add(Event{Frame: d.Frame, Value: d})
+	e.sim.Report(Event{Frame: d.Frame, Value: d})
 	e.cfg.Logger.Warn("desync", "difference", d.Error(), "local", d.Local)
 }
 
-func (e *Engine[S, I]) onDesyncReport(from PeerID, r *desyncReport) exchange.Drop {
+func (e *Engine[S, I]) onDesyncReport(from PeerID, r *desyncReport) protocol.Drop {
 	if e.route(from) == 0 {
-		return exchange.Stranger
+		return protocol.Stranger
 	}
 	n := e.door.meet(from, e.uptime)
 	switch {
-	case n == nil || e.sim.mail.isCrowded():
-		return exchange.Overflow
+	case n == nil || e.sim.IsCrowded():
+		return protocol.Overflow
 	case r.Frame <= n.reported:
-		return exchange.Stale
+		return protocol.Stale
 	}
 	n.reported = r.Frame
 	e.healing.count++
 	e.tellDesync(Desync{Frame: r.Number, Seat: e.exchange.Link(from).Seats.First(), Field: r.Field, Here: r.Ours, There: r.Senders})
-	return exchange.Kept
+	return protocol.Kept
 }
 
 func (e *Engine[S, I]) isFarBehind() bool {
-	return e.intake.void || e.confirmed-e.sim.timeline.Head() > max(stream.MaxLead/2, longestCatchUp*e.budget)
+	return e.intake.void || e.confirmed-e.sim.Head() > max(protocol.MaxLead/2, longestCatchUp*e.budget)
 }
 
 // attendHealing repeats the report, and gets a member the snapshot that it needs.
@@ -271,8 +267,8 @@ func (e *Engine[S, I]) attendHealing() {
 	}
 	var sources []*exchange.Link
 	for _, link := range e.exchange.Links {
-		seat := link.Seats.First()
-		if h.dispute != nil && h.dispute.others.Has(seat) || h.dispute == nil && h.newest[seat] > e.confirmed-stream.MaxLead/4 {
+		seat := link.ID
+		if h.dispute != nil && h.dispute.others.Has(seat) || h.dispute == nil && h.newest[seat] > e.confirmed-protocol.MaxLead/4 {
 			sources = append(sources, link)
 		}
 	}
@@ -280,7 +276,7 @@ func (e *Engine[S, I]) attendHealing() {
 	case len(sources) > 0:
 		h.turn++
 		source := sources[h.turn%len(sources)]
-		in.needs = e.sim.log.First()
+		in.needs = e.sim.Log.First()
 		e.subscribe(source.Peer, source.RTT, subscription{Match: e.node.Roster.Match, StateOnly: true, Frame: h.disputedFrame()})
 	case h.dispute != nil:
 		e.explain(-1, 0) // those that disagreed have gone

@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/clock"
-	"github.com/instep-netcode/instep/lockstep/internal/exchange"
 	"github.com/instep-netcode/instep/lockstep/internal/feed"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/roster"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
+	"github.com/instep-netcode/instep/lockstep/internal/stream"
 )
 
 const (
@@ -47,28 +49,28 @@ type dismissal struct {
 // A request is an application for seats: to the feeder, and from the feeder to the host.
 type request struct {
 	Match       uint64
-	Application roster.Application
+	Application protocol.Application
 }
 
 type verdict struct {
-	Request uint32         `wire:"varint"`
-	Tenure  int            `wire:"varint"`
-	Verdict roster.Verdict `wire:"range=0..4"`
+	Request     uint32           `wire:"varint"`
+	Incarnation int              `wire:"varint"`
+	Verdict     protocol.Outcome `wire:"range=0..4"`
 }
 
 type welcome struct {
 	Request uint32 `wire:"varint"`
 	Head    int    `wire:"range=0..1073741823"`
-	Welcome roster.Welcome
+	Welcome protocol.Admission
 }
 
 // intake is the fed end of a feed.
 type intake struct {
-	arrived *snapshot // until Update loads it
-	from    PeerID    // who sent it
-	match   uint64    // and of which match
-	void    bool      // the timeline's state is of no use with the log
-	suspect bool      // the timeline's state may be wrong, so the next feed must bring one
+	arrived *sim.Checkpoint // until Update loads it
+	from    PeerID          // who sent it
+	match   uint64          // and of which match
+	void    bool            // the timeline's state is of no use with the log
+	suspect bool            // the timeline's state may be wrong, so the next feed must bring one
 
 	feeder   PeerID // 0 if there is no feed
 	rtt      time.Duration
@@ -88,10 +90,10 @@ func (in *intake) isSettled() bool { return !in.void && in.arrived == nil }
 // follow opens a feed of the match, for a peer with no seat.
 func (e *Engine[S, I]) follow(feeder PeerID, rtt time.Duration) {
 	in := &e.intake
-	e.application.RTT = roster.Milliseconds(rtt.Milliseconds())
+	e.application.RTT = protocol.Milliseconds(rtt.Milliseconds())
 	wanted := subscription{Match: e.door.match, Spectator: e.cfg.Spectate, Frame: e.healing.disputedFrame()}
-	if in.resumes++; e.sim.loaded && !in.void && !in.suspect && in.resumes <= maxResumes {
-		wanted.Resume = &resumption{e.confirmed, e.sim.log.Digest(e.confirmed)}
+	if in.resumes++; e.sim.Loaded() && !in.void && !in.suspect && in.resumes <= maxResumes {
+		wanted.Resume = &resumption{e.confirmed, e.sim.Log.Digest(e.confirmed)}
 	}
 	e.subscribe(feeder, rtt, wanted)
 }
@@ -142,7 +144,7 @@ func (e *Engine[S, I]) attendIntake() {
 	}
 	applies := e.node == nil && !e.cfg.Spectate
 	// Asking for a seat early brings an early refusal, and tells the others that the old seat's holder is gone.
-	ready := applies && in.current && in.arrived == nil && e.sim.loaded && e.confirmed-e.sim.timeline.Head() < e.cfg.FrameRate
+	ready := applies && in.current && in.arrived == nil && e.sim.Loaded() && e.confirmed-e.sim.Head() < e.cfg.FrameRate
 	if e.uptime < in.askAt && (!applies || ready == e.application.Ready) {
 		return
 	}
@@ -159,14 +161,14 @@ func (e *Engine[S, I]) attendIntake() {
 		e.fail(fmt.Errorf("%w: the players gave no seat in %v, since they cannot reach one another", ErrNoAnswer, seatPatience))
 		return
 	}
-	e.application.First = e.sim.log.First()
+	e.application.First = e.sim.Log.First()
 	e.sendControl(in.feeder, &request{e.door.match, e.application})
 }
 
-func (e *Engine[S, I]) onPiece(from PeerID, p feed.Piece) exchange.Drop {
+func (e *Engine[S, I]) onPiece(from PeerID, p feed.Piece) protocol.Drop {
 	in := &e.intake
 	if from != in.feeder || !in.receiver.Owns(p) {
-		return exchange.Stale
+		return protocol.Stale
 	}
 	in.heardAt, in.receiptAt = e.uptime, e.uptime
 	switch err := in.receiver.Take(p, sink[S, I]{e}); {
@@ -174,13 +176,13 @@ func (e *Engine[S, I]) onPiece(from PeerID, p feed.Piece) exchange.Drop {
 		e.fail(err)
 	case err != nil:
 		e.rejectFeed(from, err)
-		return exchange.Malformed
+		return protocol.Malformed
 	case e.node != nil && in.current:
 		e.stopIntake()
 	default:
 		e.attendIntake()
 	}
-	return exchange.Kept
+	return protocol.Kept
 }
 
 // rejectFeed tries another feeder, unless too many have sent something useless.
@@ -195,15 +197,15 @@ func (e *Engine[S, I]) rejectFeed(from PeerID, cause error) {
 type sink[S, I any] struct{ *Engine[S, I] }
 
 func (e sink[S, I]) Snapshot(data []byte) error {
-	snap, err := parseSnapshot(data)
+	snap, err := sim.DecodeCheckpoint(data)
 	in := &e.intake
 	switch {
 	case err != nil:
 		return err
 	case e.node == nil:
 		e.restartLog(snap)
-	case len(snap.Seats) != len(e.sim.log.Streams):
-		return errBadSnapshot
+	case len(snap.Inputs) != len(e.sim.Log.Streams):
+		return sim.ErrBadSnapshot
 	}
 	in.arrived, in.from, in.match, in.current, in.resumes = snap, in.feeder, e.door.match, true, 0
 	return nil
@@ -214,59 +216,52 @@ func (e sink[S, I]) Frames(data []byte) error {
 	if e.node != nil || !in.current && in.wanted.Resume == nil {
 		return feed.ErrMalformed
 	}
-	sum, ok := feed.ReadFrames(e.sim.log, data)
+	sum, ok := stream.ReadFrames(e.sim.Log, data)
 	if !ok {
 		return feed.ErrMalformed
 	}
-	if e.sim.sums.expect(sum); in.isSettled() {
+	if e.sim.Checksums.Expect(sum); in.isSettled() {
 		e.shown.Match = e.door.match // a feed that resumes has the same history
 	}
-	in.current, in.resumes, e.confirmed = true, 0, e.sim.log.Complete()
+	in.current, in.resumes, e.confirmed = true, 0, e.sim.Log.Complete()
 	return nil
 }
 
 // restartLog gives up the log for one that begins with the snapshot.
-func (e *Engine[S, I]) restartLog(snap *snapshot) {
+func (e *Engine[S, I]) restartLog(snap *sim.Checkpoint) {
 	if e.intake.isSettled() {
-		e.sim.flushRecording()
+		e.sim.Record(protocol.Never)
 	}
-	snap.restartLog(e.sim.log)
-	e.confirmed, e.intake.arrived, e.intake.void, e.sim.sums.expected = snap.Frame, snap, true, nil
+	e.sim.Log.Reset(snap.Base)
+	e.sim.Checksums.ExpectNothing()
+	e.confirmed, e.intake.arrived, e.intake.void = snap.Frame, snap, true
 }
 
 // loadArrived makes a snapshot that has come the live state.
 func (e *Engine[S, I]) loadArrived() error {
-	in, sim := &e.intake, e.sim
+	in, s := &e.intake, e.sim
 	snap := in.arrived
 	if snap.Frame > e.confirmed || in.feeder != 0 && e.cfg.Spectate && snap.Frame > e.confirmed-e.cfg.frames(e.cfg.SpectatorDelay) {
 		return nil // the log will get there
 	}
 	in.arrived = nil
-	if snap.Frame < sim.log.First() || snap.Digest != sim.log.Digest(snap.Frame) {
+	if snap.Frame < s.Log.First() || snap.Digest != s.Log.Digest(snap.Frame) {
 		return nil // healing will ask again
 	}
 	if !in.void {
-		sim.flushRecording()
+		s.Record(protocol.Never)
 	}
-	disputed, isReset := e.healing.dispute != nil, sim.touched
-	// Frames that a healed peer runs again have had their events.
-	sim.timeline.Events.Restart(!disputed)
+	disputed, isReset := e.healing.dispute != nil, s.Touched()
 	e.dismissFeeds(disputed && !in.void)
-	if disputed {
-		sim.announced = min(sim.announced, max(0, snap.Progress.Round-1)) // its end may have been wrong
-	}
-	if err := sim.load(snap); err != nil {
+	if err := s.Load(snap, disputed); err != nil {
 		in.void = true
-		if snap.whole == nil {
+		if snap.Snapshot == nil {
 			return err
 		}
 		e.rejectFeed(in.from, err)
 		return nil
 	}
 	in.void, in.suspect, in.badLoads, e.catchingUp = false, false, 0, true
-	if sim.cfg.Recorder != nil && (sim.recorder.open || snap.Progress.Round > 0) && snap.whole != nil {
-		sim.recordState(RecordRestart, snap.Frame, snap.whole, nil)
-	}
 	if e.node == nil {
 		e.shown.Match = in.match
 		e.head, e.clock = snap.Frame, clock.New(e.cfg.FrameRate, float64(snap.Frame), e.now)
@@ -275,7 +270,7 @@ func (e *Engine[S, I]) loadArrived() error {
 		e.explain(snap.Frame, in.from)
 	}
 	if isReset {
-		sim.tell(Reset{})
+		s.Tell(Reset{})
 	}
 	return nil
 }
@@ -312,50 +307,50 @@ func (e *Engine[S, I]) watch() int {
 	return head
 }
 
-func (e *Engine[S, I]) onDismissal(from PeerID, d dismissal) exchange.Drop {
+func (e *Engine[S, I]) onDismissal(from PeerID, d dismissal) protocol.Drop {
 	in := &e.intake
 	switch f := e.feedOf(from); {
 	case !d.ByFeeder && f != nil && f.Request == d.Request:
 		e.closeFeed(f)
 	case !d.ByFeeder || from != in.feeder || d.Request != in.requests:
-		return exchange.Stale
-	case d.Full && !e.sim.loaded && in.resumes > maxResumes:
+		return protocol.Stale
+	case d.Full && !e.sim.Loaded() && in.resumes > maxResumes:
 		e.fail(errNoMoreSpectators)
 	default:
 		in.suspect = in.suspect || d.Restart
 		e.dropFeeder(from)
 	}
-	return exchange.Kept
+	return protocol.Kept
 }
 
-func (e *Engine[S, I]) onVerdict(from PeerID, v verdict) exchange.Drop {
-	if e.node != nil || from != e.intake.feeder || v.Request != e.intake.requests || v.Tenure != e.application.Tenure {
-		return exchange.Stale
+func (e *Engine[S, I]) onVerdict(from PeerID, v verdict) protocol.Drop {
+	if e.node != nil || from != e.intake.feeder || v.Request != e.intake.requests || v.Incarnation != e.application.Incarnation {
+		return protocol.Stale
 	}
 	switch v.Verdict {
-	case roster.Spent:
-		e.application.Tenure++
-	case roster.Full:
+	case protocol.Spent:
+		e.application.Incarnation++
+	case protocol.Full:
 		e.fail(fmt.Errorf("%w: it has no room for %d more; try again later, or spectate", ErrFull, len(e.cfg.Local)))
-	case roster.Shut:
+	case protocol.Shut:
 		e.fail(fmt.Errorf("%w; ask the host to open it, or spectate", ErrClosed))
-	case roster.Banned:
+	case protocol.Banned:
 		e.fail(ErrKicked)
 	}
-	return exchange.Kept
+	return protocol.Kept
 }
 
-func (e *Engine[S, I]) onWelcome(from PeerID, w *welcome) exchange.Drop {
+func (e *Engine[S, I]) onWelcome(from PeerID, w *welcome) protocol.Drop {
 	in := &e.intake
 	if e.node != nil || e.cfg.Spectate || from != in.feeder || w.Request != in.requests || !in.current {
-		return exchange.Stale
+		return protocol.Stale
 	}
-	node := roster.Enter(voter[S, I]{e}, e.sim.log, e.rosterRules(), &w.Welcome, &e.application)
+	node := roster.Enter(e.rosterRules(), &w.Welcome, &e.application)
 	if node == nil {
-		return exchange.Stale
+		return protocol.Stale
 	}
 	e.confirmed = node.Confirm()
 	position := float64(w.Head) + (in.rtt.Seconds() / 2 * float64(e.cfg.FrameRate))
 	e.sit(node, min(position, float64(e.confirmed+e.cfg.Window)))
-	return exchange.Kept
+	return protocol.Kept
 }

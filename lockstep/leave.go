@@ -6,8 +6,7 @@ import (
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
-	"github.com/instep-netcode/instep/lockstep/internal/roster"
-	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 )
 
 const (
@@ -42,19 +41,19 @@ func (e *Engine[S, I]) depart() {
 		return
 	}
 	if e.intake.isSettled() {
-		e.sim.flushRecording()
+		e.sim.Record(protocol.Never)
 	}
 	e.stopIntake()
 	e.leaving = &leaving{since: e.uptime, sayAt: e.uptime, done: e.node == nil}
 	if e.node != nil {
 		// Commands sent at the last moment go out with the goodbye.
-		log := e.sim.log
-		for frame := log.Horizon(e.member.seats); e.author.Waiting() > 0 && frame < e.confirmed+stream.MaxLead/2; frame++ {
+		log := e.sim.Log
+		for frame := log.Horizon(e.member.seats); e.author.Waiting() > 0 && frame < e.confirmed+protocol.MaxLead/2; frame++ {
 			e.author.Write(log, frame, 0, true)
 		}
 		e.leaving.unaware = slices.Clone(e.exchange.Links)
 	} else {
-		e.reportCut(&roster.Roster{Stamp: exchange.Stamp{Match: e.former.match}})
+		e.reportCut(&protocol.Roster{Stamp: protocol.Stamp{Match: e.former.match}})
 	}
 	e.reportLost(e.author.Abandon())
 	e.attendLeaving()
@@ -73,7 +72,7 @@ func (e *Engine[S, I]) attendLeaving() {
 	// One that was out of touch already gets a few tries, and is not waited for.
 	waited := e.uptime - l.since
 	waiting := slices.ContainsFunc(l.unaware, func(link *exchange.Link) bool {
-		return !e.node.Gone(link.Peer) && (link.Silence(e.now)-waited < exchange.SuspectAfter || waited < 4*goodbyeEvery)
+		return !e.node.Gone(link.Peer) && (link.Silence(e.now)-waited < protocol.SuspectAfter || waited < 4*goodbyeEvery)
 	}) || slices.ContainsFunc(e.feeds, func(f *outgoingFeed) bool { return f.Snapshot() == nil && !f.Flushed(e.confirmed) })
 	if l.done = !waiting || waited > longestGoodbye; l.done {
 		e.dismissFeeds(false)
@@ -87,15 +86,15 @@ func (e *Engine[S, I]) sayGoodbye(links []*exchange.Link) {
 }
 
 // receiveLeaving takes a roster message after this peer has said goodbye.
-func (e *Engine[S, I]) receiveLeaving(from PeerID, m *roster.Message) {
+func (e *Engine[S, I]) receiveLeaving(from PeerID, m *protocol.Ballot) {
 	if m.Match != e.node.Roster.Match {
 		return
 	}
 	e.node.Inform(from, m)
-	if m.Kind == roster.Goodbye {
-		e.sendControl(from, &roster.Message{Kind: roster.Farewell, Stamp: m.Stamp})
+	if m.Step == protocol.Goodbye {
+		e.sendControl(from, &protocol.Ballot{Step: protocol.Farewell, Stamp: m.Stamp})
 	}
-	if m.Kind == roster.Goodbye || m.Kind == roster.Farewell {
+	if m.Step == protocol.Goodbye || m.Step == protocol.Farewell {
 		e.leaving.unaware = slices.DeleteFunc(e.leaving.unaware, func(link *exchange.Link) bool { return link.Peer == from })
 	}
 }

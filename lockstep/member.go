@@ -8,8 +8,10 @@ import (
 
 	"github.com/instep-netcode/instep/lockstep/internal/clock"
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/roster"
-	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
+	"github.com/instep-netcode/instep/wire"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 
 // membership is what a peer keeps while it is seated.
 type membership struct {
-	seats              stream.Seats
+	seats              protocol.Seats
 	delay              clock.Delay
 	tickedAt, rosterAt time.Duration
 	quorateAt          time.Duration
@@ -34,19 +36,19 @@ type membership struct {
 // found makes a new match. A generation above 0 yields to one that was made on purpose.
 func (e *Engine[S, I]) found(generation int) {
 	id := e.newMatchID(e.cfg.Seed)
-	first := roster.Roster{Stamp: exchange.Stamp{Match: id}, Lineage: id, Generation: generation}
+	first := protocol.Roster{Stamp: protocol.Stamp{Match: id}, Lineage: id, Generation: generation}
 	if e.cfg.Closed {
-		first.Door = roster.ClosesAtStart
+		first.Policy = protocol.ClosesAtStart
 	}
 	// Two new matches may begin with the same actions, so the id tells their logs apart.
-	empty := &snapshot{snapshotHead: snapshotHead{Digest: id, Rules: e.creation, Seats: make([]snapshotSeat, e.cfg.Seats)}}
+	empty := sim.FirstCheckpoint(id, e.creation, e.cfg.Seats)
 	e.door.match, e.door.started = id, false
 	e.restartLog(empty)
 	e.application.Holds, e.application.RTT = 0, 0
 	// Frame 0 seats this peer, and frame 1 can be the game's first: both are due at once.
-	e.sit(roster.Found(voter[S, I]{e}, e.sim.log, e.rosterRules(), first, &e.application), 1)
+	e.sit(roster.Create(e.rosterRules(), first, &e.application), 1)
 	e.head = 0
-	if !e.sim.touched {
+	if !e.sim.Touched() {
 		// This only reads the state, and lets others join before the game's first Update.
 		if err := e.loadArrived(); err != nil {
 			e.fail(err)
@@ -54,21 +56,21 @@ func (e *Engine[S, I]) found(generation int) {
 	}
 }
 
-// newMatchID never repeats, since a peer has a new tenure whenever it returns to a match.
+// newMatchID never repeats, since a peer has a new incarnation whenever it returns to a match.
 func (e *Engine[S, I]) newMatchID(from uint64) uint64 {
-	return scramble(from ^ scramble(uint64(e.cfg.Self)<<32|uint64(e.application.Tenure)))
+	return protocol.Scramble(from ^ protocol.Scramble(uint64(e.cfg.Self)<<32|uint64(e.application.Incarnation)))
 }
 
 // rules returns the match's, which the timeline may not have loaded yet.
-func (e *Engine[S, I]) rules() *rules {
+func (e *Engine[S, I]) rules() *sim.Rules {
 	if e.intake.arrived != nil {
 		return &e.intake.arrived.Rules
 	}
-	return &e.sim.rules
+	return e.sim.Rules()
 }
 
-func (e *Engine[S, I]) rosterRules() roster.Rules {
-	return roster.Rules{FrameRate: e.cfg.FrameRate, KeepSeat: e.rules().KeepSeat}
+func (e *Engine[S, I]) rosterRules() roster.Config {
+	return roster.Config{Post: voter[S, I]{e}, Links: voter[S, I]{e}, Log: e.sim.Log, FrameRate: e.cfg.FrameRate, KeepSeat: e.rules().KeepSeat}
 }
 
 // sit starts this peer's streams, with its clock at the position.
@@ -76,14 +78,14 @@ func (e *Engine[S, I]) sit(node *roster.Node, position float64) {
 	e.stopIntake()
 	e.node, e.head, e.catchingUp, e.ranAt = node, int(position), true, e.uptime
 	e.clock = clock.New(e.cfg.FrameRate, position, e.now)
-	e.exchange = exchange.New(e.sim.log, &e.clock, &e.out, e.cfg.FrameRate)
+	e.exchange = exchange.New(e.sim.Log, &e.clock, &e.out, e.cfg.FrameRate)
 	e.exchange.Window = e.cfg.Window
 	e.member = membership{seats: node.Self().Seats, quorate: true, quorateAt: e.uptime, tickedAt: e.now}
 	e.healing.tallies, e.healing.judged = make([]tally, 0, maxTallies), -1
 	e.reportCut(&node.Roster)
-	e.author.Sit(e.member.seats, node.Self().Tenure)
+	e.author.Begin(e.member.seats, node.Self().Incarnation)
 	e.reseated(&node.Roster)
-	if e.said.round > e.sim.live.Round {
+	if e.said.round > e.sim.Progress().Round {
 		e.author.Signal(e.said.signal)
 	}
 }
@@ -91,9 +93,19 @@ func (e *Engine[S, I]) sit(node *roster.Node, position float64) {
 // voter is the engine as its roster node sees it.
 type voter[S, I any] struct{ *Engine[S, I] }
 
-func (v voter[S, I]) Send(to PeerID, m *roster.Message) { v.sendControl(to, m) }
-func (v voter[S, I]) Started() bool                     { return v.started() }
-func (v voter[S, I]) Reseated(r *roster.Roster)         { v.reseated(r) }
+func (v voter[S, I]) Send(to PeerID, m wire.Message) { v.sendControl(to, m) }
+
+func (e *Engine[S, I]) adopt() {
+	if e.node.TakeAdopted() {
+		e.reseated(&e.node.Roster)
+	}
+}
+
+func (e *Engine[S, I]) tickNode() {
+	e.node.Started = e.started()
+	e.node.Tick(e.uptime)
+	e.adopt()
+}
 
 func (v voter[S, I]) Suspects(peer PeerID) bool {
 	link := v.exchange.Link(peer)
@@ -114,7 +126,7 @@ func (e *Engine[S, I]) suspects(link *exchange.Link) bool {
 		return link.Silence(e.now) > patience // a suspended player could never come back
 	}
 	// Word from another route takes a round trip to come.
-	return link.Silence(e.now) > exchange.SuspectAfter+min(link.RTT, exchange.SuspectAfter/2)
+	return link.Silence(e.now) > protocol.SuspectAfter+min(link.RTT, protocol.SuspectAfter/2)
 }
 
 // started reports whether the first round has begun, which a timeline that lags knows only by hearsay.
@@ -125,21 +137,20 @@ func (e *Engine[S, I]) started() bool {
 	case e.intake.arrived != nil:
 		return e.intake.arrived.Progress.Round > 0
 	}
-	return e.sim.live.Round > 0
+	return e.sim.Progress().Round > 0
 }
 
-func (e *Engine[S, I]) reseated(r *roster.Roster) {
-	if e.node.Seated() {
-		self, others := e.node.Outline()
-		e.exchange.Seat(e.now, r.Stamp, self, others)
-		e.door.match, e.shown = r.Match, exchange.Stamp{Match: r.Match, Epoch: e.node.Changed()}
-		e.healing.forget(^r.Seated())
+func (e *Engine[S, I]) reseated(r *protocol.Roster) {
+	if e.node.IsMember() {
+		e.exchange.Adopt(e.now, r, e.node.Self())
+		e.door.match, e.shown = r.Match, protocol.Stamp{Match: r.Match, Epoch: e.node.Changed()}
+		e.healing.forget(^r.IDs())
 		e.chooseDelay()
 		e.welcomeApplicants()
 		return
 	}
 	cut := e.leastAcked()
-	if departure := r.Departure(e.cfg.Self, e.node.Self().Tenure); departure != nil {
+	if departure := r.Departure(e.cfg.Self, e.node.Self().Incarnation); departure != nil {
 		cut = departure.Cut
 	}
 	e.stand(cut)
@@ -148,56 +159,57 @@ func (e *Engine[S, I]) reseated(r *roster.Roster) {
 	}
 }
 
-func (e *Engine[S, I]) claim() roster.Claim { return roster.ClaimOf(e.application.Secret) }
+func (e *Engine[S, I]) claim() protocol.Claim { return protocol.ClaimOf(e.application.Secret) }
 
 // leastAcked returns the frame up to which every other member is known to hold this peer's streams.
 func (e *Engine[S, I]) leastAcked() int {
-	least := stream.Never
+	least := protocol.Never
 	for _, link := range e.exchange.Links {
 		least = min(least, link.Acked)
 	}
 	return least
 }
 
-// stand ends a tenure that the others have cut at the frame. What this peer confirmed may not be what
+// stand ends an incarnation that the others have cut at the frame. What this peer confirmed may not be what
 // they did, so it enters again by a snapshot.
 func (e *Engine[S, I]) stand(cut int) {
-	e.sim.flushRecording()
-	e.author.Stand()
-	e.former = former{e.node.Roster.Match, e.node.Self().Tenure, cut}
+	e.sim.Record(protocol.Never)
+	e.author.End()
+	e.former = former{e.node.Roster.Match, e.node.Self().Incarnation, cut}
 	e.dismissFeeds(false)
 	e.stopIntake()
-	e.node, e.intake.arrived, e.intake.void, e.sim.ends = nil, nil, true, nil
-	e.application.Tenure++
+	e.node, e.intake.arrived, e.intake.void = nil, nil, true
+	e.sim.Ends.Drop()
+	e.application.Incarnation++
 	e.door.startSearch(e.uptime)
 }
 
-// A former is this peer's last tenure, and where it seemed to end.
+// A former is this peer's last incarnation, and where it seemed to end.
 type former struct {
-	match       uint64
-	tenure, cut int
+	match            uint64
+	incarnation, cut int
 }
 
 // reportCut reports the commands that are not in the roster's log. The sides of a split cut a stream
 // differently, so that is not known until one of them seats this peer.
-func (e *Engine[S, I]) reportCut(r *roster.Roster) {
-	e.reportLost(e.author.Cut(func(tenure int) int {
-		switch departure := r.Departure(e.cfg.Self, tenure); {
+func (e *Engine[S, I]) reportCut(r *protocol.Roster) {
+	e.reportLost(e.author.Cut(func(incarnation int) int {
+		switch departure := r.Departure(e.cfg.Self, incarnation); {
 		case departure != nil:
 			return departure.Cut
 		case r.Match != e.former.match:
 			return 0
-		case tenure == e.former.tenure:
+		case incarnation == e.former.incarnation:
 			return e.former.cut
 		}
-		return stream.Never
+		return protocol.Never
 	}))
 }
 
 func (e *Engine[S, I]) reportLost(commands [][]byte) {
 	for _, data := range commands {
 		if message, err := e.cfg.Messages.Unmarshal(data); err == nil {
-			e.sim.tell(CommandLost{message})
+			e.sim.Tell(CommandLost{Message: message})
 		}
 	}
 }
@@ -208,7 +220,7 @@ func (e *Engine[S, I]) windowNow(budget int) int {
 	if e.member.quorate && (e.member.suspicious || e.node.Frozen()) {
 		window *= 2 // so that nobody stalls while a ballot runs
 	}
-	return max(0, min(window, budget-e.sim.timeline.Spacing()))
+	return max(0, min(window, budget-e.sim.Spacing()))
 }
 
 // play moves a seated peer's head on, and returns the frame that its timeline should reach.
@@ -218,7 +230,7 @@ func (e *Engine[S, I]) play(runnable bool) int {
 	due, window := e.clock.Due(e.head), e.windowNow(e.budget)
 	e.exchange.Window = min(window, e.cfg.Window)
 	// A machine that cannot keep up slows the match, rather than fall ever further behind its own inputs.
-	if affordable := e.budget - (e.head - e.sim.timeline.Head()); due > affordable && runnable && !e.catchingUp {
+	if affordable := e.budget - (e.head - e.sim.Head()); due > affordable && runnable && !e.catchingUp {
 		e.release(max(0, affordable), window)
 		e.stalls += e.clock.Hold(e.head)
 	} else {
@@ -229,8 +241,8 @@ func (e *Engine[S, I]) play(runnable bool) int {
 
 // release schedules this peer's actions for the due frames, and moves the head past those that may run.
 func (e *Engine[S, I]) release(due, window int) {
-	log, own := e.sim.log, e.member.seats
-	limit := log.Horizon(log.Every()&^own) + window
+	log, own := e.sim.Log, e.member.seats
+	limit := log.Horizon(log.Every().Without(own)) + window
 	if e.node.Frozen() {
 		limit = e.confirmed + window
 	}
@@ -285,7 +297,7 @@ func (e *Engine[S, I]) chooseDelay() {
 	default:
 		delay.ForRollback(e.uptime, trip, e.cfg.FrameRate)
 		if window < e.cfg.Window { // a slow machine's window may not cover the rest of the trip
-			delay.Frames = max(delay.Frames, min(MaxDelay, int(math.Ceil(trip.Frames))+1-window))
+			delay.Frames = max(delay.Frames, min(protocol.MaxDelay, int(math.Ceil(trip.Frames))+1-window))
 		}
 	}
 }
@@ -294,7 +306,7 @@ func (e *Engine[S, I]) chooseDelay() {
 func (e *Engine[S, I]) attendRoster() {
 	if e.node != nil && (e.member.suspicious || e.node.Busy()) && e.uptime-e.member.rosterAt >= rosterEvery {
 		e.member.rosterAt = e.uptime
-		e.node.Tick(e.uptime)
+		e.tickNode()
 	}
 }
 
@@ -312,13 +324,13 @@ func (e *Engine[S, I]) attendSeat() {
 		// Links are in the roster's order, without this peer.
 		if isSenior = isSenior && e.node.Roster.Members[i].Peer == link.Peer; isSenior && !suspected {
 			if seniors++; leader == clock.NoLeader && link.Via(e.now) == 0 {
-				leader = link.Seats.First()
+				leader = link.ID
 			}
 		}
 	}
 	e.clock.Follow(leader)
 	e.chooseDelay()
-	if m.quorate = !m.suspicious || e.node.Quorate(); m.quorate {
+	if m.quorate = !m.suspicious || e.node.HasQuorum(); m.quorate {
 		m.quorateAt = e.uptime
 	}
 	wait := patience + time.Duration(seniors)*secessionStagger
@@ -329,19 +341,19 @@ func (e *Engine[S, I]) attendSeat() {
 	case e.uptime-m.quorateAt > wait:
 		e.secede()
 	case len(e.node.Roster.Kept) > 0:
-		e.node.Tick(e.uptime)
+		e.tickNode()
 	default:
 		e.attendRoster()
 	}
 }
 
 func (e *Engine[S, I]) secede() {
-	e.node.Secede(e.newMatchID(e.node.Roster.Match))
+	e.node.Started = e.started()
+	e.node.ContinueAlone(e.newMatchID(e.node.Roster.Match))
+	e.adopt()
 	e.member.quorate, e.member.quorateAt = true, e.uptime
 	e.dismissFeeds(false)
-	for i := range e.sim.ends {
-		e.sim.ends[i].ended.Contested = true
-	}
+	e.sim.Ends.Contest()
 }
 
 // othersHold reports whether no cut can undo this peer's frames before the given one.

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
 )
 
 const (
@@ -82,7 +85,7 @@ func (e *Engine[S, I]) search() {
 	}
 	switch {
 	case s.started && e.cfg.Unsaved:
-		e.fail(errUnsavedEntry)
+		e.fail(sim.ErrUnsavedEntry)
 	case e.started() || e.cfg.Spectate && d.match != 0:
 		e.searchAgain(&s, searched)
 	case s.mismatch != nil && (s.mismatch.answer.Role == seated || len(s.rivals) == 0 && (len(s.silent) == 0 || searched > answerWait)):
@@ -120,7 +123,7 @@ func (e *Engine[S, I]) searchFirst(s *survey, searched time.Duration) {
 func (e *Engine[S, I]) searchAgain(s *survey, searched time.Duration) {
 	keepSeat := max(patience, time.Duration(e.rules().KeepSeat)*time.Second/time.Duration(e.cfg.FrameRate))
 	switch {
-	case e.cfg.Spectate && !e.intake.void && e.sim.timeline.Head() < e.confirmed:
+	case e.cfg.Spectate && !e.intake.void && e.sim.Head() < e.confirmed:
 		// There is still something to watch.
 	case e.door.deserted != 0 && e.uptime-e.door.deserted > desertedWait:
 		e.fail(ErrAbandoned)
@@ -150,12 +153,12 @@ func (e *Engine[S, I]) enter(s *survey) {
 	cost := func(n *neighbour) uint64 {
 		const noise = 256
 		load := uint64(n.answer.Match.Feeds)/2 + uint64(n.failures)*maxFeeds
-		return load*noise + scramble(uint64(n.peer)<<32|uint64(e.cfg.Self))%noise
+		return load*noise + protocol.Scramble(uint64(n.peer)<<32|uint64(e.cfg.Self))%noise
 	}
 	feeder := slices.MinFunc(s.feeders, func(a, b *neighbour) int { return cmp.Compare(cost(a), cost(b)) })
 	match := feeder.answer.Match
 	if match.Match != e.door.match && e.door.match != 0 {
-		e.application.Tenure++ // the last one may yet be granted, by the other match
+		e.application.Incarnation++ // the last one may yet be granted, by the other match
 	}
 	e.door.match, e.door.started = match.Match, match.Started
 	e.follow(feeder.peer, feeder.rtt)

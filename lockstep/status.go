@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/wire"
 )
 
@@ -95,7 +97,7 @@ type PacketField = exchange.Field
 
 // Phase returns what this peer is doing, without allocating.
 func (e *Engine[S, I]) Phase() Phase {
-	watching := e.cfg.Spectate && e.sim.loaded && !e.intake.void
+	watching := e.cfg.Spectate && e.sim.Loaded() && !e.intake.void
 	switch l := e.leaving; {
 	case l != nil && l.done && l.asked:
 		return Closed
@@ -106,62 +108,51 @@ func (e *Engine[S, I]) Phase() Phase {
 	case e.node == nil && !watching || e.intake.void:
 		return Syncing
 	}
-	phase := e.sim.phase()
+	phase := phaseOf(e.sim.Progress().Round, e.sim.InRound())
 	if phase == Running && e.uptime-e.ranAt > noticeableStall && e.clock.Stalled() {
 		return Waiting
 	}
 	return phase
 }
 
-func (s *simulation[S, I]) phase() Phase {
+func phaseOf(round int, inRound bool) Phase {
 	switch {
-	case s.live.Round == 0:
+	case round == 0:
 		return InLobby
-	case s.live.Round > s.announced:
+	case inRound:
 		return Running
 	}
 	return Over
 }
 
 // Frame returns the round's next frame, without allocating.
-func (e *Engine[S, I]) Frame() int { return e.sim.number() }
+func (e *Engine[S, I]) Frame() int { return int(e.sim.Number()) }
 
 // Steps returns how many frames have been run, or run again, without allocating.
-func (e *Engine[S, I]) Steps() int { return e.sim.timeline.Counts.Steps }
+func (e *Engine[S, I]) Steps() int { return e.sim.Counts().Steps }
 
 // Confirmed returns the newest final state that is kept: the one before the given frame of the round.
 // Before the first round the frame is -1. The state is read-only, and valid until the next Update.
 func (e *Engine[S, I]) Confirmed() (frame int, state *S) {
-	w, at := e.sim.timeline.Confirmed()
-	if w.Round == 0 || w.Round != e.sim.live.Round {
-		return -1, w.state
-	}
-	return w.number(at), w.state
+	number, state := e.sim.Confirmed()
+	return int(number), state
 }
 
 // Checksum returns that of the final state before a frame of the round, if it is among the last 1,024 taken.
 func (e *Engine[S, I]) Checksum(frame int) (uint64, bool) {
-	round := e.sim.live.Round
-	found := e.sim.sums.find(func(s *sum) bool { return s.round != round || s.number <= frame })
-	if found == nil || found.round != round || found.number != frame {
+	found := e.sim.Checksums.InRound(e.sim.Progress().Round, protocol.RoundFrame(frame))
+	if found == nil {
 		return 0, false
 	}
-	return found.value, true
+	return found.State, true
 }
 
-func (s *simulation[S, I]) status() Status {
-	if !s.loaded {
-		return Status{}
-	}
-	w := s.live
+func statusOf(s sim.Summary) Status {
 	status := Status{
-		Phase: s.phase(), Round: w.Round, Frame: s.number(), Confirmed: max(0, min(s.number(), s.timeline.Settled()-w.Start)),
-		Players: s.rules.Players, Lobby: s.rules.Lobby, Settings: s.settings, Contested: w.Contested,
+		Round: s.Round, Frame: s.Frame, Confirmed: s.Confirmed, Players: s.Players, Lobby: s.Lobby,
+		Settings: s.Settings, Result: s.Result, Contested: s.Contested,
 	}
-	if status.Phase == Over {
-		status.Result = w.result
-	}
-	for _, seat := range s.seats(w) {
+	for _, seat := range s.Seats {
 		status.Seats = append(status.Seats, SeatStatus{SeatInfo: seat})
 	}
 	return status
@@ -169,11 +160,11 @@ func (s *simulation[S, I]) status() Status {
 
 // Status describes the match.
 func (e *Engine[S, I]) Status() Status {
-	status := e.sim.status()
+	status := statusOf(e.sim.Summary())
 	status.Phase, status.Err, status.Match, status.Epoch = e.Phase(), e.err, e.shown.Match, e.shown.Epoch
 	status.Spectating, status.Spectators = e.cfg.Spectate, e.spectators()
 	status.Feeder, status.Progress = e.intake.feeder, e.intake.receiver.Progress()
-	if e.node == nil || len(status.Seats) != len(e.sim.log.Streams) {
+	if e.node == nil || len(status.Seats) != len(e.sim.Log.Streams) {
 		return status
 	}
 	host := e.host()
@@ -184,7 +175,7 @@ func (e *Engine[S, I]) Status() Status {
 	for _, m := range e.node.Roster.Members {
 		link := e.exchange.Link(m.Peer)
 		awaited := link != nil && (status.Phase == Waiting || !e.member.quorate) &&
-			(link.Silence(e.now) > noticeableStall || e.sim.log.Horizon(m.Seats) == e.sim.log.Complete())
+			(link.Silence(e.now) > noticeableStall || e.sim.Log.Horizon(m.Seats) == e.sim.Log.Complete())
 		for seat := range m.Seats.All {
 			s := &status.Seats[seat]
 			s.Peer, s.Local, s.Host, s.Awaited = m.Peer, link == nil, m.Peer == host, awaited
@@ -195,13 +186,13 @@ func (e *Engine[S, I]) Status() Status {
 
 // Stats returns this peer's measurements.
 func (e *Engine[S, I]) Stats() Stats {
-	counts := e.sim.timeline.Counts
+	counts := e.sim.Counts()
 	stats := Stats{
 		Window: e.cfg.Window, Frames: counts.Steps - counts.Resimulated, Stalls: int(e.stalls), Desyncs: e.healing.count,
 		Rollbacks: counts.Rollbacks, Resimulated: counts.Resimulated, LastRollback: counts.LastRollback,
-		SavedBytes: (e.sim.timeline.Saved() + 1) * e.sim.stateSize, Dropped: map[string]int{},
+		SavedBytes: e.sim.SavedBytes(), Dropped: map[string]int{},
 	}
-	for drop := exchange.Kept + 1; drop < exchange.Drops; drop++ {
+	for drop := protocol.Kept + 1; drop < protocol.Drops; drop++ {
 		if count := e.out.Dropped[drop]; count > 0 {
 			stats.Dropped[drop.String()] = count
 		}
@@ -212,7 +203,7 @@ func (e *Engine[S, I]) Stats() Stats {
 	stats.Delay, stats.Window = e.delay(), e.exchange.Window
 	for _, l := range e.exchange.Links {
 		stats.Peers = append(stats.Peers, PeerStats{
-			Peer: l.Peer, RTT: l.RTT, Jitter: l.Jitter, Loss: l.Loss(), Offset: e.clock.Offset(l.Seats.First()), Via: l.Via(e.now),
+			Peer: l.Peer, RTT: l.RTT, Jitter: l.Jitter, Loss: l.Loss(), Offset: e.clock.Offset(l.ID), Via: l.Via(e.now),
 			BytesSent: l.BytesSent, BytesReceived: l.BytesReceived, PacketsSent: l.PacketsSent, PacketsReceived: l.PacketsReceived,
 		})
 	}

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/instep-netcode/instep/lockstep/internal/exchange"
 	"github.com/instep-netcode/instep/lockstep/internal/feed"
-	"github.com/instep-netcode/instep/lockstep/internal/roster"
-	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/wire"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -24,23 +23,23 @@ func assertPinned(t *testing.T, name string, data []byte) {
 }
 
 func TestControlMessagesAreAsTheProtocolPageSays(t *testing.T) {
-	stamp := exchange.Stamp{Match: 0x1234, Epoch: 2}
-	tail := stream.Segment{Seats: 2, From: 990, To: 1000, Actions: []byte{0}}
-	change := roster.Change{
-		Next:  roster.Roster{Stamp: stamp, Members: []roster.Member{{Peer: 1, Seats: 1}}, Floor: 1001},
-		Edits: []roster.Edit{{Seat: 1, Frame: 1000, Move: roster.Leave}},
+	stamp := protocol.Stamp{Match: 0x1234, Epoch: 2}
+	tail := protocol.Segment{Seats: protocol.Seat(1), From: 990, To: 1000, Actions: []byte{0}}
+	change := protocol.Change{
+		Next:  protocol.Roster{Stamp: stamp, Members: []protocol.Member{{Peer: 1, Seats: protocol.Seat(0)}}, Floor: 1001},
+		Edits: []protocol.Edit{{Seat: 1, Frame: 1000, Move: protocol.Leave}},
 	}
 	for name, message := range map[string]wire.Message{
-		"hello":        hello{Identity: identity{Game: "g", FrameRate: 60, Input: 1}, SentAt: 7},
+		"hello":        hello{Identity: protocol.Identity{Game: "g", FrameRate: 60, Input: 1}, SentAt: 7},
 		"answer":       answer{SentAt: 7, Role: seated, Match: &matchInfo{Stamp: stamp, Size: 2, CanFeed: true}},
 		"subscription": subscription{Request: 1, Match: 0x1234, Spectator: true},
 		"piece":        feed.Piece{ID: feed.ID{Request: 1, Grant: 2}, Number: 3, Data: []byte{4}},
 		"receipt":      feed.Receipt{ID: feed.ID{Request: 1, Grant: 2}, Next: 3, Later: 4},
 		"dismissal":    dismissal{Request: 1, ByFeeder: true},
-		"request":      request{Match: 0x1234, Application: roster.Application{Peer: 2, Players: [][]byte{{0, 0}}, Holds: 990, Ready: true}},
-		"verdict":      verdict{Request: 1, Verdict: roster.Full},
-		"welcome":      welcome{Request: 1, Head: 1000, Welcome: roster.Welcome{Epoch: 2, Change: change, Streams: []stream.Segment{tail}}},
-		"ballot":       roster.Message{Kind: roster.Promise, Stamp: stamp, Ballot: 1<<32 | 1, Horizon: 1003, Tails: []stream.Segment{tail}},
+		"request":      request{Match: 0x1234, Application: protocol.Application{Peer: 2, Players: [][]byte{{0, 0}}, Holds: 990, Ready: true}},
+		"verdict":      verdict{Request: 1, Verdict: protocol.Full},
+		"welcome":      welcome{Request: 1, Head: 1000, Welcome: protocol.Admission{Epoch: 2, Change: change, Streams: []protocol.Segment{tail}}},
+		"ballot":       protocol.Ballot{Step: protocol.Promise, Stamp: stamp, Number: 1<<32 | 1, Horizon: 1003, Tails: []protocol.Segment{tail}},
 		"desync":       desyncReport{Frame: 1000, Number: 960, Field: "X", Senders: "1", Ours: "2"},
 		"relay":        relay{From: 1, To: 3, Message: []byte{9}},
 		"fragment":     fragment{Hash: 5, Last: 1, Data: []byte{9}},
@@ -55,9 +54,9 @@ type tally8 struct{ Sum uint8 }
 
 func (s *tally8) Step(f *Frame[bool]) { s.Sum += uint8(f.Rand().Uint32()) }
 
-type firstRecords map[RecordKind][]byte
+type firstRecords map[sim.RecordKind][]byte
 
-func (r firstRecords) Record(record Record) error {
+func (r firstRecords) Record(record sim.Record) error {
 	if r[record.Kind] == nil {
 		r[record.Kind] = slices.Clone(record.Data)
 	}
@@ -74,7 +73,7 @@ func TestRecordsAreAsTheProtocolPageSays(t *testing.T) {
 		require.NoError(t, err)
 	}
 	engine.Leave()
-	assertPinned(t, "opening", records[RecordOpening])
-	assertPinned(t, "snapshot", records[RecordRestart])
-	assertPinned(t, "frames", records[RecordFrames])
+	assertPinned(t, "opening", records[sim.RecordOpening])
+	assertPinned(t, "snapshot", records[sim.RecordRestart])
+	assertPinned(t, "frames", records[sim.RecordFrames])
 }

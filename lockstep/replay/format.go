@@ -1,17 +1,5 @@
 package replay
 
-// A file is a signature, a version byte and records:
-//
-//	head     signed varint: 4 * (step - the last step of this kind) + kind
-//	length   unsigned varint
-//	check    2 bytes
-//	data     length bytes
-//	check    2 bytes
-//
-// A step is a record's frame less the previous record's. A check is the low half of a
-// CRC that runs over the whole file but the checks, so each also covers all before it.
-// The first tells a damaged length from a file that was cut off.
-
 import (
 	"bytes"
 	"encoding/binary"
@@ -21,19 +9,19 @@ import (
 	"math"
 	"slices"
 
-	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
 )
 
 const (
 	// A transfer in text mode changes the line end, and so the signature.
 	signature = "Instep\r\n"
-	version   = 1
+	version   = 2
 	checkSize = 2
 	kindBits  = 2
 )
 
 // kinds pins the file's numbering, which must outlive the engine's.
-var kinds = [1 << kindBits]lockstep.RecordKind{lockstep.RecordOpening, lockstep.RecordRestart, lockstep.RecordKeyframe, lockstep.RecordFrames}
+var kinds = [1 << kindBits]sim.RecordKind{sim.RecordOpening, sim.RecordRestart, sim.RecordKeyframe, sim.RecordFrames}
 
 var errCut = errors.New("cut off")
 
@@ -50,13 +38,13 @@ func (c *cursor) sum(data []byte) (check [checkSize]byte) {
 	return check
 }
 
-func (c *cursor) appendHeader(out []byte) []byte {
+func (c *cursor) appendHeader(out []byte, version byte) []byte {
 	out = append(append(out, signature...), version)
 	c.sum(out)
 	return out
 }
 
-func (c *cursor) appendRecord(out []byte, r lockstep.Record) []byte {
+func (c *cursor) appendRecord(out []byte, r sim.Record) []byte {
 	start, kind, step := len(out), slices.Index(kinds[:], r.Kind), int64(r.Frame-c.frame)
 	out = binary.AppendVarint(out, (step-c.steps[kind])<<kindBits|int64(kind))
 	out = binary.AppendUvarint(out, uint64(len(r.Data)))
@@ -67,11 +55,19 @@ func (c *cursor) appendRecord(out []byte, r lockstep.Record) []byte {
 	return append(out, check[:]...)
 }
 
+// versionOf returns the version as which a file is read.
+func versionOf(file []byte) byte {
+	if bytes.HasPrefix(file, []byte(signature+"\x01")) {
+		return 1
+	}
+	return version
+}
+
 // parse returns a file's whole records, whose data points into it, and whether a
 // partial one follows.
-func parse(file []byte) (records []lockstep.Record, cut bool, err error) {
+func parse(file []byte) (records []sim.Record, cut bool, err error) {
 	var c cursor
-	header := c.appendHeader(nil)
+	header := c.appendHeader(nil, versionOf(file))
 	switch {
 	case bytes.HasPrefix(header, file):
 		return nil, true, nil
@@ -94,7 +90,7 @@ func parse(file []byte) (records []lockstep.Record, cut bool, err error) {
 	return records, false, nil
 }
 
-func (c *cursor) readRecord(in []byte) (r lockstep.Record, rest []byte, err error) {
+func (c *cursor) readRecord(in []byte) (r sim.Record, rest []byte, err error) {
 	head, headSize := binary.Varint(in)
 	length, lengthSize := binary.Uvarint(in[max(headSize, 0):])
 	switch {

@@ -11,12 +11,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-
 	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/lockstep/netsim"
 	"github.com/instep-netcode/instep/lockstep/replay"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 var update = flag.Bool("update", false, "write the kept file of the current format version; never for one that has been released")
@@ -134,7 +134,7 @@ func TestAFullDiskIsReportedAndTheMatchGoesOn(t *testing.T) {
 }
 
 func TestARecorderTakesOneMatch(t *testing.T) {
-	recorder, opening := replay.NewRecorder(io.Discard), lockstep.Record{Kind: lockstep.RecordOpening}
+	recorder, opening := replay.NewRecorder(io.Discard), sim.Record{Kind: sim.RecordOpening}
 	require.NoError(t, recorder.Record(opening))
 	assert.Error(t, recorder.Record(opening))
 }
@@ -158,9 +158,9 @@ func FuzzFile(f *testing.F) {
 
 // FuzzRecord replaces one record and gives it right checks, to reach what lies behind them.
 func FuzzRecord(f *testing.F) {
-	var records []lockstep.Record
+	var records []sim.Record
 	tab := newTable(f, netsim.LAN)
-	first := tab.add(&Tally{}, rewriting(io.Discard, func(r *lockstep.Record) { records = append(records, *r) }))
+	first := tab.add(&Tally{}, rewriting(io.Discard, func(r *sim.Record) { records = append(records, *r) }))
 	tab.add(&Tally{}, nil)
 	tab.Run(time.Second)
 	require.NoError(f, first.Send(0, Say{"hello"}))
@@ -172,7 +172,7 @@ func FuzzRecord(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, place, kind uint8, frame int, data []byte) {
 		edited := slices.Clone(records)
-		edited[int(place)%len(edited)] = lockstep.Record{Kind: lockstep.RecordKind(kind), Frame: frame, Data: data}
+		edited[int(place)%len(edited)] = sim.Record{Kind: sim.RecordKind(kind), Frame: frame, Data: data}
 		var file bytes.Buffer
 		recorder := replay.NewRecorder(&file)
 		for _, r := range edited {

@@ -7,13 +7,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/lockstep/locksteptest"
 	"github.com/instep-netcode/instep/lockstep/netsim"
 	"github.com/instep-netcode/instep/lockstep/replay"
 	"github.com/instep-netcode/instep/wire"
+	"github.com/stretchr/testify/require"
 )
 
 // The files in testdata were played with these types and rules, so they must not change.
@@ -168,14 +168,14 @@ func playOut(t testing.TB, p *player) (all []lockstep.Event) {
 // checks are in order.
 type rewrite struct {
 	*replay.Recorder
-	edit func(*lockstep.Record)
+	edit func(*sim.Record)
 }
 
-func rewriting(w io.Writer, edit func(*lockstep.Record)) func(*lockstep.Config) {
+func rewriting(w io.Writer, edit func(*sim.Record)) func(*lockstep.Config) {
 	return func(cfg *lockstep.Config) { cfg.Recorder = rewrite{replay.NewRecorder(w), edit} }
 }
 
-func (r rewrite) Record(record lockstep.Record) error {
+func (r rewrite) Record(record sim.Record) error {
 	record.Data = bytes.Clone(record.Data)
 	r.edit(&record)
 	return r.Recorder.Record(record)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
 )
 
 // maxSpan keeps a few bytes from claiming days of play. Recorders write a record
@@ -18,12 +18,12 @@ type take struct {
 	offset      int // the replay's frame at first
 	trusted     int // the last frame whose checksum and keyframe can be relied on
 	marks       []mark
-	frames      []lockstep.Record
+	frames      []sim.Record
 }
 
 // A mark is a stored state, from which frames[next:] go on.
 type mark struct {
-	state lockstep.Record
+	state sim.Record
 	next  int
 }
 
@@ -31,10 +31,10 @@ func (t *take) end() int { return t.offset + t.last - t.first }
 
 // arrange takes the records that follow the opening. A restart may be the cure for
 // a desync, so it casts doubt on that many frames before it.
-func arrange(records []lockstep.Record, doubt int) ([]take, error) {
+func arrange(records []sim.Record, doubt int) ([]take, error) {
 	var takes []take
 	for _, r := range records {
-		if r.Kind == lockstep.RecordRestart {
+		if r.Kind == sim.RecordRestart {
 			takes = restart(takes, r, doubt)
 		} else if len(takes) == 0 || !takes[len(takes)-1].extend(r) {
 			return nil, fmt.Errorf("%w: the record for frame %d is out of order", ErrDamaged, r.Frame)
@@ -47,7 +47,7 @@ func arrange(records []lockstep.Record, doubt int) ([]take, error) {
 }
 
 // restart drops whatever was recorded from the new state's frame on.
-func restart(takes []take, state lockstep.Record, doubt int) []take {
+func restart(takes []take, state sim.Record, doubt int) []take {
 	for len(takes) > 0 && takes[len(takes)-1].first >= state.Frame {
 		takes = takes[:len(takes)-1]
 	}
@@ -64,11 +64,11 @@ func restart(takes []take, state lockstep.Record, doubt int) []take {
 	return append(takes, take{first: state.Frame, last: state.Frame, offset: offset, trusted: math.MaxInt, marks: []mark{{state: state}}})
 }
 
-func (t *take) extend(r lockstep.Record) (inOrder bool) {
+func (t *take) extend(r sim.Record) (inOrder bool) {
 	switch {
-	case r.Kind == lockstep.RecordKeyframe && r.Frame == t.last:
+	case r.Kind == sim.RecordKeyframe && r.Frame == t.last:
 		t.marks = append(t.marks, mark{r, len(t.frames)})
-	case r.Kind == lockstep.RecordFrames && r.Frame >= t.last && r.Frame-t.last <= maxSpan:
+	case r.Kind == sim.RecordFrames && r.Frame >= t.last && r.Frame-t.last <= maxSpan:
 		t.frames, t.last = append(t.frames, r), r.Frame
 	default:
 		return false

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
 )
 
 // Player plays a replay through the same view and events as a live match. It is not
@@ -17,7 +18,7 @@ import (
 //
 // Its frames count from the start of the recording, and run on across rematches.
 type Player[S, I any] struct {
-	playback *lockstep.Playback[S, I]
+	playback *sim.Playback[S, I]
 	takes    []take
 	cut      bool
 
@@ -43,13 +44,21 @@ func Open[S, I any, G lockstep.Game[S, I]](file []byte, state G, cfg lockstep.Co
 	if len(records) == 0 {
 		return nil, ErrEmpty
 	}
-	if records[0].Kind != lockstep.RecordOpening {
+	if records[0].Kind != sim.RecordOpening {
 		return nil, fmt.Errorf("%w: it does not say which game it is of", ErrDamaged)
 	}
-	rate := cmp.Or(cfg.FrameRate, defaultFrameRate)
+	rate := cmp.Or(cfg.FrameRate, sim.DefaultFrameRate)
 	p := &Player[S, I]{cut: cut, rate: float64(rate), speed: 1, blend: 1}
-	if p.playback, err = lockstep.NewPlayback[S, I](state, cfg); err != nil {
+	step := func(state *S, f *sim.Frame[I]) { G(state).Step((*lockstep.Frame[I])(f)) }
+	p.playback, err = sim.NewPlayback(state, step, sim.Config{
+		Game: cfg.Game, Version: cfg.Version, Messages: cfg.Messages, FrameRate: rate,
+		Verdicts: cfg.Verdicts, StateBudget: cfg.StateBudget,
+	})
+	if err != nil {
 		return nil, err
+	}
+	if versionOf(file) == 1 {
+		p.playback.ReadVersion1()
 	}
 	if err := p.feed(records[0]); err != nil {
 		return nil, err
@@ -64,8 +73,7 @@ func Open[S, I any, G lockstep.Game[S, I]](file []byte, state G, cfg lockstep.Co
 }
 
 const (
-	defaultFrameRate = 60
-	secondsToHeal    = 5 // the longest that a peer plays on, and records, with a wrong state
+	secondsToHeal = 5 // the longest that a peer plays on, and records, with a wrong state
 )
 
 // Frame returns how many of the replay's frames lie behind the view.
@@ -81,7 +89,22 @@ func (p *Player[S, I]) Frames() int { return p.takes[len(p.takes)-1].end() }
 func (p *Player[S, I]) Truncated() bool { return p.cut }
 
 // Status describes the match at the current frame: its seats, round and result.
-func (p *Player[S, I]) Status() lockstep.Status { return p.playback.Status() }
+func (p *Player[S, I]) Status() lockstep.Status {
+	s := p.playback.Summary()
+	status := lockstep.Status{
+		Phase: lockstep.Running, Spectating: true, Round: s.Round, Frame: s.Frame, Confirmed: s.Confirmed,
+		Players: s.Players, Lobby: s.Lobby, Settings: s.Settings, Result: s.Result, Contested: s.Contested,
+	}
+	if s.Round == 0 {
+		status.Phase = lockstep.InLobby
+	} else if !s.InRound {
+		status.Phase = lockstep.Over
+	}
+	for _, seat := range s.Seats {
+		status.Seats = append(status.Seats, lockstep.SeatStatus{SeatInfo: seat})
+	}
+	return status
+}
 
 // Paused reports whether Update holds still.
 func (p *Player[S, I]) Paused() bool { return p.paused }
@@ -181,9 +204,9 @@ func (p *Player[S, I]) load(take int, m mark) error {
 	return nil
 }
 
-func (p *Player[S, I]) feed(r lockstep.Record) error {
+func (p *Player[S, I]) feed(r sim.Record) error {
 	err := p.playback.Feed(r)
-	if _, horizon := p.playback.Position(); err == nil && r.Kind != lockstep.RecordOpening && horizon != r.Frame {
+	if _, horizon := p.playback.Position(); err == nil && r.Kind != sim.RecordOpening && horizon != r.Frame {
 		err = fmt.Errorf("the record for frame %d leads to frame %d", r.Frame, horizon)
 	}
 	if err != nil && !errors.Is(err, lockstep.ErrMismatch) {
@@ -200,7 +223,7 @@ func (p *Player[S, I]) runTo(frame int, hear bool) error {
 		switch _, horizon := p.playback.Position(); p.at {
 		case t.last:
 			err = p.load(p.take+1, p.takes[p.take+1].marks[0])
-			events = []lockstep.Event{{Frame: p.playback.Status().Frame, Value: lockstep.Reset{}}}
+			events = []lockstep.Event{{Frame: p.playback.Summary().Frame, Value: lockstep.Reset{}}}
 		case horizon:
 			err = p.feed(t.frames[p.next])
 			p.next++

@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
+	"github.com/instep-netcode/instep/lockstep/netsim"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/instep-netcode/instep/lockstep"
-	"github.com/instep-netcode/instep/lockstep/netsim"
 )
 
 func values[T any](events []lockstep.Event, fate lockstep.Fate) (found []lockstep.Event) {
@@ -162,8 +162,8 @@ func TestAHealedPeersReplayPlaysThrough(t *testing.T) {
 func TestTenMinutesTakeTwelveKilobytes(t *testing.T) {
 	tab := newTable(t, netsim.WiFi)
 	file, keyframes := new(bytes.Buffer), 0
-	first := tab.add(&Tally{}, rewriting(file, func(r *lockstep.Record) {
-		if r.Kind == lockstep.RecordKeyframe {
+	first := tab.add(&Tally{}, rewriting(file, func(r *sim.Record) {
+		if r.Kind == sim.RecordKeyframe {
 			keyframes += len(r.Data)
 		}
 	}))

@@ -10,7 +10,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/internal/sim"
 )
 
 // Errors from [Open]. Another game's replay gives [lockstep.ErrMismatch].
@@ -35,16 +35,16 @@ type Recorder struct {
 func NewRecorder(w io.Writer) *Recorder { return &Recorder{out: w} }
 
 // Record is for the engine to call. It makes one Write.
-func (r *Recorder) Record(record lockstep.Record) error {
+func (r *Recorder) Record(record sim.Record) error {
 	if !slices.Contains(kinds[:], record.Kind) {
 		return fmt.Errorf("replay: the format has no record of kind %d", record.Kind)
 	}
 	r.buffer = r.buffer[:0]
-	if record.Kind == lockstep.RecordOpening {
+	if record.Kind == sim.RecordOpening {
 		if r.started {
 			return errors.New("replay: this Recorder already holds a match; make a new one for each")
 		}
-		r.started, r.buffer = true, r.cursor.appendHeader(r.buffer)
+		r.started, r.buffer = true, r.cursor.appendHeader(r.buffer, version)
 	}
 	r.buffer = r.cursor.appendRecord(r.buffer, record)
 	if _, err := r.out.Write(r.buffer); err != nil {

@@ -9,7 +9,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 	steerEvery = 80 * time.Millisecond
 
 	// NoLeader is given to Follow by the peer that leads.
-	NoLeader = -1
+	NoLeader protocol.MemberID = protocol.MaxMembers
 )
 
 type offset struct {
@@ -48,9 +48,9 @@ type Clock struct {
 	gap      time.Duration // between the last two calls to Advance
 	stalled  bool
 
-	offsets    [stream.MaxSeats]offset
-	peers      int // one more than the highest ever observed
-	leader     int
+	offsets    [protocol.MaxMembers]offset
+	peers      protocol.MemberID // one more than the highest ever observed
+	leader     protocol.MemberID
 	corrected  float64 // frames gained on purpose or lost to stalls, by which offsets have changed
 	correction float64 // share of the rate that closes an offset
 	drift      float64 // share of the rate that matches the leader's
@@ -75,7 +75,8 @@ func (c *Clock) Stalled() bool { return c.stalled }
 
 // Advance moves the clock to now.
 func (c *Clock) Advance(now time.Duration) {
-	c.gap, c.now = now-c.now, now
+	c.gap = now - c.now
+	c.now = now
 	frames := c.Frames(min(c.gap, longestGap))
 	c.position += frames * (1 + c.correction + c.drift)
 	c.corrected += frames * c.correction
@@ -132,22 +133,23 @@ func (c *Clock) Next(head int) time.Duration {
 }
 
 // Follow names the peer to keep in step with, or NoLeader.
-func (c *Clock) Follow(peer int) {
-	if c.leader = peer; peer == NoLeader {
+func (c *Clock) Follow(peer protocol.MemberID) {
+	c.leader = peer
+	if peer == NoLeader {
 		c.drift = 0
 	}
 }
 
 // Forget drops what is known of a peer.
-func (c *Clock) Forget(peer int) { c.offsets[peer] = offset{} }
+func (c *Clock) Forget(peer protocol.MemberID) { c.offsets[peer] = offset{} }
 
 // Offset returns by how many frames this peer is thought to be ahead of another.
-func (c *Clock) Offset(peer int) float64 {
+func (c *Clock) Offset(peer protocol.MemberID) float64 {
 	return c.Seen(peer) - c.offsets[peer].bias
 }
 
 // Seen is Offset as this peer's own measurements have it.
-func (c *Clock) Seen(peer int) float64 {
+func (c *Clock) Seen(peer protocol.MemberID) float64 {
 	if c.offsets[peer].samples == 0 {
 		return 0
 	}
@@ -156,7 +158,7 @@ func (c *Clock) Seen(peer int) float64 {
 
 // Compare takes the peer's own Seen. Where packets overtake one another, the quick ones are the likelier
 // to be echoed, and each end takes itself to be ahead; half the sum is that error.
-func (c *Clock) Compare(peer int, seen float64) {
+func (c *Clock) Compare(peer protocol.MemberID, seen float64) {
 	const settled, weight = 1.5, 0.1
 	if o := &c.offsets[peer]; c.fresh(peer) && math.Abs(seen) < settled && math.Abs(c.Seen(peer)) < settled {
 		o.bias += weight * ((c.Seen(peer)+seen)/2 - o.bias)
@@ -164,7 +166,7 @@ func (c *Clock) Compare(peer int, seen float64) {
 }
 
 // Observe takes a measurement: at the time, the peer was at the position.
-func (c *Clock) Observe(peer int, position float64, at time.Duration) {
+func (c *Clock) Observe(peer protocol.MemberID, position float64, at time.Duration) {
 	if c.stalled {
 		return
 	}
@@ -185,7 +187,7 @@ func (c *Clock) Observe(peer int, position float64, at time.Duration) {
 
 func (c *Clock) far() float64 { return coarseFrom * max(1, c.rate/60) }
 
-func (c *Clock) fresh(peer int) bool {
+func (c *Clock) fresh(peer protocol.MemberID) bool {
 	return c.offsets[peer].samples > 0 && c.now-c.offsets[peer].at < offsetLife
 }
 

@@ -3,12 +3,11 @@ package clock
 import (
 	"math"
 	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 )
 
 const (
-	// MaxDelay is the longest input delay, in frames.
-	MaxDelay = 120
-
 	rollbackDelay = 3 // the most that rollback chooses, at 60 frames a second
 	rollbackRest  = 3 * time.Second
 	raiseRest     = 500 * time.Millisecond
@@ -58,7 +57,8 @@ func (d *Delay) ForClassic(now time.Duration, trip Trip) {
 		d.set(now, least+1) // a lost packet is replaced a frame later
 	case trip.Starved && now-d.changedAt > raiseRest:
 		// A delay that has proved too short is tried again ever more seldom.
-		d.setbacks, d.setbackTrip = min(d.setbacks+1, maxSetbacks), trip.Frames
+		d.setbacks = min(d.setbacks+1, maxSetbacks)
+		d.setbackTrip = trip.Frames
 		d.set(now, d.Frames+1)
 	case d.Frames > least && now-max(d.tightAt, d.changedAt) > spareFor<<d.setbacks:
 		d.set(now, d.Frames-max(1, (d.Frames-least)*2/3))
@@ -66,8 +66,10 @@ func (d *Delay) ForClassic(now time.Duration, trip Trip) {
 }
 
 func (d *Delay) set(now time.Duration, frames int) {
-	frames = max(0, min(frames, MaxDelay))
+	frames = max(0, min(frames, protocol.MaxDelay))
 	if frames != d.Frames || !d.chosen {
-		d.Frames, d.changedAt, d.chosen = frames, now, true
+		d.Frames = frames
+		d.changedAt = now
+		d.chosen = true
 	}
 }

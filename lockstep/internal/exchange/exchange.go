@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/clock"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 	"github.com/instep-netcode/instep/wire"
 )
@@ -14,15 +15,7 @@ import (
 const (
 	kindAsk    = 2
 	kindAnswer = 4
-	// KindControl marks the datagrams that are not this package's.
-	KindControl = 6
 )
-
-// A Stamp names a roster.
-type Stamp struct {
-	Match uint64
-	Epoch int `wire:"varint"`
-}
 
 // An Exchange is one peer's links to the others.
 type Exchange struct {
@@ -35,11 +28,11 @@ type Exchange struct {
 
 	log    *stream.Log
 	clock  *clock.Clock
-	out    *Outbox
+	out    *protocol.Outbox
 	period time.Duration
 	early  time.Duration // ticks come about a frame apart, so a gap that is nearly up counts as up
-	self   Member
-	stamp  Stamp
+	self   protocol.Member
+	stamp  protocol.Stamp
 
 	// Nothing is due before this time, unless there is an action from this frame on.
 	quietUntil  time.Duration
@@ -50,36 +43,45 @@ type Exchange struct {
 }
 
 // New returns an exchange with no links.
-func New(log *stream.Log, c *clock.Clock, out *Outbox, frameRate int) *Exchange {
+func New(log *stream.Log, c *clock.Clock, out *protocol.Outbox, frameRate int) *Exchange {
 	period := time.Second / time.Duration(frameRate)
-	return &Exchange{log: log, clock: c, out: out, period: period, early: min(period, Heartbeat) / 2, Sum: Sum{Frame: -1}}
+	return &Exchange{log: log, clock: c, out: out, period: period, early: min(period, protocol.Heartbeat) / 2, Sum: Sum{Frame: -1}}
 }
 
-// Seat adopts a roster. Links to those who stay keep their state.
-func (x *Exchange) Seat(now time.Duration, stamp Stamp, self Member, others []Member) {
-	links := make([]*Link, len(others))
-	for i, m := range others {
-		if l := x.Link(m.Peer); l != nil && l.Tenure == m.Tenure && self.Tenure == x.self.Tenure {
-			links[i] = l
+// Adopt links this peer to the other members of a roster. Links to those who stay keep their state.
+func (x *Exchange) Adopt(now time.Duration, r *protocol.Roster, self protocol.Member) {
+	var links []*Link
+	for _, m := range r.Members {
+		if m == self {
 			continue
 		}
-		x.clock.Forget(m.Seats.First())
-		links[i] = &Link{
-			Member: m, Acked: m.Holds, RTT: min(max(self.Trip, m.Trip), longestTrip), window: x.Window, sentWindow: -1, sentSum: -1,
-			heardAt: longAgo, mutualAt: longAgo, vouchedAt: now + joinGrace, ackedAt: now, lossIn: lossMeter{at: longAgo},
-			sentAt: longAgo, timingAt: longAgo, qualityAt: longAgo, askedAt: longAgo, askedAllAt: longAgo,
+		if l := x.Link(m.Peer); l != nil && l.Member == m {
+			links = append(links, l)
+			continue
 		}
+		x.clock.Forget(m.ID)
+		links = append(links, &Link{
+			Member: m,
+			// Every member has this peer's streams up to their start.
+			Acked: max(m.Holds, self.Start+1),
+			RTT:   min(max(self.RTT, m.RTT).Duration(), protocol.LongestTrip), window: x.Window, sentWindow: -1, sentSum: -1,
+			heardAt: longAgo, mutualAt: longAgo, vouchedAt: now + protocol.JoinGrace, ackedAt: now, lossIn: lossMeter{at: longAgo},
+			sentAt: longAgo, timingAt: longAgo, qualityAt: longAgo, askedAt: longAgo, askedAllAt: longAgo,
+		})
 	}
 	for _, l := range links {
 		if !slices.Contains(links, l.via) {
 			l.via = nil
 		}
 	}
-	x.Links, x.self, x.stamp, x.quietUntil = links, self, stamp, now
+	x.Links = links
+	x.self = self
+	x.stamp = r.Stamp
+	x.quietUntil = now
 }
 
 // Link returns the link to a peer, or nil.
-func (x *Exchange) Link(peer Peer) *Link {
+func (x *Exchange) Link(peer protocol.PeerID) *Link {
 	for _, l := range x.Links {
 		if l.Peer == peer {
 			return l
@@ -97,7 +99,7 @@ func (x *Exchange) Excuse(now, gap time.Duration) {
 
 // News is what a datagram brought that is not the exchange's own business.
 type News struct {
-	Drop   Drop
+	Drop   protocol.Drop
 	Sum    Sum // if HasSum
 	HasSum bool
 	// OtherEpoch says that the sender and this peer differ on the roster.
@@ -114,7 +116,7 @@ func (x *Exchange) Receive(l *Link, data []byte, at time.Duration) News {
 	case data[0] == kindAsk || data[0] == kindAnswer:
 		return x.receiveForwarding(l, &r, at)
 	}
-	return News{Drop: Malformed}
+	return News{Drop: protocol.Malformed}
 }
 
 func (x *Exchange) receiveInputs(l *Link, r *wire.Reader, at time.Duration) News {
@@ -124,43 +126,50 @@ func (x *Exchange) receiveInputs(l *Link, r *wire.Reader, at time.Duration) News
 	h.read(r, held)
 	switch {
 	case r.Err() != nil:
-		return News{Drop: Malformed}
-	case h.sender != l.Tenure || h.receiver != x.self.Tenure || h.horizon < held-2*stream.MaxLead:
-		return News{Drop: Stale}
-	case h.horizon > own+stream.MaxLead || h.ack > own || h.ack < h.horizon-2*stream.MaxLead:
-		return News{Drop: Malformed}
+		return News{Drop: protocol.Malformed}
+	case h.sender != l.Incarnation || h.receiver != x.self.Incarnation || h.horizon < held-2*protocol.MaxLead:
+		return News{Drop: protocol.Stale}
+	case h.horizon > own+protocol.MaxLead || h.ack > own || h.ack < h.horizon-2*protocol.MaxLead:
+		return News{Drop: protocol.Malformed}
 	case !x.log.Settle(x.log.Read(r, l.Seats, h.horizon, stream.FromOwner) && r.Finish() == nil):
-		return News{Drop: Malformed}
+		return News{Drop: protocol.Malformed}
 	}
 	l.lossIn.received++
 	if h.ack > l.Acked {
-		l.Acked, l.ackedAt = h.ack, at
+		l.Acked = h.ack
+		l.ackedAt = at
 	}
 	if h.horizon < l.newest {
-		return News{Drop: Stale, Sum: h.sum, HasSum: h.hasSum}
+		return News{Drop: protocol.Stale, Sum: h.sum, HasSum: h.hasSum}
 	}
 	if h.horizon > l.newest {
-		l.newest, l.newestAt = h.horizon, at
+		l.newest = h.horizon
+		l.newestAt = at
 	}
 	if h.horizon > held {
 		x.noteArrival(l, float64(held)-x.clock.At(at))
 	}
-	if l.heardAt = at; !h.deaf {
-		l.mutualAt, l.vouchedAt = at, min(l.vouchedAt, at) // which ends a newcomer's grace
+	l.heardAt = at
+	if !h.deaf {
+		l.mutualAt = at
+		l.vouchedAt = min(l.vouchedAt, at) // which ends a newcomer's grace
 	}
 	// A sender with a backlog sends no more until this packet is acknowledged.
-	if size > MaxDatagram/8 && h.horizon > held {
-		l.owesAck, x.quietUntil = true, at
+	if size > protocol.MaxDatagram/8 && h.horizon > held {
+		l.owesAck = true
+		x.quietUntil = at
 	}
 	if h.hasTiming {
 		if rtt, clean := l.measure(h.ack, h.hold, at); clean && !h.stalled {
-			x.clock.Observe(l.Seats.First(), h.position+x.clock.Frames(rtt/2), at)
+			x.clock.Observe(l.ID, h.position+x.clock.Frames(rtt/2), at)
 		}
 	}
 	if h.hasQuality {
 		l.lossIn.report(h.count, at)
-		x.clock.Compare(l.Seats.First(), h.offset)
-		l.lossOut, l.window, l.advice = h.loss, h.window, h.advice
+		x.clock.Compare(l.ID, h.offset)
+		l.lossOut = h.loss
+		l.window = h.window
+		l.advice = h.advice
 		l.starved = l.starved<<1 | uint16(bit(h.advice == starved))
 	}
 	return News{Sum: h.sum, HasSum: h.hasSum}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/clock"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,7 +18,7 @@ const frame = time.Second / 60
 
 type testPeer struct {
 	*Exchange
-	outbox Outbox
+	outbox protocol.Outbox
 }
 
 // trio returns peers 1 to 3, in seats 0 to 2 of match 0x1234, whose five-key streams all reach frame 1000.
@@ -25,22 +26,22 @@ func trio() (peers [4]*testPeer) {
 	keys := []stream.Field{{Bits: 1}, {Bits: 1}, {Bits: 1}, {Bits: 1}, {Bits: 1}}
 	for self := range 3 {
 		log := stream.NewLog(stream.NewLayout(keys, func([]byte) bool { return true }))
-		log.Reset(1000, 0, make([][]byte, 3))
+		log.Reset(protocol.Base{Frame: 1000, Inputs: make([][]byte, 3)})
 		c, p := clock.New(60, 997, 0), new(testPeer)
 		p.Exchange = New(log, &c, &p.outbox, 60)
 		p.Window, p.Delay = 60, 2
-		var members []Member
+		r := protocol.Roster{Stamp: protocol.Stamp{Match: 0x1234, Epoch: 2}}
 		for seat := range 3 {
-			members = append(members, Member{Peer: Peer(seat + 1), Seats: stream.Seat(seat), Holds: 1000})
+			r.Members = append(r.Members, protocol.Member{Peer: protocol.PeerID(seat + 1), ID: protocol.MemberID(seat), Seats: protocol.Seat(seat), Holds: 1000})
 		}
-		p.Seat(0, Stamp{Match: 0x1234, Epoch: 2}, members[self], append(members[:self:self], members[self+1:]...))
+		p.Adopt(0, &r, r.Members[self])
 		peers[self+1] = p
 	}
 	return peers
 }
 
 // sentTo runs a tick, and returns its datagram for one peer.
-func (p *testPeer) sentTo(to Peer, now time.Duration) (data []byte) {
+func (p *testPeer) sentTo(to protocol.PeerID, now time.Duration) (data []byte) {
 	p.Send(now)
 	for _, d := range p.outbox.Drain() {
 		if d.To == to {
@@ -50,8 +51,8 @@ func (p *testPeer) sentTo(to Peer, now time.Duration) (data []byte) {
 	return data
 }
 
-func (p *testPeer) hear(t *testing.T, from Peer, data []byte, at time.Duration) {
-	require.Equal(t, Kept, p.Receive(p.Link(from), data, at).Drop)
+func (p *testPeer) hear(t *testing.T, from protocol.PeerID, data []byte, at time.Duration) {
+	require.Equal(t, protocol.Kept, p.Receive(p.Link(from), data, at).Drop)
 }
 
 func TestPacketsAreAsTheProtocolPageSays(t *testing.T) {
@@ -71,7 +72,7 @@ func TestPacketsAreAsTheProtocolPageSays(t *testing.T) {
 	one.hear(t, 2, two.sentTo(1, 0), 0)
 
 	one.log.Append(0, 1000, stream.Input, []byte{0b10001})
-	one.log.SetHorizon(stream.Seat(0), 1001)
+	one.log.SetHorizon(protocol.Seat(0), 1001)
 	press := one.sentTo(2, frame)
 	pinned("a press", press)
 	two.hear(t, 1, press, frame)
@@ -96,9 +97,9 @@ func TestPacketsAreAsTheProtocolPageSays(t *testing.T) {
 	require.Equal(t, 40*time.Millisecond, three.Link(1).Silence(later))
 }
 
-func TestAPacketOfAnEarlierTenureIsStale(t *testing.T) {
+func TestAPacketOfAnEarlierIncarnationIsStale(t *testing.T) {
 	peers := trio()
 	old := peers[1].sentTo(2, 0)
-	peers[2].Link(1).Tenure++
-	require.Equal(t, Stale, peers[2].Receive(peers[2].Link(1), old, 0).Drop)
+	peers[2].Link(1).Incarnation++
+	require.Equal(t, protocol.Stale, peers[2].Receive(peers[2].Link(1), old, 0).Drop)
 }

@@ -3,6 +3,7 @@ package exchange
 import (
 	"time"
 
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 	"github.com/instep-netcode/instep/wire"
 )
@@ -15,39 +16,35 @@ import (
 //	epoch                   Golomb 2
 //	time of the ask         low 16 bits of the asker's milliseconds
 //	more                    1 bit; if set, an entry and "more" again
-//	  owner's first seat    4 bits
+//	  owner's member id     4 bits
 //	  horizon               low 16 bits: the asker's, or that of the actions that follow
 //	  in an answer          milliseconds since the owner was in touch (Golomb 7), then actions
 
-const (
-	askEvery    = Heartbeat / 2
-	askAllAfter = 250 * time.Millisecond
-	askAllEvery = 100 * time.Millisecond
-	giveUpAfter = 2 * time.Second // then ask seldom
-	leastHop    = 50 * time.Millisecond
-)
+// leastHop is the least by which word of a member ages as it is passed on.
+const leastHop = 50 * time.Millisecond
 
 func (x *Exchange) askNeighbours(now time.Duration) {
-	var wants [stream.MaxSeats]stream.Seats // first seats, by the index of the link to ask
+	var wants [protocol.MaxMembers]protocol.Members // by the index of the link to ask
 	for _, l := range x.Links {
 		if !x.isOverdue(l, now) {
 			continue
 		}
-		silence, every := l.Silence(now), askAllEvery
-		if silence > giveUpAfter {
+		silence, every := l.Silence(now), protocol.AskAllEvery
+		if silence > protocol.AskSeldomAfter {
 			every *= 4
 		}
-		all := silence > askAllAfter+l.RTT/2 && now-l.askedAllAt >= every
-		if !all && (silence > SuspectAfter || now-l.askedAt+x.period/2 < x.askInterval(l, now)) {
+		all := silence > protocol.AskAllAfter+l.RTT/2 && now-l.askedAllAt >= every
+		if !all && (silence > protocol.SuspectAfter || now-l.askedAt+x.period/2 < x.askInterval(l, now)) {
 			continue
 		}
-		if l.askedAt = now; all {
+		l.askedAt = now
+		if all {
 			l.askedAllAt = now
 		}
 		helper := x.helperFor(l, now)
 		for i, h := range x.Links {
 			if h == helper || all && h != l && h.Direct(now) {
-				wants[i] |= stream.Seat(l.Seats.First())
+				wants[i] = wants[i].With(l.ID)
 			}
 		}
 	}
@@ -56,8 +53,8 @@ func (x *Exchange) askNeighbours(now time.Duration) {
 			continue
 		}
 		w := x.openForwarding(kindAsk, uint16(now.Milliseconds()))
-		for seat := range wants[i].All {
-			writeEntry(&w, seat, x.log.Horizon(x.owner(seat).Seats))
+		for id := range wants[i].All {
+			writeEntry(&w, id, x.log.Horizon(x.owner(id).Seats))
 		}
 		w.Bool(false)
 		x.send(helper, w.Bytes())
@@ -72,22 +69,22 @@ func (x *Exchange) room(l *Link, now time.Duration) time.Duration {
 // isOverdue is true the sooner, the less time is left to ask and be answered.
 func (x *Exchange) isOverdue(l *Link, now time.Duration) bool {
 	quiet := now - l.mutualAt
-	if quiet <= 2*(l.interval+l.Jitter) || now < l.vouchedAt-joinGrace/2 {
+	if quiet <= 2*(l.interval+l.Jitter) || now < l.vouchedAt-protocol.JoinGrace/2 {
 		return false
 	}
-	return quiet > directFor || x.room(l, now) < l.RTT+Heartbeat
+	return quiet > protocol.DirectFor || x.room(l, now) < l.RTT+protocol.Heartbeat
 }
 
 func (x *Exchange) askInterval(l *Link, now time.Duration) time.Duration {
-	if x.room(l, now) < l.RTT+Heartbeat {
-		return min(x.period, askEvery)
+	if x.room(l, now) < l.RTT+protocol.Heartbeat {
+		return min(x.period, protocol.AskEvery)
 	}
-	return askEvery
+	return protocol.AskEvery
 }
 
 // helperFor keeps to a neighbour that has helped, and otherwise takes them in turn.
 func (x *Exchange) helperFor(l *Link, now time.Duration) *Link {
-	if l.via != nil && l.via.Direct(now) && now-l.vouchedAt < askAllAfter+l.via.RTT {
+	if l.via != nil && l.via.Direct(now) && now-l.vouchedAt < protocol.AskAllAfter+l.via.RTT {
 		return l.via
 	}
 	for range x.Links {
@@ -99,9 +96,9 @@ func (x *Exchange) helperFor(l *Link, now time.Duration) *Link {
 	return nil
 }
 
-func (x *Exchange) owner(firstSeat int) *Link {
+func (x *Exchange) owner(id protocol.MemberID) *Link {
 	for _, l := range x.Links {
-		if l.Seats.First() == firstSeat {
+		if l.ID == id {
 			return l
 		}
 	}
@@ -117,9 +114,9 @@ func (x *Exchange) openForwarding(kind uint64, askedAt uint16) (w wire.Writer) {
 	return w
 }
 
-func writeEntry(w *wire.Writer, seat, horizon int) {
+func writeEntry(w *wire.Writer, id protocol.MemberID, horizon int) {
 	w.Bool(true)
-	w.Uint(uint64(seat), 4)
+	w.Uint(uint64(id), 4)
 	w.Uint(uint64(horizon), frameBits)
 }
 
@@ -127,44 +124,44 @@ func (x *Exchange) receiveForwarding(from *Link, r *wire.Reader, at time.Duratio
 	kind, match, epoch, askedAt := r.Uint(8), uint16(r.Uint(16)), stream.Count(r, 2), uint16(r.Uint(16))
 	switch {
 	case r.Err() != nil:
-		return News{Drop: Malformed}
+		return News{Drop: protocol.Malformed}
 	case match != uint16(x.stamp.Match):
-		return News{Drop: Stale}
+		return News{Drop: protocol.Stale}
 	case epoch != x.stamp.Epoch:
 		// Across a roster change, a stream may have been cut or may have a new owner.
-		return News{Drop: Stale, OtherEpoch: true}
+		return News{Drop: protocol.Stale, OtherEpoch: true}
 	case kind == kindAsk && x.answer(from, r, askedAt, at):
 	case kind == kindAnswer && x.takeAnswer(from, r, askedAt, at):
 	default:
-		return News{Drop: Malformed}
+		return News{Drop: protocol.Malformed}
 	}
 	return News{}
 }
 
 func (x *Exchange) answer(asker *Link, r *wire.Reader, askedAt uint16, now time.Duration) bool {
 	w := x.openForwarding(kindAnswer, askedAt)
-	var seen stream.Seats
+	var seen protocol.Members
 	for r.Bool() {
-		seat := int(r.Uint(4))
-		l := x.owner(seat)
-		if l == nil || seen.Has(seat) {
+		id := protocol.MemberID(r.Uint(4))
+		l := x.owner(id)
+		if l == nil || seen.Has(id) {
 			return false
 		}
-		seen |= stream.Seat(seat)
+		seen = seen.With(id)
 		held := x.log.Horizon(l.Seats)
 		from := min(held, readFrame(r, held))
 		if from < x.log.First() {
 			held = from // a stale ask: any actions would leave a gap
 		}
 		// Up to 8 bytes an entry lie outside its actions' weight.
-		to := x.log.Fit(l.Seats, from, held, max(0, MaxDatagram-w.Len()/8-8*(len(x.Links)-seen.Len()+1)))
+		to := x.log.Fit(l.Seats, from, held, max(0, protocol.MaxDatagram-w.Len()/8-8*(len(x.Links)-seen.Len()+1)))
 		age := now - l.mutualAt
 		if l.via != nil && !l.Direct(now) {
 			// Hearsay ages on every hop, so two peers cannot keep a third alive between them.
 			age = min(age, now-l.vouchedAt+max(l.via.RTT, leastHop))
 		}
-		writeEntry(&w, seat, to)
-		w.Golomb(uint64(min(max(0, age), 4*SuspectAfter).Milliseconds()), 7)
+		writeEntry(&w, id, to)
+		w.Golomb(uint64(min(max(0, age), 4*protocol.SuspectAfter).Milliseconds()), 7)
 		x.log.Write(&w, l.Seats, from, to)
 	}
 	if r.Finish() != nil {
@@ -178,17 +175,18 @@ func (x *Exchange) answer(asker *Link, r *wire.Reader, askedAt uint16, now time.
 func (x *Exchange) takeAnswer(helper *Link, r *wire.Reader, askedAt uint16, now time.Duration) bool {
 	elapsed := time.Duration(uint16(now.Milliseconds())-askedAt) * time.Millisecond
 	answeredAt := now - elapsed + min(elapsed, helper.RTT)
-	limit := x.log.Horizon(x.self.Seats) + stream.MaxLead
-	var ages [stream.MaxSeats]time.Duration
-	var seen stream.Seats
+	limit := x.log.Horizon(x.self.Seats) + protocol.MaxLead
+	var ages [protocol.MaxMembers]time.Duration
+	var seen protocol.Members
 	for r.Bool() {
-		seat := int(r.Uint(4))
-		l := x.owner(seat)
+		id := protocol.MemberID(r.Uint(4))
+		l := x.owner(id)
 		if l == nil {
 			return x.log.Settle(false)
 		}
 		to := readFrame(r, x.log.Horizon(l.Seats))
-		ages[seat], seen = time.Duration(stream.Count(r, 7))*time.Millisecond, seen|stream.Seat(seat)
+		ages[id] = time.Duration(stream.Count(r, 7)) * time.Millisecond
+		seen = seen.With(id)
 		if to > limit || !x.log.Read(r, l.Seats, to, stream.FromOwner) {
 			return x.log.Settle(false)
 		}
@@ -196,10 +194,11 @@ func (x *Exchange) takeAnswer(helper *Link, r *wire.Reader, askedAt uint16, now 
 	if !x.log.Settle(r.Finish() == nil) {
 		return false
 	}
-	for seat := range seen.All {
-		l, at := x.owner(seat), answeredAt-ages[seat]
-		if ages[seat] < SuspectAfter && (at > l.vouchedAt || l.via == nil) {
-			l.vouchedAt, l.via = max(at, l.vouchedAt), helper
+	for id := range seen.All {
+		l, at := x.owner(id), answeredAt-ages[id]
+		if ages[id] < protocol.SuspectAfter && (at > l.vouchedAt || l.via == nil) {
+			l.vouchedAt = max(at, l.vouchedAt)
+			l.via = helper
 		}
 	}
 	return true

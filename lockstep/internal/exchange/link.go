@@ -5,31 +5,11 @@ import (
 	"math/bits"
 	"time"
 
-	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 )
 
-const (
-	// SuspectAfter is how long a peer may be out of touch, by every route, before it is suspected.
-	SuspectAfter = 500 * time.Millisecond
-	// SuspectedBy is the longest that a dead peer goes unsuspected, even one that had only just joined.
-	SuspectedBy = joinGrace + 2*SuspectAfter
-
-	deafAfter   = 400 * time.Millisecond
-	directFor   = 280 * time.Millisecond // two heartbeats
-	joinGrace   = time.Second            // for a newcomer to hear of its seat
-	longAgo     = -time.Duration(1) << 60
-	longestTrip = 4 * time.Second
-)
-
-// A Member is a seated peer. Its tenure counts the times that it has asked for a seat before, so that
-// packets of a stream that has been cut are never taken for the next.
-type Member struct {
-	Peer   Peer
-	Tenure int
-	Seats  stream.Seats
-	Holds  int           // it has every stream up to this frame
-	Trip   time.Duration // a round trip that it measured as it joined
-}
+// longAgo stands for a time at which something has never happened.
+const longAgo = -time.Duration(1) << 60
 
 // Traffic counts datagrams' payloads.
 type Traffic struct{ BytesSent, BytesReceived, PacketsSent, PacketsReceived int }
@@ -41,7 +21,7 @@ type sending struct {
 
 // A Link is what this peer knows of another seated one.
 type Link struct {
-	Member
+	protocol.Member
 	Traffic
 	Acked       int           // it holds this peer's streams up to here
 	RTT, Jitter time.Duration // smoothed
@@ -83,14 +63,14 @@ type Link struct {
 func (l *Link) Loss() float64 { return l.lossOut.share() }
 
 // Direct reports whether packets have lately gone both ways on the link itself.
-func (l *Link) Direct(now time.Duration) bool { return now-l.mutualAt < directFor+2*l.Jitter }
+func (l *Link) Direct(now time.Duration) bool { return now-l.mutualAt < protocol.DirectFor+2*l.Jitter }
 
 // Silence returns for how long the peer has been out of touch by every route.
 func (l *Link) Silence(now time.Duration) time.Duration { return now - max(l.mutualAt, l.vouchedAt) }
 
 // Via returns the neighbour through which the peer is reached, or 0 if the link itself serves or none does.
-func (l *Link) Via(now time.Duration) Peer {
-	if l.via == nil || l.Direct(now) || now-l.vouchedAt > 2*SuspectAfter {
+func (l *Link) Via(now time.Duration) protocol.PeerID {
+	if l.via == nil || l.Direct(now) || now-l.vouchedAt > 2*protocol.SuspectAfter {
 		return 0
 	}
 	return l.via.Peer
@@ -112,8 +92,9 @@ func (l *Link) measure(ack int, hold, at time.Duration) (rtt time.Duration, clea
 		return 0, false
 	}
 	// A horizon sent more than once may have arrived by a later sending, which would make the trip seem long.
-	rtt = min(max(0, at-s.first-hold), longestTrip)
-	if l.trips++; l.trips == 1 {
+	rtt = min(max(0, at-s.first-hold), protocol.LongestTrip)
+	l.trips++
+	if l.trips == 1 {
 		l.RTT = rtt
 		return rtt, s.first == s.last
 	}
@@ -144,9 +125,12 @@ type lossMeter struct {
 func (m *lossMeter) report(count uint8, at time.Duration) {
 	const fade, wraps = 0.93, 3 * time.Second
 	if sent := int(count - m.count); at-m.at < wraps {
-		m.sent, m.lost = m.sent*fade+float64(sent), m.lost*fade+float64(sent-m.received)
+		m.sent = m.sent*fade + float64(sent)
+		m.lost = m.lost*fade + float64(sent-m.received)
 	}
-	m.received, m.count, m.at = 0, count, at
+	m.received = 0
+	m.count = count
+	m.at = at
 }
 
 func (m *lossMeter) code() lossCode {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 	"github.com/instep-netcode/instep/wire"
 )
@@ -11,8 +12,8 @@ import (
 // An input packet, least significant bit first:
 //
 //	1                       1 bit
-//	sender's tenure         Golomb 0
-//	receiver's tenure       Golomb 0
+//	sender's incarnation         Golomb 0
+//	receiver's incarnation       Golomb 0
 //	horizon                 low 16 bits
 //	ack - horizon           zigzag, Golomb 3
 //	extras                  1 bit; if set, 1 bit each for deaf, timing, quality and checksum
@@ -39,7 +40,7 @@ const (
 )
 
 type header struct {
-	sender, receiver int // tenures
+	sender, receiver int // incarnations
 	horizon, ack     int
 	deaf             bool // the sender has not heard the receiver lately
 
@@ -101,19 +102,21 @@ func (h *header) write(w *fieldWriter) {
 	w.note("kind", 1)
 	w.Golomb(uint64(h.sender), 0)
 	w.Golomb(uint64(h.receiver), 0)
-	w.note("tenures", uint64(h.sender))
+	w.note("incarnations", uint64(h.sender))
 	w.Uint(uint64(h.horizon), frameBits)
 	w.note("horizon", uint64(h.horizon))
 	w.Golomb(stream.Zigzag(int64(h.ack-h.horizon)), 3)
 	w.note("ack", uint64(h.ack))
 	extras := bit(h.deaf) | bit(h.hasTiming)<<1 | bit(h.hasQuality)<<2 | bit(h.hasSum)<<3
-	if w.Bool(extras != 0); extras != 0 {
+	w.Bool(extras != 0)
+	if extras != 0 {
 		w.Uint(extras, 4)
 	}
 	w.note("extras", extras)
 	if h.hasTiming {
 		w.Golomb(uint64((h.hold-noHold+time.Millisecond/2)/time.Millisecond), 6)
-		if w.Bool(h.stalled); !h.stalled {
+		w.Bool(h.stalled)
+		if !h.stalled {
 			writeFraction(&w.Writer, float64(h.horizon)-h.position, 7)
 		}
 		w.note("timing", uint64(max(0, h.position)))
@@ -134,24 +137,31 @@ func (h *header) write(w *fieldWriter) {
 // read takes the horizon to be the one nearest to expected.
 func (h *header) read(r *wire.Reader, expected int) {
 	r.Bool()
-	h.sender, h.receiver = stream.Count(r, 0), stream.Count(r, 0)
+	h.sender = stream.Count(r, 0)
+	h.receiver = stream.Count(r, 0)
 	h.horizon = readFrame(r, expected)
 	h.ack = h.horizon + readSigned(r, 3)
 	if !r.Bool() {
 		return
 	}
 	extras := r.Uint(4)
-	h.deaf, h.hasTiming, h.hasQuality, h.hasSum = extras&1 != 0, extras&2 != 0, extras&4 != 0, extras&8 != 0
+	h.deaf = extras&1 != 0
+	h.hasTiming = extras&2 != 0
+	h.hasQuality = extras&4 != 0
+	h.hasSum = extras&8 != 0
 	if h.hasTiming {
 		h.hold = time.Duration(stream.Count(r, 6))*time.Millisecond + noHold
-		if h.stalled = r.Bool(); !h.stalled {
+		h.stalled = r.Bool()
+		if !h.stalled {
 			h.position = float64(h.horizon) - readFraction(r, 7)
 		}
 	}
 	if h.hasQuality {
 		packed := r.Uint(14)
-		h.count, h.loss, h.advice = uint8(packed), lossCode(packed>>8&15), advice(packed>>12)
-		h.window = min(stream.Count(r, 6), stream.MaxLead)
+		h.count = uint8(packed)
+		h.loss = lossCode(packed >> 8 & 15)
+		h.advice = advice(packed >> 12)
+		h.window = min(stream.Count(r, 6), protocol.MaxLead)
 		h.offset = readFraction(r, 2)
 	}
 	if h.hasSum {

@@ -3,18 +3,13 @@ package exchange
 import (
 	"time"
 
-	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 )
 
 const (
-	// Heartbeat is the longest gap between packets on a link.
-	Heartbeat = 2 * time.Second / 15
-
-	packetWeight = MaxDatagram - 64 // of actions; the rest is for the header
-	timingEvery  = 300 * time.Millisecond
-	qualityEvery = time.Second
-	adviceEvery  = 250 * time.Millisecond // where inputs must arrive in time
-	hurryFor     = 1500 * time.Millisecond
+	// packetWeight is what the actions of one packet may weigh. The rest is for the header.
+	packetWeight = protocol.MaxDatagram - 64
+	// A link with more jitter than this needs more samples to set a clock by.
 	steadyJitter = 4 * time.Millisecond
 )
 
@@ -27,7 +22,8 @@ func (x *Exchange) Send(now time.Duration) {
 
 func (x *Exchange) sendDue(now time.Duration) {
 	horizon, lastAction, overdue := x.log.Horizon(x.self.Seats), x.log.Last(x.self.Seats), false
-	x.quietUntil, x.quietBefore = now+Heartbeat, horizon
+	x.quietUntil = now + protocol.Heartbeat
+	x.quietBefore = horizon
 	for _, l := range x.Links {
 		if x.isDue(l, now, horizon, lastAction) {
 			x.sendInputs(l, now, horizon, lastAction)
@@ -37,7 +33,7 @@ func (x *Exchange) sendDue(now time.Duration) {
 		if l.repeats > 0 || l.sentHorizon <= lastAction {
 			x.quietUntil = now
 		}
-		x.quietUntil = min(x.quietUntil, l.sentAt+l.interval-x.early, l.mutualAt+2*l.interval, l.ackedAt+2*Heartbeat)
+		x.quietUntil = min(x.quietUntil, l.sentAt+l.interval-x.early, l.mutualAt+2*l.interval, l.ackedAt+2*protocol.Heartbeat)
 	}
 	if overdue && len(x.Links) > 1 {
 		x.askNeighbours(now)
@@ -47,7 +43,7 @@ func (x *Exchange) sendDue(now time.Duration) {
 // Congested reports whether some peer that is in touch has much of this peer's streams still to get.
 func (x *Exchange) Congested(now time.Duration) bool {
 	for _, l := range x.Links {
-		if l.Direct(now) && x.log.Weight(x.self.Seats, l.Acked, stream.Never) > packetWeight/2 {
+		if l.Direct(now) && x.log.Weight(x.self.Seats, l.Acked, protocol.Never) > packetWeight/2 {
 			return true
 		}
 	}
@@ -68,12 +64,12 @@ func (x *Exchange) isDue(l *Link, now time.Duration, horizon, lastAction int) bo
 	}
 	// With acknowledgements missing, the link is probably down: be there the moment that it is back.
 	missing := now - l.ackedAt
-	return l.Acked < horizon && missing > 2*(Heartbeat+l.Jitter)+x.period && missing < hurryFor && since >= Heartbeat/4
+	return l.Acked < horizon && missing > 2*(protocol.Heartbeat+l.Jitter)+x.period && missing < protocol.HurryFor && since >= protocol.Heartbeat/4
 }
 
 // indirect reports whether the peer has long been getting this peer's streams through others.
 func (l *Link) indirect(now time.Duration) bool {
-	return l.via != nil && now-l.mutualAt > hurryFor && now-l.vouchedAt < SuspectAfter
+	return l.via != nil && now-l.mutualAt > protocol.HurryFor && now-l.vouchedAt < protocol.SuspectAfter
 }
 
 // reach returns the horizon of a packet: lower than the streams' if their backlog does not fit.
@@ -109,9 +105,12 @@ func (x *Exchange) sendInputs(l *Link, now time.Duration, horizon, lastAction in
 		*s = sending{to, now, now}
 	}
 	if l.Acked >= l.sentHorizon {
-		l.ackedAt = max(l.ackedAt, now-Heartbeat)
+		l.ackedAt = max(l.ackedAt, now-protocol.Heartbeat)
 	}
-	l.sentHorizon, l.sentAt, l.owesAck, l.interval = to, now, false, x.interval(l, now)
+	l.sentHorizon = to
+	l.sentAt = now
+	l.owesAck = false
+	l.interval = x.interval(l, now)
 }
 
 func (x *Exchange) send(l *Link, data []byte) {
@@ -134,42 +133,53 @@ func repeatsFor(loss lossCode) int {
 
 // interval spreads enough tries over the time for which the peer can run without news.
 func (x *Exchange) interval(l *Link, now time.Duration) time.Duration {
-	if now-l.mutualAt > hurryFor && l.Measured() {
-		return Heartbeat * 3 / 4
+	if now-l.mutualAt > protocol.HurryFor && l.Measured() {
+		return protocol.Heartbeat * 3 / 4
 	}
 	if l.window == 0 {
-		return min(x.period, Heartbeat)
+		return min(x.period, protocol.Heartbeat)
 	}
 	room := time.Duration(l.window+x.Delay)*x.period - l.RTT/2 - 2*l.Jitter
 	tries := 3 + 30*l.lossOut.share()
-	return min(max(time.Duration(float64(room)/tries), x.period), Heartbeat)
+	return min(max(time.Duration(float64(room)/tries), x.period), protocol.Heartbeat)
 }
 
 func (x *Exchange) header(l *Link, now time.Duration, horizon int) header {
 	h := header{
-		sender: x.self.Tenure, receiver: l.Tenure, horizon: horizon,
-		ack: x.log.Horizon(l.Seats), deaf: now-l.heardAt > deafAfter,
+		sender: x.self.Incarnation, receiver: l.Incarnation, horizon: horizon,
+		ack: x.log.Horizon(l.Seats), deaf: now-l.heardAt > protocol.DeafAfter,
 	}
 	// Jitter takes more samples to average out, and a new link has none.
-	if since := now - l.timingAt; since >= timingEvery || since >= timingEvery/6 && (l.Jitter > steadyJitter || l.trips < 8) {
+	if since := now - l.timingAt; since >= protocol.TimingEvery || since >= protocol.TimingEvery/6 && (l.Jitter > steadyJitter || l.trips < 8) {
 		l.timingAt = now
-		h.hasTiming, h.stalled, h.position, h.hold = true, x.clock.Stalled(), x.clock.At(now), noHold
+		h.hasTiming = true
+		h.stalled = x.clock.Stalled()
+		h.position = x.clock.At(now)
+		h.hold = noHold
 		if h.ack == l.newest {
 			h.hold = max(0, now-l.newestAt)
 		}
 	}
-	if since := now - l.qualityAt; since >= qualityEvery || since >= adviceEvery && (x.Window == 0 || x.Window != l.sentWindow) {
-		h.hasQuality, h.count, h.loss, h.window = true, l.count, l.lossIn.code(), x.Window
-		h.offset = max(-2, min(2, x.clock.Seen(l.Seats.First())))
+	if since := now - l.qualityAt; since >= protocol.QualityEvery || since >= protocol.AdviceEvery && (x.Window == 0 || x.Window != l.sentWindow) {
+		h.hasQuality = true
+		h.count = l.count
+		h.loss = l.lossIn.code()
+		h.window = x.Window
+		h.offset = max(-2, min(2, x.clock.Seen(l.ID)))
 		if l.late >= 2 {
 			h.advice = starved
 		} else if l.late+l.tight == 0 && !h.deaf {
 			h.advice = spare
 		}
-		l.qualityAt, l.sentWindow, l.late, l.tight = now, x.Window, 0, 0
+		l.qualityAt = now
+		l.sentWindow = x.Window
+		l.late = 0
+		l.tight = 0
 	}
 	if (x.Sum.Frame != l.sentSum || x.Insist) && x.Sum.Frame >= 0 && x.Sum.Frame <= horizon {
-		h.hasSum, h.sum, l.sentSum = true, x.Sum, x.Sum.Frame
+		h.hasSum = true
+		h.sum = x.Sum
+		l.sentSum = x.Sum.Frame
 	}
 	return h
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 	"github.com/stretchr/testify/require"
 )
@@ -18,14 +19,14 @@ type collector struct {
 
 func newLog() *stream.Log {
 	log := stream.NewLog(stream.NewLayout(nil, func([]byte) bool { return true }))
-	log.Reset(0, 0, make([][]byte, 2))
+	log.Reset(protocol.Base{Frame: 0, Digest: 0, Inputs: make([][]byte, 2)})
 	return log
 }
 
 func (c *collector) Snapshot(data []byte) error { c.snapshot = data; return nil }
 
 func (c *collector) Frames(data []byte) error {
-	if _, ok := ReadFrames(c.log, data); !ok {
+	if _, ok := stream.ReadFrames(c.log, data); !ok {
 		return ErrMalformed
 	}
 	return nil
@@ -48,7 +49,7 @@ func TestAFeedArrivesWholeOverABadLink(t *testing.T) {
 		for now := time.Duration(0); !sender.Flushed(frames); now += 10 * time.Millisecond {
 			require.Less(t, now, 2*time.Minute, "seed %d", seed)
 			before := len(flying)
-			sender.Pump(now, Source{log, frames, NoSum}, MaxInFlight, func(p Piece) { flying = append(flying, p) })
+			sender.Pump(now, Source{log, frames, stream.NoSum}, MaxInFlight, func(p Piece) { flying = append(flying, p) })
 			require.LessOrEqual(t, len(flying)-before, MaxInFlight)
 			flying = slices.DeleteFunc(flying, func(p Piece) bool {
 				if rng.IntN(3) == 0 {
@@ -67,14 +68,14 @@ func TestAFeedArrivesWholeOverABadLink(t *testing.T) {
 
 func TestAnOversizeSnapshotIsRefusedAtItsAnnouncement(t *testing.T) {
 	var r Receiver
-	err := r.Take(Piece{Data: appendRecord(nil, recordBegin, binary.AppendUvarint(nil, MaxSnapshot+1))}, nil)
-	require.ErrorIs(t, err, ErrTooLarge)
+	err := r.Take(Piece{Data: appendRecord(nil, recordBegin, binary.AppendUvarint(nil, protocol.MaxSnapshot+1))}, nil)
+	require.ErrorIs(t, err, protocol.ErrTooLarge)
 	require.Zero(t, cap(r.snapshot))
 }
 
 func FuzzReceiver(f *testing.F) {
 	var whole []byte
-	NewSender(ID{}, &Snapshot{Data: make([]byte, 40_000)}, 0, 0).Pump(0, Source{newLog(), 9, Sum{5, 1}}, MaxInFlight, func(p Piece) {
+	NewSender(ID{}, &Snapshot{Data: make([]byte, 40_000)}, 0, 0).Pump(0, Source{newLog(), 9, stream.Sum{Frame: 5, Value: 1}}, MaxInFlight, func(p Piece) {
 		whole = append(whole, p.Data...)
 	})
 	f.Add(whole)

@@ -4,12 +4,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 )
 
 // The reasons for which a feed cannot go on.
 var (
 	ErrMalformed = errors.New("the feed is malformed")
-	ErrTooLarge  = errors.New("too large")
 )
 
 // A Sink takes what a feed carries. An error ends the feed.
@@ -51,7 +52,8 @@ func (r *Receiver) Take(p Piece, sink Sink) error {
 	r.early[p.Number%span] = p.Data
 	r.later |= 1 << (p.Number - r.next)
 	for ; r.later&1 == 1; r.next, r.later = r.next+1, r.later>>1 {
-		r.unread, r.early[r.next%span] = append(r.unread, r.early[r.next%span]...), nil
+		r.unread = append(r.unread, r.early[r.next%span]...)
+		r.early[r.next%span] = nil
 	}
 	for len(r.unread) > 1 {
 		size, n := binary.Uvarint(r.unread[1:])
@@ -80,8 +82,8 @@ func (r *Receiver) takeRecord(kind byte, payload []byte, sink Sink) (err error) 
 		if n != len(payload) || size == 0 {
 			return ErrMalformed
 		}
-		if size > MaxSnapshot {
-			return fmt.Errorf("%w: the match's state takes %d bytes, and a snapshot may take %d", ErrTooLarge, size, MaxSnapshot)
+		if size > protocol.MaxSnapshot {
+			return fmt.Errorf("%w: the match's state takes %d bytes, and a snapshot may take %d", protocol.ErrTooLarge, size, protocol.MaxSnapshot)
 		}
 		r.size = int(size)
 		return nil
@@ -99,6 +101,7 @@ func (r *Receiver) takeRecord(kind byte, payload []byte, sink Sink) (err error) 
 		return nil
 	}
 	whole := r.snapshot
-	r.snapshot, r.size = nil, 0
+	r.snapshot = nil
+	r.size = 0
 	return sink.Snapshot(whole)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 )
 
@@ -51,7 +52,7 @@ type flight struct {
 // A Sender is the feeding end.
 type Sender struct {
 	ID
-	// Next is the first frame not yet sent, or stream.Never if only a snapshot is wanted.
+	// Next is the first frame not yet sent, or protocol.Never if only a snapshot is wanted.
 	Next int
 
 	snapshot *Snapshot // until all of it is queued
@@ -92,7 +93,8 @@ func (s *Sender) Acknowledge(r Receipt, now time.Duration) bool {
 		if f.done || number >= r.Next && r.Later>>(number-r.Next)&1 == 0 {
 			continue
 		}
-		if f.done = true; f.resent {
+		f.done = true
+		if f.resent {
 			continue
 		}
 		if s.rtt == 0 {
@@ -104,7 +106,8 @@ func (s *Sender) Acknowledge(r Receipt, now time.Duration) bool {
 	for n < len(s.flights) && s.flights[n].done {
 		n++
 	}
-	s.flights, s.first = slices.Delete(s.flights, 0, n), s.first+uint32(n)
+	s.flights = slices.Delete(s.flights, 0, n)
+	s.first = s.first + uint32(n)
 	return true
 }
 
@@ -112,7 +115,7 @@ func (s *Sender) Acknowledge(r Receipt, now time.Duration) bool {
 type Source struct {
 	Log       *stream.Log
 	Confirmed int
-	Sum       Sum
+	Sum       stream.Sum
 }
 
 // Pump sends what is new or overdue, keeping at most inFlight pieces unacknowledged.
@@ -127,15 +130,18 @@ func (s *Sender) Pump(now time.Duration, source Source, inFlight int, send func(
 		if f.done {
 			continue
 		}
-		if inFlight--; now-f.sentAt >= resendAfter {
-			f.sentAt, f.resent = now, true
+		inFlight--
+		if now-f.sentAt >= resendAfter {
+			f.sentAt = now
+			f.resent = true
 			send(Piece{s.ID, s.first + uint32(i), f.data})
 		}
 	}
 	for ; inFlight > 0 && len(s.flights) < span && len(s.unsent) > 0; inFlight-- {
 		n := min(len(s.unsent), pieceSize)
 		send(Piece{s.ID, s.first + uint32(len(s.flights)), s.unsent[:n]})
-		s.flights, s.unsent = append(s.flights, flight{data: s.unsent[:n], sentAt: now}), s.unsent[n:]
+		s.flights = append(s.flights, flight{data: s.unsent[:n], sentAt: now})
+		s.unsent = s.unsent[n:]
 	}
 }
 
@@ -144,22 +150,25 @@ func (s *Sender) queue(now time.Duration, source Source) {
 	const enough = MaxInFlight * pieceSize
 	for n := 0; s.snapshot != nil && len(s.unsent) < enough && n < partsAPump; n++ {
 		s.unsent = append(s.unsent, s.snapshot.part(s.part)...)
-		if s.part++; s.part == s.snapshot.partCount() {
+		s.part++
+		if s.part == s.snapshot.partCount() {
 			s.snapshot = nil
 		}
 	}
 	waited := now - s.queuedAt
-	if s.snapshot != nil || s.Next == stream.Never || len(s.unsent) >= enough || waited < framesEvery ||
+	if s.snapshot != nil || s.Next == protocol.Never || len(s.unsent) >= enough || waited < framesEvery ||
 		source.Confirmed <= s.Next && (waited < keepAlive || len(s.flights) > 0) {
 		return
 	}
 	sum := source.Sum
 	if sum.Frame == s.sentSum {
-		sum = NoSum
+		sum = stream.NoSum
 	}
-	payload, next := AppendFrames(nil, source.Log, s.Next, max(s.Next, source.Confirmed), sum)
-	s.unsent, s.Next = appendRecord(s.unsent, recordFrames, payload), next
+	payload, next := stream.AppendFrames(nil, source.Log, s.Next, max(s.Next, source.Confirmed), sum)
+	s.unsent = appendRecord(s.unsent, recordFrames, payload)
+	s.Next = next
 	if next >= source.Confirmed {
-		s.queuedAt, s.sentSum = now, source.Sum.Frame
+		s.queuedAt = now
+		s.sentSum = source.Sum.Frame
 	}
 }

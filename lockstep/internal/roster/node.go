@@ -1,233 +1,173 @@
+// Package roster decides who is a member, and who has which seat from which frame. Each change is one
+// instance of Paxos, joined to a flush of the streams that it ends.
 package roster
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"time"
 
-	"github.com/instep-netcode/instep/lockstep/internal/exchange"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 )
 
-// A Ballot orders proposals: a round, then the proposer. Zero is none.
-type Ballot uint64
-
-// Kind is a message's step in a ballot.
-type Kind uint8
-
-// The kinds of message.
-const (
-	Poke     Kind = iota // "this is my epoch": whoever knows a later one answers Decided
-	Prepare              // Ballot, Leavers
-	Promise              // Ballot, own Horizon, the log's Complete, Tails, Objects, and any Vote
-	Offer                // Vote
-	Accepted             // Ballot
-	Outbid               // Ballot: the higher one promised
-	Decided              // Vote.Change: the latest that changed anything
-	Goodbye              // Ballot promised, Tails of its own streams, and any Vote
-	Farewell             // acknowledges a goodbye
-)
-
-// A Leaver is a member that a ballot means to unseat.
-type Leaver struct {
-	Peer      exchange.Peer
-	Move      Move `wire:"range=0..5"`
-	Suspected bool // voters must agree that it is out of touch
-	Held      int  `wire:"range=0..1073741823"` // by the proposer
-}
-
-// A Vote is a value under a ballot. With no Change, the value is an unchanged roster.
-type Vote struct {
-	Ballot Ballot
-	Change *Change
-}
-
-// A Message passes between members.
-type Message struct {
-	Kind Kind `wire:"range=0..8"`
-	exchange.Stamp
-	Tenure            int `wire:"range=0..1048575"` // the sender's
-	Ballot            Ballot
-	Leavers           []Leaver         `wire:"maxlen=16"`
-	Horizon, Complete int              `wire:"range=0..1073741823"`
-	Tails             []stream.Segment `wire:"maxlen=16"`
-	Objects           bool
-	Vote              Vote
-}
-
-// A Peer is what a node needs of the peer that runs it.
-type Peer interface {
-	Send(to exchange.Peer, m *Message)
-	// Suspects reports whether a member has been out of touch for too long.
-	Suspects(exchange.Peer) bool
-	// RoundTrip returns the longest round trip to a member.
-	RoundTrip() time.Duration
-	// Started reports whether a game has begun, after which a silent player's seat is kept.
-	Started() bool
-	// Reseated is called with each new roster, whether or not this peer is in it.
-	Reseated(*Roster)
-}
-
-// Rules are the roster's limits, in frames.
-type Rules struct{ FrameRate, KeepSeat int }
-
-// A Node is one member's part in deciding rosters.
+// A Node is one member's part in deciding rosters. It is both an acceptor and, in turn, a proposer.
 type Node struct {
-	Roster Roster
-	latest *Change // the last decision that changed anything
+	view
+	pending pending
+	latest  *protocol.Change // the last decision that changed anything
+	adopted bool             // a new epoch, since TakeAdopted
+	random  rand.PCG
 
-	peer      Peer
-	log       *stream.Log
-	rules     Rules
-	self      Member
-	random    rand.PCG
-	confirmed int
-	now       time.Duration
+	// As an acceptor, in this epoch. A promise freezes the member until a decision.
+	promised protocol.BallotNumber
+	vote     protocol.Vote
+	pokeAt   time.Duration // when to ask whether the decision was lost on its way
+	stepInAt time.Duration // when to stop waiting for the proposer
 
-	// As an acceptor, in this epoch. A promise freezes the peer until a decision.
-	promised         Ballot
-	vote             Vote
-	pokeAt, stepInAt time.Duration
-	highest          Ballot // seen
-	proposal         *proposal
-	restUntil        time.Duration
-	goodbyes         []goodbye
-	applicants       []applicant
-	kicked           stream.Seats
-	door             Door // as wished
-	movingDoor       bool
+	// As a proposer.
+	highest   protocol.BallotNumber // seen in this epoch
+	proposal  *proposal
+	restUntil time.Duration
 }
 
-type goodbye struct {
-	member Member
-	vote   Vote
+// Create starts a match on an empty log, with the applicant as its only member.
+func Create(cfg Config, first protocol.Roster, a *protocol.Application) *Node {
+	d := draft{protocol.Change{Next: first}}
+	d.admit(a, protocol.FirstSeats(len(a.Players)), 0)
+	apply(&d.Change, cfg.Log, 0)
+	return newNode(cfg, &d.Change, a.Peer)
 }
 
-// Found starts a match with one member on an empty log.
-func Found(peer Peer, log *stream.Log, rules Rules, first Roster, a *Application) *Node {
-	change := &Change{Next: first}
-	change.seat(a, first.free(log.Every(), len(a.Players)), 0)
-	change.apply(log, 0)
-	return newNode(peer, log, rules, change, a.Peer)
-}
-
-// A Welcome tells an applicant that it is seated, and brings its log up to date.
-type Welcome struct {
-	Epoch   int `wire:"varint"`
-	Change  Change
-	Streams []stream.Segment `wire:"maxlen=16"`
-}
-
-// Welcome is for a member that holds the log up to the frame.
-func (n *Node) Welcome(holds int) Welcome {
-	w := Welcome{Epoch: n.Roster.Epoch, Change: *n.latest}
-	for seat := range n.log.Streams {
-		s := &n.log.Streams[seat]
-		to := s.Horizon
-		if to == stream.Never {
-			to = max(holds, s.Last()+1)
-		}
-		w.Streams = append(w.Streams, n.log.Segment(stream.Seat(seat), holds, to))
-	}
-	return w
-}
-
-// Enter returns the node of an applicant whose log is complete up to some frame, or nil if the welcome
-// does not fit it.
-func Enter(peer Peer, log *stream.Log, rules Rules, w *Welcome, a *Application) *Node {
-	next, confirmed := &w.Change.Next, log.Complete()
+// Enter returns the node of an applicant whose log is complete up to some frame, or nil if the
+// admission does not fit it.
+func Enter(cfg Config, admission *protocol.Admission, a *protocol.Application) *Node {
+	log := cfg.Log
+	next, confirmed := &admission.Change.Next, log.Complete()
 	self := next.Member(a.Peer)
-	if self == nil || self.Tenure != a.Tenure || self.Seats.Len() != len(a.Players) || confirmed > self.Start+1 ||
-		self.Start > confirmed+stream.MaxLead || w.Epoch < next.Epoch || !next.valid(log.Every()) ||
-		!log.Merge(stream.FromLog, w.Streams...) {
+	switch {
+	case self == nil || self.Incarnation != a.Incarnation || self.Seats.Len() != len(a.Players):
+		return nil
+	case confirmed > self.Start+1 || self.Start > confirmed+protocol.MaxLead:
+		return nil
+	case admission.Epoch < next.Epoch || !next.Valid(log.Every()):
 		return nil
 	}
-	log.SetHorizon(log.Every()&^next.Seated(), stream.Never)
-	n := newNode(peer, log, rules, &w.Change, a.Peer)
-	n.Roster.Epoch, n.confirmed = w.Epoch, confirmed
+	if !log.Merge(stream.FromLog, admission.Streams...) {
+		return nil
+	}
+	log.SetHorizon(log.Every().Without(next.Seated()), protocol.Never)
+	n := newNode(cfg, &admission.Change, a.Peer)
+	n.Roster.Epoch = admission.Epoch
+	n.confirmed = confirmed
 	return n
 }
 
-func newNode(peer Peer, log *stream.Log, rules Rules, latest *Change, self exchange.Peer) *Node {
+func newNode(cfg Config, latest *protocol.Change, self protocol.PeerID) *Node {
 	return &Node{
-		Roster: latest.Next, latest: latest, peer: peer, log: log, rules: rules,
-		self: *latest.Next.Member(self), random: *rand.NewPCG(latest.Next.Match, uint64(self)),
+		view:   view{Roster: latest.Next, cfg: cfg, self: *latest.Next.Member(self)},
+		latest: latest,
+		random: *rand.NewPCG(latest.Next.Match, uint64(self)),
 	}
 }
 
-// Self returns this peer as a member.
-func (n *Node) Self() Member { return n.self }
+// Admission is for a new member that holds the log up to the frame.
+func (n *Node) Admission(holds int) protocol.Admission {
+	log := n.cfg.Log
+	a := protocol.Admission{Epoch: n.Roster.Epoch, Change: *n.latest}
+	for seat := range log.Streams {
+		to := log.Streams[seat].Horizon
+		if to == protocol.Never {
+			to = max(holds, log.Streams[seat].Last()+1)
+		}
+		a.Streams = append(a.Streams, log.Segment(protocol.Seat(seat), holds, to))
+	}
+	return a
+}
 
-// Seated reports whether this peer is still in the roster. If not, the node's work is over.
-func (n *Node) Seated() bool { return slices.Contains(n.Roster.Members, n.self) }
+// TakeAdopted reports whether the epoch has risen since the last call. Any method that takes a message
+// or the time may raise it, and so may ContinueAlone.
+func (n *Node) TakeAdopted() bool {
+	adopted := n.adopted
+	n.adopted = false
+	return adopted
+}
+
+// Changed returns the epoch that the latest change began. Later ones have the same roster.
+func (n *Node) Changed() int { return n.latest.Next.Epoch }
 
 // Frozen reports whether a ballot is under way, during which nothing is confirmed.
 func (n *Node) Frozen() bool { return n.promised != 0 }
 
-// Confirm returns the frame before which the log is final.
+// Confirm returns the frame before which this member's log will not change while it is one.
 func (n *Node) Confirm() int {
 	if !n.Frozen() {
-		n.confirmed = max(n.confirmed, n.log.Complete())
+		n.confirmed = max(n.confirmed, n.cfg.Log.Complete())
 	}
 	return n.confirmed
 }
 
-// Gone reports whether a member has said goodbye.
-func (n *Node) Gone(peer exchange.Peer) bool {
-	return slices.ContainsFunc(n.goodbyes, func(g goodbye) bool { return g.member.Peer == peer })
-}
-
-func (n *Node) inTouch(peer exchange.Peer) bool {
-	return peer == n.self.Peer || !n.Gone(peer) && !n.peer.Suspects(peer)
-}
-
-// Host returns the longest-seated member that is in touch.
-func (n *Node) Host() exchange.Peer {
-	return find(n.Roster.Members, func(m Member) bool { return n.inTouch(m.Peer) }).Peer
-}
-
-// Quorate reports whether enough voters are in touch to decide anything.
-func (n *Node) Quorate() bool {
-	voters, present := n.voters(), 0
+// HasQuorum reports whether enough voters are in touch to decide anything.
+func (n *Node) HasQuorum() bool {
+	var present protocol.Members
 	for _, m := range n.Roster.Members {
-		if voters&m.Seats != 0 && n.inTouch(m.Peer) {
-			present++
+		if n.inTouch(m.Peer) {
+			present = present.With(m.ID)
 		}
 	}
-	return present > voters.Len()/2
+	return isMajority(present, n.pending.voters(&n.view))
 }
 
-// Secede makes this peer the only member of a new match, which keeps everybody else's seats.
-func (n *Node) Secede(match uint64) {
-	change := &Change{Next: n.Roster.successor()}
-	change.Next.Match = match
-	change.Next.Generation++
+// Busy reports whether Tick has anything to do besides watching for silent members and lapsed seats.
+func (n *Node) Busy() bool { return n.Frozen() || len(n.goodbyes) > 0 || !n.pending.isEmpty() }
+
+// Apply takes an application from a peer whose incarnation is not in the roster.
+func (n *Node) Apply(a *protocol.Application, now time.Duration) protocol.Outcome {
+	n.now = now
+	return n.pending.apply(&n.view, a)
+}
+
+// Kick asks for the holder of a seat to be removed and banned.
+func (n *Node) Kick(seat int) { n.pending.kicked.Add(protocol.Seat(seat)) }
+
+// SetPolicy asks for another join policy. A ballot that is under way may be about to change it too.
+func (n *Node) SetPolicy(policy protocol.JoinPolicy) {
+	n.pending.policy = policy
+	n.pending.setsPolicy = policy != n.Roster.Policy || n.Frozen()
+}
+
+// ContinueAlone makes this peer the only member of a new match, which keeps everybody else's seats.
+func (n *Node) ContinueAlone(match uint64) {
+	d := newDraft(&n.Roster)
+	d.Next.Match = match
+	d.Next.Generation++
 	for _, m := range n.Roster.Members {
-		move := Split
-		if n.Gone(m.Peer) || !n.peer.Started() {
-			move = Leave
+		move := protocol.Split
+		if n.Gone(m.Peer) || !n.Started {
+			move = protocol.Leave
 		}
-		if m.Peer != n.self.Peer {
-			change.unseat(m, n.log.Horizon(m.Seats), move)
+		if m != n.self {
+			d.remove(m, n.cfg.Log.Horizon(m.Seats), move)
 		}
 	}
-	n.applicants = nil
-	n.adopt(change, change.Next.Epoch)
+	n.pending.applicants = nil
+	n.adopt(&d.Change, d.Next.Epoch)
 }
 
 // Goodbye returns this peer's last word to a member that holds its streams up to the frame. It must
 // take no further part in ballots.
-func (n *Node) Goodbye(holds int) *Message {
-	tail := n.log.Segment(n.self.Seats, holds, n.log.Horizon(n.self.Seats))
-	return n.stamp(&Message{Kind: Goodbye, Ballot: n.promised, Vote: n.vote, Tails: []stream.Segment{tail}})
+func (n *Node) Goodbye(holds int) *protocol.Ballot {
+	tail := n.cfg.Log.Segment(n.self.Seats, holds, n.horizon())
+	return n.stamp(&protocol.Ballot{Step: protocol.Goodbye, Number: n.promised, Vote: n.vote, Tails: []protocol.Segment{tail}})
 }
 
 // Poke finds out whether a member knows a later roster, or needs this one.
-func (n *Node) Poke(peer exchange.Peer) { n.send(peer, &Message{Kind: Poke}) }
+func (n *Node) Poke(peer protocol.PeerID) { n.send(peer, &protocol.Ballot{Step: protocol.Poke}) }
 
 // Inform sends the latest decision to a peer whose message shows that it lags, and reports whether it did.
-func (n *Node) Inform(peer exchange.Peer, m *Message) bool {
-	if m.Match != n.Roster.Match || m.Epoch >= n.Roster.Epoch || m.Kind == Decided {
+func (n *Node) Inform(peer protocol.PeerID, m *protocol.Ballot) bool {
+	if m.Match != n.Roster.Match || m.Epoch >= n.Roster.Epoch || m.Step == protocol.Decided {
 		return false
 	}
 	n.Announce(peer)
@@ -235,58 +175,301 @@ func (n *Node) Inform(peer exchange.Peer, m *Message) bool {
 }
 
 // Announce sends the latest decision to a peer.
-func (n *Node) Announce(peer exchange.Peer) {
-	n.send(peer, &Message{Kind: Decided, Vote: Vote{Change: n.latest}})
+func (n *Node) Announce(peer protocol.PeerID) {
+	n.send(peer, &protocol.Ballot{Step: protocol.Decided, Vote: protocol.Vote{Change: n.latest}})
 }
 
-// Changed returns the epoch that the latest change began. Later ones have the same roster.
-func (n *Node) Changed() int { return n.latest.Next.Epoch }
-
-func (n *Node) stamp(m *Message) *Message {
-	m.Stamp, m.Tenure = n.Roster.Stamp, n.self.Tenure
+func (n *Node) stamp(m *protocol.Ballot) *protocol.Ballot {
+	m.Stamp = n.Roster.Stamp
+	m.Incarnation = n.self.Incarnation
 	return m
 }
 
-func (n *Node) send(to exchange.Peer, m *Message) {
+func (n *Node) send(to protocol.PeerID, m *protocol.Ballot) {
 	if to == n.self.Peer {
 		n.Receive(to, n.stamp(m), n.now)
 	} else {
-		n.peer.Send(to, n.stamp(m))
+		n.cfg.Post.Send(to, n.stamp(m))
 	}
 }
 
 // adopt moves to a later epoch, by a change if the roster differs.
-func (n *Node) adopt(change *Change, epoch int) bool {
+func (n *Node) adopt(change *protocol.Change, epoch int) bool {
 	if change != nil && change.Next.Epoch > n.Roster.Epoch {
-		// A member answers every ballot that changes anything, so one that stays has missed none.
-		stays := slices.Contains(change.Next.Members, n.self)
-		if stays && (change.Next.Epoch != n.Roster.Epoch+1 || !change.apply(n.log, n.confirmed)) {
-			return false
+		if slices.Contains(change.Next.Members, n.self) {
+			// Every change needs the promise of each member that stays, so this one has missed none.
+			if change.Next.Epoch != n.Roster.Epoch+1 || !apply(change, n.cfg.Log, n.confirmed) {
+				return false
+			}
 		}
-		n.Roster, n.latest = change.Next, change
-		n.kicked &^= change.vacated()
+		n.Roster = change.Next
+		n.latest = change
+		n.pending.kicked.Remove(vacated(change))
 	}
 	n.Roster.Epoch = epoch
-	n.promised, n.vote, n.highest, n.proposal = 0, Vote{}, 0, nil
+	n.promised, n.vote = 0, protocol.Vote{}
+	n.highest, n.proposal = 0, nil
 	n.goodbyes = slices.DeleteFunc(n.goodbyes, func(g goodbye) bool { return !slices.Contains(n.Roster.Members, g.member) })
 	for i := range n.goodbyes {
-		n.goodbyes[i].vote = Vote{}
+		n.goodbyes[i].vote = protocol.Vote{}
 	}
-	n.applicants = slices.DeleteFunc(n.applicants, func(a applicant) bool {
-		m := n.Roster.Member(a.Peer)
-		return m != nil && m.Tenure >= a.Tenure
-	})
-	n.movingDoor = n.movingDoor && n.door != n.Roster.Door
-	n.peer.Reseated(&n.Roster)
+	n.pending.settle(&n.Roster)
+	n.adopted = true
 	return true
 }
 
-// vacated returns the seats that the change frees.
-func (c *Change) vacated() (seats stream.Seats) {
-	for _, e := range c.Edits {
-		if e.Move == Leave || e.Move == Kick {
-			seats |= stream.Seat(e.Seat)
+// Receive takes a message from any peer.
+func (n *Node) Receive(from protocol.PeerID, m *protocol.Ballot, now time.Duration) protocol.Drop {
+	n.now = now
+	if m.Match != n.Roster.Match || !n.IsMember() {
+		return protocol.Stale
+	}
+	if m.Step == protocol.Decided {
+		return n.onDecided(m)
+	}
+	sender := n.Roster.Member(from)
+	if sender != nil && sender.Incarnation != m.Incarnation {
+		sender = nil
+	}
+	switch {
+	case m.Epoch > n.Roster.Epoch:
+		n.Poke(from)
+		return protocol.Stale
+	case m.Step == protocol.Goodbye:
+		return n.onGoodbye(from, sender, m)
+	case n.Inform(from, m):
+		return protocol.Stale
+	case sender == nil:
+		return protocol.Stranger
+	}
+	n.highest = max(n.highest, m.Number, m.Vote.Number)
+	switch m.Step {
+	case protocol.Prepare:
+		return n.onPrepare(from, m)
+	case protocol.Offer:
+		return n.onOffer(from, m)
+	case protocol.Promise, protocol.Accepted, protocol.Outbid:
+		return n.onAnswer(sender.ID, m)
+	}
+	return protocol.Kept
+}
+
+func (n *Node) onDecided(m *protocol.Ballot) protocol.Drop {
+	change := m.Vote.Change
+	switch {
+	case m.Epoch <= n.Roster.Epoch:
+		return protocol.Stale
+	case change == nil || change.Next.Match != m.Match || change.Next.Epoch > m.Epoch:
+		return protocol.Malformed
+	case !change.Next.Valid(n.cfg.Log.Every()):
+		return protocol.Malformed
+	}
+	if !n.adopt(change, m.Epoch) {
+		return protocol.Malformed
+	}
+	return protocol.Kept
+}
+
+// onGoodbye takes the sender out of the count. Its vote stands in for its answer to every later ballot.
+func (n *Node) onGoodbye(from protocol.PeerID, sender *protocol.Member, m *protocol.Ballot) protocol.Drop {
+	if sender != nil && !n.Gone(from) {
+		if len(m.Tails) != 1 || m.Tails[0].Seats != sender.Seats || !n.mergeTails(m.Tails) {
+			return protocol.Malformed
+		}
+		g := goodbye{member: *sender}
+		if m.Epoch == n.Roster.Epoch {
+			g.vote = m.Vote
+			n.highest = max(n.highest, m.Number, m.Vote.Number)
+		}
+		n.goodbyes = append(n.goodbyes, g)
+	}
+	n.send(from, &protocol.Ballot{Step: protocol.Farewell})
+	return protocol.Kept
+}
+
+func (n *Node) mergeTails(tails []protocol.Segment) bool {
+	for _, t := range tails {
+		limit := n.horizon() + protocol.MaxLead
+		if t.Seats.Overlaps(n.self.Seats) {
+			limit = n.horizon()
+		}
+		if t.To > limit && !t.Seats.IsEmpty() {
+			return false
 		}
 	}
-	return seats
+	return n.cfg.Log.Merge(stream.FromOwner, tails...)
+}
+
+// promise freezes this member under the ballot, unless it has promised a higher one.
+func (n *Node) promise(to protocol.PeerID, number protocol.BallotNumber) bool {
+	if number < n.promised || number == 0 {
+		n.send(to, &protocol.Ballot{Step: protocol.Outbid, Number: n.promised})
+		return false
+	}
+	if number > n.promised {
+		n.promised = number
+		n.pokeAt = n.now + 2*n.retry()
+		n.stepInAt = n.now + 2*n.patience() + n.randomWait()
+	}
+	return true
+}
+
+func (n *Node) onPrepare(from protocol.PeerID, m *protocol.Ballot) protocol.Drop {
+	log := n.cfg.Log
+	answer := &protocol.Ballot{Step: protocol.Promise, Number: m.Number, Horizon: n.horizon(), Complete: log.Complete(), Vote: n.vote}
+	for _, l := range m.Leavers {
+		member := n.Roster.Member(l.Peer)
+		if member == nil {
+			return protocol.Malformed
+		}
+		answer.Objects = answer.Objects || l.Suspected && n.inTouch(l.Peer)
+		answer.Tails = append(answer.Tails, log.Segment(member.Seats, l.Held, log.Horizon(member.Seats)))
+	}
+	if n.promise(from, m.Number) {
+		n.send(from, answer)
+	}
+	return protocol.Kept
+}
+
+func (n *Node) onOffer(from protocol.PeerID, m *protocol.Ballot) protocol.Drop {
+	next := protocol.Stamp{Match: m.Match, Epoch: m.Epoch + 1}
+	if c := m.Vote.Change; c != nil && (c.Next.Stamp != next || !c.Next.Valid(n.cfg.Log.Every())) {
+		return protocol.Malformed
+	}
+	if n.promise(from, m.Vote.Number) {
+		n.vote = m.Vote
+		n.send(from, &protocol.Ballot{Step: protocol.Accepted, Number: m.Vote.Number})
+	}
+	return protocol.Kept
+}
+
+// retry returns the time between sendings of a step.
+func (n *Node) retry() time.Duration {
+	return min(n.cfg.Links.RoundTrip()/2+protocol.ShortestRetry, protocol.LongestRetry)
+}
+
+func (n *Node) patience() time.Duration { return 2*n.cfg.Links.RoundTrip() + protocol.BallotPatience }
+
+// randomWait keeps two members that both want to propose from outbidding each other for ever.
+func (n *Node) randomWait() time.Duration {
+	return time.Duration(n.random.Uint64() % uint64(n.patience()))
+}
+
+// Tick opens, repeats and gives up ballots.
+func (n *Node) Tick(now time.Duration) {
+	n.now = now
+	n.pending.expire(now)
+	if p := n.proposal; p != nil && p.fits(n.pending.voters(&n.view), n.pending.leavers(&n.view)) {
+		n.advance()
+		return
+	}
+	if n.Frozen() && now >= n.pokeAt {
+		n.pokeAt = now + 2*n.retry()
+		for _, m := range n.Roster.Members {
+			if m != n.self && n.inTouch(m.Peer) {
+				n.Poke(m.Peer)
+			}
+		}
+	}
+	if n.shouldOpen() && n.HasQuorum() {
+		n.highest = n.highest.Next(n.self.Peer)
+		n.proposal = &proposal{number: n.highest, leavers: n.pending.leavers(&n.view), voters: n.pending.voters(&n.view), openedAt: now}
+		n.broadcast()
+	}
+}
+
+func (n *Node) shouldOpen() bool {
+	isProposer := n.Proposer() == n.self.Peer
+	switch {
+	case n.proposal != nil:
+		return true // Its leavers or voters have changed.
+	case n.now < n.restUntil:
+		return false
+	case n.Frozen():
+		return n.now >= n.stepInAt || isProposer && !n.inTouch(n.promised.Proposer())
+	}
+	return isProposer && n.pending.wantsChange(&n.view)
+}
+
+// broadcast sends the current step to every voter that has not yet agreed to it.
+func (n *Node) broadcast() {
+	p := n.proposal
+	p.sentAt = n.now
+	message := p.message()
+	for _, m := range n.Roster.Members {
+		// This member's own answer comes at once, and may have ended the ballot.
+		if n.proposal == p && p.awaits(m.ID, message.Step) {
+			n.send(m.Peer, message)
+		}
+	}
+}
+
+func (n *Node) onAnswer(sender protocol.MemberID, m *protocol.Ballot) protocol.Drop {
+	p := n.proposal
+	switch {
+	case p == nil || m.Number < p.number:
+		return protocol.Stale
+	case m.Number > p.number:
+		n.proposal = nil
+		n.restUntil = n.now + n.randomWait()
+		n.stepInAt = n.now + n.patience() + n.randomWait()
+		return protocol.Kept
+	case m.Step == protocol.Accepted:
+		p.accepted = p.accepted.With(sender)
+	case m.Step == protocol.Promise && p.offer == nil:
+		fits := func(t protocol.Segment, l protocol.Leaver) bool { return t.Seats == n.Roster.Member(l.Peer).Seats }
+		if !slices.EqualFunc(m.Tails, p.leavers, fits) || !n.mergeTails(m.Tails) || m.Horizon > n.horizon()+protocol.MaxLead {
+			return protocol.Malformed
+		}
+		p.promises[sender] = m
+		p.promised = p.promised.With(sender)
+	}
+	n.advance()
+	return protocol.Kept
+}
+
+func (n *Node) advance() {
+	p := n.proposal
+	if p.offer != nil && isMajority(p.accepted, p.voters) {
+		n.decide(p.offer.Change)
+		return
+	}
+	isNew := false
+	if p.offer == nil && isMajority(p.promised, p.voters) {
+		p.offer = n.choose(p)
+		isNew = p.offer != nil
+	}
+	if isNew || n.now-p.sentAt >= n.retry() {
+		n.broadcast()
+	}
+}
+
+// choose returns what to offer once a majority has promised, or nil to wait for more promises.
+func (n *Node) choose(p *proposal) *protocol.Vote {
+	prior := p.priorVote(&n.view)
+	stayers, unanimous := p.stayers(&n.Roster)
+	switch {
+	case prior.Number != 0:
+		return &protocol.Vote{Number: p.number, Change: prior.Change}
+	case unanimous:
+		return &protocol.Vote{Number: p.number, Change: p.compose(&n.view, &n.pending, stayers)}
+	case n.now-p.openedAt > n.patience():
+		// An unchanged roster cuts nothing, so a majority is enough to end the freeze.
+		n.restUntil = n.now + n.patience()/2
+		return &protocol.Vote{Number: p.number}
+	}
+	return nil
+}
+
+func (n *Node) decide(change *protocol.Change) {
+	next := protocol.Stamp{Match: n.Roster.Match, Epoch: n.Roster.Epoch + 1}
+	news := &protocol.Ballot{Step: protocol.Decided, Stamp: next, Vote: protocol.Vote{Change: cmp.Or(change, n.latest)}}
+	for _, m := range n.Roster.Members {
+		if m != n.self {
+			n.cfg.Post.Send(m.Peer, news)
+		}
+	}
+	if !n.adopt(change, next.Epoch) {
+		n.proposal = nil
+	}
 }

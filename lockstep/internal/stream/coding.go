@@ -1,6 +1,9 @@
 package stream
 
-import "github.com/instep-netcode/instep/wire"
+import (
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/wire"
+)
 
 // The actions of some seats before a horizon, seat by seat:
 //
@@ -11,7 +14,7 @@ import "github.com/instep-netcode/instep/wire"
 //	  data    an input as its Layout says; otherwise length (Golomb 1) and bytes
 
 // Write codes the seats' actions in [from, to). The reader must hold all before from, and know to.
-func (l *Log) Write(w *wire.Writer, seats Seats, from, to int) {
+func (l *Log) Write(w *wire.Writer, seats protocol.Seats, from, to int) {
 	for seat := range seats.All {
 		s := &l.Streams[seat]
 		last := -1
@@ -23,11 +26,15 @@ func (l *Log) Write(w *wire.Writer, seats Seats, from, to int) {
 			w.Bool(true)
 			if last < 0 {
 				w.Golomb(uint64(to-1-a.Frame), 1)
-			} else if w.Bool(a.Frame == last+1); a.Frame != last+1 {
-				w.Golomb(uint64(a.Frame-last), 3)
+			} else {
+				w.Bool(a.Frame == last+1)
+				if a.Frame != last+1 {
+					w.Golomb(uint64(a.Frame-last), 3)
+				}
 			}
 			last = a.Frame
-			if w.Bool(a.Kind == Input); a.Kind == Input {
+			w.Bool(a.Kind == Input)
+			if a.Kind == Input {
 				l.layout.write(w, s.InputBefore(i), a.Data)
 			} else {
 				w.Uint(uint64(a.Kind-1), 2)
@@ -52,14 +59,15 @@ const maxActionsAFrame = 128
 
 // Read takes in what Write wrote, skipping actions already held, and reports whether it was well
 // formed. Nothing counts until Settle, which must follow.
-func (l *Log) Read(r *wire.Reader, seats Seats, to int, trust Trust) bool {
-	if seats&l.open != 0 || seats&^l.Every() != 0 {
+func (l *Log) Read(r *wire.Reader, seats protocol.Seats, to int, trust Trust) bool {
+	if seats.Overlaps(l.open) || !seats.Within(l.Every()) {
 		return false
 	}
 	for seat := range seats.All {
 		s := &l.Streams[seat]
-		l.open |= Seat(seat)
-		l.lengths[seat], l.horizons[seat] = s.Len(), max(s.Horizon, to)
+		l.open.Add(protocol.Seat(seat))
+		l.lengths[seat] = s.Len()
+		l.horizons[seat] = max(s.Horizon, to)
 		if r.Bool() && !l.readActions(r, s, to, trust) {
 			return false
 		}
@@ -84,7 +92,7 @@ func (l *Log) readActions(r *wire.Reader, s *Stream, to int, trust Trust) bool {
 			if kind == Seating && trust != FromLog || kind == Input && !l.layout.valid(l.scratch) {
 				return false
 			}
-			s.push(frame, kind, l.scratch, l.Weigh(kind, len(l.scratch)))
+			l.push(s, frame, kind, l.scratch)
 		}
 		if !r.Bool() {
 			return true
@@ -93,7 +101,9 @@ func (l *Log) readActions(r *wire.Reader, s *Stream, to int, trust Trust) bool {
 		if !r.Bool() {
 			gap = min(Count(r, 3), to-frame)
 		}
-		if frame, onFrame = frame+gap, onFrame+1; gap > 0 {
+		frame = frame + gap
+		onFrame = onFrame + 1
+		if gap > 0 {
 			onFrame = 0
 		}
 	}
@@ -107,38 +117,33 @@ func (l *Log) Settle(keep bool) bool {
 			s.keep(l.lengths[seat])
 			continue
 		}
-		if s.Horizon = l.horizons[seat]; s.Len() > l.lengths[seat] {
-			l.changed, l.newest = min(l.changed, s.At(l.lengths[seat]).Frame), max(l.newest, s.Last())
+		s.Horizon = l.horizons[seat]
+		if s.Len() > l.lengths[seat] {
+			l.changed = min(l.changed, s.At(l.lengths[seat]).Frame)
+			l.newest = max(l.newest, s.Last())
 		}
 	}
-	l.open = 0
+	l.open = protocol.Seats{}
 	return keep
 }
 
 // Count reads a Golomb number as an int, capped so that it is too large for any frame yet cannot overflow.
-func Count(r *wire.Reader, order int) int { return int(min(r.Golomb(order), Never)) }
-
-// A Segment is some seats' actions in [From, To), for messages other than input packets.
-type Segment struct {
-	Seats    Seats
-	From, To int `wire:"range=0..2146435071"`
-	Actions  []byte
-}
+func Count(r *wire.Reader, order int) int { return int(min(r.Golomb(order), protocol.Never)) }
 
 // Segment returns what the log holds of the seats in [from, to).
-func (l *Log) Segment(seats Seats, from, to int) Segment {
+func (l *Log) Segment(seats protocol.Seats, from, to int) protocol.Segment {
 	from = min(max(from, l.first), to)
 	var w wire.Writer
 	l.Write(&w, seats, from, to)
-	return Segment{seats, from, to, w.Bytes()}
+	return protocol.Segment{Seats: seats, From: from, To: to, Actions: w.Bytes()}
 }
 
 // Merge adds the segments to the log, or none of them if one is malformed or would leave a gap.
-func (l *Log) Merge(trust Trust, segments ...Segment) bool {
+func (l *Log) Merge(trust Trust, segments ...protocol.Segment) bool {
 	for _, s := range segments {
 		var r wire.Reader
 		r.Reset(s.Actions)
-		if s.Seats&^l.Every() != 0 || s.From > l.Horizon(s.Seats) || !l.Read(&r, s.Seats, s.To, trust) || r.Finish() != nil {
+		if !s.Seats.Within(l.Every()) || s.From > l.Horizon(s.Seats) || !l.Read(&r, s.Seats, s.To, trust) || r.Finish() != nil {
 			return l.Settle(false)
 		}
 	}

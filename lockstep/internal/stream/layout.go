@@ -2,7 +2,9 @@ package stream
 
 import (
 	"math/bits"
+	"slices"
 
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/wire"
 )
 
@@ -20,10 +22,14 @@ type Field struct {
 //	  2 to 5 bits   the new value
 //	  wider         class (2 bits), then a small difference, one flipped bit, or the new value
 //
+// In a wide input, of more than 32 runs, each group of 16 runs first has a bit that is set if any of
+// them changed, and nothing more if it is clear.
+//
 // An input whose size varies has no fields, and is sent whole after its length.
 type Layout struct {
 	runs          []run
-	size, longest int // bytes of an input, and at most of its code
+	size, longest int  // bytes of an input, and at most of its code
+	sparse        bool // the input is wide
 	valid         func(input []byte) bool
 }
 
@@ -49,10 +55,15 @@ func NewLayout(fields []Field, valid func(input []byte) bool) Layout {
 			runs = append(runs, run{f, f.Bits == 1})
 		}
 	}
-	return Layout{runs, (total + 7) / 8, (total + marks + 7) / 8, valid}
+	sparse := len(runs) > 2*groupSize
+	if sparse {
+		marks += len(runs)/groupSize + 1
+	}
+	return Layout{runs, (total + 7) / 8, (total + marks + 7) / 8, sparse, valid}
 }
 
 const (
+	groupSize   = 16
 	widestPlain = 5
 	classBits   = 2
 	classMiddle = 2 // a wide difference for an analog field, one flipped bit for a mask
@@ -129,16 +140,34 @@ func (l *Layout) write(w *wire.Writer, previous, input []byte) {
 	var olds, values wire.Reader
 	olds.Reset(previous) // reads zeros if there is no previous input
 	values.Reset(input)
-	for _, f := range l.runs {
-		switch old, value := olds.Uint(f.Bits), values.Uint(f.Bits); {
-		case f.flags:
-			w.Uint(old^value, f.Bits)
-		case len(l.runs) == 1:
-			f.writeChange(w, old, value)
-		default:
-			if w.Bool(old != value); old != value {
-				f.writeChange(w, old, value)
+	for group := range slices.Chunk(l.runs, groupSize) {
+		var old, value [groupSize]uint64
+		for i, f := range group {
+			old[i] = olds.Uint(f.Bits)
+			value[i] = values.Uint(f.Bits)
+		}
+		if l.sparse {
+			w.Bool(old != value)
+			if old == value {
+				continue
 			}
+		}
+		for i, f := range group {
+			l.writeRun(w, f, old[i], value[i])
+		}
+	}
+}
+
+func (l *Layout) writeRun(w *wire.Writer, f run, old, value uint64) {
+	switch {
+	case f.flags:
+		w.Uint(old^value, f.Bits)
+	case len(l.runs) == 1:
+		f.writeChange(w, old, value)
+	default:
+		w.Bool(old != value)
+		if old != value {
+			f.writeChange(w, old, value)
 		}
 	}
 }
@@ -152,11 +181,17 @@ func (l *Layout) read(r *wire.Reader, previous, dst []byte) ([]byte, bool) {
 	var values wire.Writer
 	olds.Reset(previous)
 	values.Reset(dst)
-	for _, f := range l.runs {
+	changed := true
+	for i, f := range l.runs {
+		if l.sparse && i%groupSize == 0 {
+			changed = r.Bool()
+		}
 		value := olds.Uint(f.Bits)
-		if f.flags {
+		switch {
+		case !changed:
+		case f.flags:
 			value ^= r.Uint(f.Bits)
-		} else if len(l.runs) == 1 || r.Bool() {
+		case len(l.runs) == 1 || r.Bool():
 			value = f.readChange(r, value)
 		}
 		values.Uint(value, f.Bits)
@@ -171,7 +206,7 @@ func writeData(w *wire.Writer, data []byte) {
 
 func readData(r *wire.Reader, dst []byte) ([]byte, bool) {
 	size := r.Golomb(1)
-	if size > MaxData {
+	if size > protocol.MaxAction {
 		return dst, false
 	}
 	dst = append(dst, make([]byte, size)...)

@@ -3,6 +3,8 @@ package stream
 import (
 	"sort"
 
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/wire"
 	"github.com/zeebo/xxh3"
 )
 
@@ -14,42 +16,60 @@ type Log struct {
 	digest  uint64 // of the forgotten actions
 	changed int    // the earliest frame whose actions changed since TakeChanged
 	newest  int    // no action lies past this frame
-	scratch []byte
+	scratch []byte // an action being read
+	coded   []byte // an input being weighed
 
 	// What Read has taken in, until Settle.
-	open     Seats
-	lengths  [MaxSeats]int
-	horizons [MaxSeats]int
+	open     protocol.Seats
+	lengths  [protocol.MaxSeats]int
+	horizons [protocol.MaxSeats]int
 }
 
 // NewLog returns a log with no streams, for inputs of the given layout.
-func NewLog(layout Layout) *Log { return &Log{layout: layout, changed: Never} }
+func NewLog(layout Layout) *Log { return &Log{layout: layout, changed: protocol.Never} }
 
-// Reset starts the log again at a frame, given the digest of all before it and each seat's last input.
-func (l *Log) Reset(frame int, digest uint64, inputs [][]byte) {
-	l.Streams = make([]Stream, len(inputs))
-	for seat, input := range inputs {
+// Base returns what stands for the log before a frame, which must not precede First. Its inputs are
+// valid until the log next changes.
+func (l *Log) Base(frame int) protocol.Base {
+	base := protocol.Base{Frame: frame, Digest: l.Digest(frame)}
+	for seat := range l.Streams {
+		s := &l.Streams[seat]
+		base.Inputs = append(base.Inputs, s.InputBefore(s.Search(frame)))
+	}
+	return base
+}
+
+// Reset starts the log again from a base.
+func (l *Log) Reset(base protocol.Base) {
+	l.Streams = make([]Stream, len(base.Inputs))
+	for seat, input := range base.Inputs {
 		// Room for a small input on every frame that is kept, so that a tick does not allocate.
-		const actions, small = MaxLead * 3 / 2, 16
+		const actions, small = protocol.MaxLead * 3 / 2, 16
 		l.Streams[seat] = Stream{
-			Horizon: frame,
+			Horizon: base.Frame,
 			entries: make([]entry, 0, actions),
 			data:    make([]byte, 0, actions*min(l.layout.size, small)),
 			base:    append(make([]byte, 0, l.layout.size), input...),
 		}
 	}
-	l.first, l.digest, l.changed, l.newest = frame, digest, Never, -1
+	l.first = base.Frame
+	l.digest = base.Digest
+	l.changed = protocol.Never
+	l.newest = -1
 }
+
+// ReadDenseInputs makes the log code even a wide input with a mark for each field, as version 1 did.
+func (l *Log) ReadDenseInputs() { l.layout.sparse = false }
 
 // First returns the earliest frame whose actions are still held.
 func (l *Log) First() int { return l.first }
 
 // Every returns the set of all seats.
-func (l *Log) Every() Seats { return Seats(uint32(1)<<len(l.Streams) - 1) }
+func (l *Log) Every() protocol.Seats { return protocol.FirstSeats(len(l.Streams)) }
 
 // Horizon returns the least horizon among the seats.
-func (l *Log) Horizon(seats Seats) int {
-	least := Never
+func (l *Log) Horizon(seats protocol.Seats) int {
+	least := protocol.Never
 	for seat := range seats.All {
 		least = min(least, l.Streams[seat].Horizon)
 	}
@@ -58,7 +78,7 @@ func (l *Log) Horizon(seats Seats) int {
 
 // Complete returns the frame before which every stream is known.
 func (l *Log) Complete() int {
-	least := Never
+	least := protocol.Never
 	for i := range l.Streams {
 		least = min(least, l.Streams[i].Horizon)
 	}
@@ -69,7 +89,7 @@ func (l *Log) Complete() int {
 func (l *Log) Quiet(frame int) bool { return l.newest < frame }
 
 // Last returns the frame of the newest action of the seats, or -1.
-func (l *Log) Last(seats Seats) int {
+func (l *Log) Last(seats protocol.Seats) int {
 	last := -1
 	for seat := range seats.All {
 		last = max(last, l.Streams[seat].Last())
@@ -79,12 +99,27 @@ func (l *Log) Last(seats Seats) int {
 
 // Append adds an action to a stream, on or after its newest. The caller then moves the horizon.
 func (l *Log) Append(seat, frame int, kind Kind, data []byte) {
-	l.Streams[seat].push(frame, kind, data, l.Weigh(kind, len(data)))
-	l.changed, l.newest = min(l.changed, frame), max(l.newest, frame)
+	l.push(&l.Streams[seat], frame, kind, data)
+	l.changed = min(l.changed, frame)
+	l.newest = max(l.newest, frame)
+}
+
+// push weighs a long input by coding it, since its bound may be a hundred times too high.
+func (l *Log) push(s *Stream, frame int, kind Kind, data []byte) {
+	const worthCoding = 16 // bytes
+	weight := l.Weigh(kind, len(data))
+	if kind == Input && l.layout.longest > worthCoding {
+		var w wire.Writer
+		w.Reset(l.coded[:0])
+		l.layout.write(&w, s.InputBefore(s.Len()), data)
+		l.coded = w.Bytes()
+		weight += len(l.coded) - l.layout.longest
+	}
+	s.push(frame, kind, data, weight)
 }
 
 // SetHorizon moves the horizon of the seats.
-func (l *Log) SetHorizon(seats Seats, frame int) {
+func (l *Log) SetHorizon(seats protocol.Seats, frame int) {
 	for seat := range seats.All {
 		l.Streams[seat].Horizon = frame
 	}
@@ -99,10 +134,10 @@ func (l *Log) Cut(seat, frame int) {
 	}
 }
 
-// TakeChanged returns the earliest frame that gained or lost an action since the last call, or Never.
+// TakeChanged returns the earliest frame that gained or lost an action since the last call, or protocol.Never.
 func (l *Log) TakeChanged() int {
 	frame := l.changed
-	l.changed = Never
+	l.changed = protocol.Never
 	return frame
 }
 
@@ -116,7 +151,7 @@ func (l *Log) Weigh(kind Kind, size int) int {
 }
 
 // Weight bounds the bytes that the seats' actions in [from, to) take in a packet.
-func (l *Log) Weight(seats Seats, from, to int) int {
+func (l *Log) Weight(seats protocol.Seats, from, to int) int {
 	total := 0
 	for seat := range seats.All {
 		total += l.Streams[seat].weightBetween(from, to)
@@ -125,7 +160,7 @@ func (l *Log) Weight(seats Seats, from, to int) int {
 }
 
 // Fit returns the latest frame up to `to` such that the seats' actions from `from` weigh at most limit.
-func (l *Log) Fit(seats Seats, from, to, limit int) int {
+func (l *Log) Fit(seats protocol.Seats, from, to, limit int) int {
 	if l.Weight(seats, from, to) <= limit {
 		return to
 	}
@@ -156,7 +191,8 @@ func (l *Log) Trim(frame int) {
 	if frame <= l.first {
 		return
 	}
-	l.first, l.digest = frame, l.Digest(frame)
+	l.first = frame
+	l.digest = l.Digest(frame)
 	for seat := range l.Streams {
 		s := &l.Streams[seat]
 		s.forget(s.Search(frame))

@@ -1,45 +1,6 @@
 // Package stream holds a match's log, one stream of actions for each seat, and its coding in bits.
 package stream
 
-import (
-	"math"
-	"math/bits"
-)
-
-const (
-	// MaxSeats is the number of streams that a log can have.
-	MaxSeats = 16
-	// MaxLead bounds how far a peer's own horizon may pass the least horizon that it holds. So every
-	// seated peer holds every stream up to MaxLead frames before any other's confirmed frame, and a
-	// log can forget older actions without asking.
-	MaxLead = 1024
-	// MaxData is the size of the largest action.
-	MaxData = 512
-	// Never is the horizon of a seat that nobody writes. It leaves room for sums in a 32-bit int.
-	Never = math.MaxInt32 - 1<<20
-)
-
-// Seats is a set of seats.
-type Seats uint16
-
-// Seat returns the set that holds only the given seat.
-func Seat(seat int) Seats { return 1 << seat }
-
-// Has reports whether the seat is in the set.
-func (s Seats) Has(seat int) bool { return s>>seat&1 != 0 }
-
-// First returns the lowest seat, by which a peer with several is known.
-func (s Seats) First() int { return bits.TrailingZeros16(uint16(s)) }
-
-// Len returns the number of seats.
-func (s Seats) Len() int { return bits.OnesCount16(uint16(s)) }
-
-// All yields the seats in order.
-func (s Seats) All(yield func(int) bool) {
-	for ; s != 0 && yield(s.First()); s &= s - 1 {
-	}
-}
-
 // Kind says what an action's data means.
 type Kind uint8
 
@@ -143,7 +104,8 @@ func (s *Stream) weightBetween(from, to int) int {
 func (s *Stream) push(frame int, kind Kind, data []byte, weight int) {
 	e := entry{frame: int32(frame), kind: kind, own: int16(weight), start: int32(len(s.data)), input: 1}
 	if n := len(s.entries); n > 0 {
-		e.input, e.weight = s.entries[n-1].input+1, s.entries[n-1].weight
+		e.input = s.entries[n-1].input + 1
+		e.weight = s.entries[n-1].weight
 	}
 	if kind == Input {
 		e.input = 0
@@ -157,7 +119,8 @@ func (s *Stream) push(frame int, kind Kind, data []byte, weight int) {
 // keep discards all but the first n actions.
 func (s *Stream) keep(n int) {
 	if n < len(s.entries) {
-		s.data, s.entries = s.data[:s.entries[n].start], s.entries[:n]
+		s.data = s.data[:s.entries[n].start]
+		s.entries = s.entries[:n]
 	}
 }
 

@@ -4,13 +4,14 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/wire"
 	"github.com/stretchr/testify/require"
 )
 
 func newTestLog(fields []Field, seats int) *Log {
 	l := NewLog(NewLayout(fields, func([]byte) bool { return true }))
-	l.Reset(0, 0, make([][]byte, seats))
+	l.Reset(protocol.Base{Frame: 0, Digest: 0, Inputs: make([][]byte, seats)})
 	return l
 }
 
@@ -51,7 +52,7 @@ func TestOverlappingSegmentsRebuildTheLog(t *testing.T) {
 		want := source.Digest(frames)
 
 		for copied.Complete() < frames {
-			seats := Seats(1 + rng.IntN(7))
+			seats := protocol.Seats{Low: 1 + rng.Uint64N(7)}
 			from := max(source.First(), copied.Horizon(seats)-rng.IntN(20))
 			to := min(frames, from+rng.IntN(40))
 			segment := source.Segment(seats, from, to)
@@ -68,20 +69,20 @@ func TestARefusedSegmentLeavesNoTrace(t *testing.T) {
 	source, l := newTestLog(nil, 2), newTestLog(nil, 2)
 	source.Append(0, 3, Input, []byte{7})
 	source.Append(1, 4, Seating, []byte{0})
-	good, seating := source.Segment(Seat(0), 0, 10), source.Segment(Seat(1), 0, 10)
+	good, seating := source.Segment(protocol.Seat(0), 0, 10), source.Segment(protocol.Seat(1), 0, 10)
 	short := good
 	short.Actions = short.Actions[:1]
 
-	for name, segments := range map[string][]Segment{
+	for name, segments := range map[string][]protocol.Segment{
 		"a seating from an owner": {good, seating},
-		"a gap":                   {source.Segment(Seat(0), 2, 10)},
+		"a gap":                   {source.Segment(protocol.Seat(0), 2, 10)},
 		"a seat twice":            {good, good},
-		"no such seat":            {{Seats: Seat(2), To: 1, Actions: []byte{0}}},
+		"no such seat":            {{Seats: protocol.Seat(2), To: 1, Actions: []byte{0}}},
 		"cut short":               {short},
 	} {
 		require.False(t, l.Merge(FromOwner, segments...), name)
 		require.Zero(t, l.Streams[0].Horizon+l.Streams[0].Len(), name)
-		require.Equal(t, Never, l.TakeChanged(), name)
+		require.Equal(t, protocol.Never, l.TakeChanged(), name)
 	}
 	require.True(t, l.Merge(FromLog, good, seating))
 	require.Equal(t, 3, l.TakeChanged())

@@ -15,11 +15,12 @@ type saved[W any] struct {
 // A store keeps at most limit saved states, and reuses their memory.
 type store[W any] struct {
 	recent  []saved[W] // in frame order; the first is confirmed
-	checked []saved[W] // older ones, kept to explain a desync
+	checked []saved[W] // older ones, kept to explain a desync and to return to after a cut
 	free    []*W
 
 	allocated, limit     int
 	spacing, keepChecked int
+	final                int // the newest checked state up to this frame is kept, however old
 }
 
 func (s *store[W]) setLimits(states, window, keepChecked int) {
@@ -86,7 +87,8 @@ func (s *store[W]) add(frame int, check bool, game Game[W]) *W {
 // neighbours are closest, sparing those still to be checked.
 func (s *store[W]) evict() {
 	if len(s.checked) > 1 || len(s.recent) < 3 {
-		s.release(&s.checked, 0, 1)
+		oldest := min(s.spareChecked(), len(s.checked)-1)
+		s.release(&s.checked, oldest, oldest+1)
 		return
 	}
 	const spare = 1 << 20
@@ -131,7 +133,28 @@ func (s *store[W]) advance(confirmed int) {
 		return
 	}
 	s.recent = slices.Delete(s.recent, 0, n)
-	for len(s.checked) > 0 && s.checked[0].frame < confirmed-s.keepChecked {
-		s.release(&s.checked, 0, 1)
+	for i := s.spareChecked(); i < len(s.checked) && s.checked[i].frame < confirmed-s.keepChecked; i = s.spareChecked() {
+		s.release(&s.checked, i, i+1)
 	}
+}
+
+// spareChecked returns the index of the oldest checked state that is not the anchor.
+func (s *store[W]) spareChecked() int {
+	if len(s.checked) > 0 && s.anchor() == &s.checked[0] {
+		return 1
+	}
+	return 0
+}
+
+// anchor returns the newest state that is final, or nil.
+func (s *store[W]) anchor() *saved[W] {
+	if len(s.recent) > 0 && s.recent[0].frame <= s.final {
+		return &s.recent[0]
+	}
+	for i := len(s.checked) - 1; i >= 0; i-- {
+		if s.checked[i].frame <= s.final {
+			return &s.checked[i]
+		}
+	}
+	return nil
 }

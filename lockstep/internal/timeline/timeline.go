@@ -47,7 +47,9 @@ func (t *Timeline[W]) SetLimits(states, window, keepChecked int) {
 func (t *Timeline[W]) Reserve(states int) error {
 	s := &t.store
 	states = min(states, s.limit)
-	s.recent, s.checked, s.free = slices.Grow(s.recent, states), slices.Grow(s.checked, states), slices.Grow(s.free, states)
+	s.recent = slices.Grow(s.recent, states)
+	s.checked = slices.Grow(s.checked, states)
+	s.free = slices.Grow(s.free, states)
 	for ; s.allocated < states; s.allocated++ {
 		s.free = append(s.free, t.game.New())
 		if err := t.game.Copy(s.free[len(s.free)-1], t.live); err != nil {
@@ -59,8 +61,11 @@ func (t *Timeline[W]) Reserve(states int) error {
 
 // Start declares that the live state is the confirmed state at the frame.
 func (t *Timeline[W]) Start(frame int) error {
-	t.head, t.confirmed, t.checked = frame, frame, frame-1
+	t.head = frame
+	t.confirmed = frame
+	t.checked = frame - 1
 	t.store.clear()
+	t.store.final = -1
 	t.atCheck = t.game.Checks(t.live, frame)
 	return t.save()
 }
@@ -136,14 +141,40 @@ func (t *Timeline[W]) Run(changed, confirmed, target, budget int) error {
 		t.Counts.Steps++
 	}
 	// Horizons come in bursts, so most calls confirm nothing.
-	if confirmed = min(confirmed, t.head); confirmed <= settled && changed >= reached {
+	confirmed = min(confirmed, t.head)
+	if confirmed <= settled && changed >= reached {
 		return nil
 	}
-	if err := t.confirm(confirmed); err != nil {
+	return t.confirm(confirmed)
+}
+
+// Finalize says that no cut can undo the log before the frame. Events get their verdicts only then.
+func (t *Timeline[W]) Finalize(frame int) {
+	frame = min(frame, t.confirmed)
+	if frame > t.store.final {
+		t.store.final = frame
+		t.Events.settle(frame)
+	}
+}
+
+// Anchor returns the frame of the newest final state that is kept, if one is.
+func (t *Timeline[W]) Anchor() (frame int, ok bool) {
+	if anchor := t.store.anchor(); anchor != nil {
+		return anchor.frame, true
+	}
+	return 0, false
+}
+
+// Rewind goes back to the anchor, which must exist, for a log whose later frames may be different.
+func (t *Timeline[W]) Rewind() error {
+	anchor := *t.store.anchor()
+	t.Events.doubt(anchor.frame)
+	if err := t.game.Restore(t.live, anchor.state); err != nil {
 		return err
 	}
-	t.Events.confirm(t.confirmed)
-	return nil
+	err := t.Start(anchor.frame)
+	t.store.final = anchor.frame
+	return err
 }
 
 func (t *Timeline[W]) rollBack(frame int) error {
@@ -151,7 +182,8 @@ func (t *Timeline[W]) rollBack(frame int) error {
 	t.Counts.Rollbacks++
 	t.Counts.LastRollback = t.head - from.frame
 	t.Counts.Resimulated += t.head - from.frame
-	t.head, t.atCheck = from.frame, from.check
+	t.head = from.frame
+	t.atCheck = from.check
 	t.Events.doubt(from.frame)
 	return t.game.Restore(t.live, from.state)
 }

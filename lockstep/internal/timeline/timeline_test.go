@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	game "github.com/instep-netcode/instep/lockstep/internal/game"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/stretchr/testify/require"
 )
 
@@ -68,10 +70,10 @@ func TestAnyBudgetOfStatesGivesTheTrueResult(t *testing.T) {
 
 func TestAnEventIsHeardOnceAndThenJudged(t *testing.T) {
 	var log []string
-	e := Events{Report: func(event Event, fate Fate) {
-		log = append(log, fmt.Sprintf("%s %v@%d", [...]string{"heard", "confirmed", "cancelled"}[fate], event.Value, event.Frame))
+	e := Events{Report: func(event game.Event) {
+		log = append(log, fmt.Sprintf("%s %v@%d", event.Fate, event.Value, event.Frame))
 	}}
-	emit := func(frame int, value string) { e.Emit(frame, frame, value) }
+	emit := func(frame int, value string) { e.Emit(frame, protocol.RoundFrame(frame), value) }
 	emit(10, "hit")
 	emit(10, "hit")
 	emit(12, "goal")
@@ -81,9 +83,9 @@ func TestAnEventIsHeardOnceAndThenJudged(t *testing.T) {
 	e.doubt(5) // and the next brings most back, one a frame later
 	emit(10, "hit")
 	emit(10, "hit")
-	e.confirm(13)
+	e.settle(13)
 	emit(13, "goal")
-	e.confirm(20)
+	e.settle(20)
 	e.doubt(5) // an old saved state is run again
 	emit(13, "goal")
 

@@ -1,4 +1,4 @@
-package author
+package schedule
 
 import (
 	"bytes"
@@ -55,7 +55,8 @@ func (q *queue) waiting() int {
 
 func (q *queue) push(data []byte, now time.Duration) {
 	n := len(q.inputs)
-	if q.away = false; n > 0 && bytes.Equal(q.inputs[n-1].data, data) {
+	q.away = false
+	if n > 0 && bytes.Equal(q.inputs[n-1].data, data) {
 		return
 	}
 	if n == cap(q.inputs) {
@@ -63,7 +64,8 @@ func (q *queue) push(data []byte, now time.Duration) {
 	}
 	q.inputs = q.inputs[:n+1]
 	newest := &q.inputs[n]
-	if newest.data = append(newest.data[:0], data...); q.split != nil {
+	newest.data = append(newest.data[:0], data...)
+	if q.split != nil {
 		newest.leaves = q.split(newest.leaves[:0], data)
 	}
 	if n > 0 {
@@ -73,7 +75,8 @@ func (q *queue) push(data []byte, now time.Duration) {
 		q.inputs[n-1], q.inputs[n] = q.inputs[n], q.inputs[n-1]
 		q.inputs = q.inputs[:n]
 	}
-	q.stale, q.unwritten = false, q.unwritten || len(q.inputs) == 1
+	q.stale = false
+	q.unwritten = q.unwritten || len(q.inputs) == 1
 }
 
 func (q *queue) noteMotion(before, after []Leaf, now time.Duration) {
@@ -81,9 +84,11 @@ func (q *queue) noteMotion(before, after []Leaf, now time.Duration) {
 		return
 	}
 	fade := math.Exp(-float64(now-q.at) / float64(motionFade))
-	q.at, q.motion = now, append(q.motion, make([]float64, max(0, len(after)-len(q.motion)))...)
+	q.at = now
+	q.motion = append(q.motion, make([]float64, max(0, len(after)-len(q.motion)))...)
 	for i := range q.motion {
-		if q.motion[i] *= fade; i < min(len(before), len(after)) && before[i] != after[i] {
+		q.motion[i] *= fade
+		if i < min(len(before), len(after)) && before[i] != after[i] {
 			q.motion[i]++
 		}
 	}
@@ -118,7 +123,9 @@ func (q *queue) pop() []byte {
 		q.inputs[n] = written
 		q.inputs = q.inputs[:n]
 	}
-	q.unwritten, q.stale, q.absent = false, false, false
+	q.unwritten = false
+	q.stale = false
+	q.absent = false
 	return q.inputs[0].data
 }
 
@@ -137,6 +144,8 @@ func (q *queue) restart() {
 	q.absent = false
 	if n := len(q.inputs); n > 0 {
 		q.inputs[0], q.inputs[n-1] = q.inputs[n-1], q.inputs[0]
-		q.inputs, q.unwritten, q.stale = q.inputs[:1], true, true
+		q.inputs = q.inputs[:1]
+		q.unwritten = true
+		q.stale = true
 	}
 }

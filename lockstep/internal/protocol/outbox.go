@@ -1,17 +1,8 @@
-package exchange
-
-// MaxDatagram is the size of the largest datagram.
-const MaxDatagram = 1200
-
-// maxQueued bounds an outbox that nobody drains. More datagrams are dropped, and counted.
-const maxQueued = 4096
-
-// A Peer names one run of one process.
-type Peer uint32
+package protocol
 
 // A Datagram is bytes for one peer.
 type Datagram struct {
-	To   Peer
+	To   PeerID
 	Data []byte
 }
 
@@ -49,8 +40,8 @@ func (o *Outbox) Buffer() []byte {
 }
 
 // Add queues data, which was appended to the latest Buffer.
-func (o *Outbox) Add(to Peer, data []byte) {
-	if len(o.queue) == maxQueued {
+func (o *Outbox) Add(to PeerID, data []byte) {
+	if len(o.queue) == MaxQueued {
 		o.Dropped[Overflow]++
 		return
 	}

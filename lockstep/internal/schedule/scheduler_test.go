@@ -1,10 +1,11 @@
-package author
+package schedule
 
 import (
 	"bytes"
 	"testing"
 	"time"
 
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 	"github.com/stretchr/testify/require"
 )
@@ -14,15 +15,15 @@ func split(dst []Leaf, input []byte) []Leaf {
 	return append(dst, Leaf{uint64(input[0]), true, false}, Leaf{uint64(input[1]), true, true})
 }
 
-func seated(locals int) (*Author, *stream.Log) {
+func seated(locals int) (*Scheduler, *stream.Log) {
 	log := stream.NewLog(stream.NewLayout(nil, nil))
-	log.Reset(0, 0, make([][]byte, locals))
+	log.Reset(protocol.Base{Frame: 0, Digest: 0, Inputs: make([][]byte, locals)})
 	a := New(locals, split)
-	a.Sit(log.Every(), 0)
+	a.Begin(log.Every(), 0)
 	return a, log
 }
 
-func written(a *Author, log *stream.Log) (data [][]byte) {
+func written(a *Scheduler, log *stream.Log) (data [][]byte) {
 	for frame := range 100 {
 		a.Write(log, frame+1, 0, true)
 	}
@@ -65,15 +66,15 @@ func TestAnAbsenceFollowsTheQueuedInputs(t *testing.T) {
 func TestAPlayerWhoLeavesBeforeTheirFirstFrameIsAbsent(t *testing.T) {
 	a, log := seated(1)
 	a.Input(0, []byte{1, 0}, 0)
-	a.Sit(log.Every(), 1)
+	a.Begin(log.Every(), 1)
 	a.Away()
 	require.Equal(t, [][]byte{{byte(Away)}}, written(a, log))
 }
 
 func TestNoFrameOutweighsAPacket(t *testing.T) {
-	a, log := seated(stream.MaxSeats)
-	for local := range stream.MaxSeats {
-		a.Input(local, make([]byte, stream.MaxData), 0)
+	a, log := seated(protocol.MaxMembers)
+	for local := range protocol.MaxMembers {
+		a.Input(local, make([]byte, protocol.MaxAction), 0)
 		a.Command(local, make([]byte, 1000))
 	}
 	a.Signal(Ready)
@@ -82,19 +83,19 @@ func TestNoFrameOutweighsAPacket(t *testing.T) {
 		require.LessOrEqual(t, log.Weight(log.Every(), frame, frame+1), frameWeight)
 	}
 	for seat := range log.Streams {
-		require.Len(t, log.Streams[seat].InputBefore(log.Streams[seat].Len()), stream.MaxData)
+		require.Len(t, log.Streams[seat].InputBefore(log.Streams[seat].Len()), protocol.MaxAction)
 	}
 	require.Zero(t, a.Waiting())
 }
 
 func TestACutLosesTheCommandsThatEndPastIt(t *testing.T) {
 	a, log := seated(1)
-	long := bytes.Repeat([]byte{2}, 3*commandBytes)
+	long := bytes.Repeat([]byte{2}, 3*protocol.CommandBytesPerFrame)
 	for _, command := range [][]byte{{1}, long, {3}} {
 		a.Command(0, command)
 	}
 	require.Equal(t, append(append([]byte{1}, long...), 3), bytes.Join(written(a, log), nil))
-	a.Stand()
+	a.End()
 	require.Equal(t, [][]byte{long, {3}}, a.Cut(func(int) int { return 3 }))
 	require.Equal(t, [][]byte{{1}}, a.Cut(func(int) int { return 0 }), "another side of a split may cut earlier")
 }

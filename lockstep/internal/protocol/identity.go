@@ -1,19 +1,19 @@
-package lockstep
+package protocol
 
 import (
 	"fmt"
 	"strings"
 )
 
-// An identity is all that peers must share to play together. Replays store it.
-type identity struct {
+// An Identity is all that peers must share to play together. Replays store it.
+type Identity struct {
 	Game, Version                   string `wire:"maxlen=128"`
 	FrameRate                       int    `wire:"range=1..240"`
 	Input, Messages, State, Initial uint64
 }
 
-// compare explains how another's identity differs. Where is a phrase such as "at peer 2".
-func (own *identity) compare(other *identity, where string) error {
+// Compare explains how another's identity differs. Where is a phrase such as "at peer 2".
+func (own *Identity) Compare(other *Identity, where string) error {
 	if *own == *other {
 		return nil
 	}

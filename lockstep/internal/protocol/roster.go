@@ -1,0 +1,150 @@
+package protocol
+
+import (
+	"crypto/sha256"
+	"slices"
+	"time"
+)
+
+// A Claim is the hash of the secret that holds a seat.
+type Claim [12]byte
+
+// ClaimOf hashes a secret.
+func ClaimOf(secret [16]byte) Claim {
+	sum := sha256.Sum256(secret[:])
+	return Claim(sum[:len(Claim{})])
+}
+
+// Milliseconds is a short time, as messages carry it.
+type Milliseconds uint16
+
+// Duration converts m.
+func (m Milliseconds) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
+
+// A Member is a peer in the roster. It has one vote, however many seats it has.
+type Member struct {
+	Peer PeerID
+	ID   MemberID `wire:"range=0..15"`
+	// Incarnation counts the times that the peer has asked for seats before. It keeps the packets of a
+	// stream that has been cut from being taken for those of the next.
+	Incarnation int `wire:"range=0..1048575"`
+	Seats       Seats
+	Claim       Claim
+	// Holds is how much of the log it had when it joined, and Start the frame on which it did.
+	Holds, Start int          `wire:"range=0..1073741823"`
+	RTT          Milliseconds // to its feeder, as a first guess for all its links
+}
+
+// KeptSeats wait for a suspended player.
+type KeptSeats struct {
+	Seats Seats
+	Claim Claim
+	Since int `wire:"range=0..1073741823"`
+}
+
+// A Departure records where a former member's streams end.
+type Departure struct {
+	Peer        PeerID
+	Incarnation int `wire:"range=0..1048575"`
+	Cut         int `wire:"range=0..1073741823"`
+}
+
+// A JoinPolicy says whether newcomers get seats.
+type JoinPolicy uint8
+
+// The join policies.
+const (
+	Open JoinPolicy = iota
+	ClosesAtStart
+	Closed
+)
+
+// A Roster is the membership of a match during one epoch. It is never modified once decided.
+type Roster struct {
+	Stamp
+	// A side that continues alone gets a new Match and the next Generation, and keeps the Lineage.
+	Lineage    uint64
+	Generation int         `wire:"range=0..1048575"`
+	Members    []Member    `wire:"maxlen=16"` // in the order in which they joined
+	Kept       []KeptSeats `wire:"maxlen=128"`
+	Departed   []Departure `wire:"maxlen=32"`
+	Banned     []Claim     `wire:"maxlen=32"`
+	Policy     JoinPolicy  `wire:"range=0..2"`
+	Floor      int         `wire:"range=0..1073741823"` // every seating action so far precedes this frame
+}
+
+// Host returns the member that may start rounds, kick and close the match: the one that joined first.
+func (r *Roster) Host() PeerID { return r.Members[0].Peer }
+
+// Member returns the member that is the peer, or nil.
+func (r *Roster) Member(peer PeerID) *Member {
+	return Find(r.Members, func(m Member) bool { return m.Peer == peer })
+}
+
+// Departure returns the record of an incarnation that has ended, or nil.
+func (r *Roster) Departure(peer PeerID, incarnation int) *Departure {
+	return Find(r.Departed, func(d Departure) bool { return d.Peer == peer && d.Incarnation == incarnation })
+}
+
+// Keeps returns the seats kept for the claim, or nil.
+func (r *Roster) Keeps(claim Claim) *KeptSeats {
+	return Find(r.Kept, func(k KeptSeats) bool { return k.Claim == claim })
+}
+
+// Seated returns the seats whose streams are being written.
+func (r *Roster) Seated() (seats Seats) {
+	for _, m := range r.Members {
+		seats.Add(m.Seats)
+	}
+	return seats
+}
+
+// Taken returns the seats that are written or kept.
+func (r *Roster) Taken() Seats {
+	seats := r.Seated()
+	for _, k := range r.Kept {
+		seats.Add(k.Seats)
+	}
+	return seats
+}
+
+// IDs returns the set of all members.
+func (r *Roster) IDs() (ids Members) {
+	for _, m := range r.Members {
+		ids = ids.With(m.ID)
+	}
+	return ids
+}
+
+// IsClosed reports whether newcomers are turned away.
+func (r *Roster) IsClosed(started bool) bool {
+	return r.Policy == Closed || r.Policy == ClosesAtStart && started
+}
+
+// Valid reports whether a roster from the network gives each of the seats, and each vote, at most once.
+func (r *Roster) Valid(free Seats) bool {
+	take := func(seats Seats) bool {
+		ok := seats.Within(free)
+		free.Remove(seats)
+		return ok
+	}
+	for i, m := range r.Members {
+		if !take(m.Seats) || r.Member(m.Peer) != &r.Members[i] {
+			return false
+		}
+	}
+	for _, k := range r.Kept {
+		if !take(k.Seats) {
+			return false
+		}
+	}
+	return r.Epoch >= 0 && len(r.Members) > 0 && r.IDs().Len() == len(r.Members)
+}
+
+// Find returns the first item that matches, or nil.
+func Find[T any](list []T, match func(T) bool) *T {
+	if i := slices.IndexFunc(list, match); i >= 0 {
+		return &list[i]
+	}
+	return nil
+}

@@ -1,0 +1,57 @@
+package protocol
+
+import "math/bits"
+
+// Seats is a set of up to MaxSeats seats. The zero value is empty.
+type Seats struct {
+	Low, High uint64 `wire:"varint"` // a bit a seat
+}
+
+// Seat returns the set that holds only the given seat. It is empty for a seat that cannot exist.
+func Seat(seat int) Seats { return Seats{1 << uint(seat), 1 << uint(seat-64)} }
+
+// FirstSeats returns the set of seats 0 to n-1.
+func FirstSeats(n int) Seats { return Seats{1<<uint(n) - 1, 1<<uint(max(0, n-64)) - 1} }
+
+// Has reports whether the seat is in the set.
+func (s Seats) Has(seat int) bool { return s.Overlaps(Seat(seat)) }
+
+// IsEmpty reports whether the set has no seat.
+func (s Seats) IsEmpty() bool { return s.Low|s.High == 0 }
+
+// Add puts other seats in the set.
+func (s *Seats) Add(other Seats) { *s = Seats{s.Low | other.Low, s.High | other.High} }
+
+// Remove takes other seats out of the set.
+func (s *Seats) Remove(other Seats) { *s = s.Without(other) }
+
+// Without returns the seats that are not among the others.
+func (s Seats) Without(other Seats) Seats { return Seats{s.Low &^ other.Low, s.High &^ other.High} }
+
+// Overlaps reports whether the sets have a seat in common.
+func (s Seats) Overlaps(other Seats) bool { return s.Low&other.Low|s.High&other.High != 0 }
+
+// Within reports whether every seat is among the others.
+func (s Seats) Within(other Seats) bool { return s.Without(other).IsEmpty() }
+
+// Len returns the number of seats.
+func (s Seats) Len() int { return bits.OnesCount64(s.Low) + bits.OnesCount64(s.High) }
+
+// First returns the lowest seat of a set that is not empty.
+func (s Seats) First() int {
+	if s.Low != 0 {
+		return bits.TrailingZeros64(s.Low)
+	}
+	return 64 + bits.TrailingZeros64(s.High)
+}
+
+// All yields the seats in order.
+func (s Seats) All(yield func(int) bool) {
+	for word, base := s.Low, 0; base < MaxSeats; word, base = s.High, base+64 {
+		for ; word != 0; word &= word - 1 {
+			if !yield(base + bits.TrailingZeros64(word)) {
+				return
+			}
+		}
+	}
+}

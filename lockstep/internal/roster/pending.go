@@ -1,0 +1,206 @@
+package roster
+
+import (
+	"slices"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+)
+
+// pending holds the changes that have been asked of one member, and not yet decided.
+type pending struct {
+	applicants []applicant
+	kicked     protocol.Seats
+	policy     protocol.JoinPolicy
+	setsPolicy bool
+}
+
+type applicant struct {
+	protocol.Application
+	claim            protocol.Claim
+	firstAt, heardAt time.Duration
+}
+
+func (p *pending) isEmpty() bool {
+	return len(p.applicants) == 0 && p.kicked.IsEmpty() && !p.setsPolicy
+}
+
+// apply takes an application from a peer whose incarnation is not in the roster.
+func (p *pending) apply(v *view, a *protocol.Application) protocol.Outcome {
+	isTooLong := func(player []byte) bool { return len(player) >= protocol.MaxAction }
+	if len(a.Players) == 0 || slices.ContainsFunc(a.Players, isTooLong) {
+		return protocol.Full
+	}
+	known := protocol.Find(p.applicants, func(other applicant) bool { return other.Peer == a.Peer })
+	switch {
+	case known != nil && known.Incarnation > a.Incarnation:
+		return protocol.Pending
+	case known == nil && len(p.applicants) == protocol.MaxApplicants:
+		return protocol.Full
+	case known == nil:
+		p.applicants = append(p.applicants, applicant{firstAt: v.now})
+		known = &p.applicants[len(p.applicants)-1]
+	}
+	known.Application = *a
+	known.claim = protocol.ClaimOf(a.Secret)
+	known.heardAt = v.now
+	if known.awaitsOwnSeat(v, &v.Roster) {
+		return protocol.Pending
+	}
+	_, outcome := place(&v.Roster, a, v.cfg.Log.Every(), v.Started)
+	if outcome != protocol.Full {
+		return outcome
+	}
+	// A member may have just died, and it takes a moment for anybody to notice.
+	waited := v.now - known.firstAt
+	if waited < protocol.SuspectedBy || waited < 2*protocol.VacancyWait && p.expectsVacancy(v) {
+		return protocol.Pending
+	}
+	return protocol.Full
+}
+
+// expectsVacancy reports whether a seat is about to come free.
+func (p *pending) expectsVacancy(v *view) bool {
+	soon := v.frames(protocol.VacancyWait)
+	freesSeat := func(l protocol.Leaver) bool { return l.Move != protocol.Suspend || v.cfg.KeepSeat <= soon }
+	lapsesSoon := func(k protocol.KeptSeats) bool { return k.Since+v.cfg.KeepSeat-v.confirmed <= soon }
+	return slices.ContainsFunc(p.leavers(v), freesSeat) || slices.ContainsFunc(v.Roster.Kept, lapsesSoon)
+}
+
+// expire forgets the applicants that have stopped asking.
+func (p *pending) expire(now time.Duration) {
+	p.applicants = slices.DeleteFunc(p.applicants, func(a applicant) bool { return now-a.heardAt > protocol.ApplicationLife })
+}
+
+// settle forgets what the roster has granted.
+func (p *pending) settle(r *protocol.Roster) {
+	p.applicants = slices.DeleteFunc(p.applicants, func(a applicant) bool {
+		m := r.Member(a.Peer)
+		return m != nil && m.Incarnation >= a.Incarnation
+	})
+	p.setsPolicy = p.setsPolicy && p.policy != r.Policy
+}
+
+// awaitsOwnSeat reports whether the applicant's earlier self must leave the roster first.
+func (a *applicant) awaitsOwnSeat(v *view, r *protocol.Roster) bool {
+	return slices.ContainsFunc(r.Members, func(m protocol.Member) bool {
+		mayBeDead := v.now-a.firstAt < protocol.TwinWait || !v.inTouch(m.Peer)
+		return m.Peer == a.Peer || m.Claim == a.claim && mayBeDead
+	})
+}
+
+// isReplaced reports whether the member has come back as an applicant, which stands for its goodbye.
+func (p *pending) isReplaced(v *view, m protocol.Member) bool {
+	return m != v.self && slices.ContainsFunc(p.applicants, func(a applicant) bool {
+		if a.Peer == m.Peer {
+			return a.claim == m.Claim && a.Incarnation > m.Incarnation
+		}
+		return a.claim == m.Claim && !v.inTouch(m.Peer)
+	})
+}
+
+// voters returns the members that count toward a majority.
+//
+// A replaced member has forgotten its vote. Any two majorities still meet if one such member is left
+// out of the count, but not if two are.
+func (p *pending) voters(v *view) (voters protocol.Members) {
+	excused := false
+	for _, m := range v.Roster.Members {
+		switch {
+		case v.Gone(m.Peer):
+		case !excused && p.isReplaced(v, m):
+			excused = true
+		default:
+			voters = voters.With(m.ID)
+		}
+	}
+	return voters
+}
+
+// leavers returns the members that the next change should remove.
+func (p *pending) leavers(v *view) (leavers []protocol.Leaver) {
+	for _, m := range v.Roster.Members {
+		l := protocol.Leaver{Peer: m.Peer, Move: protocol.Suspend, Held: v.cfg.Log.Horizon(m.Seats)}
+		if !v.Started {
+			l.Move = protocol.Leave
+		}
+		switch {
+		case m == v.self:
+			continue
+		case p.kicked.Overlaps(m.Seats):
+			l.Move = protocol.Kick
+		case v.Gone(m.Peer):
+			l.Move = protocol.Leave
+		case p.isReplaced(v, m):
+			l.Move = protocol.Suspend
+		case v.cfg.Links.Suspects(m.Peer):
+			l.Suspected = true
+		default:
+			continue
+		}
+		leavers = append(leavers, l)
+	}
+	return leavers
+}
+
+// wantsChange reports whether a ballot would change anything.
+func (p *pending) wantsChange(v *view) bool {
+	if p.setsPolicy || len(p.leavers(v)) > 0 {
+		return true
+	}
+	hasLapsed := func(k protocol.KeptSeats) bool { return p.hasLapsed(v, k) }
+	if len(p.applicants) == 0 && !slices.ContainsFunc(v.Roster.Kept, hasLapsed) {
+		return false
+	}
+	trial := newDraft(&v.Roster)
+	p.grant(v, trial, v.horizon(), v.cfg.Log.Complete())
+	return trial.differsFrom(&v.Roster)
+}
+
+func (p *pending) hasLapsed(v *view, k protocol.KeptSeats) bool {
+	return p.kicked.Overlaps(k.Seats) || v.confirmed-k.Since > v.cfg.KeepSeat || !v.Started
+}
+
+// grant adds all but the leavers to a draft, on or after the frame. Every stayer holds the log up to
+// the common frame.
+func (p *pending) grant(v *view, d *draft, frame, common int) {
+	next := &d.Next
+	if p.setsPolicy {
+		next.Policy = p.policy
+	}
+	frame = max(frame, next.Floor)
+	for _, k := range v.Roster.Kept {
+		if p.kicked.Overlaps(k.Seats) {
+			d.release(k, frame, protocol.Kick)
+		} else if p.hasLapsed(v, k) {
+			d.release(k, frame, protocol.Leave)
+		}
+	}
+	frame = max(frame+p.headStart(v), next.Floor)
+	for i := range p.applicants {
+		a := &p.applicants[i]
+		if !a.canStart(frame, common) || a.awaitsOwnSeat(v, next) {
+			continue
+		}
+		if seats, outcome := place(next, &a.Application, v.cfg.Log.Every(), v.Started); outcome == protocol.Pending {
+			d.admit(&a.Application, seats, frame)
+		}
+	}
+}
+
+// headStart returns how far ahead newcomers' streams must start, for them to hear of their seats before
+// anybody has to wait.
+func (p *pending) headStart(v *view) int {
+	roundTrip := v.cfg.Links.RoundTrip()
+	for _, a := range p.applicants {
+		roundTrip = max(roundTrip, a.RTT.Duration())
+	}
+	return v.frames(min(2*roundTrip, protocol.LongestHeadStart))
+}
+
+// canStart reports whether the applicant's log fits a start on the frame. A member may be asked for any
+// action that another lacks, so that log must reach back to the common frame.
+func (a *applicant) canStart(frame, common int) bool {
+	isCurrent := a.Holds <= frame && frame-a.Holds <= protocol.MaxLead/2
+	return a.Ready && a.First <= common && isCurrent
+}

@@ -1,0 +1,351 @@
+// Package sim runs a game along a log, wherever the log comes from: rounds, checkpoints, audits and
+// recording. It is the only part of the engine that knows the game's types.
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/instep-netcode/instep/lockstep/internal/desync"
+	game "github.com/instep-netcode/instep/lockstep/internal/game"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/lockstep/internal/schedule"
+	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/lockstep/internal/timeline"
+	"github.com/instep-netcode/instep/wire"
+)
+
+// Common is the part of a [Sim] that does not depend on the game's types.
+type Common struct {
+	Identity  protocol.Identity
+	Codec     Codec
+	Log       *stream.Log
+	Checksums desync.Checksums
+	Ends      Ends
+	mailbox
+
+	cfg       Config
+	match     *matchState // the live one
+	rules     *Rules
+	settings  wire.Message
+	recording recording
+	loaded    bool
+}
+
+// Loaded reports whether the live state is that of some match.
+func (c *Common) Loaded() bool { return c.loaded }
+
+// Progress says where the live state stands. It is read-only.
+func (c *Common) Progress() *Progress { return &c.match.Progress }
+
+// Rules returns those of the live state's match. They are read-only.
+func (c *Common) Rules() *Rules { return c.rules }
+
+// AnnounceEnd reports the oldest end that waits.
+func (c *Common) AnnounceEnd() { c.Report(c.Ends.take()) }
+
+// InRound reports whether a round has started whose end the game has not heard.
+func (c *Common) InRound() bool { return c.match.Round > c.Ends.announced }
+
+// TakeRecordingError returns, once, why the recording has stopped.
+func (c *Common) TakeRecordingError() error { return c.recording.takeError() }
+
+// A Sim is a game's state, the log that drives it, and the saved states that let it roll back.
+type Sim[S, I any] struct {
+	Common
+	runner[S, I]
+	timeline *timeline.Timeline[world[S, I]]
+	live     *world[S, I]
+
+	compareEvery  int  // frames between the checksums that peers compare
+	ignoresResult bool // in those checksums
+	resized       bool // the state's size should be measured again
+	stateSize     int
+}
+
+// New returns a simulation that owns the state, and runs nothing until Load.
+func New[S, I any](state *S, step func(*S, *Frame[I]), cfg Config) (s *Sim[S, I], err error) {
+	if state == nil {
+		return nil, errors.New("lockstep: the state is nil; pass a pointer to a value, such as &World{}")
+	}
+	cfg = cfg.withDefaults()
+	s = &Sim[S, I]{live: &world[S, I]{state: state}, compareEvery: max(cfg.ChecksumEvery, cfg.halfSecond())}
+	s.Common = Common{Codec: Codec{cfg.Messages}, cfg: cfg, match: &s.live.matchState, rules: &s.runner.rules}
+	s.inputs, err = newInputCodec[I]()
+	if err != nil {
+		return nil, fmt.Errorf("lockstep: the input: %w", err)
+	}
+	s.Identity = protocol.Identity{
+		Game: cfg.Game, Version: cfg.Version, FrameRate: cfg.FrameRate,
+		Input: s.inputs.Fingerprint(), Messages: cfg.Messages.Fingerprint(),
+	}
+	s.keeper, err = newKeeper(state, cfg.Unsaved, &s.Identity)
+	if err != nil {
+		return nil, fmt.Errorf("lockstep: the state: %w", err)
+	}
+	s.Log = stream.NewLog(s.inputs.layout())
+	s.timeline = timeline.New(s, s.live)
+	s.timeline.Events.Report = s.report
+	s.recording = recording{out: cfg.Recorder, identity: s.Identity, log: s.Log, checksums: &s.Checksums}
+	s.log = s.Log
+	s.codec = s.Codec
+	s.step = step
+	s.events = &s.timeline.Events
+	if cfg.Audit {
+		s.auditor = &auditor[S, I]{keeper: s.keeper}
+	}
+	return s, nil
+}
+
+// Controls returns the way in for the inputs of so many local players.
+func (s *Sim[S, I]) Controls(locals int) *Controls[I] {
+	return &Controls[I]{Scheduler: schedule.New(locals, s.inputs.splitter()), codec: s.inputs, held: make([]heldInput[I], locals)}
+}
+
+// Load makes a checkpoint the live state, and the log must hold its frame. If the live state was wrong,
+// the frames that now run again have had their events. After an error, nothing may run until another
+// checkpoint has loaded.
+func (s *Sim[S, I]) Load(c *Checkpoint, wasWrong bool) error {
+	s.events.Restart(!wasWrong)
+	wasLoaded := s.loaded
+	s.loaded = false
+	s.settings = s.Codec.DecodeOptional(c.Rules.Settings)
+	if err := s.load(s.live, c, wasLoaded); err != nil {
+		return err
+	}
+	s.loaded = true
+	s.Log.TakeChanged()
+	s.Checksums.Forget()
+	s.Ends.restart(s.match, wasWrong)
+	s.measure()
+	// Small states are all made now, so that no later frame allocates.
+	const reservedBytes = 1 << 20
+	if err := s.timeline.Reserve(reservedBytes / max(1, s.stateSize)); err != nil {
+		return err
+	}
+	if c.Snapshot != nil {
+		s.recording.restart(c.Frame, c.Progress.Round, func() ([]byte, error) { return c.Snapshot, nil })
+	}
+	return s.timeline.Start(c.Frame)
+}
+
+// Touched reports whether any round has begun on the live state.
+func (s *Sim[S, I]) Touched() bool { return s.keeper.touched }
+
+// measure fits the number of saved states to the budget.
+func (s *Sim[S, I]) measure() {
+	const spare = 12
+	s.resized = false
+	if !s.keeper.isSaved() {
+		return
+	}
+	s.stateSize = s.keeper.size()
+	keepChecked := int(protocol.EvidenceLife.Seconds()) * s.cfg.FrameRate
+	useful := 2*s.cfg.Window + keepChecked/s.cfg.ChecksumEvery + spare
+	// One share of the budget is the initial state's.
+	s.timeline.SetLimits(max(1, min(useful, s.cfg.StateBudget/s.stateSize-1)), s.cfg.Window, keepChecked)
+}
+
+// Run corrects what the log has changed, and brings the live state toward the target frame.
+// The log is confirmed up to one frame, and final up to an earlier one.
+func (s *Sim[S, I]) Run(final, confirmed, target, budget int) error {
+	round := s.match.Round
+	if err := s.timeline.Run(s.Log.TakeChanged(), confirmed, target, budget); err != nil {
+		return err
+	}
+	s.timeline.Finalize(final)
+	if !s.resized && round == s.match.Round || !s.keeper.isSaved() {
+		return nil
+	}
+	s.measure()
+	return s.keeper.inspect(s.stateSize, s.Head(), s.cfg.FrameRate)
+}
+
+// Head returns the log's next frame to run.
+func (s *Sim[S, I]) Head() int { return s.timeline.Head() }
+
+// Number returns the round's next frame to run.
+func (s *Sim[S, I]) Number() protocol.RoundFrame { return s.live.number(s.Head()) }
+
+// Spacing returns how many frames may lie between saved states, which a rollback may have to run too.
+func (s *Sim[S, I]) Spacing() int { return s.timeline.Spacing() }
+
+// Counts returns the totals of steps and rollbacks.
+func (s *Sim[S, I]) Counts() timeline.Counts { return s.timeline.Counts }
+
+// SavedBytes returns the memory that copies of the state take.
+func (s *Sim[S, I]) SavedBytes() int { return (s.timeline.Saved() + 1) * s.stateSize }
+
+// View returns the states before and after the newest frame.
+func (s *Sim[S, I]) View() (prev, next *S) {
+	if before := s.timeline.Previous(); before.Round == s.live.Round {
+		return before.state, s.live.state
+	}
+	return s.live.state, s.live.state
+}
+
+// Confirmed returns the newest confirmed state that is kept. Its frame is -1 unless it is of this round.
+func (s *Sim[S, I]) Confirmed() (protocol.RoundFrame, *S) {
+	w, frame := s.timeline.Confirmed()
+	if w.Round == 0 || w.Round != s.live.Round {
+		return -1, w.state
+	}
+	return w.number(frame), w.state
+}
+
+// Tell reports one of the engine's events, which no rollback can undo.
+func (s *Sim[S, I]) Tell(value any) { s.Report(game.Event{Frame: int(s.Number()), Value: value}) }
+
+func (s *Sim[S, I]) report(e game.Event) {
+	if e.Fate == game.Heard || s.cfg.Verdicts {
+		s.Report(e)
+	}
+}
+
+// Checks reports whether the state at the frame gets a checksum.
+func (s *Sim[S, I]) Checks(w *world[S, I], frame int) bool {
+	if s.compares(w, frame) {
+		return true
+	}
+	return s.cfg.ChecksumEvery < s.compareEvery && w.Running && (frame-w.Start)%s.cfg.ChecksumEvery == 0
+}
+
+// compares reports whether peers compare their checksums of this frame. They go on after the end, in case
+// they differ on when that was.
+func (s *Sim[S, I]) compares(w *world[S, I], frame int) bool {
+	return w.Round > 0 && ((frame-w.Start)%s.compareEvery == 0 || !w.Running && frame == w.end())
+}
+
+// Checked is given the states that Checks chose, once they are confirmed.
+func (s *Sim[S, I]) Checked(w *world[S, I], frame int) error {
+	value, err := s.keeper.hash(w.state)
+	if err != nil {
+		return err
+	}
+	sum := desync.Checksum{Frame: frame, Round: w.Round, Number: w.number(frame), State: value, Shared: uint32(value)}
+	if !w.Running {
+		sum.Shared ^= uint32(protocol.Scramble(uint64(w.Length)))
+	}
+	if !s.ignoresResult {
+		sum.Shared ^= w.ResultSum
+	}
+	compared := s.compares(w, frame)
+	s.Checksums.Add(sum, compared)
+	if compared {
+		s.resized = true
+		s.Ends.note(&w.matchState)
+		s.recording.reach(frame, !w.Running && frame == w.end(), func() ([]byte, error) { return s.snapshot(w, frame) })
+	}
+	return nil
+}
+
+// KeepFrom returns the earliest frame of the log that the saved states can need.
+func (s *Sim[S, I]) KeepFrom() int {
+	if frame, ok := s.Anchor(); ok {
+		return frame
+	}
+	_, frame := s.timeline.Confirmed()
+	return frame
+}
+
+// Anchor returns the frame to which Rewind can go back, if there is one that the log still holds.
+func (s *Sim[S, I]) Anchor() (frame int, ok bool) {
+	frame, ok = s.timeline.Anchor()
+	return frame, ok && s.loaded && frame >= s.Log.First()
+}
+
+// Rewind makes the newest final state the live one, for a log that has been replaced from there on.
+// Like Load, it is a reset, but events that happen again are not heard again.
+func (s *Sim[S, I]) Rewind() error {
+	if err := s.timeline.Rewind(); err != nil {
+		return err
+	}
+	s.Log.TakeChanged()
+	s.Checksums.Forget()
+	s.Ends.restart(s.match, false)
+	s.recording.restart(s.Head(), s.match.Round, func() ([]byte, error) { return s.snapshot(s.live, s.Head()) })
+	return nil
+}
+
+// SnapshotRunsGameCode reports whether taking a snapshot may call a method of the state. If so, it
+// must wait for Update, since the game may be drawing that state.
+func (s *Sim[S, I]) SnapshotRunsGameCode() bool { return s.match.Round > 0 && s.keeper.hasHooks() }
+
+// Record writes the frames that have run for the last time, if the log is about to lose any before the
+// given one that are not yet recorded.
+func (s *Sim[S, I]) Record(before int) {
+	if s.loaded && s.recording.next < before {
+		s.recording.frames(s.timeline.Settled())
+	}
+}
+
+// SnapshotFrame returns the wanted frame if a snapshot of it can be taken, or else the newest that can.
+func (s *Sim[S, I]) SnapshotFrame(wanted int) int {
+	if wanted >= s.Log.First() && s.timeline.ConfirmedAt(wanted) != nil {
+		return wanted
+	}
+	_, frame := s.timeline.Confirmed()
+	return frame
+}
+
+// Snapshot encodes the checkpoint at a frame that SnapshotFrame has just returned.
+func (s *Sim[S, I]) Snapshot(frame int) ([]byte, error) {
+	w, _ := s.timeline.Confirmed()
+	return s.snapshot(cmp.Or(s.timeline.ConfirmedAt(frame), w), frame)
+}
+
+// Evidence returns what this peer has at a frame on which it differs from others. It is empty if that
+// state is no longer kept.
+func (s *Sim[S, I]) Evidence(frame int) (e desync.Evidence, err error) {
+	w := s.timeline.ConfirmedAt(frame)
+	if w == nil && frame == s.Head() {
+		w = s.live
+	}
+	if w == nil || !s.keeper.isSaved() {
+		return e, nil
+	}
+	e.Result = describeResult(!w.Running, w.result)
+	e.State, err = s.keeper.encode([]byte{}, w.state)
+	return e, err
+}
+
+// Compare returns the first difference between the evidence and the live state, which must be of the
+// same frame. Its Path is empty if none is found.
+func (s *Sim[S, I]) Compare(e desync.Evidence) wire.Difference {
+	if e.State == nil {
+		return wire.Difference{}
+	}
+	difference := s.keeper.compare(e.State)
+	if result := describeResult(!s.match.Running, s.match.result); difference.Path == "" && result != e.Result {
+		return wire.Difference{Path: resultField, A: e.Result, B: result}
+	}
+	return difference
+}
+
+// A Summary describes the match at the live state.
+type Summary struct {
+	Round            int
+	InRound          bool
+	Frame, Confirmed int // of the round
+	Seats            []game.SeatInfo
+	Players          int
+	Lobby, Contested bool
+	Settings, Result wire.Message
+}
+
+// Summary is zero until a checkpoint has loaded.
+func (s *Sim[S, I]) Summary() Summary {
+	if !s.loaded {
+		return Summary{}
+	}
+	m, number := s.match, int(s.Number())
+	summary := Summary{
+		Round: m.Round, InRound: s.InRound(), Frame: number, Confirmed: max(0, min(number, s.timeline.Settled()-m.Start)),
+		Seats: m.seats(s.Codec), Players: s.Rules().Players, Lobby: s.Rules().Lobby, Contested: m.Contested, Settings: s.settings,
+	}
+	if !summary.InRound {
+		summary.Result = m.result
+	}
+	return summary
+}

@@ -1,0 +1,69 @@
+package sim
+
+import (
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/wire"
+)
+
+// This file holds all that the engine needs to play the replays of version 1. Their seat sets had 16
+// bits, their checksums left out a round's result, and wide inputs had a mark for each field. Nothing
+// here may change.
+
+type headV1 struct {
+	Frame    int `wire:"range=0..1073741823"`
+	Digest   uint64
+	Checksum uint64
+
+	Players  int `wire:"range=1..16"`
+	Lobby    bool
+	KeepSeat int `wire:"range=0..1073741823"`
+	Seed     uint64
+	Settings []byte
+
+	Round             int `wire:"range=0..1073741823"`
+	Running           bool
+	Start, Length     int `wire:"range=0..1073741823"`
+	Contested, Forced bool
+
+	Seated, Absent, Suspended, Ready, HasInput uint16
+
+	Seats []struct {
+		Player  []byte `wire:"maxlen=511"`
+		Partial []byte `wire:"maxlen=16384"`
+		Input   []byte `wire:"maxlen=512"`
+	} `wire:"maxlen=16"`
+	Result StoredResult
+}
+
+func decodeHeadV1(data []byte, h *Head) error {
+	var old headV1
+	if err := wire.Unmarshal(data, &old); err != nil {
+		return err
+	}
+	*h = Head{
+		Base:     protocol.Base{Frame: old.Frame, Digest: old.Digest},
+		Checksum: old.Checksum,
+		Rules:    Rules{Players: old.Players, Lobby: old.Lobby, KeepSeat: old.KeepSeat, Seed: old.Seed, Settings: old.Settings},
+		Progress: Progress{
+			Round: old.Round, Running: old.Running, Start: old.Start, Length: protocol.RoundFrame(old.Length),
+			Contested: old.Contested, Forced: old.Forced,
+			Seated: seatsV1(old.Seated), Absent: seatsV1(old.Absent), Suspended: seatsV1(old.Suspended),
+			Ready: seatsV1(old.Ready), HasInput: seatsV1(old.HasInput),
+		},
+		Result: old.Result,
+	}
+	for _, seat := range old.Seats {
+		h.Inputs = append(h.Inputs, seat.Input)
+		h.Players = append(h.Players, SeatedPlayer{seat.Player, seat.Partial})
+	}
+	return nil
+}
+
+func seatsV1(bits uint16) protocol.Seats { return protocol.Seats{Low: uint64(bits)} }
+
+// ReadVersion1 makes the playback take the records of a version 1 replay. It must come before Feed.
+func (p *Playback[S, I]) ReadVersion1() {
+	p.decode = func(snapshot []byte) (*Checkpoint, error) { return decodeCheckpoint(snapshot, decodeHeadV1) }
+	p.sim.ignoresResult = true
+	p.sim.Log.ReadDenseInputs()
+}
