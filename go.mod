@@ -25,7 +25,6 @@ require (
 	golang.org/x/image v0.41.0
 	golang.org/x/net v0.53.0
 	golang.org/x/sync v0.20.0
-	golang.org/x/sys v0.43.0
 	golang.org/x/text v0.37.0
 	golang.org/x/time v0.14.0
 	golang.org/x/tools v0.44.0
@@ -61,5 +60,6 @@ require (
 	go.yaml.in/yaml/v3 v3.0.5 // indirect
 	golang.org/x/crypto v0.50.0 // indirect
 	golang.org/x/mod v0.35.0 // indirect
+	golang.org/x/sys v0.43.0 // indirect
 	google.golang.org/protobuf v1.36.8 // indirect
 )

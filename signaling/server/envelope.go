@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/instep-netcode/instep/signaling/protocol"
+	"github.com/instep-netcode/instep/signaling/server/internal/relay"
 )
 
 // op is what an envelope asks for. Instances of different releases meet during
@@ -49,6 +50,8 @@ type envelope struct {
 	Op      op             `json:"op"`
 	Name    string         `json:"name,omitempty"` // the room or lobby
 	Session sessionAddress `json:"session,omitzero"`
+
+	Relay *relay.Site `json:"relay,omitempty"` // with a signal: where its sender's TURN allocations are
 
 	Frame   []byte            `json:"frame,omitempty"`
 	Code    string            `json:"code,omitempty"`

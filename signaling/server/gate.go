@@ -5,8 +5,6 @@ package server
 import (
 	"net/http"
 	"net/netip"
-	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -111,26 +109,4 @@ func parseHop(text string) netip.Addr {
 		address = withPort.Addr()
 	}
 	return address.Unmap().WithZone("")
-}
-
-// checkOrigin refuses a web page that is not on the list.
-func checkOrigin(r *http.Request, patterns []string) *protocol.Refusal {
-	text := strings.ToLower(r.Header.Get("Origin"))
-	origin, err := url.Parse(text)
-	if err != nil {
-		origin = &url.URL{}
-	}
-	host := origin.Hostname()
-	if text == "" || host == "localhost" || parseHop(host).IsLoopback() ||
-		host != "" && strings.EqualFold(host, (&url.URL{Host: r.Host}).Hostname()) {
-		return nil
-	}
-	for _, pattern := range patterns {
-		for _, form := range []string{text, origin.Host, host} {
-			if ok, _ := path.Match(strings.TrimSuffix(strings.ToLower(pattern), "/"), form); ok {
-				return nil
-			}
-		}
-	}
-	return protocol.ErrOrigin.Because("the signaling server does not serve pages from %.100q; its operator can add that to -origins", text)
 }

@@ -35,7 +35,7 @@ func is(err error, refusal *protocol.Refusal) bool { return err != nil && *asRef
 // greet reads the client's hello and grants its wish, or returns why not.
 func (c *session) greet(r *http.Request) (refusal *protocol.Refusal) {
 	s := c.server
-	if refusal := checkOrigin(r, s.config.Origins); refusal != nil {
+	if refusal := checkOrigin(r, s.config.origins); refusal != nil {
 		return refusal
 	}
 	c.visitor, refusal = s.gate.enter(c.ip)
@@ -94,6 +94,7 @@ func (c *session) grant(r *http.Request, hello *protocol.Hello) error {
 		return err
 	}
 	request.Identity = applicant.Identity
+	c.startICE(applicant)
 
 	ctx, cancel := context.WithTimeout(s.stopped, joinTimeout)
 	defer cancel()

@@ -99,7 +99,7 @@ func newRooms(s *Server) *rooms {
 func (rs *rooms) receive(e *envelope) {
 	// Signals and datagrams are most of the work, so they are written unlocked.
 	if to := rs.handle(e); to != (sessionAddress{}) {
-		rs.server.reply(to, &envelope{Op: opDeliver, Frame: e.Frame})
+		rs.server.reply(to, &envelope{Op: opDeliver, Frame: e.Frame, Relay: e.Relay})
 	}
 }
 

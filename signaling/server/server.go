@@ -33,6 +33,8 @@ type Server struct {
 	config   Config
 	self     Instance
 	relay    *relay.Server // nil without Config.UDP
+	budget   *relay.Budget
+	hook     *iceHook
 	gate     *gate
 	rooms    *rooms
 	lobbies  *lobbies
@@ -60,7 +62,7 @@ func New(config Config) (*Server, error) {
 	s := &Server{config: config, gate: newGate(config.Limits), sessions: map[uint64]*session{}}
 	s.self, s.rooms, s.lobbies = config.Cluster.Self(), newRooms(s), newLobbies(s)
 	s.stopped, s.stop = context.WithCancel(context.Background())
-	err := s.listenUDP()
+	err := s.startRelays()
 	if err == nil {
 		err = config.Cluster.Start(ClusterHandler{Receive: s.receiveEncoded, Interrupted: s.interrupted, Yielded: s.yielded})
 	}
@@ -99,6 +101,7 @@ func (s *Server) sweep() {
 	s.rooms.sweep(now)
 	s.lobbies.sweep(now)
 	s.gate.sweep(now)
+	s.sweepRelays(now)
 }
 
 // ServeHTTP implements http.Handler.

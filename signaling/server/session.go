@@ -51,6 +51,7 @@ type session struct {
 	visitor *visitor // nil if the gate refused it
 	ws      *websocket.Conn
 	out     outbox
+	ice     sessionICE
 
 	// The reading goroutine owns these.
 	messages, relayed *rate.Limiter
@@ -121,6 +122,7 @@ func (c *session) run() {
 	}
 	_ = c.ws.CloseNow()
 	c.toRoom(opDetach, nil)
+	c.ice.release()
 	if c.visitor != nil {
 		c.server.gate.leave(c.visitor)
 	}
@@ -170,7 +172,7 @@ func (c *session) handle(m protocol.Message, frame []byte) {
 	switch m.Kind {
 	case protocol.KindDatagram:
 		if relay.Allow(c.relayed, len(m.Data)) {
-			c.toRoom(opFrame, frame)
+			c.relay(m.Data, frame)
 			return
 		}
 		c.server.counters.overRate.Add(1)
@@ -187,6 +189,7 @@ func (c *session) handle(m protocol.Message, frame []byte) {
 			c.toRoom(opFrame, frame)
 		}
 	case protocol.KindGoodbye:
+		c.ice.leave()
 		c.toRoom(opFrame, frame)
 		c.hangUp()
 	case protocol.KindPing:
@@ -200,6 +203,16 @@ func (c *session) handle(m protocol.Message, frame []byte) {
 	}
 }
 
+// relay drops a datagram that is over the limits which this member shares with
+// others. That is not held against the member.
+func (c *session) relay(data, frame []byte) {
+	if c.ice.share.Allow(len(data)) {
+		c.toRoom(opFrame, frame)
+	} else {
+		c.server.counters.overRate.Add(1)
+	}
+}
+
 // charge spends messages from the session's allowance, and refuses it if there are too few.
 func (c *session) charge(messages int) bool {
 	ok := c.messages.AllowN(time.Now(), messages)
@@ -210,19 +223,29 @@ func (c *session) charge(messages int) bool {
 }
 
 func (c *session) toRoom(op op, frame []byte) {
-	if at := c.place.Load(); at != nil {
-		c.server.post(at.instance, &envelope{Op: op, Name: at.name, Session: c.address, Frame: frame})
+	at := c.place.Load()
+	if at == nil {
+		return
 	}
+	e := envelope{Op: op, Name: at.name, Session: c.address, Frame: frame}
+	if op == opFrame && protocol.Kind(frame[0]) == protocol.KindSignal {
+		e.Relay = c.server.relaySite()
+	}
+	c.server.post(at.instance, &e)
 }
 
 // receive takes an envelope from a room or lobby, which may hold its lock.
 func (c *session) receive(e *envelope) {
 	switch e.Op {
 	case opDeliver:
+		c.ice.meet(e.Relay)
 		c.deliver(e.Frame)
 	case opTicket:
 		c.replaceTicket(e.Ticket)
 	case opEvict:
+		if is(e.Refusal, errKicked) {
+			c.ice.leave()
+		}
 		c.refuse(e.Refusal)
 	default:
 		if e.Op == opAdmitted {
@@ -238,7 +261,7 @@ func (c *session) receive(e *envelope) {
 }
 
 func (c *session) welcome(t *ticket, room *protocol.Room) {
-	c.send(protocol.Encode(protocol.Welcome{Self: t.Member, Room: *room, InGame: c.server.config.InGame, Pass: c.server.pass(*t)}))
+	c.send(protocol.Encode(protocol.Welcome{Self: t.Member, Room: *room, InGame: c.server.config.InGame, Pass: c.pass(*t)}))
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ticket, c.renewed = t, time.Now()
@@ -248,7 +271,7 @@ func (c *session) replaceTicket(t *ticket) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ticket = t
-	c.send(protocol.Encode(c.server.pass(*t)))
+	c.send(protocol.Encode(c.pass(*t)))
 }
 
 func (c *session) deliver(frame []byte) {
@@ -303,8 +326,8 @@ func (c *session) sweep(now time.Time) {
 	case silence > pingAfter && !c.pinged:
 		c.pinged = true
 		c.send(ping)
-	case now.Sub(c.renewed) > passRenewal:
+	case c.ice.hosted.poll(now) || now.Sub(c.renewed) > passRenewal:
 		c.renewed = now
-		c.send(protocol.Encode(c.server.pass(*c.ticket)))
+		c.send(protocol.Encode(c.pass(*c.ticket)))
 	}
 }

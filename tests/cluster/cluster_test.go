@@ -59,7 +59,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 // process is a server that the test has started. Its log is shown if the test fails.
 type process struct {
 	*exec.Cmd
-	address string
+	address, metrics string
 
 	mu  sync.Mutex
 	log strings.Builder
@@ -152,15 +152,18 @@ func startCluster(t *testing.T) *cluster {
 }
 
 func (c *cluster) startInstance(node *process) *process {
-	instance := start(c.T, "instep-signal", "-listen", "127.0.0.1:0", "-nats", "nats://"+node.address, "-log-level", "debug")
+	instance := start(c.T, "instep-signal", "-listen", "127.0.0.1:0", "-nats", "nats://"+node.address, "-log-level", "debug", "-metrics", "127.0.0.1:0")
 	instance.address = instance.await(c.T, `url=ws://(\S+)/`)
+	instance.metrics = instance.await(c.T, `metrics=(\S+) `)
 	return instance
 }
 
 var probe = http.Client{Timeout: 500 * time.Millisecond, Transport: &http.Transport{DisableKeepAlives: true}}
 
-func (p *process) get(path string) (body string, ok bool) {
-	response, err := probe.Get("http://" + p.address + path)
+func (p *process) get(path string) (body string, ok bool) { return get(p.address + path) }
+
+func get(address string) (body string, ok bool) {
+	response, err := probe.Get("http://" + address)
 	if err != nil {
 		return "", false
 	}
@@ -171,7 +174,7 @@ func (p *process) get(path string) (body string, ok bool) {
 
 func (p *process) metric(t *testing.T, name string) int {
 	var body string
-	eventually(t, "it serves its metrics", func() (ok bool) { body, ok = p.get("/metrics"); return ok })
+	eventually(t, "it serves its metrics", func() (ok bool) { body, ok = get(p.metrics + "/metrics"); return ok })
 	n, err := strconv.Atoi(regexp.MustCompile(`\ninstep_` + name + ` (\d+)`).FindStringSubmatch(body)[1])
 	assert.NoError(t, err)
 	return n

@@ -14,11 +14,13 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	stdlog "log"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,7 +31,6 @@ import (
 )
 
 func main() {
-	relaxTimers()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal cuts the draining short
 	err := run(ctx, os.Args[1:], os.LookupEnv, os.Stderr)
@@ -50,10 +51,7 @@ func run(ctx context.Context, args []string, env func(string) (string, bool), lo
 	if err != nil {
 		return err
 	}
-	// Heartbeats do the work of TCP's keep-alive, and resuming that of multipath.
-	tcp := net.ListenConfig{KeepAlive: -1, Control: deferAccept}
-	tcp.SetMultipathTCP(false)
-	listener, err := tcp.Listen(ctx, "tcp", o.listen)
+	listener, err := net.Listen("tcp", o.listen)
 	if err != nil {
 		return fmt.Errorf("%w; give -listen a free address, such as :8080", err)
 	}
@@ -64,20 +62,29 @@ func run(ctx context.Context, args []string, env func(string) (string, bool), lo
 	}
 	defer rooms.Close()
 	defer web.Close()
-	web.Handler = withMetrics(rooms)
+	web.Handler = rooms
+	metrics := "off"
+	if o.metrics != "" {
+		private, err := net.Listen("tcp", o.metrics)
+		if err != nil {
+			return fmt.Errorf("%w; give -metrics a free address, such as 127.0.0.1:9090", err)
+		}
+		defer serveMetrics(private, rooms).Close()
+		metrics = private.Addr().String()
+	}
 
 	failed, scheme := make(chan error, 1), "ws"
 	if web.TLSConfig != nil {
 		scheme = "wss"
 		go func() { failed <- web.ServeTLS(listener, "", "") }()
 	} else {
-		go func() { failed <- web.Serve(withShortcut(listener, web)) }()
+		go func() { failed <- web.Serve(listener) }()
 	}
 	udp := "off"
 	if rooms.UDPAddr().IsValid() {
 		udp = rooms.UDPAddr().String()
 	}
-	log.Info("listening", "url", fmt.Sprintf("%s://%s/", scheme, listener.Addr()), "udp", udp, "cluster", o.nats != "")
+	log.Info("listening", "url", fmt.Sprintf("%s://%s/", scheme, listener.Addr()), "udp", udp, "metrics", metrics, "cluster", o.nats != "")
 	select {
 	case err := <-failed:
 		return err
@@ -98,7 +105,7 @@ func newWebServer(o *options, log *slog.Logger) (web *http.Server, err error) {
 	web = &http.Server{
 		ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, // neither applies to a WebSocket
 		MaxHeaderBytes: 32 << 10,
-		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ErrorLog:       stdlog.New(webErrors{log}, "", 0),
 		Protocols:      new(http.Protocols),
 	}
 	web.Protocols.SetHTTP1(true)
@@ -106,6 +113,20 @@ func newWebServer(o *options, log *slog.Logger) (web *http.Server, err error) {
 		web.TLSConfig, err = reloadingTLS(o.certFile, o.keyFile, log)
 	}
 	return web, err
+}
+
+// webErrors takes net/http's messages. Any port scan or health check can cause
+// a failed TLS handshake, so those are kept out of the ordinary log.
+type webErrors struct{ log *slog.Logger }
+
+func (w webErrors) Write(line []byte) (int, error) {
+	message := strings.TrimSpace(string(line))
+	if strings.HasPrefix(message, "http: TLS handshake error") {
+		w.log.Debug(message)
+	} else {
+		w.log.Warn(message)
+	}
+	return len(line), nil
 }
 
 func newRoomServer(o *options, log *slog.Logger) (*server.Server, error) {

@@ -3,7 +3,9 @@
 package main
 
 import (
+	"net"
 	"net/http"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -12,19 +14,16 @@ import (
 	"github.com/instep-netcode/instep/signaling/server"
 )
 
-// withMetrics adds GET /metrics. It is here so that a program that embeds the
-// server need not link Prometheus.
-func withMetrics(rooms *server.Server) http.Handler {
+// serveMetrics answers GET /metrics until the server that it returns is closed.
+// It is here so that a program that embeds the rooms need not link Prometheus.
+func serveMetrics(listener net.Listener, rooms *server.Server) *http.Server {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector{rooms}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	metrics := promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/metrics" && r.Header.Get("Upgrade") == "" {
-			metrics.ServeHTTP(w, r)
-		} else {
-			rooms.ServeHTTP(w, r)
-		}
-	})
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
+	web := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
+	go func() { _ = web.Serve(listener) }() // players do not need it, and Prometheus reports its loss
+	return web
 }
 
 type collector struct{ rooms *server.Server }

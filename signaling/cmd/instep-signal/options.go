@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/netip"
 	"strings"
 	"time"
@@ -19,7 +20,7 @@ import (
 
 type options struct {
 	config                server.Config
-	listen                string
+	listen, metrics       string
 	certFile, keyFile     string
 	nats, natsCredentials string
 	drain                 time.Duration
@@ -36,7 +37,8 @@ Lists are separated by commas.
 
 func (o *options) flags() *flag.FlagSet {
 	f, c, limits := flag.NewFlagSet("instep-signal", flag.ContinueOnError), &o.config, server.DefaultLimits()
-	f.StringVar(&o.listen, "listen", ":8080", "TCP `address` for WebSockets, /healthz and /metrics")
+	f.StringVar(&o.listen, "listen", ":8080", "TCP `address` for WebSockets and /healthz")
+	f.StringVar(&o.metrics, "metrics", "", "TCP `address` for /metrics, such as 127.0.0.1:9090 (default none)")
 	f.StringVar(&o.certFile, "tls-cert", "", "PEM certificate `file`, to serve wss://; read again when it changes")
 	f.StringVar(&o.keyFile, "tls-key", "", "PEM key `file` for -tls-cert")
 	f.Func("origins", "web `pages` that may connect, such as *.example.com, or * for any (default this host's, and players' own machines')", list(&c.Origins, asText))
@@ -44,9 +46,9 @@ func (o *options) flags() *flag.FlagSet {
 	f.StringVar(&c.Secret, "secret", "", "signs resume tokens, so that rooms outlive a restart (default random)")
 
 	f.StringVar(&c.UDP, "udp", "", "UDP `address` for STUN and TURN, or off (default that of -listen)")
-	f.TextVar(&c.PublicIP, "public-ip", netip.Addr{}, "`IP` at which the internet reaches this instance's UDP ports")
+	f.Func("public-ip", "`IP` at which the internet reaches this instance's UDP ports, or one IPv4 and one IPv6", o.setPublicIPs)
 	f.Func("relay-ports", "UDP `ports` for TURN allocations (default 49152-65535)", o.setRelayPorts)
-	f.Func("relay-allow", "private `networks` that TURN may relay to all the same", list(&c.RelayAllow, parseNetwork))
+	f.Func("relay-allow", "private `networks` in which TURN may send to members all the same", list(&c.RelayAllow, parseNetwork))
 	f.Func("ice", "stun: and turn: `URLs` of an external server, such as coturn", list(&c.ExternalICE, asText))
 	f.StringVar(&c.ExternalSecret, "ice-secret", "", "the external TURN server's static-auth-secret; turns the built-in TURN off")
 
@@ -60,6 +62,9 @@ func (o *options) flags() *flag.FlagSet {
 	f.IntVar(&c.Limits.Allocations, "max-allocations", limits.Allocations, "TURN allocations in all")
 	f.IntVar(&c.Limits.AllocationsPerAddress, "max-allocations-per-address", limits.AllocationsPerAddress, "TURN allocations from one address")
 	f.IntVar(&c.Limits.RelayRate, "relay-rate", limits.RelayRate, "`bytes` a second that one member may relay")
+	// These two stay zero unless they are given, since the server's defaults follow -relay-rate.
+	f.IntVar(&c.Limits.RelayRatePerAddress, "relay-rate-per-address", 0, fmt.Sprintf("`bytes` a second relayed for one address (default %d)", limits.RelayRatePerAddress))
+	f.IntVar(&c.Limits.RelayRateTotal, "relay-rate-total", 0, fmt.Sprintf("`bytes` a second relayed in all (default %d)", limits.RelayRateTotal))
 
 	f.DurationVar(&o.drain, "drain", 8*time.Second, "how long to wait for clients to leave, on SIGTERM")
 	f.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "`level`: debug, info, warn or error")
@@ -88,10 +93,42 @@ func parseOptions(args []string, env func(string) (string, bool), help io.Writer
 	if err := o.check(f); err != nil {
 		return nil, err
 	}
-	if o.config.UDP = cmp.Or(o.config.UDP, o.listen); strings.EqualFold(o.config.UDP, "off") {
-		o.config.UDP = ""
+	if err := o.chooseUDP(); err != nil {
+		return nil, err
 	}
+	if strings.EqualFold(o.metrics, "off") {
+		o.metrics = ""
+	}
+	// A secret from a file may bring its line's end, which coturn or another instance would lack.
+	o.config.Secret, o.config.ExternalSecret = strings.TrimSpace(o.config.Secret), strings.TrimSpace(o.config.ExternalSecret)
 	return o, nil
+}
+
+// chooseUDP refuses to hide STUN and TURN on loopback when the players are
+// elsewhere, as happens behind a proxy if -udp is left to follow -listen.
+func (o *options) chooseUDP() error {
+	c := &o.config
+	remote := c.UDP == "" && len(c.TrustedProxies) > 0 || c.PublicIP.IsGlobalUnicast()
+	c.UDP = cmp.Or(c.UDP, o.listen)
+	if strings.EqualFold(c.UDP, "off") {
+		c.UDP = ""
+	}
+	host, _, _ := net.SplitHostPort(c.UDP) // the server explains a malformed address
+	if remote && (net.ParseIP(host).IsLoopback() || strings.EqualFold(host, "localhost")) {
+		return fmt.Errorf("players cannot reach STUN and TURN on %s, since a proxy carries no UDP; give -udp :3478, or -udp off", c.UDP)
+	}
+	return nil
+}
+
+func (o *options) setPublicIPs(text string) error {
+	var ips []netip.Addr
+	err := list(&ips, netip.ParseAddr)(text)
+	if err != nil || len(ips) > 2 {
+		return errors.New("write an IP address such as 203.0.113.7, or one IPv4 and one IPv6 address")
+	}
+	ips = append(ips, netip.Addr{}, netip.Addr{})
+	o.config.PublicIP, o.config.PublicIPv6 = ips[0], ips[1]
+	return nil
 }
 
 // check refuses what would otherwise be ignored in silence.
@@ -108,7 +145,7 @@ func (o *options) check(f *flag.FlagSet) (err error) {
 	f.Visit(func(set *flag.Flag) {
 		if getter, ok := set.Value.(flag.Getter); ok {
 			if limit, ok := getter.Get().(int); ok && limit < 1 {
-				err = fmt.Errorf("-%s is %d; give 1 or more, or leave it out for %s", set.Name, limit, set.DefValue)
+				err = fmt.Errorf("-%s is %d; give 1 or more, or leave it out for the default", set.Name, limit)
 			}
 		}
 	})
@@ -122,7 +159,8 @@ func setFromEnvironment(f *flag.FlagSet, env func(string) (string, bool)) (err e
 	f.VisitAll(func(each *flag.Flag) {
 		name := "INSTEP_" + strings.ToUpper(strings.ReplaceAll(each.Name, "-", "_"))
 		value, _ := env(name)
-		if value = strings.TrimSpace(value); value != "" && !given[each.Name] {
+		value = strings.TrimSpace(value)
+		if value != "" && !given[each.Name] {
 			if invalid := f.Set(each.Name, value); invalid != nil {
 				err = errors.Join(err, fmt.Errorf("invalid value %q for %s: %w", value, name, invalid))
 			}

@@ -28,6 +28,9 @@ func reloadingTLS(certFile, keyFile string, log *slog.Logger) (*tls.Config, erro
 	if err != nil {
 		return nil, fmt.Errorf("-tls-cert and -tls-key must name a PEM certificate and its key: %w", err)
 	}
+	if ended := current.Leaf.NotAfter; time.Now().After(ended) {
+		return nil, fmt.Errorf("the certificate in -tls-cert expired on %s, so every client would refuse it; renew it", ended.Format(time.DateOnly))
+	}
 	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		mu.Lock()
 		defer mu.Unlock()

@@ -41,71 +41,90 @@ func Subscriber(ip netip.Addr) netip.Prefix {
 	return prefix
 }
 
-func (s *Server) chooseAddresses() error {
-	interfaces, err := net.InterfaceAddrs()
-	if err != nil {
-		return err
+// A family is IPv4 or IPv6.
+type family int
+
+const (
+	v4 family = iota
+	v6
+)
+
+var (
+	networks  = [...]string{v4: "udp4", v6: "udp6"}
+	wildcards = [...]netip.Addr{v4: netip.IPv4Unspecified(), v6: netip.IPv6Unspecified()}
+	loopbacks = [...]netip.Addr{v4: netip.AddrFrom4([4]byte{127, 0, 0, 1}), v6: netip.IPv6Loopback()}
+)
+
+func familyOf(ip netip.Addr) family {
+	if ip.Unmap().Is4() {
+		return v4
 	}
-	var publicIP, privateIP netip.Addr
-	for _, address := range interfaces {
-		prefix, _ := netip.ParsePrefix(address.String())
-		ip := prefix.Addr()
-		s.machineIPs = append(s.machineIPs, ip)
-		if ip.Is4() && public(ip) {
-			publicIP = cmp.Or(publicIP, ip)
-		} else if ip.Is4() && ip.IsGlobalUnicast() {
-			privateIP = cmp.Or(privateIP, ip)
+	return v6
+}
+
+// A home is where the allocations of one family live. It is zero if this
+// machine cannot relay in that family.
+type home struct {
+	announced netip.Addr // what clients are told
+	bound     netip.Addr // differs from announced behind a NAT, and may then be the wildcard
+}
+
+// chooseHome prefers the operator's public address, then the address listened
+// on, then a public address of this machine, and then a private one.
+func chooseHome(f family, listen netip.Addr, publicIPs, machineIPs []netip.Addr) home {
+	first := func(ips []netip.Addr, wanted func(netip.Addr) bool) netip.Addr {
+		for _, ip := range ips {
+			if familyOf(ip) == f && wanted(ip) {
+				return ip
+			}
+		}
+		return netip.Addr{}
+	}
+	given := first(publicIPs, netip.Addr.IsValid)
+	var listening netip.Addr
+	if !listen.IsUnspecified() && familyOf(listen) == f {
+		listening = listen
+	}
+	switch {
+	case slices.Contains(machineIPs, given):
+		return home{given, given}
+	case given.IsValid():
+		return home{given, cmp.Or(listening, wildcards[f])}
+	case !listen.IsUnspecified():
+		return home{listening, listening}
+	}
+	own := cmp.Or(first(machineIPs, public), first(machineIPs, netip.Addr.IsGlobalUnicast))
+	return home{own, own}
+}
+
+func machineAddresses() ([]netip.Addr, error) {
+	addresses, err := net.InterfaceAddrs()
+	var ips []netip.Addr
+	for _, address := range addresses {
+		if network, ok := address.(*net.IPNet); ok {
+			ips = append(ips, addr(network.IP))
 		}
 	}
-	if !s.addr.Addr().IsUnspecified() {
-		s.localIP = s.addr.Addr()
-	}
-	loopback := netip.AddrFrom4([4]byte{127, 0, 0, 1})
-	s.relayIP = cmp.Or(s.config.PublicIP.Unmap(), s.localIP, publicIP, privateIP, loopback)
-	if s.relayIP.Is6() {
-		loopback = netip.IPv6Loopback()
-	}
-	s.localIP = cmp.Or(s.localIP, loopback)
-	return nil
+	return ips, err
 }
 
-// foreign reports whether ip is another machine's, and one to relay to.
-func (s *Server) foreign(ip netip.Addr) bool {
-	return ip != s.relayIP && !slices.Contains(s.machineIPs, ip) && (public(ip) || Within(s.config.Allow, ip))
+// A Site is where the allocations of one server can be reached.
+type Site struct {
+	IPs   [2]netip.Addr `json:"ips"` // IPv4 and IPv6, either of which may be zero
+	Ports [2]uint16     `json:"ports"`
 }
 
-// permit decides TURN permissions. They name no port, so this machine's own
-// address passes here and is narrowed by route.
-func (s *Server) permit(from net.Addr, peer net.IP) bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	a, ip := s.clients[addrPort(from)], addr(peer)
-	ok := a != nil && (a.peers[ip] || len(a.peers) < peersPerAllocation) && (ip == s.relayIP || s.foreign(ip))
-	if !ok {
-		s.forbidden.Add(1)
-	}
-	return ok
+func (s Site) contains(peer netip.AddrPort) bool {
+	return s.IPs[familyOf(peer.Addr())] == peer.Addr() && s.Ports[0] <= peer.Port() && peer.Port() <= s.Ports[1]
 }
 
-// route returns where to send a packet for peer. On this machine only other
-// allocations can be reached, and directly: a NAT in front may not turn packets round.
-func (s *Server) route(peer netip.AddrPort) (netip.AddrPort, bool) {
-	if peer.Addr() == s.relayIP {
-		return netip.AddrPortFrom(s.localIP, peer.Port()), s.allocated(peer.Port())
-	}
-	return peer, s.foreign(peer.Addr())
+func addrPort(a net.Addr) netip.AddrPort {
+	udp, _ := a.(*net.UDPAddr)
+	both := udp.AddrPort()
+	return netip.AddrPortFrom(both.Addr().Unmap().WithZone(""), both.Port())
 }
 
-// origin undoes route for the source of a packet that has arrived.
-func (s *Server) origin(from netip.AddrPort) (netip.AddrPort, bool) {
-	if from.Addr() == s.localIP {
-		return netip.AddrPortFrom(s.relayIP, from.Port()), s.allocated(from.Port())
-	}
-	return from, s.foreign(from.Addr())
-}
-
-func (s *Server) allocated(port uint16) bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.ports[port] != nil
+func addr(ip net.IP) netip.Addr {
+	a, _ := netip.AddrFromSlice(ip)
+	return a.Unmap()
 }

@@ -7,10 +7,10 @@ import (
 	"net"
 	"net/netip"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/pion/logging"
-	"github.com/pion/stun/v4"
 	"github.com/pion/turn/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,8 +18,13 @@ import (
 
 const patience = 20 * time.Second
 
-func listen(t *testing.T, change func(*Config)) *Server {
-	config := Config{Address: "127.0.0.1:0", Ports: [2]uint16{49152, 65535}, Allocations: 1000, AllocationsPerAddress: 1000, Rate: 1 << 20}
+var ip = netip.MustParseAddr
+
+func start(t *testing.T, change func(*Config)) *Server {
+	config := Config{
+		Address: "127.0.0.1:0", Ports: [2]uint16{49152, 65535}, Allocations: 1000, AllocationsPerAddress: 1000,
+		Rate: 1 << 20, Budget: NewBudget(1<<30, 1<<30),
+	}
 	if change != nil {
 		change(&config)
 	}
@@ -29,8 +34,8 @@ func listen(t *testing.T, change func(*Config)) *Server {
 	return s
 }
 
-func socket(t *testing.T) net.PacketConn {
-	conn, err := net.ListenPacket("udp4", "127.0.0.1:0")
+func socket(t *testing.T, host netip.Addr) net.PacketConn {
+	conn, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(host, 0)))
 	require.NoError(t, err)
 	t.Cleanup(func() { conn.Close() })
 	return conn
@@ -38,7 +43,7 @@ func socket(t *testing.T) net.PacketConn {
 
 func clientWith(t *testing.T, s *Server, username, password string) *turn.Client {
 	client, err := turn.NewClient(&turn.ClientConfig{
-		STUNServerAddr: s.Addr().String(), TURNServerAddr: s.Addr().String(), Conn: socket(t),
+		STUNServerAddr: s.Addr().String(), TURNServerAddr: s.Addr().String(), Conn: socket(t, s.Addr().Addr()),
 		Username: username, Password: password, LoggerFactory: &logging.DefaultLoggerFactory{},
 	})
 	require.NoError(t, err)
@@ -47,9 +52,12 @@ func clientWith(t *testing.T, s *Server, username, password string) *turn.Client
 	return client
 }
 
-func clientFor(t *testing.T, s *Server, user string) *turn.Client {
-	username, password := Credentials(s.Secret(), user, time.Hour)
-	return clientWith(t, s, username, password)
+func clientOf(t *testing.T, l *Lease) *turn.Client {
+	return clientWith(t, l.server, l.name, l.password)
+}
+
+func enter(s *Server, room, name string) *Lease {
+	return s.Lease(Member{Room: room, Name: name, Address: loopbacks[v4]})
 }
 
 func allocate(t *testing.T, client *turn.Client) net.PacketConn {
@@ -59,63 +67,86 @@ func allocate(t *testing.T, client *turn.Client) net.PacketConn {
 	return conn
 }
 
-func linked(t *testing.T, s *Server) (a, b net.PacketConn) {
-	first, second := clientFor(t, s, "a"), clientFor(t, s, "b")
-	a, b = allocate(t, first), allocate(t, second)
-	require.NoError(t, second.CreatePermission(a.LocalAddr()))
+// link returns an allocation for each lease, of which the second expects the first.
+func link(t *testing.T, first, second *Lease) (a, b net.PacketConn) {
+	receiver := clientOf(t, second)
+	a, b = allocate(t, clientOf(t, first)), allocate(t, receiver)
+	require.NoError(t, receiver.CreatePermission(a.LocalAddr()))
 	return a, b
 }
 
-func TestSTUNNeedsNoCredentials(t *testing.T) {
-	s := listen(t, func(c *Config) { c.STUNOnly = true })
-	mapped, err := clientWith(t, s, "", "").SendBindingRequest()
+func send(t *testing.T, from, to net.PacketConn, data []byte) {
+	_, err := from.WriteTo(data, to.LocalAddr())
 	require.NoError(t, err)
-	assert.Equal(t, "127.0.0.1", addrPort(mapped).Addr().String())
-	_, err = clientFor(t, s, "a").Allocate()
-	assert.Error(t, err)
 }
 
-func TestAllocationsReachEachOther(t *testing.T) {
+func requireDelivery(t *testing.T, from, to net.PacketConn) {
+	t.Helper()
+	send(t, from, to, []byte("hello"))
+	require.NoError(t, to.SetReadDeadline(time.Now().Add(patience)))
+	packet := make([]byte, 100)
+	n, sender, err := to.ReadFrom(packet)
+	require.NoError(t, err)
+	assert.Equal(t, "hello", string(packet[:n]))
+	assert.Equal(t, from.LocalAddr().String(), sender.String())
+}
+
+func awaitForbidden(t *testing.T, s *Server, packets uint64) {
+	t.Helper()
+	require.Eventually(t, func() bool { return s.Stats().Forbidden == packets }, patience, time.Millisecond)
+	assert.Zero(t, s.Stats().Bytes)
+}
+
+func TestSTUNNeedsNoCredentials(t *testing.T) {
+	mapped, err := clientWith(t, start(t, nil), "", "").SendBindingRequest()
+	require.NoError(t, err)
+	assert.Equal(t, loopbacks[v4], addrPort(mapped).Addr())
+}
+
+func TestMembersOfARoomReachEachOther(t *testing.T) {
 	// The second stands for a NAT's outer address, which this machine does not have.
-	for _, ip := range []string{"127.0.0.1", "127.0.0.2"} {
-		a, b := linked(t, listen(t, func(c *Config) { c.PublicIP = netip.MustParseAddr(ip) }))
-		assert.Equal(t, ip, addrPort(a.LocalAddr()).Addr().String())
-		_, err := a.WriteTo([]byte("hello"), b.LocalAddr())
-		require.NoError(t, err)
-		require.NoError(t, b.SetReadDeadline(time.Now().Add(patience)))
-		packet := make([]byte, 100)
-		n, from, err := b.ReadFrom(packet)
-		require.NoError(t, err)
-		assert.Equal(t, "hello", string(packet[:n]))
-		assert.Equal(t, a.LocalAddr().String(), from.String())
+	for _, outer := range []netip.Addr{ip("127.0.0.1"), ip("127.0.0.2")} {
+		s := start(t, func(c *Config) { c.PublicIPs = []netip.Addr{outer} })
+		a, b := link(t, enter(s, "rink", "a"), enter(s, "rink", "b"))
+		assert.Equal(t, outer, addrPort(a.LocalAddr()).Addr())
+		requireDelivery(t, a, b)
 	}
 }
 
-func TestOtherPortsOfThisMachineAreOutOfReach(t *testing.T) {
-	s, service := listen(t, nil), socket(t)
-	a := allocate(t, clientFor(t, s, "a"))
-	_, err := a.WriteTo([]byte("let me in"), service.LocalAddr())
-	require.NoError(t, err)
-	_, err = service.WriteTo([]byte("nor this way"), a.LocalAddr())
-	require.NoError(t, err)
-	require.Eventually(t, func() bool { return s.Stats().Forbidden == 2 }, patience, time.Millisecond)
-	assert.Zero(t, s.Stats().Bytes)
+func TestNobodyElseIsReached(t *testing.T) {
+	s := start(t, nil)
+	member, service := enter(s, "rink", "a"), socket(t, loopbacks[v4])
+	a, stranger := link(t, member, enter(s, "pool", "b"))
+	send(t, a, stranger, []byte("another room"))
+	send(t, a, allocate(t, clientOf(t, member)), []byte("itself"))
+	send(t, a, service, []byte("another port of this machine"))
+	send(t, service, a, []byte("nor this way"))
+	awaitForbidden(t, s, 4)
+}
+
+func TestMembersOnTwoInstancesReachEachOtherOnceTheyHaveMet(t *testing.T) {
+	here, there := start(t, nil), start(t, nil)
+	first, second := enter(here, "rink", "a"), enter(there, "rink", "b")
+	a, b := link(t, first, second)
+	send(t, a, b, []byte("too early"))
+	awaitForbidden(t, here, 1)
+	first.Meet(there.Site())
+	second.Meet(here.Site())
+	requireDelivery(t, a, b)
 }
 
 // The filter is tested as a function, so no packet goes to these addresses.
 func TestAddressFilter(t *testing.T) {
-	client := &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 1}
-	a := &allocation{peers: map[netip.Addr]bool{}}
-	s := &Server{
-		config:     Config{Allow: prefixes("192.168.7.0/24")},
-		machineIPs: []netip.Addr{netip.MustParseAddr("11.0.0.2"), netip.MustParseAddr("192.168.7.1")},
-		clients:    map[netip.AddrPort]*allocation{addrPort(client): a},
-	}
-	check := func(want bool, ips ...string) {
-		for _, ip := range ips {
-			assert.Equal(t, want, s.permit(client, net.ParseIP(ip)), ip)
-			_, routed := s.route(addrPort(&net.UDPAddr{IP: net.ParseIP(ip), Port: 80}))
-			assert.Equal(t, want, routed, ip)
+	s := start(t, func(c *Config) { c.Allow = prefixes("192.168.7.0/24") })
+	s.machineIPs = []netip.Addr{ip("11.0.0.2"), ip("192.168.7.1")}
+	check := func(want bool, addresses ...string) {
+		for _, address := range addresses {
+			peer := netip.AddrPortFrom(ip(address).Unmap(), 80)
+			l := s.Lease(Member{Room: address, Name: "a" + address, Address: ip(address)})
+			assert.False(t, l.reaches(peer), "no other member is at %s", address)
+			s.Lease(Member{Room: address, Name: "b" + address, Address: ip(address)})
+			assert.Equal(t, want, l.reaches(peer), address)
+			assert.False(t, l.reaches(netip.MustParseAddrPort("12.0.0.1:80")))
 		}
 	}
 	check(true, "11.0.0.1", "100.128.0.0", "172.32.0.0", "223.255.255.255", "::ffff:11.0.0.1", "2a00::1", "192.168.7.9")
@@ -124,32 +155,56 @@ func TestAddressFilter(t *testing.T) {
 		"::", "::1", "::ffff:10.0.0.1", "::10.0.0.1", "64:ff9b::a00:1", "64:ff9b:1::1", "100::1", "2001::1", "2001:db8::1",
 		"2002:a00:1::1", "fc00::1", "fd00::1", "fe80::1", "fec0::1", "ff02::1")
 
-	for i := range peersPerAllocation {
-		s.notePeer(client, net.IPv4(12, 0, 0, byte(i)), true)
+	l := enter(s, "rink", "a")
+	l.Meet(Site{IPs: [2]netip.Addr{v4: ip("13.0.0.1")}, Ports: [2]uint16{50000, 50009}})
+	for peer, want := range map[string]bool{"13.0.0.1:50009": true, "13.0.0.1:50010": false, "13.0.0.1:53": false, "13.0.0.2:50000": false} {
+		assert.Equal(t, want, l.reaches(netip.MustParseAddrPort(peer)), peer)
 	}
-	assert.False(t, s.permit(client, net.IPv4(13, 0, 0, 1)), "one too many")
-	assert.True(t, s.permit(client, net.IPv4(12, 0, 0, 1)), "a refresh")
 }
 
-func TestCredentials(t *testing.T) {
-	s := listen(t, nil)
-	expired, itsPassword := Credentials(s.Secret(), "a", -time.Minute)
-	forged, otherPassword := Credentials("another secret", "a", time.Hour)
-	for username, password := range map[string]string{expired: itsPassword, forged: otherPassword, "a": "b"} {
-		_, err := clientWith(t, s, username, password).Allocate()
-		assert.Error(t, err, username)
+// A permission sends nothing to the address that it names.
+func TestPermissionsAreGrantedUpToALimit(t *testing.T) {
+	client := clientOf(t, enter(start(t, nil), "rink", "a"))
+	allocate(t, client)
+	permit := func(i int) error {
+		return client.CreatePermission(&net.UDPAddr{IP: net.IPv4(127, 0, 1, byte(i)), Port: 9})
 	}
-	ancient, _ := Credentials(s.Secret(), "a", -25*time.Hour)
-	for _, method := range []stun.Method{stun.MethodRefresh, stun.MethodCreatePermission, stun.MethodChannelBind} {
-		_, _, ok := s.authenticate(&turn.RequestAttributes{Username: expired, Method: method})
-		assert.True(t, ok, "a link in use outlives its credentials")
-		_, _, ok = s.authenticate(&turn.RequestAttributes{Username: ancient, Method: method})
-		assert.False(t, ok)
+	for i := range peersPerAllocation {
+		require.NoError(t, permit(i))
 	}
+	assert.Error(t, permit(peersPerAllocation))
+	assert.NoError(t, permit(0), "a refresh")
+}
+
+func TestAllocationsEndWithTheirLease(t *testing.T) {
+	s := start(t, nil)
+	leaver := enter(s, "rink", "a")
+	a, b := link(t, leaver, enter(s, "rink", "b"))
+	_, err := clientWith(t, s, leaver.name, "guess").Allocate()
+	require.Error(t, err)
+
+	leaver.Release(time.Hour)
+	s.Sweep(time.Now())
+	require.Same(t, leaver, enter(s, "rink", "a"), "it has resumed in time")
+	s.Sweep(time.Now().Add(48 * time.Hour))
+	requireDelivery(t, a, b)
+
+	leaver.Release(time.Second)
+	s.Sweep(time.Now().Add(time.Second))
+	assert.Equal(t, 1, s.Stats().Allocations)
+	require.Eventually(t, func() bool { return s.turn.AllocationCount() == 1 }, patience, time.Millisecond)
+	_, err = clientOf(t, leaver).Allocate()
+	require.Error(t, err)
+
+	s.leases["b"].Release(0)
+	s.Sweep(time.Now())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	assert.Zero(t, len(s.leases)+len(s.rooms)+len(s.allocations)+len(s.clients)+len(s.perAddress))
 }
 
 func TestTCPIsNotRelayed(t *testing.T) {
-	_, err := clientFor(t, listen(t, nil), "a").AllocateTCP()
+	_, err := clientOf(t, enter(start(t, nil), "rink", "a")).AllocateTCP()
 	assert.Error(t, err)
 }
 
@@ -158,17 +213,17 @@ func TestAllocationQuotas(t *testing.T) {
 		most   int
 		change func(*Config)
 	}{
-		"user":    {allocationsPerUser, nil},
+		"member":  {allocationsPerMember, nil},
 		"address": {3, func(c *Config) { c.AllocationsPerAddress = 3 }},
 		"server":  {3, func(c *Config) { c.Allocations = 3 }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := listen(t, c.change)
+			s := start(t, c.change)
 			next := func(i int) *turn.Client {
-				if name == "user" {
+				if name == "member" {
 					i = 0
 				}
-				return clientFor(t, s, fmt.Sprint(i))
+				return clientOf(t, enter(s, "rink", fmt.Sprint(i)))
 			}
 			var last net.PacketConn
 			for i := range c.most {
@@ -183,12 +238,95 @@ func TestAllocationQuotas(t *testing.T) {
 	}
 }
 
-func TestBandwidthQuota(t *testing.T) {
-	s := listen(t, func(c *Config) { c.Rate = 1 }) // so only the burst of 4 KB passes
-	a, b := linked(t, s)
-	for range 10 {
-		_, err := a.WriteTo(make([]byte, 1000), b.LocalAddr())
-		require.NoError(t, err)
+func TestRates(t *testing.T) {
+	// At a byte a second only the burst of 4 KB passes.
+	for name, change := range map[string]func(*Config){
+		"member":  func(c *Config) { c.Rate = 1 },
+		"address": func(c *Config) { c.Budget = NewBudget(1, 1<<30) },
+		"server":  func(c *Config) { c.Budget = NewBudget(1<<30, 1) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t, change)
+			a, b := link(t, enter(s, "rink", "a"), enter(s, "rink", "b"))
+			for range 10 {
+				send(t, a, b, make([]byte, 1000))
+			}
+			require.Eventually(t, func() bool { return s.Stats().OverRate >= 7 }, patience, time.Millisecond)
+			assert.NotZero(t, s.Stats().Bytes)
+		})
 	}
-	require.Eventually(t, func() bool { return s.Stats().OverRate == 7 }, patience, time.Millisecond)
+}
+
+func TestBulkDataDoesNotStarveInputs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const total = 1 << 20
+		budget := NewBudget(total, total)
+		heavy, light := budget.Share(ip("192.0.2.1")), budget.Share(ip("192.0.2.2"))
+		passed := 0
+		for range 600 {
+			for heavy.Allow(1000) {
+				passed += 1000 + packetCost
+			}
+			for heavy.Allow(0) {
+				passed += packetCost
+			}
+			require.True(t, light.Allow(40))
+			time.Sleep(time.Second / 60)
+		}
+		assert.InEpsilon(t, 10*total, passed, 0.05)
+		budget.Sweep(time.Now())
+		assert.NotEmpty(t, budget.addresses, "leaving and coming back must not pay an address's debt")
+		budget.Sweep(time.Now().Add(time.Second))
+		assert.Empty(t, budget.addresses)
+	})
+}
+
+func TestTakenRelayPortsStopTheStart(t *testing.T) {
+	taken := addrPort(socket(t, loopbacks[v4]).LocalAddr()).Port()
+	_, err := Listen(Config{Address: "127.0.0.1:0", Ports: [2]uint16{taken, taken}})
+	assert.ErrorContains(t, err, "relay ports")
+}
+
+func TestChooseHome(t *testing.T) {
+	machine := []netip.Addr{ip("127.0.0.1"), ip("10.0.0.5"), ip("11.0.0.1"), ip("11.0.0.2"), ip("fe80::1"), ip("2a00::1")}
+	all, none := wildcards[v4], []netip.Addr(nil)
+	at := func(address string) home { return home{ip(address), ip(address)} }
+	for name, c := range map[string]struct {
+		listen netip.Addr
+		given  []netip.Addr
+		want   [2]home
+	}{
+		"its own public addresses": {all, none, [2]home{at("11.0.0.1"), at("2a00::1")}},
+		"the second of two":        {all, []netip.Addr{ip("11.0.0.2")}, [2]home{at("11.0.0.2"), at("2a00::1")}},
+		"behind a NAT":             {all, []netip.Addr{ip("12.0.0.1")}, [2]home{{ip("12.0.0.1"), all}, at("2a00::1")}},
+		"one address":              {ip("10.0.0.5"), none, [2]home{v4: at("10.0.0.5")}},
+		"IPv6 alone":               {ip("2a00::1"), none, [2]home{v6: at("2a00::1")}},
+	} {
+		assert.Equal(t, c.want, [2]home{chooseHome(v4, c.listen, c.given, machine), chooseHome(v6, c.listen, c.given, machine)}, name)
+	}
+}
+
+// windowsSocket fails its first read as Windows does when a packet is too long.
+type windowsSocket struct {
+	net.PacketConn
+	reads int
+}
+
+func (w *windowsSocket) ReadFrom([]byte) (int, net.Addr, error) {
+	w.reads++
+	if w.reads == 1 {
+		return 0, nil, &net.OpError{Op: "read", Err: errWindowsMessageSize}
+	}
+	return 0, nil, net.ErrClosed
+}
+
+func TestOversizedPacketsAreSkipped(t *testing.T) {
+	_, _, err := (&allocation{PacketConn: &windowsSocket{}}).ReadFrom(make([]byte, 1600))
+	require.ErrorIs(t, err, net.ErrClosed)
+
+	s := start(t, nil)
+	_, err = socket(t, loopbacks[v4]).WriteTo(make([]byte, 5000), net.UDPAddrFromAddrPort(s.Addr()))
+	require.NoError(t, err)
+	_, err = clientWith(t, s, "", "").SendBindingRequest()
+	assert.NoError(t, err)
 }
