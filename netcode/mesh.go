@@ -31,6 +31,8 @@ type mesh struct {
 	opts    Options
 	room    atomic.Pointer[signaling.Client]
 	dropped counts
+	// wary is set while the room is listed and the match has no seat for a stranger.
+	wary atomic.Bool
 	// witness hears when a remote server is reached or lost. Set it before Run.
 	witness func(reachable bool)
 
@@ -198,7 +200,7 @@ func (m *mesh) handle(event signaling.Event) {
 		m.add(event.Member)
 	case r == nil:
 	case event.Kind == signaling.Signal:
-		r.link.Handle(event.Data)
+		r.receiveSignal(event.Data)
 	case event.Kind == signaling.Returned:
 		r.link.Renew()
 	case event.Kind == signaling.Left && event.Member.Kicked:
@@ -232,7 +234,7 @@ func (m *mesh) add(member signaling.Member) {
 
 func (m *mesh) open(member signaling.Member) *route {
 	client := m.client()
-	r := &route{member: member, client: client, in: m.in, dropped: &m.dropped, path: Server}
+	r := &route{member: member, client: client, in: m.in, dropped: &m.dropped, path: Server, holding: m.wary.Load() && !member.Spectator()}
 	log := m.opts.Logger.With("peer", member.ID)
 	r.link = rtc.Open(rtc.Config{
 		Offerer: client.ID() > member.ID,
@@ -264,6 +266,21 @@ func (m *mesh) open(member signaling.Member) *route {
 		Net:       m.opts.Net,
 	})
 	return r
+}
+
+// followMatch keeps a stranger from learning this peer's address by asking for a
+// seat that it cannot get. While the mesh is wary, a newcomer's offer waits
+// until it has a seat, as a returning player soon has.
+func (m *mesh) followMatch(status Status) {
+	wary := status.Room.Public && len(status.Local) > 0 && (status.Closed || emptySeats(status.Seats) == 0)
+	m.wary.Store(wary)
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for id, r := range m.routes {
+		if !wary || seated(status.Seats, id) {
+			r.stopHolding()
+		}
+	}
 }
 
 // onLoopback reports whether a room's URL names this machine by a loopback address.

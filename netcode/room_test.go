@@ -80,6 +80,9 @@ type member struct {
 	received *transcript // from the server
 }
 
+// knows reports whether the server has passed other's address on to m.
+func knows(m, other member) bool { return strings.Contains(m.received.String(), other.machine.IP+" ") }
+
 type countedConn struct {
 	net.Conn
 	written  *atomic.Int64
@@ -492,7 +495,6 @@ func TestSpectatorAndPlayersLearnNoAddressOfEachOther(t *testing.T) {
 				take(t, 0, path, watcher.player)
 				take(t, 0, netcode.Direct, ann.player, bo.player)
 
-				knows := func(m, other member) bool { return strings.Contains(m.received.String(), other.machine.IP+" ") }
 				require.True(t, knows(ann, bo))
 				for _, p := range []member{ann, bo} {
 					assert.False(t, knows(watcher, p))
@@ -526,4 +528,23 @@ func TestMatchThroughTheServerMeetsARestart(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAStrangerWhoCanGetNoSeatLearnsNoAddress(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		opts := netcode.Options{Public: true, Closed: true, Seats: 3}
+		ann, bo := n.join(opts), n.join(opts)
+		agree(t, ann.player, bo.player)
+		n.Drop(func(from, to string) bool {
+			assert.False(t, from == ann.machine.IP && to != bo.machine.IP, "a packet went to %s", to)
+			return false
+		})
+		stranger := n.join(netcode.Options{})
+		stranger.fails(lockstep.ErrClosed)
+		assert.False(t, knows(stranger, ann) || knows(stranger, bo))
+
+		n.Drop(nil)
+		reloaded := n.join(netcode.Options{Secret: bo.Secret()})
+		take(t, 3*time.Second, netcode.Direct, ann.player, reloaded.player)
+	})
 }

@@ -17,6 +17,8 @@ const (
 	checkAfter = time.Second
 	// A link that is down may come back by itself for this long.
 	deadAfter = 20 * time.Second
+	// maxHeldSignals is enough for an offer and its candidates. Later ones push out the oldest.
+	maxHeldSignals = 64
 )
 
 // A datagram through the server starts with one of these bytes. A link can fail
@@ -44,6 +46,8 @@ type route struct {
 	relayedAt  time.Time // when a datagram last came through the server
 	unheard    time.Time // when the member last said that it does not hear the link
 	relayed    []byte    // reused for each datagram through the server
+	holding    bool      // signals, so that the member learns no address of this peer
+	held       [][]byte
 }
 
 func (r *route) send(data []byte) {
@@ -70,6 +74,26 @@ func (r *route) send(data []byte) {
 
 func (r *route) inDoubt(now time.Time) bool {
 	return r.state == rtc.Down || !r.unanswered.IsZero() && now.Sub(r.unanswered) > doubtAfter
+}
+
+func (r *route) receiveSignal(data []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.holding {
+		r.held = append(r.held[max(0, len(r.held)+1-maxHeldSignals):], data)
+	} else {
+		r.link.Handle(data)
+	}
+}
+
+// stopHolding lets the link be made.
+func (r *route) stopHolding() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, data := range r.held {
+		r.link.Handle(data)
+	}
+	r.holding, r.held = false, nil
 }
 
 func (r *route) receiveLinked(data []byte) {

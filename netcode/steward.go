@@ -1,7 +1,6 @@
 package netcode
 
 import (
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -90,12 +89,7 @@ func hostOf(match lockstep.Status) signaling.MemberID {
 // whether it may move the room's members to another. Both hold again when a
 // visitor leaves the lobby, but a match under way never reopens to strangers.
 func queueing(room signaling.Room, match lockstep.Status) (waiting, mergeable bool) {
-	empty := 0
-	for _, seat := range match.Seats {
-		if seat.Presence == lockstep.Empty {
-			empty++
-		}
-	}
+	empty := emptySeats(match.Seats)
 	open := !match.Closed && empty > 0 && room.FreeSeats() > 0
 	inLobby := match.Round == 0
 	waiting = open && (inLobby || room.Waiting)
@@ -104,31 +98,17 @@ func queueing(room signaling.Room, match lockstep.Status) (waiting, mergeable bo
 	return waiting, mergeable
 }
 
-// identities remembers who the members are, since a seat is kept for longer than a place in the room.
-type identities struct {
-	mu     sync.Mutex
-	byPeer map[lockstep.PeerID]string
-}
-
-// fill gives each seat its member's identity, and forgets those who have neither a place nor a seat.
-func (ids *identities) fill(seats []lockstep.SeatStatus, room signaling.Room) {
-	ids.mu.Lock()
-	defer ids.mu.Unlock()
-	if ids.byPeer == nil {
-		ids.byPeer = map[lockstep.PeerID]string{}
-	}
-	maps.DeleteFunc(ids.byPeer, func(peer lockstep.PeerID, _ string) bool {
-		_, present := room.Member(signaling.MemberID(peer))
-		return !present && !slices.ContainsFunc(seats, func(seat lockstep.SeatStatus) bool { return seat.Peer == peer })
-	})
-	for _, member := range room.Members {
-		if member.Identity != "" { // a rebuilt room has none for a member who is not back yet
-			ids.byPeer[lockstep.PeerID(member.ID)] = member.Identity
+func emptySeats(seats []lockstep.SeatStatus) (empty int) {
+	for _, seat := range seats {
+		if seat.Presence == lockstep.Empty {
+			empty++
 		}
 	}
-	for i := range seats {
-		seats[i].Identity = ids.byPeer[seats[i].Peer]
-	}
+	return empty
+}
+
+func seated(seats []lockstep.SeatStatus, peer lockstep.PeerID) bool {
+	return slices.ContainsFunc(seats, func(seat lockstep.SeatStatus) bool { return seat.Peer == peer })
 }
 
 // tendRoom runs until the match has ended.
@@ -141,6 +121,7 @@ func (m *Match[S, I]) tendRoom() {
 			if client := m.mesh.client(); client != nil {
 				status := m.Status()
 				m.steward.tend(client, status.Room.Room, status.Status)
+				m.mesh.followMatch(status)
 			}
 		case <-m.terminated:
 			return

@@ -3,6 +3,8 @@ package cluster_test
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"syscall"
@@ -81,7 +83,7 @@ func TestInstancesShareRooms(t *testing.T) {
 	members := c.trio(options{Public: true, Password: "x", Players: 3})
 	require.NoError(t, members[1].Relay(members[2].ID(), []byte("by way of two others")))
 	assert.Equal(t, "by way of two others", string((<-members[2].Datagrams()).Data))
-	require.NoError(t, members[2].SetDetails("rink"))
+	require.NoError(t, members[0].SetDetails("rink"))
 	for instance := range c.instances {
 		eventually(t, "the list has the details", func() bool { return c.list(instance)[0].Details == "rink" })
 	}
@@ -199,4 +201,46 @@ func TestRollingRestart(t *testing.T) {
 		c.together(ann, bo)
 	}
 	assert.Equal(t, 2, c.instances[3].metric(t, "members"))
+}
+
+// An operator changes NATS's password by mistake, and then changes it back.
+func TestAnInstanceOutlastsRefusedCredentials(t *testing.T) {
+	t.Parallel()
+	config := filepath.Join(t.TempDir(), "nats.conf")
+	setPassword := func(password string) {
+		require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, "authorization { user: instep, password: %s }", password), 0o600))
+	}
+	setPassword("right")
+	node := start(t, "nats-server", "-a", "127.0.0.1", "-p", "-1", "-c", config)
+	node.address = "instep:right@" + node.await(t, `client connections on (\S+)\n`)
+	c := &cluster{T: t}
+	instance := c.startInstance(node)
+
+	setPassword("wrong")
+	node.signal(t, syscall.SIGHUP)
+	node.await(t, `(?s)(authentication error.*){4}`)
+	health, healthy := "", false
+	eventually(t, "it answers", func() bool { health, healthy = instance.get("/healthz"); return health != "" })
+	assert.False(t, healthy)
+	assert.Contains(t, health, "refuses this instance's credentials")
+
+	setPassword("right")
+	node.signal(t, syscall.SIGHUP)
+	eventually(t, "it is healthy again", func() bool { _, healthy := instance.get("/healthz"); return healthy })
+}
+
+func TestWaitingRoomsMergeAcrossInstances(t *testing.T) {
+	c := startCluster(t)
+	ann := c.join(serverURL, options{Quick: true}, 0)
+	require.NoError(t, ann.SetWaiting(false))
+	eventually(t, "Ann's room has stopped waiting", func() bool { return !ann.Room().Waiting })
+	bo := c.join(serverURL, options{Quick: true}, 1)
+	require.NotEqual(t, ann.URL(), bo.URL())
+	require.NoError(t, bo.SetMergeable(true))
+	require.NoError(t, ann.SetWaiting(true))
+	c.together(ann, bo)
+
+	require.NoError(t, ann.Kick(bo.ID()))
+	eventually(t, "Bo is out", func() bool { return bo.Err() != nil })
+	assert.ErrorIs(t, bo.Err(), signaling.ErrKicked)
 }
