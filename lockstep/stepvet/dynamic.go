@@ -161,7 +161,7 @@ func (s *scanner) functionSlot(t types.Type, holder *types.Var) (slot, bool) {
 	text, particular := "", false
 	describe(signature, func(t types.Type) {
 		named, ok := t.(*types.Named)
-		particular = particular || ok && (s.wasRead(named.Obj()) || pathOf(named.Obj()) == enginePath)
+		particular = particular || ok && (s.wasRead(named.Obj()) || isEngine(pathOf(named.Obj())))
 		text += word(t)
 	})
 	switch {

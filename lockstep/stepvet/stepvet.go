@@ -116,8 +116,12 @@ func trusted(pass *analysis.Pass) bool {
 	path := pass.Pkg.Path()
 	inModule := pass.Module != nil && pass.Module.Path != "" && pass.Module.Path != "std"
 	return !inModule && path != "command-line-arguments" ||
-		loggerPaths.MatchString(path) || path == enginePath || path == wirePath ||
-		strings.HasPrefix(path, enginePath+"/internal/") || strings.HasPrefix(path, wirePath+"/internal/")
+		loggerPaths.MatchString(path) || isEngine(path) || path == wirePath || strings.HasPrefix(path, wirePath+"/internal/")
+}
+
+// isEngine includes the internal packages, where some of lockstep's types are declared.
+func isEngine(path string) bool {
+	return path == enginePath || strings.HasPrefix(path, enginePath+"/internal/")
 }
 
 func isRoot(function *types.Func) bool {
