@@ -4,26 +4,25 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/instep-netcode/instep/wire/internal/fault"
 	"github.com/instep-netcode/instep/wire/internal/mem"
+	"github.com/instep-netcode/instep/wire/internal/mem/journal"
 	"github.com/instep-netcode/instep/wire/internal/schema"
 	"github.com/instep-netcode/instep/wire/internal/state"
 )
 
 // Exact copies, hashes, compares and snapshots a game's state, losing nothing.
-// It is safe for concurrent use on different values.
+// It is safe for concurrent use on different values. For rollbacks, see [History].
 //
-// A state owns all that it points at, except through fields tagged "-" and pointers into
-// a table ([DefineTable]). Custom codecs, proxies and AfterDecode play no part, as they may
-// change a value. A type with its own AppendBinary and UnmarshalBinary is served by those.
-type Exact[T any] struct{ *exact }
-
-type exact struct {
+// Custom codecs, proxies and AfterDecode play no part, as they may change a value. A type
+// with its own AppendBinary and UnmarshalBinary is served by those.
+type Exact[T any] struct {
 	packed, wide *plan // with the tags, and without
-	copier       *state.Copier
 	hasher       *state.Hasher
+	typed        mem.Typed[T]
 }
 
-var exacts sync.Map // reflect.Type to *exact
+var exacts sync.Map // reflect.Type to its *Exact
 
 // ExactFor returns the operations on T. If a T cannot be restored exactly, it returns an
 // [ErrType] that names the field and the cure.
@@ -31,93 +30,192 @@ func ExactFor[T any]() (*Exact[T], error) {
 	typ := reflect.TypeFor[T]()
 	found, ok := exacts.Load(typ)
 	if !ok {
-		packed, err := newPlan(typ, "", schema.Packed)
+		e, err := newExact[T](newPlan)
 		if err != nil {
 			return nil, err
 		}
-		wide, err := newPlan(typ, "", schema.Wide)
-		if err != nil {
-			return nil, err
-		}
-		found, _ = exacts.LoadOrStore(typ, &exact{packed, wide, state.NewCopier(wide.node), state.NewHasher(wide.node)})
+		found, _ = exacts.LoadOrStore(typ, e)
 	}
-	return &Exact[T]{found.(*exact)}, nil
+	return found.(*Exact[T]), nil
 }
 
-// Copy makes *dst a deep copy of *src, in the storage that dst already has. Nil stays nil
-// and empty stays empty. Fields tagged "-" are assigned, so the two share what those point at.
+func newExact[T any](planOf func(reflect.Type, string, schema.Mode) (*plan, error)) (*Exact[T], error) {
+	packed, err := planOf(reflect.TypeFor[T](), "", schema.Packed)
+	if err != nil {
+		return nil, err
+	}
+	wide, err := planOf(reflect.TypeFor[T](), "", schema.Wide)
+	if err != nil {
+		return nil, err
+	}
+	return &Exact[T]{packed, wide, state.NewHasher(wide.node), mem.TypedFor[T]()}, nil
+}
+
+// Version1 returns the operations that read the snapshots in replays of version 1, and that give
+// their checksums and fingerprints.
+func (e *Exact[T]) Version1() (*Exact[T], error) { return newExact[T](version1Plan) }
+
+// Copy makes *dst a deep copy of *src, in fresh memory. Nil stays nil, empty stays empty, and
+// a pointer, slice or map that src holds twice is held twice by dst. Fields tagged "-" are
+// assigned, so the two share what those point at.
 //
-// A value with AppendBinary and UnmarshalBinary is copied through them. If its destination
-// is still zero, that is first given the same shape as the source, so that UnmarshalBinary
-// can restore in place: all that the source points at is duplicated, cycles included,
-// except funcs, channels, handles such as files, and fields tagged "-". Tag a ROM so.
-func (e *Exact[T]) Copy(dst, src *T) error { return e.copy(dst, src, false) }
-
-// Restore rolls *dst back to *src. It is like Copy, but leaves fields tagged "-" as they
-// are; only elements, entries and pointers that dst lacks take theirs from src.
-func (e *Exact[T]) Restore(dst, src *T) error { return e.copy(dst, src, true) }
-
-func (e *Exact[T]) copy(dst, src *T, keep bool) error {
-	if e.wide.node.Shallow {
-		// For *dst = *src the compiler must allow for overlap, and copies 64 KB at half this speed.
-		mem.At[[1]T](mem.Of(dst))[0] = *src
+// A value with AppendBinary and UnmarshalBinary is copied through them. Its destination is
+// first given the same shape as the source, so that UnmarshalBinary can restore in place: all
+// that the source points at is duplicated, cycles included, except funcs, channels, handles
+// such as files, and fields tagged "-". Tag a ROM so.
+func (e *Exact[T]) Copy(dst, src *T) error {
+	if e.wide.node.Shallow || dst == src {
+		*dst = *src
 		return nil
 	}
-	if err := e.copier.Copy(mem.Of(dst), mem.Of(src), keep); err != nil {
-		return e.wide.named(err)
-	}
-	return nil
-}
-
-// Hash returns a checksum of *v that is the same on every machine.
-// It does not tell nil from empty, nor one NaN from another.
-func (e *Exact[T]) Hash(v *T) (uint64, error) {
-	sum, err := e.hasher.Hash(mem.Of(v))
-	return sum, e.wide.named(err)
-}
-
-// Append appends a snapshot of *v: one bit, then the value as its tags pack it or, if
-// something in it has outgrown its tag, at full width.
-func (e *Exact[T]) Append(dst []byte, v *T) ([]byte, error) {
-	var w Writer
-	w.Reset(dst)
-	w.Bool(false)
-	if e.packed.program.encode(&w, e.wide.typ.Var(v)) == nil {
-		return w.Bytes(), nil
-	}
-	w.Reset(dst)
-	w.Bool(true)
-	if err := e.wide.program.encode(&w, e.wide.typ.Var(v)); err != nil {
-		return dst, e.wide.named(err)
-	}
-	return w.Bytes(), nil
-}
-
-// Unmarshal restores a snapshot into *v in place, leaving fields tagged "-" as they are.
-// After an error *v may be partly overwritten, so give it a Copy of a state that matters.
-func (e *Exact[T]) Unmarshal(data []byte, v *T) error {
-	var r Reader
-	r.Reset(data)
-	if r.Bool() {
-		return e.wide.decodeRest(&r, e.wide.typ.Var(v))
-	}
-	return e.packed.decodeRest(&r, e.wide.typ.Var(v))
-}
-
-// Check looks for what the type alone cannot show: shared or cyclic pointers, slices or
-// maps that share storage, and values that do not fit their tags. It allocates.
-func (e *Exact[T]) Check(v *T) error {
-	if err := e.CheckSharing(v); err != nil {
-		return err
-	}
-	_, err := e.packed.append(nil, e.wide.typ.Var(v))
+	_, err := e.copy(dst, src)
 	return err
 }
 
-// CheckSharing is the part of Check whose faults make a copy behave differently from its
-// original. A value outside its tag only makes snapshots larger.
+func (e *Exact[T]) copy(dst, src *T) (*journal.Journal, error) {
+	j := new(journal.Journal)
+	j.CopyInto(e.typed.Var(dst))
+	return j, e.wide.named(journal.NewRecorder(e.typed.Var(src), journal.Tree).Save(j))
+}
+
+// Restore is like Copy, but leaves dst's fields tagged "-" as they are; only elements, entries
+// and pointers that dst lacks take theirs from src.
+func (e *Exact[T]) Restore(dst, src *T) error {
+	if e.wide.node.Shallow || e.typed.Var(dst).Reflect().IsZero() && e.wide.node.Kind == schema.Binary {
+		return e.Copy(dst, src)
+	}
+	fresh := new(T)
+	if err := e.Copy(fresh, src); err != nil {
+		return err
+	}
+	if err := state.Graft(e.wide.node, e.typed.Var(fresh), e.typed.Var(dst)); err != nil {
+		return e.wide.named(err)
+	}
+	*dst = *fresh
+	return nil
+}
+
+// Hash returns a checksum of *v that is the same on every machine. It does not tell nil from
+// empty, one NaN from another, or shared memory from copies of it.
+func (e *Exact[T]) Hash(v *T) (uint64, error) {
+	sum, err := e.hasher.Hash(e.typed.Var(v), true)
+	return sum, e.wide.named(err)
+}
+
+// Append appends a snapshot of *v: the value as its tags pack it or, if something in it has
+// outgrown its tag, at full width. A pointer, slice or map that is met again is written as a
+// back-reference. Any other sharing is an [ErrValue] that names the field and the cure.
+func (e *Exact[T]) Append(dst []byte, v *T) ([]byte, error) { return e.append(dst, v, nil) }
+
+func (e *Exact[T]) append(dst []byte, v *T, origins map[uintptr]journal.Origin) ([]byte, error) {
+	value, aliases, err := e.withoutAliases(v, origins)
+	if err != nil {
+		return dst, err
+	}
+	var w Writer
+	w.Reset(dst)
+	w.Bool(false)
+	if e.packed.program.encode(&w, value) != nil {
+		w.Reset(dst)
+		w.Bool(true)
+		if err := e.wide.program.encode(&w, value); err != nil {
+			return dst, e.wide.named(err)
+		}
+	}
+	writeAliases(&w, aliases)
+	return w.Bytes(), nil
+}
+
+func (e *Exact[T]) withoutAliases(v *T, origins map[uintptr]journal.Origin) (mem.Var, []state.Alias, error) {
+	value := e.typed.Var(v)
+	aliases, err := state.FindAliases(e.wide.node, value, origins)
+	if err == nil && len(aliases) > 0 {
+		value, err = state.WithoutAliases(e.wide.node, value, aliases)
+	}
+	return value, aliases, e.wide.named(err)
+}
+
+func writeAliases(w *Writer, aliases []state.Alias) {
+	if len(aliases) == 0 {
+		return
+	}
+	w.Varint(uint64(len(aliases)))
+	previous := 0
+	for _, a := range aliases {
+		w.Varint(uint64(a.Slot - previous))
+		w.Varint(uint64(a.First))
+		w.Varint(uint64(a.Spare))
+		previous = a.Slot
+	}
+}
+
+// Unmarshal loads a snapshot into *v, in fresh memory, and leaves fields tagged "-" as they are.
+// After an error *v may be partly overwritten, so give it a Copy of a state that matters.
+func (e *Exact[T]) Unmarshal(data []byte, v *T) error {
+	return e.wide.named(e.unmarshal(data, v))
+}
+
+func (e *Exact[T]) unmarshal(data []byte, v *T) error {
+	value := e.typed.Var(v)
+	if err := state.Detach(e.wide.node, value); err != nil {
+		return err
+	}
+	var r Reader
+	r.Reset(data)
+	layout := e.packed
+	if r.Bool() {
+		layout = e.wide
+	}
+	r.version1 = layout.version1
+	if err := layout.program.decode(&r, value); err != nil {
+		return err
+	}
+	aliases := readAliases(&r)
+	if r.Finish() != nil {
+		return fault.Wrap(ErrData, r.Err())
+	}
+	if len(aliases) == 0 {
+		return nil
+	}
+	return fault.Wrap(ErrData, state.Link(e.wide.node, value, aliases))
+}
+
+// readAliases reads nothing if only the last byte's padding is left, or if the list would be empty.
+func readAliases(r *Reader) (aliases []state.Alias) {
+	const leastBits, most = 3 * 8, 1<<30 - 1
+	if r.Remaining() < 8+leastBits {
+		return nil
+	}
+	number := func() int { return int(min(r.Varint(), most)) }
+	start := *r
+	count := number()
+	if count == 0 || count > r.Remaining()/leastBits {
+		*r = start
+		return nil
+	}
+	slot := 0
+	for range count {
+		slot = min(slot+number(), most)
+		aliases = append(aliases, state.Alias{Slot: slot, First: number(), Spare: number()})
+	}
+	return aliases
+}
+
+// Check looks for what the type alone cannot show: sharing that a snapshot cannot express,
+// and values that do not fit their tags. It allocates.
+func (e *Exact[T]) Check(v *T) error {
+	value, _, err := e.withoutAliases(v, nil)
+	if err != nil {
+		return err
+	}
+	return e.wide.named(e.packed.program.encode(new(Writer), value))
+}
+
+// CheckSharing is the part of Check whose faults make Append fail: cycles, pointers into the
+// middle of something, and slices that overlap. A value outside its tag only makes snapshots larger.
 func (e *Exact[T]) CheckSharing(v *T) error {
-	return e.wide.named(state.CheckSharing(e.wide.node, mem.Of(v)))
+	_, err := state.FindAliases(e.wide.node, e.typed.Var(v), nil)
+	return e.wide.named(err)
 }
 
 // A Difference is a place where two states differ, and what each has there.
@@ -125,14 +223,21 @@ type Difference struct{ Path, A, B string }
 
 // Diff returns the first difference that Hash would see, in the order of the fields.
 func (e *Exact[T]) Diff(a, b *T) (d Difference, differs bool) {
-	if found := state.Diff(e.wide.node, mem.Of(a), mem.Of(b)); found != nil {
+	if found := state.Diff(e.wide.node, e.typed.Var(a), e.typed.Var(b)); found != nil {
 		return Difference(*found), true
 	}
 	return Difference{}, false
 }
 
-// Size returns about how many bytes a copy of *v holds. It follows every pointer.
-func (e *Exact[T]) Size(v *T) int { return state.Size(e.wide.node, mem.Of(v)) }
+// Size returns about how many bytes a copy of *v holds. It makes one to find out.
+func (e *Exact[T]) Size(v *T) int {
+	size := int(e.wide.node.Size)
+	if e.wide.node.Shallow {
+		return size
+	}
+	j, _ := e.copy(new(T), v) // Copy reports a failure
+	return size + j.Size()
+}
 
 // Fingerprint identifies the layout of T and the names of its fields.
 // It does not depend on package paths or on the machine.

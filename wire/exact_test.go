@@ -156,17 +156,63 @@ func TestAValueOutsideItsTagOnlyEnlargesTheSnapshot(t *testing.T) {
 	assert.NoError(t, exact.CheckSharing(v))
 }
 
-func TestCheckNamesSharedStorage(t *testing.T) {
+func TestWhatASnapshotCannotExpressIsNamedWithItsCure(t *testing.T) {
 	for want, spoil := range map[string]func(w *world){
-		"Boss: shares storage with ByID[2]":                func(w *world) { w.Boss = w.ByID[2] },
-		"Boss: shares storage with Units":                  func(w *world) { w.Boss = &w.Units[1]; w.Boss.Path = nil },
+		"world.Boss: shares storage with Units, which a snapshot cannot express; refer to it by index": func(w *world) { w.Boss = &w.Units[1] },
+		"Boss: shares storage with Units,":                 func(w *world) { w.Units, w.Boss = w.Units[:1:1], &w.Units[0] },
 		"Units[1].Path: shares storage with Units[0].Path": func(w *world) { all := make([]int16, 4); w.Units[0].Path, w.Units[1].Path = all[:2], all[2:] },
+		"Boss.Path: shares storage with ByID[1].Path":      func(w *world) { w.Boss.Path = w.ByID[1].Path[:0] },
 		"Gun: the *wire_test.Gun does not point into":      func(w *world) { w.Gun = &Gun{} },
 	} {
 		w := newWorld()
 		spoil(w)
 		assert.ErrorContains(t, exactOf[world](t).Check(w), want)
+		history := historyOf(t, w)
+		for _, saved := range []*wire.Saved[world]{nil, savedBy(t, history)} {
+			_, err := history.Append(nil, saved)
+			assert.ErrorContains(t, err, want)
+			assert.ErrorIs(t, err, wire.ErrValue)
+		}
 	}
+}
+
+func TestAPointerIntoTheStateItselfIsRefusedUnlessItLeadsToAConstant(t *testing.T) {
+	type state struct {
+		Moves [2]int `wire:"-"`
+		Score int
+		At    *int
+	}
+	exact, v := exactOf[state](t), new(state)
+	v.At = &v.Score
+	assert.ErrorContains(t, exact.CheckSharing(v), "At: shares storage with the state itself")
+	v.At = &v.Moves[1]
+	assert.NoError(t, exact.CheckSharing(v))
+}
+
+func TestASharedSliceKeepsItsSpareCapacityInASnapshot(t *testing.T) {
+	type state struct{ A, B []int }
+	live, loaded := &state{A: make([]int, 1, 4)}, new(state)
+	live.B = live.A
+	history := historyOf(t, live)
+	snapshot, err := history.Append(nil, savedBy(t, history))
+	require.NoError(t, err)
+	require.NoError(t, history.Exact().Unmarshal(snapshot, loaded))
+	loaded.A = append(loaded.A, 0)
+	loaded.A[0] = 7
+	assert.Equal(t, []int{7}, loaded.B)
+}
+
+func TestSharingLevelByLevelIsAnErrorNotAHang(t *testing.T) {
+	type level struct {
+		Ballast     [1 << 18]byte
+		Left, Right *level
+	}
+	top := new(level)
+	for range 40 {
+		top = &level{Left: top, Right: top}
+	}
+	_, err := exactOf[level](t).Hash(top)
+	assert.ErrorContains(t, err, "too large to compare")
 }
 
 func TestCyclesAreErrorsNotHangs(t *testing.T) {
@@ -186,10 +232,9 @@ func TestCyclesAreErrorsNotHangs(t *testing.T) {
 		tie(k)
 		_, hashErr := exact.Hash(k)
 		_, appendErr := exact.Append(nil, k)
-		for _, err := range []error{hashErr, appendErr, exact.Copy(new(knot), k)} {
+		for _, err := range []error{hashErr, appendErr, exact.Check(k)} {
 			assert.ErrorContains(t, err, "pointers form a cycle")
 		}
-		assert.ErrorContains(t, exact.Check(k), "shares storage")
 		_, differs := exact.Diff(k, k)
 		assert.False(t, differs)
 		assert.Less(t, exact.Size(k), 10_000)
@@ -258,13 +303,15 @@ func TestSavingAndHashingDoNotAllocate(t *testing.T) {
 		Bodies [300]padded
 	}
 	w := newWorld()
-	exact, live, saved := exactOf[state](t), &state{Units: w.Units, Boss: w.Boss, Shape: w.Shape}, new(state)
+	exact, live := exactOf[state](t), &state{Units: w.Units, Boss: w.Boss, Shape: w.Shape}
+	history := historyOf(t, live)
+	saved := savedBy(t, history)
 	assert.Zero(t, testing.AllocsPerRun(10, func() {
-		if _, err := exact.Hash(live); errors.Join(err, exact.Copy(saved, live), exact.Restore(live, saved)) != nil {
+		if _, err := exact.Hash(live); errors.Join(err, history.Save(saved), history.Restore(saved)) != nil {
 			t.Fatal("no round trip")
 		}
 	}))
-	assert.InDelta(t, int(unsafe.Sizeof(*live)), exact.Size(live), 300)
+	assert.InDelta(t, int(unsafe.Sizeof(*live)), exact.Size(live), 1000)
 }
 
 // An emulator restores in place, through a graph that a zero value lacks.
@@ -376,6 +423,11 @@ func FuzzSnapshot(f *testing.F) {
 		require.NoError(f, err)
 		f.Add(slices.Clip(snapshot))
 	}
+	aliased := newWorld()
+	aliased.Boss, aliased.Units[2].Path = aliased.ByID[1], aliased.Units[0].Path
+	snapshot, err := exact.Append(nil, aliased)
+	require.NoError(f, err)
+	f.Add(snapshot)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		w := newWorld()
 		if err := exact.Unmarshal(data, w); err != nil {

@@ -275,6 +275,20 @@ func ExampleExact() {
 	// [{0 5}]
 }
 
+func ExampleHistory() {
+	type State struct{ Weapon *Item }
+	sword, bow := Item{Amount: 5}, Item{Amount: 3}
+	live := State{Weapon: &sword}
+	history, _ := wire.NewHistory(&live)
+	var saved wire.Saved[State]
+	_ = history.Save(&saved)
+
+	live.Weapon = &bow
+	_ = history.Restore(&saved)
+	fmt.Println(live.Weapon == &sword, sword, bow)
+	// Output: true {0 5} {0 3}
+}
+
 func ExampleWriter() {
 	var w wire.Writer
 	w.Uint(5, 3)

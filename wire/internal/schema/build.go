@@ -7,7 +7,6 @@ import (
 	"math/bits"
 	"reflect"
 	"slices"
-	"sync"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
 	"github.com/instep-netcode/instep/wire/internal/mem"
@@ -194,7 +193,7 @@ func (b *builder) collection(n *Node, t tag) (err error) {
 	}
 	key, elem := t.inner()
 	if n.Type.Kind() == reflect.Map {
-		n.Kind, n.spareEntries = Map, &sync.Pool{New: func() any { return n.allocateEntries() }}
+		n.Kind = Map
 		if n.Key, err = b.node(n.Type.Key(), key); err != nil {
 			return err
 		}

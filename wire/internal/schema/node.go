@@ -83,10 +83,9 @@ type Node struct {
 	KeepsNil  bool // a Slice or Map that starts with a presence bit
 	Hooked    bool // AfterDecode runs
 	*Definition
-	spareEntries *sync.Pool // of a Map
-	sparePairs   sync.Pool  // of a Map
-	spareVars    sync.Pool
-	calls        atomic.Int32 // of a Binary's methods, in progress
+	sparePairs sync.Pool // of a Map
+	spareVars  sync.Pool
+	calls      atomic.Int32 // of a Binary's methods, in progress
 
 	// Measured once the whole schema is built.
 	MinBits   int  // what any value takes; for a Fixed node, what every value takes

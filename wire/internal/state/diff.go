@@ -1,7 +1,6 @@
 package state
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"math"
@@ -21,61 +20,71 @@ func (d *Difference) in(step string) *Difference {
 }
 
 // Diff returns the first difference between two states, or nil. It does not look past a cycle.
-func Diff(n *schema.Node, a, b mem.Ptr) *Difference { return (&differ{}).value(n, a, b) }
-
-type differ struct {
-	nest   schema.Nesting
-	cyclic bool
+func Diff(n *schema.Node, a, b mem.Var) *Difference {
+	return (&differ{}).value(n, a, b, schema.Nesting{})
 }
 
-func (d *differ) value(n *schema.Node, a, b mem.Ptr) *Difference {
+type differ struct {
+	effort  effort
+	endless bool
+}
+
+func (d *differ) value(n *schema.Node, a, b mem.Var, nest schema.Nesting) *Difference {
 	switch {
-	case d.cyclic || n.Flat && bytes.Equal(mem.Bytes(a, n.Size), mem.Bytes(b, n.Size)):
+	case d.endless || n.Flat && a.Image() == b.Image():
 		return nil
 	case n.Kind == schema.Struct:
-		for _, f := range n.Fields {
-			if found := d.value(f.Node, mem.Add(a, f.Offset), mem.Add(b, f.Offset)); found != nil {
+		for i := range n.Fields {
+			f := &n.Fields[i]
+			if found := d.value(f.Node, a.Part(&f.Part), b.Part(&f.Part), nest); found != nil {
 				return found.in(f.Name)
 			}
 		}
 		return nil
 	case n.Kind == schema.Array:
-		return d.elements(n.Elem, a, b, n.Len.Max)
+		return d.elements(n.Elem, a.Elements(), b.Elements(), nest)
 	case n.Kind == schema.Binary:
 		return diffBinary(n, a, b)
+	case n.Kind == schema.Convert:
+		x, errA := proxyOf(n, a)
+		y, errB := proxyOf(n, b)
+		if errA == nil && errB == nil && d.value(n.Elem, x, y, nest) == nil {
+			return nil
+		}
+		return &Difference{A: n.Show(a), B: n.Show(b)}
 	case n.Shallow:
 		return diffLeaf(n, a, b)
 	}
-	outer := d.nest
-	defer func() { d.nest = outer }()
-	if d.cyclic = n.Recursive && d.nest.Enter(n.Target(a), fault.ErrValue) != nil; d.cyclic {
-		return nil
-	}
+	d.endless = enter(n, a, &nest, &d.effort) != nil
+	return d.reference(n, a, b, nest)
+}
+
+func (d *differ) reference(n *schema.Node, a, b mem.Var, nest schema.Nesting) *Difference {
 	switch n.Kind {
 	case schema.Slice:
-		x, y := mem.At[mem.Slice](a), mem.At[mem.Slice](b)
-		if x.Len != y.Len {
-			return &Difference{A: elementCount(x.Len), B: elementCount(y.Len)}
+		x, y := a.Elements(), b.Elements()
+		if x.Len() != y.Len() {
+			return &Difference{A: elementCount(x.Len()), B: elementCount(y.Len())}
 		}
-		return d.elements(n.Elem, x.Data, y.Data, x.Len)
+		return d.elements(n.Elem, x, y, nest)
 	case schema.Map:
-		return d.entries(n, a, b)
+		return d.entries(n, a, b, nest)
 	}
-	if x, y := heldType(n, a), heldType(n, b); x != y {
-		return &Difference{A: x, B: y}
-	} else if x == "nil" {
+	if a.IsNil() != b.IsNil() {
+		return &Difference{A: heldType(a), B: heldType(b)}
+	}
+	if a.IsNil() {
 		return nil
 	}
 	if n.Kind == schema.Pointer {
-		return d.value(n.Elem, *mem.At[mem.Ptr](a), *mem.At[mem.Ptr](b))
+		return d.value(n.Elem, a.Elem(), b.Elem(), nest)
 	}
-	i, errA := n.VariantOf(a)
-	j, errB := n.VariantOf(b)
+	i, x, errA := heldBy(n, a)
+	j, y, errB := heldBy(n, b)
 	if errA != nil || errB != nil || i != j {
-		return &Difference{A: fmt.Sprint(mem.Value(n.Type, a)), B: fmt.Sprint(mem.Value(n.Type, b))}
+		return &Difference{A: heldType(a), B: heldType(b)}
 	}
-	variant := &n.Variants[i]
-	return d.value(variant.Node, variant.Address(mem.At[mem.Interface](a)), variant.Address(mem.At[mem.Interface](b)))
+	return d.value(n.Variants[i].Node, x, y, nest)
 }
 
 func elementCount(n int) string {
@@ -85,25 +94,25 @@ func elementCount(n int) string {
 	return strconv.Itoa(n) + " elements"
 }
 
-func heldType(n *schema.Node, p mem.Ptr) string {
-	if v := mem.Value(n.Type, p); !v.IsNil() {
-		return "a " + v.Elem().Type().String()
+func heldType(v mem.Var) string {
+	if v.IsNil() {
+		return "nil"
 	}
-	return "nil"
+	return "a " + v.Reflect().Elem().Type().String()
 }
 
-func diffLeaf(n *schema.Node, a, b mem.Ptr) *Difference {
+func diffLeaf(n *schema.Node, a, b mem.Var) *Difference {
 	switch n.Kind {
 	case schema.Float:
-		if math.IsNaN(mem.LoadFloat(a, n.Size)) && math.IsNaN(mem.LoadFloat(b, n.Size)) {
+		if math.IsNaN(a.Float()) && math.IsNaN(b.Float()) {
 			return nil
 		}
 	case schema.String, schema.Table:
-		if mem.Value(n.Type, a).Equal(mem.Value(n.Type, b)) {
+		if a.Reflect().Equal(b.Reflect()) {
 			return nil
 		}
 	}
-	found := &Difference{A: n.Format(a), B: n.Format(b)}
+	found := &Difference{A: n.Show(a), B: n.Show(b)}
 	if found.A == found.B { // a String method has rounded the difference away
 		found.A += rawForm(n, a)
 		found.B += rawForm(n, b)
@@ -111,30 +120,30 @@ func diffLeaf(n *schema.Node, a, b mem.Ptr) *Difference {
 	return found
 }
 
-func rawForm(n *schema.Node, p mem.Ptr) string {
+func rawForm(n *schema.Node, v mem.Var) string {
 	if n.Kind == schema.String {
-		return fmt.Sprintf(" (in full %q)", *mem.At[string](p))
+		return fmt.Sprintf(" (in full %q)", *v.Text())
 	}
-	return fmt.Sprintf(" (%#x)", n.Code(p))
+	return fmt.Sprintf(" (%#x)", n.CodeOf(v))
 }
 
-func (d *differ) elements(elem *schema.Node, a, b mem.Ptr, count int) *Difference {
-	for i := range count {
-		if found := d.value(elem, mem.Index(a, i, elem.Size), mem.Index(b, i, elem.Size)); found != nil {
+func (d *differ) elements(elem *schema.Node, a, b mem.List, nest schema.Nesting) *Difference {
+	for i := range a.Len() {
+		if found := d.value(elem, a.At(i), b.At(i), nest); found != nil {
 			return found.in(fault.Index(i))
 		}
 	}
 	return nil
 }
 
-func (d *differ) entries(n *schema.Node, a, b mem.Ptr) *Difference {
-	x, y := n.EntriesOf(a).Sort(), n.EntriesOf(b).Sort()
+func (d *differ) entries(n *schema.Node, a, b mem.Var, nest schema.Nesting) *Difference {
+	x, y := n.PairsOf(a).Sort(), n.PairsOf(b).Sort()
 	defer x.Release()
 	defer y.Release()
 	for i := range max(x.Len(), y.Len()) {
 		order := cmp.Compare(y.Len(), x.Len())
 		if i < x.Len() && i < y.Len() {
-			order = n.Key.Compare(x.Key(i), y.Key(i))
+			order = n.Key.Order(x.Key(i), y.Key(i))
 		}
 		if order < 0 {
 			return &Difference{x.Step(i), "present", "absent"}
@@ -142,9 +151,9 @@ func (d *differ) entries(n *schema.Node, a, b mem.Ptr) *Difference {
 		if order > 0 {
 			return &Difference{y.Step(i), "absent", "present"}
 		}
-		found := d.value(n.Key, x.Key(i), y.Key(i)) // 0 and -0 sort together
+		found := d.value(n.Key, x.Key(i), y.Key(i), nest) // 0 and -0 sort together
 		if found == nil {
-			found = d.value(n.Elem, x.Value(i), y.Value(i))
+			found = d.value(n.Elem, x.Value(i), y.Value(i), nest)
 		}
 		if found != nil {
 			return found.in(x.Step(i))
@@ -153,7 +162,7 @@ func (d *differ) entries(n *schema.Node, a, b mem.Ptr) *Difference {
 	return nil
 }
 
-func diffBinary(n *schema.Node, a, b mem.Ptr) *Difference {
+func diffBinary(n *schema.Node, a, b mem.Var) *Difference {
 	x, y := savedOrError(n, a), savedOrError(n, b)
 	for i := range min(len(x), len(y)) {
 		if x[i] != y[i] {
@@ -166,8 +175,8 @@ func diffBinary(n *schema.Node, a, b mem.Ptr) *Difference {
 	return nil
 }
 
-func savedOrError(n *schema.Node, p mem.Ptr) (saved string) {
-	if err := n.Saved(p, func(data []byte) error { saved = string(data); return nil }); err != nil {
+func savedOrError(n *schema.Node, v mem.Var) (saved string) {
+	if err := n.Marshaled(v, func(data []byte) error { saved = string(data); return nil }); err != nil {
 		return err.Error()
 	}
 	return saved

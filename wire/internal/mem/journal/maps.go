@@ -1,0 +1,129 @@
+package journal
+
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+)
+
+// A savedMap is a map's entries as they were. They have no addresses while they are in the map, so they
+// are first taken out into arrays, which are then scanned like any other object.
+type savedMap struct {
+	address      unsafe.Pointer
+	link         *link
+	keys, values span
+	parent       int // with offset, where it was first reached
+	offset       uintptr
+
+	// In a tree.
+	copy       reflect.Value
+	copyValues span
+}
+
+// reachMap adds the map in a slot to the journal, unless it has it, and returns its readable copy.
+func (r *Recorder) reachMap(l *link, slot unsafe.Pointer, offset uintptr) unsafe.Pointer {
+	j, address := r.journal, *as[unsafe.Pointer](slot)
+	k := key{address: uintptr(address)}
+	s := r.seenMaps.find(k)
+	if s.address != 0 {
+		return j.maps[s.index].copyAddress()
+	}
+	r.seenMaps.set(s, k, len(j.maps))
+	m := savedMap{address: address, link: l, parent: r.current, offset: offset}
+	m.keys, m.values = takeEntries(&j.store, l, valueAt(l.typ, slot))
+	m.copyValues = m.values
+	count := m.keys.count
+	if count > 0 && len(l.key.links) > 0 {
+		r.add(m.keys.start, l.key, count, offset, mapKeys).contents = r.room(l.key, count)
+	}
+	if count > 0 && len(l.elem.links) > 0 {
+		values := r.add(m.values.start, l.elem, count, offset, mapValues)
+		if r.mode == Tree {
+			m.copyValues = j.store.arena(l.elem).takeSpan(count)
+			values.contents = m.copyValues.start
+		} else {
+			values.contents = r.room(l.elem, count)
+		}
+	}
+	if r.mode == Tree {
+		m.copy = j.store.arena(r.planOf(l.typ)).takeMap()
+	}
+	j.maps = append(j.maps, m)
+	return m.copyAddress()
+}
+
+func takeEntries(s *store, l *link, m reflect.Value) (keys, values span) {
+	keys, values = s.arena(l.key).takeSpan(m.Len()), s.arena(l.elem).takeSpan(m.Len())
+	var entry reflect.MapIter
+	entry.Reset(m)
+	for i := 0; entry.Next(); i++ {
+		keys.at(i).SetIterKey(&entry)
+		values.at(i).SetIterValue(&entry)
+	}
+	return keys, values
+}
+
+func (m *savedMap) copyAddress() unsafe.Pointer {
+	if !m.copy.IsValid() {
+		return nil
+	}
+	return m.copy.UnsafePointer()
+}
+
+func (m *savedMap) copySize() int {
+	const header = 48
+	if !m.copy.IsValid() {
+		return 0
+	}
+	return header + m.keys.count*int(m.link.key.size+m.link.elem.size+1)*3/2
+}
+
+func (m *savedMap) fillCopy() { fill(m.copy, &m.keys, &m.copyValues) }
+
+func fill(m reflect.Value, keys, values *span) {
+	for i := range keys.count {
+		m.SetMapIndex(keys.at(i), values.at(i))
+	}
+}
+
+// restore rewrites the map only if it has changed, since it may be a constant that others are reading.
+func (m *savedMap) restore(scratch *store, skipped bool) {
+	live := valueAt(m.link.typ, unsafe.Pointer(&m.address))
+	if live.Len() == m.keys.count {
+		keys, values := takeEntries(scratch, m.link, live)
+		if m.digest(&keys, &values) == m.digest(&m.keys, &m.values) {
+			return
+		}
+	}
+	values := m.values
+	if !skipped && !m.link.elem.skipped.empty() {
+		values = m.withSkippedFields(scratch, live)
+	}
+	live.Clear()
+	fill(live, &m.keys, &values)
+}
+
+// digest sums up the memory of entries, in any order.
+func (m *savedMap) digest(keys, values *span) (sum uint64) {
+	keySize, valueSize := m.link.key.size, m.link.elem.size
+	for i := range keys.count {
+		key := xxh3.Hash(bytesAt(index(keys.start, i, keySize), keySize))
+		sum += xxh3.HashSeed(bytesAt(index(values.start, i, valueSize), valueSize), key)
+	}
+	return sum
+}
+
+// withSkippedFields returns the saved values, with the fields tagged "-" that the live entries have.
+func (m *savedMap) withSkippedFields(scratch *store, live reflect.Value) span {
+	elem := m.link.elem
+	values, current := scratch.arena(elem).takeSpan(m.values.count), scratch.arena(elem).takeSpan(1)
+	for i := range values.count {
+		values.at(i).Set(m.values.at(i))
+		if found := live.MapIndex(m.keys.at(i)); found.IsValid() {
+			current.at(0).Set(found)
+			elem.skipped.assign(index(values.start, i, elem.size), current.start)
+		}
+	}
+	return values
+}

@@ -1,0 +1,237 @@
+package state
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/instep-netcode/instep/wire/internal/fault"
+	"github.com/instep-netcode/instep/wire/internal/mem"
+	"github.com/instep-netcode/instep/wire/internal/mem/journal"
+	"github.com/instep-netcode/instep/wire/internal/schema"
+)
+
+// An Alias says that a slot of a state holds the same pointer, slice or map as an earlier slot.
+type Alias struct {
+	Slot, First int
+	// Spare is a slice's unused capacity. It decides whether the two still share after an append.
+	Spare int
+}
+
+// maxSpareBytes bounds what a snapshot can make its reader allocate, beyond its own contents.
+const maxSpareBytes = 16 << 20
+
+// An identity is what two slots have in common if they are aliases.
+type identity struct {
+	kind             schema.Kind
+	elem             *mem.Type
+	target           uintptr
+	length, capacity int
+}
+
+// identityOf reports false if the slot leads to no memory that could change.
+func identityOf(n *schema.Node, v mem.Var) (identity, bool) {
+	id := identity{n.Kind, n.Elem.Mem, v.Target(), 1, 1}
+	if n.Kind == schema.Slice {
+		id.length, id.capacity = v.Elements().Len(), v.Storage().Len()
+	}
+	return id, id.target != 0 && (n.Kind == schema.Map || n.Elem.Size > 0)
+}
+
+// A claim is the memory that one slot leads to.
+type claim struct {
+	start, end uintptr
+	slot       int
+}
+
+const rootSlot = -1
+
+// A search finds a state's aliases.
+type search struct {
+	origins    map[uintptr]journal.Origin
+	first      map[identity]int
+	open       map[int]bool // recursive slots whose contents are being visited
+	aliases    []Alias
+	claims     []claim
+	spareBytes uintptr
+}
+
+// FindAliases returns a state's aliases in order, or an error if it shares memory in a way that they cannot
+// express. For a journal's readable copy, origins says how its original lay in memory.
+func FindAliases(n *schema.Node, root mem.Var, origins map[uintptr]journal.Origin) ([]Alias, error) {
+	if n.Shallow {
+		return nil, nil
+	}
+	s := search{origins: origins, first: map[identity]int{}, open: map[int]bool{}}
+	s.claimRoot(n, root)
+	w := walker{visit: s.visit, leave: func(slot int, _ mem.Var) { delete(s.open, slot) }}
+	if err := w.value(n, root); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(s.claims, func(a, b claim) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end), cmp.Compare(a.slot, b.slot))
+	})
+	for i := 1; i < len(s.claims); i++ {
+		if outer, inner := s.claims[i-1], s.claims[i]; inner.start < outer.end {
+			if inner.slot == rootSlot {
+				outer, inner = inner, outer
+			}
+			return nil, fault.In(s.pathOf(n, root, inner.slot), fault.New(fault.ErrValue, "shares storage with %s, which a snapshot cannot express; "+
+				"refer to it by index, list constants with wire.DefineTable, cap sub-slices as s[i:j:j], "+
+				"or give the type AppendBinary and UnmarshalBinary", s.pathOf(n, root, outer.slot)))
+		}
+	}
+	return s.aliases, nil
+}
+
+// claimRoot leaves out the fields tagged "-", which hold constants.
+func (s *search) claimRoot(n *schema.Node, root mem.Var) {
+	start := root.Address()
+	if origin, ok := s.origins[start]; ok {
+		start = origin.Address
+	}
+	if n.Kind != schema.Struct {
+		s.claim(start, n.Size, rootSlot)
+	}
+	for _, f := range n.Fields {
+		s.claim(start+f.Part.Offset(), f.Size, rootSlot)
+	}
+}
+
+func (s *search) claim(start, size uintptr, slot int) {
+	if size > 0 {
+		s.claims = append(s.claims, claim{start, start + size, slot})
+	}
+}
+
+func (s *search) visit(slot int, n *schema.Node, v mem.Var) (bool, error) {
+	id, changeable := identityOf(n, v)
+	if origin, ok := s.origins[id.target]; ok && n.Kind != schema.Map {
+		id.target, id.capacity = origin.Address, origin.Capacity
+	}
+	if !changeable || id.capacity == 0 {
+		return true, nil
+	}
+	first, again := s.first[id]
+	switch {
+	case again && s.open[first]:
+		return false, fault.New(fault.ErrValue, "pointers form a cycle; refer to things by index, or give the type AppendBinary and UnmarshalBinary")
+	case again:
+		alias := Alias{Slot: slot, First: first}
+		if bytes := uintptr(id.capacity-id.length) * n.Elem.Size; s.spareBytes+bytes <= maxSpareBytes {
+			alias.Spare = id.capacity - id.length
+			s.spareBytes += bytes
+		}
+		s.aliases = append(s.aliases, alias)
+		return false, nil
+	case n.Kind != schema.Map:
+		s.claim(id.target, uintptr(id.capacity)*n.Elem.Size, slot)
+	}
+	s.first[id] = slot
+	if n.Recursive {
+		s.open[slot] = true
+	}
+	return true, nil
+}
+
+var errFound = errors.New("found")
+
+func (s *search) pathOf(n *schema.Node, root mem.Var, wanted int) string {
+	path, rest := "the state itself", s.aliases
+	var w walker
+	w.visit = func(slot int, _ *schema.Node, _ mem.Var) (bool, error) {
+		if slot == wanted {
+			path = w.where()
+			return false, errFound
+		}
+		if len(rest) > 0 && rest[0].Slot == slot {
+			rest = rest[1:]
+			return false, nil
+		}
+		return true, nil
+	}
+	_ = w.value(n, root)
+	return path
+}
+
+// WithoutAliases returns a copy of a state in which the aliases' slots are nil. It is only for reading.
+func WithoutAliases(n *schema.Node, root mem.Var, aliases []Alias) (mem.Var, error) {
+	copied := copyOf(root)
+	w := walker{writes: true, visit: func(slot int, n *schema.Node, v mem.Var) (bool, error) {
+		if len(aliases) > 0 && aliases[0].Slot == slot {
+			aliases = aliases[1:]
+			v.SetZero()
+		} else if !n.Elem.Shallow {
+			renew(n, v, 0)
+		}
+		return true, nil
+	}}
+	return copied, w.value(n, copied)
+}
+
+// renew points a slot at a shallow copy of what it holds. A slice gets that much spare capacity.
+func renew(n *schema.Node, v mem.Var, spare int) {
+	switch {
+	case v.IsNil():
+	case n.Kind == schema.Pointer:
+		v.PointAt(copyOf(v.Elem()))
+	case n.Kind == schema.Slice:
+		old := v.Elements()
+		storage := n.Elem.Mem.NewList(old.Len() + spare)
+		storage.Slice(0, old.Len()).Assign(old)
+		v.SetSlice(storage, old.Len())
+	default:
+		entries := n.PairsOf(v)
+		v.SetZero()
+		entries.Store(v)
+		entries.Release()
+	}
+}
+
+// Link gives the aliases' slots, which a decoder has left nil, their values. It trusts nothing in them.
+func Link(n *schema.Node, root mem.Var, aliases []Alias) error {
+	errAlias := fault.New(fault.ErrData, "a back-reference leads nowhere, or to another type")
+	spares := map[int]int{}
+	for _, a := range aliases {
+		spares[a.First] = max(spares[a.First], a.Spare)
+	}
+	finished := map[int]mem.Var{} // an unfinished slot would close a cycle
+	spareBytes := uint64(0)
+	w := walker{writes: true}
+	w.leave = func(slot int, v mem.Var) {
+		if _, wanted := spares[slot]; wanted {
+			finished[slot] = copyOf(v)
+		}
+	}
+	w.visit = func(slot int, n *schema.Node, v mem.Var) (bool, error) {
+		if len(aliases) > 0 && aliases[0].Slot == slot {
+			first := finished[aliases[0].First]
+			aliases = aliases[1:]
+			if !first.Exists() || !v.IsNil() || !sameKind(first, n) {
+				return false, errAlias
+			}
+			v.Reflect().Set(first.Reflect().Convert(n.Type))
+			return false, nil
+		}
+		if spare := spares[slot]; spare > 0 {
+			spareBytes += uint64(spare) * uint64(max(n.Elem.Size, 1))
+			if n.Kind != schema.Slice || spare > maxSpareBytes || spareBytes > maxSpareBytes {
+				return false, errAlias
+			}
+			renew(n, v, spare)
+		}
+		return true, nil
+	}
+	if err := w.value(n, root); err != nil {
+		return err
+	}
+	if len(aliases) > 0 {
+		return errAlias
+	}
+	return nil
+}
+
+func sameKind(v mem.Var, n *schema.Node) bool {
+	t := v.Type().Reflect()
+	return t.Kind() == n.Type.Kind() && t.Elem() == n.Type.Elem() && t.ConvertibleTo(n.Type)
+}
