@@ -94,7 +94,14 @@ func (c *connection) add(text string) error {
 	return err
 }
 
-func (c *connection) stable() bool    { return c.pc.Get("signalingState").String() == "stable" }
+// negotiable is always true, since a browser can replace an offer that was never answered.
+func (c *connection) negotiable() bool { return true }
+
+func (c *connection) hasPath() bool {
+	state := c.pc.Get("iceConnectionState").String()
+	return state == "connected" || state == "completed"
+}
+
 func (c *connection) connected() bool { return c.pc.Get("connectionState").String() == "connected" }
 func (c *connection) unsent() int     { return c.channel.Get("bufferedAmount").Int() }
 
@@ -113,7 +120,8 @@ func (c *connection) relayed() bool {
 	all := js.Global().Get("Array").Call("from", stats.Call("values"))
 	for i := range all.Length() {
 		pair := all.Index(i)
-		if id := pair.Get("selectedCandidatePairId"); id.Truthy() {
+		id := pair.Get("selectedCandidatePairId")
+		if id.Truthy() {
 			pair = stats.Call("get", id)
 		} else if !pair.Get("selected").Truthy() {
 			continue
@@ -134,14 +142,19 @@ func (c *connection) close() {
 	c.pc.Call("close")
 }
 
-// await calls a method of the PeerConnection and waits for its promise, which a callback must never do.
+// await calls a method of the PeerConnection and waits for its promise. It must
+// not be called from a callback, which would block the event loop that settles it.
 func (c *connection) await(method string, args ...any) (result js.Value, err error) {
 	settled := make(chan error, 1)
-	resolve := callback(func(value js.Value) { result = value; settled <- nil })
+	resolve := callback(func(value js.Value) {
+		result = value
+		settled <- nil
+	})
 	defer resolve.Release()
 	reject := callback(func(reason js.Value) { settled <- js.Error{Value: reason} })
 	defer reject.Release()
-	if err = try(func() { c.pc.Call(method, args...).Call("then", resolve, reject) }); err == nil {
+	err = try(func() { c.pc.Call(method, args...).Call("then", resolve, reject) })
+	if err == nil {
 		err = <-settled
 	}
 	return result, err

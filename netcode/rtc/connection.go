@@ -3,10 +3,12 @@ package rtc
 import "sync/atomic"
 
 // maxUnsent bounds the bytes that SCTP holds. Past it, datagrams are dropped.
-const maxUnsent = 256 << 10
+// pion counts those in flight too, so this carries 50 Mbit/s over 160 ms.
+const maxUnsent = 1 << 20
 
 // connection is one PeerConnection with its one channel: pion's natively, and
-// the browser's own in a page. A link goes through as many as it takes.
+// the browser's own in a page. A link restarts ICE on it for as long as a path
+// is all that it lacks, and makes another only when it is past that.
 //
 // The channel is negotiated, so it needs no handshake of its own. It is the only
 // media section, so signals need not say which one a candidate is for.
@@ -16,6 +18,8 @@ type connection struct {
 	id      uint32
 	attempt atomic.Uint32 // that new candidates belong to
 	open    atomic.Bool   // the channel has opened, and not ended
+	spoiled atomic.Bool   // the channel has ended, or a step of an attempt has failed
+	paired  bool          // it has had a description from the other end; this belongs to the link's goroutine
 }
 
 func (c *connection) servers() []Server {
@@ -34,11 +38,26 @@ func (c *connection) found(text string) {
 
 func (c *connection) setOpen(open bool) {
 	c.open.Store(open)
+	if !open {
+		c.spoiled.Store(true)
+	}
 	notify(c.link.changed)
 }
 
-// usable reports whether a new path is all that the connection could need.
-func (c *connection) usable() bool { return c.open.Load() && c.stable() }
+// restartable reports whether a new path is all that the connection could need.
+// If it has a path and is down all the same, then DTLS or SCTP has failed.
+func (c *connection) restartable() bool {
+	if c.spoiled.Load() || !c.negotiable() {
+		return false
+	}
+	return !c.hasPath() || c.open.Load() && c.connected()
+}
+
+// resumes reports whether the offerer can go on with this connection, given the
+// id of the answerer's. One that was never answered can pair with any.
+func (c *connection) resumes(answerers uint32) bool {
+	return c.restartable() && (c.id == answerers || !c.paired)
+}
 
 // state goes by the PeerConnection, since a channel stays open on a dead path.
 func (c *connection) state() State {

@@ -10,9 +10,6 @@ import (
 )
 
 const (
-	// An attempt gets firstPatience, and each further one twice that of the last.
-	firstPatience = 4 * time.Second
-	lastPatience  = 16 * time.Second
 	// Browsers move to a better pair of addresses without saying so.
 	pathCheck = 2 * time.Second
 	// A relayed link looks for a direct path at pauses that double. A look that
@@ -38,7 +35,7 @@ type Link struct {
 
 	// The rest belongs to the run goroutine.
 	retry     *time.Timer // runs while the link is down
-	patience  time.Duration
+	backoff   backoff
 	look      *time.Timer // runs while the link is relayed
 	lookAfter time.Duration
 	probing   uint32   // the number of the probe that awaits its report
@@ -57,7 +54,6 @@ func Open(cfg Config) *Link {
 		renew:     make(chan struct{}, 1),
 		done:      make(chan struct{}),
 		retry:     time.NewTimer(math.MaxInt64),
-		patience:  firstPatience,
 		look:      time.NewTimer(math.MaxInt64),
 		lookAfter: firstLook,
 	}
@@ -97,7 +93,8 @@ func (l *Link) State() State { return State(l.state.Load()) }
 // Call it at both ends.
 func (l *Link) Renew() { notify(l.renew) }
 
-// Close ends the link. Receive is not called after it returns.
+// Close ends the link, within about two seconds whatever the network does.
+// Receive is not called after it returns.
 func (l *Link) Close() {
 	l.close()
 	<-l.done
@@ -124,9 +121,10 @@ func (l *Link) run(ctx context.Context) {
 			l.refresh()
 		case <-l.retry.C:
 			if l.State() == Down {
-				l.patience = min(2*l.patience, lastPatience)
+				l.backoff.failures++
 				l.mend()
-			} else { // a browser stays up through a restart
+			} else {
+				// A browser stays up through a restart, so no change of state ended the attempt.
 				l.settle()
 			}
 		case <-l.look.C:
@@ -134,7 +132,7 @@ func (l *Link) run(ctx context.Context) {
 			l.look.Reset(l.lookAfter)
 			l.signal(signal{Kind: wish, Attempt: number()})
 		case <-l.renew:
-			l.patience = firstPatience
+			l.backoff.failures = 0
 			l.mend()
 		case <-ctx.Done():
 			return
@@ -162,8 +160,9 @@ func (l *Link) refresh() {
 	}
 }
 
-// planLook is the answerer's, so that a look needs the consent of both ends:
-// either may be RelayOnly, which the other cannot tell.
+// planLook schedules a relayed link's next look for a direct path. The answerer
+// asks and the offerer acts, so that both ends must agree: either may be
+// RelayOnly, which the other cannot tell.
 func (l *Link) planLook(state State) {
 	l.look.Stop()
 	if state == Direct {
@@ -173,9 +172,12 @@ func (l *Link) planLook(state State) {
 	}
 }
 
+// settle stops retrying, since the link is up.
 func (l *Link) settle() {
 	l.retry.Stop()
-	l.patience, l.probing, l.tried = firstPatience, 0, false
+	l.backoff = backoff{}
+	l.probing = 0
+	l.tried = false
 }
 
 // mend looks for a path, or a better one. Only the offerer makes attempts, but
@@ -188,7 +190,7 @@ func (l *Link) mend() {
 		l.signal(signal{Kind: complaint, Attempt: number()})
 	}
 	if l.State() == Down {
-		l.retry.Reset(l.patience)
+		l.retry.Reset(l.backoff.patience())
 	}
 }
 
@@ -203,7 +205,7 @@ func (l *Link) handle(s signal) error {
 	c := l.conn.Load()
 	switch s.Kind {
 	case complaint:
-		if l.State() != Down { // otherwise the timer is running
+		if l.State() != Down { // an end that is down retries on its own timer
 			l.probe()
 		}
 	case wish:
@@ -212,14 +214,13 @@ func (l *Link) handle(s signal) error {
 		}
 	case probe:
 		reply := signal{Kind: report, Attempt: s.Attempt, Up: l.State() != Down}
-		if c != nil && c.usable() {
+		if c != nil && c.restartable() {
 			reply.Connection = c.id
 		}
 		l.signal(reply)
 	case report:
 		if s.Attempt == l.probing && (!s.Up || c == nil || c.state() != Direct) {
-			// A restart saves the handshakes, but gets one chance.
-			return l.offer(c != nil && c.usable() && c.id == s.Connection && !l.tried)
+			return l.offer(c != nil && c.resumes(s.Connection))
 		}
 	case offer:
 		return l.answer(s)
@@ -239,25 +240,27 @@ func (l *Link) handle(s signal) error {
 	return nil
 }
 
-// begin starts an attempt. Whatever goes down from here on is its doing, and waits for its timer.
+// begin starts an attempt. The attempt itself may take the link down, so from
+// here on only the retry timer starts another.
 func (l *Link) begin() {
-	l.probing, l.tried = 0, true
-	l.retry.Reset(l.patience)
+	l.probing = 0
+	l.tried = true
+	l.retry.Reset(l.backoff.patience())
 }
 
 func (l *Link) offer(restart bool) error {
 	l.begin()
-	id := number()
+	id, attempt := number(), number()
 	if restart {
 		id = l.conn.Load().id
 	}
-	attempt := number()
 	c, err := l.prepare(id, attempt)
 	if err != nil {
 		return err
 	}
 	sdp, err := c.offer(restart)
 	if err != nil {
+		c.spoiled.Store(true)
 		return fmt.Errorf("rtc: making an offer: %w", err)
 	}
 	l.signal(signal{Kind: offer, Attempt: attempt, Connection: id, Text: sdp})
@@ -275,6 +278,7 @@ func (l *Link) answer(s signal) error {
 	}
 	sdp, err := c.answer()
 	if err != nil {
+		c.spoiled.Store(true)
 		return fmt.Errorf("rtc: making an answer: %w", err)
 	}
 	l.signal(signal{Kind: answer, Attempt: s.Attempt, Text: sdp})
@@ -284,14 +288,17 @@ func (l *Link) answer(s signal) error {
 // prepare returns the connection with that id, new if need be, set for an attempt.
 func (l *Link) prepare(id, attempt uint32) (c *connection, err error) {
 	l.described = 0
-	if c = l.conn.Load(); c != nil && c.id == id {
+	c = l.conn.Load()
+	if c != nil && c.id == id && c.restartable() {
 		err = c.reconfigure()
 	} else {
 		l.hangUp()
 		c = &connection{link: l, id: id}
 		err = c.create()
+		l.backoff.connections++
 	}
 	if err != nil {
+		c.spoiled.Store(true)
 		return nil, fmt.Errorf("rtc: preparing a connection: %w", err)
 	}
 	c.attempt.Store(attempt)
@@ -302,8 +309,10 @@ func (l *Link) prepare(id, attempt uint32) (c *connection, err error) {
 // describe sets the other end's description, and then the candidates that waited for it.
 func (l *Link) describe(c *connection, s signal) error {
 	if err := c.describe(s); err != nil {
+		c.spoiled.Store(true)
 		return fmt.Errorf("%w: %w", ErrSignal, err)
 	}
+	c.paired = true
 	l.described, l.added = s.Attempt, 0
 	for _, early := range l.early {
 		if early.Attempt == s.Attempt {
@@ -315,7 +324,8 @@ func (l *Link) describe(c *connection, s signal) error {
 }
 
 func (l *Link) add(c *connection, s signal) error {
-	if l.added++; l.added > maxCandidates {
+	l.added++
+	if l.added > maxCandidates {
 		return fmt.Errorf("%w: over %d candidates", ErrSignal, maxCandidates)
 	}
 	if err := c.add(s.Text); err != nil {
@@ -325,7 +335,8 @@ func (l *Link) add(c *connection, s signal) error {
 }
 
 func (l *Link) hangUp() {
-	if c := l.conn.Swap(nil); c != nil {
+	c := l.conn.Swap(nil)
+	if c != nil {
 		c.close()
 		notify(l.changed)
 	}
@@ -339,7 +350,8 @@ func (l *Link) trouble(err error) {
 	}
 }
 
-// number is random, so that an end that starts afresh repeats none, and never zero.
+// number returns an id that is never zero. It is random, so that an end that
+// starts afresh does not repeat an earlier one.
 func number() uint32 { return 1 + rand.Uint32N(math.MaxUint32) }
 
 func notify(flag chan struct{}) {

@@ -4,7 +4,10 @@ package rtc
 
 import (
 	"bytes"
+	"cmp"
 	"net"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -23,9 +26,10 @@ import (
 // end is one end of a link under test.
 type end struct {
 	*Link
-	host  *testnet.Host
-	other *end
-	ready chan struct{}
+	host   *testnet.Host
+	uplink Net // if set, it stands in front of the host
+	other  *end
+	ready  chan struct{}
 
 	relayOnly bool
 
@@ -49,7 +53,7 @@ func (e *end) open(t *testing.T, cfg Config) {
 		cfg := cfg
 		cfg.Offerer, cfg.Signal, cfg.RelayOnly = side == e, side.signal, cfg.RelayOnly || side.relayOnly
 		if !cfg.Loopback {
-			cfg.Net = side.host
+			cfg.Net = cmp.Or[Net](side.uplink, side.host)
 		}
 		cfg.Receive = func(data []byte) { side.locked(func() { side.received = append(side.received, bytes.Clone(data)) }) }
 		cfg.Trouble = func(err error) { side.locked(func() { side.troubles = append(side.troubles, err) }) }
@@ -145,7 +149,8 @@ func TestCandidatesWaitForTheirDescription(t *testing.T) {
 		for _, side := range []*end{a, b} {
 			var held []signal
 			side.route = func(s signal) []signal {
-				if held = append(held, s); len(held) < 2 { // a description and one candidate
+				held = append(held, s)
+				if len(held) < 2 { // a description and one candidate
 					return nil
 				}
 				slices.SortFunc(held, func(x, _ signal) int { return map[bool]int{true: -1, false: 1}[x.Kind == candidate] })
@@ -245,6 +250,68 @@ func TestLinkComesUpWhenUDPDoes(t *testing.T) {
 		require.Equal(t, Down, a.State())
 		network.Drop(nil)
 		a.works(t, Direct, lastPatience+time.Second)
+	})
+}
+
+func connections(offers []signal) int {
+	ids := map[uint32]bool{}
+	for _, s := range offers {
+		ids[s.Connection] = true
+	}
+	return len(ids)
+}
+
+func TestLinkThatCannotBeMadeKeepsItsConnectionAndBacksOff(t *testing.T) {
+	virtual(t, func(t *testing.T, network *testnet.Net, a, b *end) {
+		network.Drop(testnet.All)
+		a.open(t, Config{})
+		time.Sleep(10 * time.Second)
+		first := b.conn.Load()
+		time.Sleep(10 * time.Minute)
+		assert.LessOrEqual(t, len(a.sent(offer)), 15)
+		network.Drop(nil)
+		a.works(t, Direct, lastPatience+time.Second)
+		assert.Equal(t, 1, connections(a.sent(offer)))
+		assert.Same(t, first, b.conn.Load())
+	})
+}
+
+// A forged fingerprint stands for a firewall that passes ICE and stops DTLS.
+func TestHandshakesThatFailCostFewConnections(t *testing.T) {
+	virtual(t, func(t *testing.T, _ *testnet.Net, a, b *end) {
+		fingerprint := regexp.MustCompile(`sha-256 ..:..:..`)
+		b.route = func(s signal) []signal {
+			s.Text = fingerprint.ReplaceAllString(s.Text, "sha-256 00:00:00")
+			return []signal{s}
+		}
+		a.open(t, Config{})
+		time.Sleep(time.Hour)
+		require.Equal(t, Down, a.State())
+		assert.LessOrEqual(t, connections(a.sent(offer)), 15)
+		b.locked(func() { b.route = nil })
+		a.Renew()
+		b.Renew()
+		a.works(t, Direct, 4*firstPatience)
+	})
+}
+
+// stuckResolver is a network whose name server does not answer.
+type stuckResolver struct{ Net }
+
+func (stuckResolver) ResolveTCPAddr(string, string) (*net.TCPAddr, error) {
+	time.Sleep(30 * time.Second)
+	return nil, os.ErrDeadlineExceeded
+}
+
+func TestCloseDoesNotWaitForTheNetwork(t *testing.T) {
+	virtual(t, func(t *testing.T, _ *testnet.Net, a, _ *end) {
+		link := Open(Config{Offerer: true, Net: stuckResolver{a.host}, Signal: func([]byte) {}, Servers: func() []Server {
+			return []Server{{URLs: []string{"turns:relay.test:443"}, Username: "user", Credential: "password"}}
+		}})
+		time.Sleep(time.Second)
+		began := time.Now()
+		link.Close()
+		assert.Less(t, time.Since(began), 3*time.Second)
 	})
 }
 

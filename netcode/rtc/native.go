@@ -4,6 +4,7 @@ package rtc
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"net"
 	"sync"
@@ -12,27 +13,39 @@ import (
 	"github.com/pion/ice/v4"
 	"github.com/pion/interceptor"
 	"github.com/pion/logging"
-	"github.com/pion/transport/v5"
-	"github.com/pion/transport/v5/stdnet"
 	"github.com/pion/webrtc/v4"
 )
 
-// With no retransmission, pion trades FORWARD-TSN and SACK chunks without end
-// once the round trip exceeds the send interval, which more than doubles the traffic.
+// retransmits is not zero, because then pion trades FORWARD-TSN and SACK chunks
+// without end once the round trip exceeds the send interval, which more than doubles the traffic.
 const retransmits = 1
 
 // linger lets the last datagrams leave, since closing discards what SCTP has queued.
 const linger = 5 * time.Millisecond
 
+// closeWait bounds the wait for pion to close, which in turn waits for any name
+// that it is looking up. It finishes in the background.
+const closeWait = 2 * time.Second
+
+// maxRTO is the longest that SCTP waits before it resends all that is in flight.
+// It must exceed the round trip through a full queue: at half a second, one lost
+// packet on an uplink with a second's queue had every datagram sent twice. It also
+// bounds the age of the datagrams that are resent after an outage.
+const maxRTO = 2 * time.Second
+
 type platform struct {
-	pc      *webrtc.PeerConnection
-	channel *webrtc.DataChannel
-	stream  io.Writer  // set before the connection is open
-	reading sync.Mutex // held by the reader
+	pc        *webrtc.PeerConnection
+	channel   *webrtc.DataChannel
+	stream    io.Writer // set before the connection is open
+	closing   context.Context
+	cancel    context.CancelFunc
+	receiving sync.Mutex // held while Receive is called
 }
 
 func (c *connection) create() (err error) {
-	if c.pc, err = c.newAPI().NewPeerConnection(c.configuration()); err != nil {
+	c.closing, c.cancel = context.WithCancel(context.Background())
+	c.pc, err = c.newAPI().NewPeerConnection(c.configuration())
+	if err != nil {
 		return err
 	}
 	c.channel, err = c.pc.CreateDataChannel("", &webrtc.DataChannelInit{
@@ -70,7 +83,7 @@ func (c *connection) newAPI() *webrtc.API {
 	s.DetachDataChannels()
 	s.DisableCloseByDTLS(true) // the reader sees the end, and the link decides when to close
 
-	s.SetNet(cmp.Or[Net](c.link.cfg.Net, &systemNet{}))
+	s.SetNet(cmp.Or[Net](c.link.cfg.Net, &systemNet{closing: c.closing}))
 	// A browser behind an mDNS name reaches this end's plain addresses, which is enough.
 	s.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
 	s.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6})
@@ -83,7 +96,8 @@ func (c *connection) newAPI() *webrtc.API {
 	s.SetICEMaxBindingRequests(20) // keeps knocking for a whole first attempt
 
 	// These take set-up behind a NAT from 18 round trips to 7. ICE has already
-	// proved the address that DTLS would verify. Relays still wait their turn.
+	// proved the address that DTLS would verify. A relayed pair still waits,
+	// so that a direct one can win.
 	s.SetSrflxAcceptanceMinWait(0)
 	s.SetPrflxAcceptanceMinWait(0)
 	s.SetDTLSInsecureSkipHelloVerify(true)
@@ -91,8 +105,8 @@ func (c *connection) newAPI() *webrtc.API {
 
 	// Otherwise congestion control holds back fresh datagrams for seconds after
 	// an outage. The sender must pace bulk data itself.
-	s.SetSCTPMinCwnd(128 << 10)
-	s.SetSCTPRTOMax(500 * time.Millisecond)
+	s.SetSCTPMinCwnd(maxUnsent)
+	s.SetSCTPRTOMax(maxRTO)
 
 	// Without media, a connection takes under half the memory.
 	return webrtc.NewAPI(webrtc.WithSettingEngine(s),
@@ -104,25 +118,13 @@ func onThisMachine(ip net.IP) bool {
 	if ip.IsLoopback() {
 		return true
 	}
-	addresses, _ := net.InterfaceAddrs() // failing that, loopback alone
+	addresses, _ := net.InterfaceAddrs() // on an error the list is empty, and only loopback passes
 	for _, address := range addresses {
 		if own, ok := address.(*net.IPNet); ok && own.IP.Equal(ip) {
 			return true
 		}
 	}
 	return false
-}
-
-// systemNet lists the interfaces afresh each time. pion's own lists them once,
-// so an ICE restart would never find a new address.
-type systemNet struct{ stdnet.Net }
-
-func (*systemNet) Interfaces() ([]*transport.Interface, error) {
-	now, err := stdnet.NewNet()
-	if err != nil {
-		return nil, err
-	}
-	return now.Interfaces()
 }
 
 func (c *connection) reconfigure() error { return c.pc.SetConfiguration(c.configuration()) }
@@ -148,7 +150,12 @@ func (c *connection) add(text string) error {
 	return c.pc.AddICECandidate(webrtc.ICECandidateInit{Candidate: text})
 }
 
-func (c *connection) stable() bool { return c.pc.SignalingState() == webrtc.SignalingStateStable }
+// negotiable is false while an offer is unanswered, since pion cannot replace one.
+func (c *connection) negotiable() bool { return c.pc.SignalingState() == webrtc.SignalingStateStable }
+
+func (c *connection) hasPath() bool {
+	return c.pc.ICEConnectionState() == webrtc.ICEConnectionStateConnected
+}
 
 func (c *connection) connected() bool {
 	return c.pc.ConnectionState() == webrtc.PeerConnectionStateConnected
@@ -158,8 +165,6 @@ func (c *connection) unsent() int { return int(c.channel.BufferedAmount()) }
 
 // read ends with the channel, or at a message too long to be ours.
 func (c *connection) read() {
-	c.reading.Lock()
-	defer c.reading.Unlock()
 	stream, err := c.channel.Detach()
 	if err != nil || c.pc.ConnectionState() == webrtc.PeerConnectionStateClosed {
 		return
@@ -173,7 +178,15 @@ func (c *connection) read() {
 		if err != nil {
 			return
 		}
-		c.link.cfg.Receive(buffer[:n])
+		c.receive(buffer[:n])
+	}
+}
+
+func (c *connection) receive(data []byte) {
+	c.receiving.Lock()
+	defer c.receiving.Unlock()
+	if c.closing.Err() == nil {
+		c.link.cfg.Receive(data)
 	}
 }
 
@@ -189,7 +202,16 @@ func (c *connection) relayed() bool {
 
 func (c *connection) close() {
 	time.Sleep(linger)
-	_ = c.pc.GracefulClose() // it fails only at telling the other end
-	c.reading.Lock()
-	defer c.reading.Unlock()
+	c.receiving.Lock()
+	c.cancel()
+	c.receiving.Unlock()
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		_ = c.pc.GracefulClose() // it fails only at telling the other end
+	}()
+	select {
+	case <-closed:
+	case <-time.After(closeWait):
+	}
 }

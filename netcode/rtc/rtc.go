@@ -4,8 +4,8 @@
 //
 // Each end calls [Open] and carries the other's signals to [Link.Handle], in
 // order, by any route. Signals may be lost. From then on the link looks after
-// itself: it retries a set-up that stalls, restarts ICE when the path dies, and
-// while it is relayed looks now and then for a direct path.
+// itself: it restarts ICE when set-up stalls or the path dies, at pauses that
+// grow to a minute, and while it is relayed looks now and then for a direct path.
 // Most games use it through package netcode.
 package rtc
 
