@@ -16,9 +16,11 @@ import (
 	"github.com/pion/webrtc/v4"
 )
 
-// retransmits is not zero, because then pion trades FORWARD-TSN and SACK chunks
-// without end once the round trip exceeds the send interval, which more than doubles the traffic.
-const retransmits = 1
+// pion gives a message up as it sends it for the last time. From then until that
+// is acknowledged it answers every SACK with a FORWARD-TSN, which draws another
+// SACK. With no retransmission this never ends, and more than doubles the traffic.
+// With one, each loss starts it, and 0.5% of loss is enough to fill a fast line.
+const retransmits = 2
 
 // linger lets the last datagrams leave, since closing discards what SCTP has queued.
 const linger = 5 * time.Millisecond

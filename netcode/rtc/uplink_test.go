@@ -122,8 +122,7 @@ func TestTenMegabytesCrossAFastLineInTwoSeconds(t *testing.T) {
 		a.open(t, Config{})
 		a.works(t, Direct, 2*time.Second)
 		const pieces = 10_000_000 / piece
-		// For a round trip after each loss, pion adds a tenth in FORWARD-TSN chunks.
-		assert.Equal(t, pieces, stream(a, u, 0.85, pieces))
+		assert.Equal(t, pieces, stream(a, u, 0.95, pieces))
 		time.Sleep(8 * testnet.Delay)
 		b.locked(func() { assert.GreaterOrEqual(t, len(b.received), pieces*995/1000, "SCTP held some back") })
 	})
