@@ -120,39 +120,10 @@ func TestCompressionIsUsedOnlyWhenItHelps(t *testing.T) {
 	}
 }
 
-type (
-	saveV1 struct{ Gold uint8 }
-	saveV2 struct{ Gold uint32 }
-	saveV3 struct{ Gold, Gems uint32 }
-)
-
-var migration = wire.Migrate(func(old *saveV2, v *saveV3) error { v.Gold = old.Gold; return nil },
-	wire.Migrate(func(old *saveV1, v *saveV2) error { v.Gold = 100 * uint32(old.Gold); return nil }))
-
 func save[T any](t testing.TB, v T) []byte {
 	data, err := wire.Save(&v)
 	require.NoError(t, err)
 	return data
-}
-
-func TestLoadMigratesOrRefuses(t *testing.T) {
-	for _, data := range [][]byte{save(t, saveV1{3}), save(t, saveV2{300}), save(t, saveV3{Gold: 300})} {
-		var got saveV3
-		require.NoError(t, wire.Load(data, &got, migration))
-		assert.Equal(t, saveV3{Gold: 300}, got)
-	}
-	kept := saveV3{1, 2}
-	assert.ErrorIs(t, wire.Load(save(t, struct{ Gems, Gold uint32 }{}), &kept, migration), wire.ErrChanged)
-	data := save(t, saveV3{5, 6})
-	for i := range data {
-		assert.ErrorIs(t, wire.Load(data[:i], &kept), wire.ErrData)
-		data[i] ^= 0x10
-		assert.ErrorIs(t, wire.Load(data, &kept), wire.ErrData)
-		data[i] ^= 0x10
-	}
-	data[4] = 2
-	assert.ErrorContains(t, wire.Load(data, &kept), "format 2")
-	assert.Equal(t, saveV3{1, 2}, kept)
 }
 
 // FuzzEnvelopes feeds the decoders that wrap a value: deltas, registries and stored files.

@@ -1,118 +1,109 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/binary"
-	"errors"
-	"hash/crc32"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
-)
-
-// A stored value is:
-//
-//	"WIRE"  version (1 byte)  fingerprint (8)  Compress of the encoding  CRC-32 of all before (4)
-const (
-	storedMagic   = "WIRE"
-	storedVersion = 1
-	storedHeader  = len(storedMagic) + 1 + 8
+	"github.com/instep-netcode/instep/wire/internal/layout"
 )
 
 // MaxStored is the largest encoding, before compression, that [Save] and [Load] accept: 256 MiB.
 const MaxStored = 256 << 20
 
-// ErrChanged means that stored data was saved from a type with other fields or tags.
-var ErrChanged = errors.New("wire: the type has changed")
+// ErrChanged means that stored data does not fit the type any more. The message names the field
+// and the cure.
+var ErrChanged = layout.ErrChanged
 
-// Save returns *v in a form for files, which [Load] will never misread: it carries a format
-// version, the fingerprint of T and a checksum, and is compressed if that helps.
+// Save returns *v in a form for files, which outlives changes to T: it carries a format version,
+// the schema of T and a checksum, and is compressed if that helps.
 func Save[T any](v *T) ([]byte, error) {
 	p, at, err := planOf(v, "")
 	if err != nil {
 		return nil, err
 	}
-	body, err := p.append(nil, at)
+	s := schemaOfPlan(p)
+	file := storedFile{version: storedVersion, fingerprint: s.fingerprint}
+	file.schema, err = s.encodedLayout()
 	if err != nil {
 		return nil, err
 	}
-	if len(body) > MaxStored {
-		return nil, p.named(fault.New(ErrValue, "the encoding is %d bytes, over the limit of %d", len(body), MaxStored))
+	var customBits []uint64
+	if s.layout.HasCustom() {
+		file.body, customBits, err = p.appendMeasuring(nil, at)
+	} else {
+		file.body, err = p.append(nil, at)
 	}
-	data := binary.LittleEndian.AppendUint64(append([]byte(storedMagic), storedVersion), p.fingerprint())
-	data = Compress(data, body)
-	return binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), nil
+	if err != nil {
+		return nil, err
+	}
+	for _, bits := range customBits {
+		file.sizes = binary.AppendUvarint(file.sizes, bits)
+	}
+	if size := len(file.sizes) + len(file.body); size > MaxStored {
+		return nil, p.named(fault.New(ErrValue, "the encoding is %d bytes, over the limit of %d", size, MaxStored))
+	}
+	return file.bytes(), nil
 }
 
-// Load decodes what [Save] gave. If it was saved from a type with other fields or tags, Load
-// uses the migration from that type, or else returns [ErrChanged] and leaves *v alone.
+// Load decodes what [Save] gave into *v. It builds fresh memory, so nothing that *v shares with
+// another value is changed, and after an error *v is as it was.
+//
+// If the data was saved from a type with other fields or tags, Load uses the migration from that
+// type if there is one, and otherwise goes by field name. A field that the data lacks keeps the
+// value that it has in *v, or inside a slice or map is zero. A renamed field needs the tag
+// `wire:"was=OldName"`. A field that has gone, or a value that no longer fits, is an [ErrChanged].
+// To drop a stored field, give its name to a blank one:
+//
+//	_ struct{} `wire:"was=Mana"`
 func Load[T any](data []byte, v *T, migrations ...Migration[T]) error {
-	p, _, err := planOf(v, "")
+	if v == nil {
+		return fault.New(ErrType, "need a pointer that is not nil, such as &v, and got %T", v)
+	}
+	file, err := openStored(data)
 	if err != nil {
 		return err
 	}
-	saved, err := openStored(data)
+	r, err := chooseRoute(file, routesTo(migrations))
 	if err != nil {
 		return err
 	}
-	if found, err := decodeStored(saved, v, migrations); found || err != nil {
-		return err
-	}
-	return p.named(fault.New(ErrChanged, "the data has fingerprint %016x, and this type %016x, as a field or tag has changed; "+
-		"keep the old struct under another name, and give Load a wire.Migrate from it", saved.fingerprint, p.fingerprint()))
+	return orUnchanged(v, func() error { return r.load(file, v) })
 }
 
-// A Migration makes a T from the stored form of an earlier type. See [Migrate].
-type Migration[T any] struct {
-	try func(saved stored, v *T) (found bool, err error)
-}
-
-// Migrate returns the migration that decodes an Old and hands it to upgrade. The earlier
-// migrations, which lead to Old, are followed first where they apply.
-func Migrate[Old, T any](upgrade func(old *Old, v *T) error, earlier ...Migration[Old]) Migration[T] {
-	return Migration[T]{func(saved stored, v *T) (bool, error) {
-		old := new(Old)
-		if found, err := decodeStored(saved, old, earlier); !found || err != nil {
-			return found, err
-		}
-		return true, upgrade(old, v)
-	}}
-}
-
-type stored struct {
-	fingerprint uint64
-	body        []byte // still compressed
-}
-
-func openStored(data []byte) (stored, error) {
-	end := len(data) - crc32.Size
-	switch {
-	case !bytes.HasPrefix(data, []byte(storedMagic)):
-		return stored{}, fault.New(ErrData, "the data did not come from wire.Save")
-	case end > storedHeader && data[len(storedMagic)] > storedVersion:
-		return stored{}, fault.New(ErrData, "the data is in format %d, and this program knows up to %d; update it", data[len(storedMagic)], storedVersion)
-	case end <= storedHeader || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]):
-		return stored{}, fault.New(ErrData, "the data is damaged or cut short: its checksum is wrong")
-	}
-	return stored{binary.LittleEndian.Uint64(data[storedHeader-8:]), data[storedHeader:end]}, nil
-}
-
-// decodeStored fills *v if the data is a T, or is what one of the migrations starts from.
-func decodeStored[T any](saved stored, v *T, migrations []Migration[T]) (found bool, err error) {
-	p, at, err := planOf(v, "")
+// orUnchanged puts *v back if change fails. Changing a copy instead would leave any pointer that
+// a hook makes to a part of *v pointing into that copy.
+func orUnchanged[T any](v *T, change func() error) error {
+	before := *v
+	err := change()
 	if err != nil {
-		return false, err
+		*v = before
 	}
-	if p.fingerprint() == saved.fingerprint {
-		body, err := Decompress(nil, saved.body, MaxStored)
-		if err != nil {
-			return true, err
-		}
-		return true, p.unmarshal(body, at)
+	return err
+}
+
+// Inspect decodes what [Save] gave without its type, into the generic values that
+// [Schema.Inspect] describes. A file of version 1 has no schema, so its Value is nil.
+func Inspect(data []byte) (Stored, error) {
+	file, err := openStored(data)
+	if err != nil {
+		return Stored{}, err
 	}
-	for _, m := range migrations {
-		if found, err := m.try(saved, v); found || err != nil {
-			return found, err
-		}
+	inspected := Stored{Version: file.version, Fingerprint: file.fingerprint, Size: len(file.body)}
+	if file.version == 1 {
+		return inspected, nil
 	}
-	return false, nil
+	_, value, err := file.read()
+	if err != nil {
+		return Stored{}, err
+	}
+	inspected.Value = layout.Generic(value)
+	return inspected, nil
+}
+
+// Stored is what [Inspect] finds in a file.
+type Stored struct {
+	Version     int    // of the file's format
+	Fingerprint uint64 // of the type that was saved
+	Size        int    // of the value's encoding in bytes, before compression
+	Value       any
 }
