@@ -86,6 +86,9 @@ type Options struct {
 	// Record gets the match as a replay, complete once Close returns. It is
 	// written to every few seconds from another goroutine, so leave it alone until then.
 	Record io.Writer
+	// KeyframeEvery is how often a recording stores the state, for seeking. Zero
+	// means 30 seconds, or less often for a large state, and a negative value never.
+	KeyframeEvery time.Duration
 	// Link lays a bad network on all that this peer sends and receives, so that
 	// one peer's setting gives the whole round trip. See [Match.SetLink].
 	Link netsim.Conditions
