@@ -32,8 +32,8 @@ func CodecFor[T any]() (*Codec[T], error) {
 		c.append, c.unmarshal = functions.Append, functions.Unmarshal
 		return c, nil
 	}
-	c.append = func(dst []byte, v *T) ([]byte, error) { return p.interpretAppend(dst, c.typed.Var(v)) }
-	c.unmarshal = func(data []byte, v *T) error { return p.interpretUnmarshal(data, c.typed.Var(v)) }
+	c.append = func(dst []byte, v *T) ([]byte, error) { return p.append(dst, c.typed.Var(v)) }
+	c.unmarshal = func(data []byte, v *T) error { return p.unmarshal(data, c.typed.Var(v)) }
 	return c, nil
 }
 

@@ -9,49 +9,44 @@ import (
 )
 
 func (p *program) decode(r *Reader, v mem.Var) error {
-	var word uint64
-	for i := range p.steps {
-		s := &p.steps[i]
-		if s.opens > 0 {
-			if uint64(s.opens) > r.end-r.pos {
-				return s.word.cutError(r)
-			}
-			word = r.peek()
-			r.pos += uint64(s.opens)
-		}
-		ok := true
+	for s := p.first; s != nil; s = s.next {
 		switch s.kind {
-		case step8:
-			ok = unpackIntegers[uint8](s.leaves, v, word)
-		case step16:
-			ok = unpackIntegers[uint16](s.leaves, v, word)
-		case step32:
-			ok = unpackIntegers[uint32](s.leaves, v, word)
-		case step64:
-			ok = unpackIntegers[uint64](s.leaves, v, word)
-		case gridStep:
-			ok = unpackFloats(s.leaves, v, word)
-		case leafStep:
-			ok = unpackLeaves(s.leaves, v, word)
+		case integersStep, wordStep:
+			if uint64(s.bits) > r.end-r.pos {
+				return s.cutError(r)
+			}
+			bits := r.peek()
+			r.pos += uint64(s.bits)
+			if s.kind == integersStep && s.integers.Unpack(v, bits) || s.kind == wordStep && s.unpack(v, bits) {
+				continue
+			}
+			return s.codeError(v, bits)
+		case wholeStep:
+			if !r.Has(64) {
+				return fault.In(s.path, r.fault())
+			}
+			*mem.Number[uint64](v, &s.part) = r.peek()
+			r.pos += 64
 		case varintStep:
 			code := r.Varint()
 			if r.failure != 0 {
 				return fault.In(s.path, r.fault())
 			}
-			if code > s.node.Top || !s.node.SetIntegerCode(v.Part(&s.part), s.baseIn(v), code) {
+			if code > s.node.Top || !s.node.SetCodeFrom(v.Part(&s.part), v.Part(&s.base), code) {
 				return fault.In(s.path, s.node.CodeError(code))
 			}
 		case textStep:
 			if err := s.decodeText(r, v.Part(&s.part).Text()); err != nil {
 				return fault.In(s.path, err)
 			}
+		case sliceStep:
+			if err := s.decodeSlice(r, v.Part(&s.part)); err != nil {
+				return fault.In(s.path, err)
+			}
 		default:
 			if err := s.decode(r, v.Part(&s.part)); err != nil {
 				return fault.In(s.path, err)
 			}
-		}
-		if !ok {
-			return s.word.codeError(v, word)
 		}
 	}
 	return nil
@@ -65,18 +60,26 @@ func (r *Reader) fault() error {
 	return fault.Wrap(ErrData, failures[r.failure])
 }
 
+func (s *step) decodeSlice(r *Reader, v mem.Var) error {
+	count, err := decodeLength(r, s.node, s.least)
+	if err != nil {
+		return err
+	}
+	return s.decodeElements(r, v.Resize(count, !s.node.Elem.Shallow))
+}
+
 func (s *step) decodeText(r *Reader, text *string) error {
-	lengthBits, short := uint64(s.node.MinBits), r.peek()&lowBits(s.node.MinBits)
-	if s.verbatim && short < s.short && lengthBits+8*short <= r.end-r.pos {
-		r.pos += lengthBits
-		*text = r.text(*text, int(short))
+	count, start := r.peek()&(1<<(s.shortBits&63)-1), r.pos+uint64(s.shortBits)
+	if end := start + 8*count; s.verbatim && count < s.short && end <= r.end {
+		r.pos = end
+		*text = r.strings.Text(*text, r.data[start/8:], uint(start%8), int(count))
 		return nil
 	}
-	count, err := decodeLength(r, s.node, s.least)
+	length, err := decodeLength(r, s.node, s.least)
 	if s.verbatim {
-		*text = r.text(*text, count)
+		*text = r.text(*text, length)
 	} else {
-		*text = r.ASCII(uint64(count))
+		*text = r.ASCII(uint64(length))
 	}
 	return err
 }
@@ -131,14 +134,10 @@ func (s *step) decodeReference(r *Reader, v mem.Var) error {
 	}
 	switch n.Kind {
 	case schema.Slice:
-		count, err := decodeLength(r, n, s.least)
-		if err != nil {
-			return err
-		}
 		if n.KeepsNil && v.IsNil() {
 			v.SetSlice(n.Elem.Mem.NewList(0), 0)
 		}
-		return s.decodeElements(r, v.Resize(count, !n.Elem.Shallow))
+		return s.decodeSlice(r, v)
 	case schema.Map:
 		return s.decodeMap(r, v)
 	case schema.Union:
@@ -209,31 +208,31 @@ func (s *step) decodeElements(r *Reader, list mem.List) error {
 		return r.fault()
 	}
 	done := 0
-	if s.group != nil {
-		groups := list.Groups(s.groupType)
-		for i := range groups.Len() {
+	for _, g := range s.groups {
+		for list.Len()-done >= g.typ.Len() {
 			pos, failure := r.pos, r.failure
-			if s.group.decode(r, groups.At(i)) != nil {
+			if g.decode(r, list.Array(done, g.typ)) != nil {
 				r.pos, r.failure = pos, failure
 				break // the loop below names the element
 			}
-			done += s.groupType.Len()
+			done += g.typ.Len()
 		}
 	}
 	for i := done; i < list.Len(); i++ {
-		if err := s.decodeElement(r, r.pos, list.At(i)); err != nil {
+		start := r.pos
+		err := s.elem.decode(r, list.At(i))
+		if err == nil && s.padded && r.pos == start {
+			err = decodePadding(r)
+		}
+		if err != nil {
 			return fault.At(i, err)
 		}
 	}
 	return nil
 }
 
-// decodeElement is the reverse of encodeElement.
-func (s *step) decodeElement(r *Reader, start uint64, v mem.Var) error {
-	if err := s.elem.decode(r, v); err != nil {
-		return err
-	}
-	if s.padded && r.pos == start && r.Bool() {
+func decodePadding(r *Reader) error {
+	if r.Bool() {
 		return fault.New(ErrData, "a padding bit is set")
 	}
 	return r.fault()
@@ -263,7 +262,11 @@ func (s *step) decodeMap(r *Reader, v mem.Var) error {
 		if old != nil {
 			pairs.Adopt(i, old)
 		}
-		if err := s.decodeElement(r, start, pairs.Value(i)); err != nil {
+		err := s.elem.decode(r, pairs.Value(i))
+		if err == nil && s.padded && r.pos == start {
+			err = decodePadding(r)
+		}
+		if err != nil {
 			return fault.In(pairs.Step(i), err)
 		}
 	}

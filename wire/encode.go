@@ -9,43 +9,36 @@ import (
 )
 
 func (p *program) encode(w *Writer, v mem.Var) error {
-	var word uint64
-	for i := range p.steps {
-		s := &p.steps[i]
-		var ok bool
+	for s := p.first; s != nil; s = s.next {
 		switch s.kind {
-		case step8:
-			word, ok = packIntegers[uint8](s.leaves, v, word)
-		case step16:
-			word, ok = packIntegers[uint16](s.leaves, v, word)
-		case step32:
-			word, ok = packIntegers[uint32](s.leaves, v, word)
-		case step64:
-			word, ok = packIntegers[uint64](s.leaves, v, word)
-		case gridStep:
-			word, ok = packFloats(s.leaves, v, word)
-		case leafStep:
-			word, ok = packLeaves(s.leaves, v, word)
+		case integersStep:
+			bits, ok := s.integers.Pack(v)
+			if !ok {
+				return s.misfit(v)
+			}
+			w.put(bits, uint(s.bits))
+		case wordStep:
+			bits, ok := s.pack(v)
+			if !ok {
+				return s.misfit(v)
+			}
+			w.put(bits, uint(s.bits))
+		case wholeStep:
+			w.put(*mem.Number[uint64](v, &s.part), 64)
 		case varintStep:
-			w.Varint(s.node.IntegerCode(v.Part(&s.part), s.baseIn(v)))
-			continue
+			w.Varint(s.node.CodeFrom(v.Part(&s.part), v.Part(&s.base)))
 		case textStep:
 			if err := s.encodeText(w, *v.Part(&s.part).Text()); err != nil {
 				return fault.In(s.path, err)
 			}
-			continue
+		case sliceStep:
+			if err := s.encodeSlice(w, v.Part(&s.part).Elements()); err != nil {
+				return fault.In(s.path, err)
+			}
 		default:
 			if err := s.encode(w, v.Part(&s.part)); err != nil {
 				return fault.In(s.path, err)
 			}
-			continue
-		}
-		if !ok {
-			return s.word.misfit(v)
-		}
-		if s.closes > 0 {
-			w.Uint(word, s.closes)
-			word = 0
 		}
 	}
 	return nil
@@ -96,10 +89,7 @@ func (s *step) encodeReference(w *Writer, v mem.Var) error {
 	}
 	switch n.Kind {
 	case schema.Slice:
-		if err := encodeLength(w, &n.Len, v.Elements().Len()); err != nil {
-			return err
-		}
-		return s.encodeElements(w, v.Elements())
+		return s.encodeSlice(w, v.Elements())
 	case schema.Map:
 		return s.encodeMap(w, v)
 	case schema.Union:
@@ -154,9 +144,18 @@ func lengthError(kind error, count uint64, most int) error {
 	return fault.New(kind, "the length is %d, and may be %d at most", count, most)
 }
 
+func (s *step) encodeSlice(w *Writer, list mem.List) error {
+	if uint64(list.Len()) < s.short {
+		w.put(uint64(list.Len()), s.shortBits)
+	} else if err := encodeLength(w, &s.node.Len, list.Len()); err != nil {
+		return err
+	}
+	return s.encodeElements(w, list)
+}
+
 func (s *step) encodeText(w *Writer, text string) error {
 	if uint64(len(text)) < s.short {
-		w.Uint(uint64(len(text)), s.node.MinBits)
+		w.put(uint64(len(text)), s.shortBits)
 	} else if err := encodeLength(w, &s.node.Len, len(text)); err != nil {
 		return err
 	}
@@ -174,30 +173,21 @@ func (s *step) encodeElements(w *Writer, list mem.List) error {
 		return nil
 	}
 	done := 0
-	if s.group != nil {
-		groups := list.Groups(s.groupType)
-		for i := range groups.Len() {
-			if s.group.encode(w, groups.At(i)) != nil {
-				break // the loop below names the element
-			}
-			done += s.groupType.Len()
+	for _, g := range s.groups {
+		for list.Len()-done >= g.typ.Len() && g.encode(w, list.Array(done, g.typ)) == nil {
+			done += g.typ.Len() // after a failure, the loop below names the element
 		}
 	}
 	for i := done; i < list.Len(); i++ {
-		if err := s.encodeElement(w, w.Len(), list.At(i)); err != nil {
+		start := w.Len()
+		if err := s.elem.encode(w, list.At(i)); err != nil {
 			return fault.At(i, err)
+		}
+		if s.padded && w.Len() == start {
+			w.Bool(false)
 		}
 	}
 	return nil
-}
-
-// encodeElement writes v, and pads it if the element that began at start still has no bits.
-func (s *step) encodeElement(w *Writer, start int, v mem.Var) error {
-	err := s.elem.encode(w, v)
-	if s.padded && w.Len() == start {
-		w.Bool(false)
-	}
-	return err
 }
 
 func (s *step) encodeMap(w *Writer, v mem.Var) error {
@@ -214,10 +204,13 @@ func (s *step) encodeMap(w *Writer, v mem.Var) error {
 			err = fault.New(ErrValue, "several keys are NaN, so they have no order")
 		}
 		if err == nil {
-			err = s.encodeElement(w, start, pairs.Value(i))
+			err = s.elem.encode(w, pairs.Value(i))
 		}
 		if err != nil {
 			return fault.In(pairs.Step(i), err)
+		}
+		if s.padded && w.Len() == start {
+			w.Bool(false)
 		}
 	}
 	return nil

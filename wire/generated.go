@@ -29,7 +29,7 @@ func (interpreter) Read(data []byte, at int, by uint, v any, tag string) (int, u
 func (interpreter) AppendError(v any) error {
 	p, at, err := planOf(v, "")
 	if err == nil {
-		_, err = p.interpretAppend(nil, at)
+		err = p.named(p.program.encode(new(Writer), at))
 	}
 	return explained(err)
 }
@@ -37,7 +37,9 @@ func (interpreter) AppendError(v any) error {
 func (interpreter) UnmarshalError(data []byte, v any) error {
 	p, at, err := planOf(v, "")
 	if err == nil {
-		err = p.interpretUnmarshal(data, at)
+		var r Reader
+		r.Reset(data)
+		err = p.decodeRest(&r, at)
 	}
 	return explained(err)
 }

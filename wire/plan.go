@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -18,11 +19,8 @@ type plan struct {
 	node        *schema.Node
 	program     *program
 	code        *pack.Code // or nil
-	append      func(dst []byte, v mem.Var) ([]byte, error)
-	unmarshal   func(data []byte, v mem.Var) error
 	fingerprint func() uint64
 	sizeHint    atomic.Int32
-	ofPointer   bool
 	version1    bool // see version1.go
 }
 
@@ -31,32 +29,32 @@ type planKey struct {
 	tag string
 }
 
-// A lookup in plans costs more than a small message, so a table of recent ones stands in front.
+// A lookup in plans costs more than a small message, so tables of recent ones stand in front.
 var (
-	plans       sync.Map // planKey to *plan
-	recentPlans [1024]atomic.Pointer[plan]
+	plans                     sync.Map // planKey to *plan
+	recentPlans, recentWholes [512]atomic.Pointer[plan]
 )
 
-func recentSlot(v any, tag string) *atomic.Pointer[plan] {
-	key := uint64(mem.TypeID(v))
-	if tag != "" {
-		key += uint64(len(tag))<<8 + uint64(tag[len(tag)-1])
-	}
-	return &recentPlans[key*0x9e3779b97f4a7c15>>54]
-}
+func slotOf(key uintptr) uint64 { return uint64(key) * 0x9e3779b97f4a7c15 >> 55 }
 
-// recentPlan is planOf for a plan in the table. If it is not there, the variable does not exist.
-func recentPlan(v any, tag string) (*plan, mem.Var) {
-	if p := recentSlot(v, tag).Load(); p != nil && p.tag == tag {
-		return p, p.typ.Var(v)
+// recentWhole is planOfWhole for a plan in the table. If it is not there, the variable does not exist.
+func recentWhole(v any) (p *plan, at mem.Var) {
+	p = recentWholes[slotOf(mem.TypeID(v))].Load()
+	if p != nil {
+		at = p.typ.Var(v)
 	}
-	return nil, mem.Var{}
+	return p, at
 }
 
 // planOf returns the plan of what v points at, and that variable.
 func planOf(v any, tag string) (*plan, mem.Var, error) {
-	if p, at := recentPlan(v, tag); at.Exists() {
-		return p, at, nil
+	id := mem.TypeID(v)
+	if tag != "" {
+		id += uintptr(len(tag))<<8 + uintptr(tag[len(tag)-1])
+	}
+	slot := &recentPlans[slotOf(id)]
+	if p := slot.Load(); p != nil && p.tag == tag && p.typ.Var(v).Exists() {
+		return p, p.typ.Var(v), nil
 	}
 	pointer := reflect.ValueOf(v)
 	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
@@ -73,7 +71,7 @@ func planOf(v any, tag string) (*plan, mem.Var, error) {
 		found, _ = plans.LoadOrStore(key, p)
 	}
 	p := found.(*plan)
-	recentSlot(v, tag).Store(p)
+	slot.Store(p)
 	return p, p.typ.Pointee(pointer), nil
 }
 
@@ -84,11 +82,18 @@ func notPointerError(v any) error {
 // planOfWhole refuses a pointer to a pointer. That would be an optional value, which the other end, given
 // the pointer itself, would misread.
 func planOfWhole(v any) (*plan, mem.Var, error) {
-	p, at, err := planOf(v, "")
-	if err == nil && p.ofPointer {
-		return nil, mem.Var{}, fault.New(ErrType, "%T is a pointer to a pointer; pass the pointer itself", v)
+	if p, at := recentWhole(v); at.Exists() {
+		return p, at, nil
 	}
-	return p, at, err
+	p, at, err := planOf(v, "")
+	if err != nil {
+		return nil, at, err
+	}
+	if p.node.Type.Kind() == reflect.Pointer {
+		return nil, at, fault.New(ErrType, "%T is a pointer to a pointer; pass the pointer itself", v)
+	}
+	recentWholes[slotOf(mem.TypeID(v))].Store(p)
+	return p, at, nil
 }
 
 // planOfValue is planOfWhole for callers that only read, and so can take a value too.
@@ -117,13 +122,8 @@ func planOfNode(node *schema.Node, generated bool) (*plan, error) {
 		return nil, err
 	}
 	p := &plan{typ: node.Mem, node: node, program: program, fingerprint: sync.OnceValue(node.Fingerprint)}
-	p.ofPointer = node.Type.Kind() == reflect.Pointer
-	p.append, p.unmarshal = p.interpretAppend, p.interpretUnmarshal
 	if generated {
 		p.code, err = generatedCode(node)
-	}
-	if p.code != nil {
-		p.append, p.unmarshal = p.code.Append, p.code.Unmarshal
 	}
 	return p, err
 }
@@ -144,9 +144,11 @@ func (p *plan) noteSize(size int) {
 	}
 }
 
-func (p *plan) interpretAppend(dst []byte, v mem.Var) ([]byte, error) {
-	var w Writer
-	w.buf = dst
+func (p *plan) append(dst []byte, v mem.Var) ([]byte, error) {
+	if p.code != nil {
+		return p.code.Append(dst, v)
+	}
+	w := Writer{buf: dst}
 	if err := p.program.encode(&w, v); err != nil {
 		return dst, p.named(err)
 	}
@@ -162,20 +164,21 @@ func (p *plan) appendMeasuring(dst []byte, v mem.Var) (data []byte, customBits [
 	return w.Bytes(), customBits, nil
 }
 
-func (p *plan) interpretUnmarshal(data []byte, v mem.Var) error {
-	var r Reader
-	r.Reset(data)
+func (p *plan) unmarshal(data []byte, v mem.Var) error {
+	if p.code != nil {
+		return p.code.Unmarshal(data, v)
+	}
+	r := Reader{data: data, end: 8 * uint64(len(data))}
+	r.tail, r.tailPos = tailOf(data)
 	return p.decodeRest(&r, v)
 }
 
 // decodeRest decodes a value that must be the last thing in r.
 func (p *plan) decodeRest(r *Reader, v mem.Var) error {
-	r.version1 = p.version1
-	if err := p.program.decode(r, v); err != nil {
-		return p.named(err)
+	r.version1, r.strings.Several = p.version1, p.node.Strings > 1
+	err := p.program.decode(r, v)
+	if err == nil && r.Finish() == nil {
+		return nil
 	}
-	if r.Finish() != nil {
-		return p.named(r.fault())
-	}
-	return nil
+	return p.named(cmp.Or(err, r.fault()))
 }

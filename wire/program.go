@@ -11,56 +11,56 @@ import (
 
 // A program is a schema flattened into steps, which encode.go and decode.go interpret.
 // Structs and short arrays leave no trace in it.
-type program struct {
-	steps []step
-	open  *word // while it is being compiled, the leaves that have no steps yet
-}
+type program struct{ first, last *step }
 
 // A place is a part of the value that a program is for.
 type place struct {
 	part mem.Part
 	node *schema.Node
-	base *mem.Part // what an integer is relative to, or nil
+	base mem.Part // what an integer is relative to, or else the same as part
 	path string
 }
 
 type stepKind uint8
 
-// The kinds up to leafStep are for leaves of a word.
 const (
-	step8 stepKind = iota // booleans, integers and full floats, by their size in memory
-	step16
-	step32
-	step64
-	gridStep // quantized float32s
-	leafStep // any others
-
+	integersStep stepKind = iota // a word with nothing else in it
+	wordStep
+	wholeStep // a number of 64 bits, as it is in memory
 	varintStep
 	textStep
+	sliceStep     // one that is neither recursive nor told from nil
 	nodeStep      // whatever node.Kind says
 	generatedStep // code, with elem to explain a failure
 	hookStep      // AfterDecode
 )
 
 type step struct {
-	kind          stepKind
-	opens, closes int // the size of the word, in its first step and in its last
-	leaves        []leaf
-	word          *word
+	next *step
+	kind stepKind
+	word
 
 	place
 	least     int    // the bits that an element takes at least
-	short     uint64 // a string's length below this is a plain number of node.MinBits
+	short     uint64 // a length below this is a plain number
+	shortBits uint   // of so many bits
 	padded    bool   // an element that takes no bits is given a zero bit
 	verbatim  bool   // the elements are copied as they are
 	key, elem *program
 	variants  []*program
 	code      *pack.Code
 
-	// A list of small elements is taken as a list of arrays of them, each of which fills a word.
-	group     *program
-	groupType *mem.Type
+	groups []group // largest first
 }
+
+// A group is the program of an array, as which so many small elements of a list are taken.
+// They then share words.
+type group struct {
+	*program
+	typ *mem.Type
+}
+
+var groupLengths = [...]int{16, 4}
 
 // An array is flattened, not looped over, up to this length and this size.
 const (
@@ -87,7 +87,7 @@ func (c *compiler) program(n *schema.Node) *program {
 	p := new(program)
 	c.programs[n] = p
 	c.add(p, place{part: n.Mem.Whole(), node: n})
-	return p.closeWord()
+	return p
 }
 
 func (c *compiler) add(p *program, at place) {
@@ -101,11 +101,16 @@ func (c *compiler) add(p *program, at place) {
 	}
 	plain := new(program)
 	c.expand(plain, place{part: at.node.Mem.Whole(), node: at.node})
-	p.addStep(step{kind: generatedStep, place: at, code: code, elem: plain.closeWord()})
+	p.addStep(step{kind: generatedStep, place: at, code: code, elem: plain})
 }
 
 func (c *compiler) expand(p *program, at place) {
+	if at.node.Base == nil {
+		at.base = at.part
+	}
 	switch n := at.node; {
+	case n.Size == 8 && n.IsVerbatim():
+		p.addStep(step{kind: wholeStep, place: at})
 	case n.IsLeaf():
 		p.addLeaf(at)
 	case n.Kind == schema.Varint:
@@ -114,7 +119,7 @@ func (c *compiler) expand(p *program, at place) {
 		for _, f := range n.Fields {
 			field := place{part: at.part.Then(f.Part), node: f.Node, path: fault.Join(at.path, f.Name)}
 			if f.Base != nil {
-				field.base = new(at.part.Then(f.Base.Part))
+				field.base = at.part.Then(f.Base.Part)
 			}
 			c.add(p, field)
 		}
@@ -146,45 +151,42 @@ func (c *compiler) container(at place) step {
 	s.least, s.padded = n.ElementBits()
 	s.verbatim = n.Elem.IsVerbatim()
 	list := n.Kind == schema.Slice || n.Kind == schema.Array
-	if count := 64 / s.least; list && count > 1 && n.Elem.Fixed && n.Elem.Flat && !s.padded && !s.verbatim {
-		s.group, s.groupType = new(program), mem.TypeOf(reflect.ArrayOf(count, n.Elem.Type))
-		c.addElements(s.group, place{part: s.groupType.Whole()}, n.Elem, count)
-		s.group.closeWord()
+	if list && s.least <= 32 && n.Elem.Fixed && n.Elem.Flat && !s.padded && !s.verbatim {
+		for _, length := range groupLengths {
+			g := group{new(program), mem.TypeOf(reflect.ArrayOf(length, n.Elem.Type))}
+			c.addElements(g.program, place{part: g.typ.Whole()}, n.Elem, length)
+			s.groups = append(s.groups, g)
+		}
 	}
 	s.padded = s.padded && n.Kind != schema.Array
+	if n.Len.Varint {
+		s.short, s.shortBits = 0x80, 8
+	} else if !n.Len.Exact {
+		s.short, s.shortBits = uint64(n.Len.Max)+1, uint(n.Len.Bits)
+	}
 	if n.Kind == schema.String {
 		s.kind = textStep
-		if !n.Len.Exact {
-			s.short = uint64(min(n.Len.Max, 0x7f)) + 1
-		}
+	} else if n.Kind == schema.Slice && !n.Recursive && !n.KeepsNil {
+		s.kind = sliceStep
 	}
 	return s
 }
 
 func (p *program) addLeaf(at place) {
-	if p.open == nil || p.open.bits+at.node.Bits > 64 {
-		p.closeWord()
-		p.open = new(word)
+	if p.last == nil || p.last.kind > wordStep || p.last.bits+at.node.Bits > 64 {
+		p.addStep(step{kind: integersStep})
 	}
-	p.open.add(at)
+	p.last.add(at)
+	if p.last.floats != nil || p.last.others != nil {
+		p.last.kind = wordStep
+	}
 }
 
 func (p *program) addStep(s step) {
-	p.closeWord()
-	p.steps = append(p.steps, s)
-}
-
-func (p *program) closeWord() *program {
-	if p.open != nil {
-		p.steps, p.open = append(p.steps, p.open.steps()...), nil
+	if p.first == nil {
+		p.first = &s
+	} else {
+		p.last.next = &s
 	}
-	return p
-}
-
-// baseIn returns what an integer is relative to, or 0.
-func (at *place) baseIn(v mem.Var) uint64 {
-	if at.base == nil {
-		return 0
-	}
-	return at.node.Base.Integer(v.Part(at.base))
+	p.last = &s
 }

@@ -21,6 +21,7 @@ type Reader struct {
 	claimed  uint64 // bits that lengths have promised so far
 	failure  failure
 	version1 bool // see version1.go
+	strings  pack.Strings
 	nest     schema.Nesting
 }
 
@@ -46,13 +47,15 @@ var failures = [...]error{
 
 // Reset starts reading data.
 func (r *Reader) Reset(data []byte) {
-	*r = Reader{}
-	r.data, r.end = data, 8*uint64(len(data))
-	if len(data) >= 8 {
-		r.tail, r.tailPos = binary.LittleEndian.Uint64(data[len(data)-8:]), r.end-64
-	} else {
-		r.tail = pack.Short(data)
+	*r = Reader{data: data, end: 8 * uint64(len(data))}
+	r.tail, r.tailPos = tailOf(data)
+}
+
+func tailOf(data []byte) (tail, pos uint64) {
+	if start := len(data) - 8; start >= 0 {
+		return binary.LittleEndian.Uint64(data[start:]), 8 * uint64(start)
 	}
+	return pack.Short(data), 0
 }
 
 // Err returns the first failure, which matches [ErrData], or nil.
@@ -81,7 +84,7 @@ func (r *Reader) peek() uint64 {
 	if r.pos >= r.tailPos {
 		return r.tail >> (r.pos - r.tailPos)
 	}
-	return pack.Word((*[9]byte)(r.data[r.pos/8:]), uint(r.pos))
+	return pack.Word((*[9]byte)(r.data[r.pos/8:r.pos/8+9]), uint(r.pos))
 }
 
 // Uint reads a number of 0 to 64 bits.
@@ -180,7 +183,7 @@ func (r *Reader) Text(n uint64) string {
 func (r *Reader) text(old string, n int) string {
 	pos := r.pos
 	r.pos += 8 * uint64(n)
-	return pack.Text(old, r.data[pos/8:], uint(pos&7), n)
+	return r.strings.Text(old, r.data[pos/8:], uint(pos&7), n)
 }
 
 // ASCII reads n characters of 7 bits. It allocates nothing if the data is too short.

@@ -54,7 +54,7 @@ func Marshal(v any) ([]byte, error) {
 // Append is like [Marshal], but appends to dst, and allocates only if dst must grow.
 // On an error it returns dst as it was.
 func Append(dst []byte, v any) ([]byte, error) {
-	if p, at := recentPlan(v, ""); at.Exists() && !p.ofPointer {
+	if p, at := recentWhole(v); at.Exists() {
 		return p.append(dst, at)
 	}
 	p, at, err := planOfValue(v)
@@ -67,7 +67,7 @@ func Append(dst []byte, v any) ([]byte, error) {
 // Unmarshal decodes exactly one value into *v, reusing the storage of its slices, maps and
 // pointers. It keeps no reference to data. After an error *v may be partly overwritten.
 func Unmarshal(data []byte, v any) error {
-	if p, at := recentPlan(v, ""); at.Exists() && !p.ofPointer {
+	if p, at := recentWhole(v); at.Exists() {
 		return p.unmarshal(data, at)
 	}
 	p, at, err := planOfWhole(v)

@@ -1,7 +1,8 @@
 package wire
 
 import (
-	"math/bits"
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
@@ -11,156 +12,121 @@ import (
 )
 
 // A word is consecutive leaves that fill at most 64 bits, and are read and written at once.
-// It has one step for each kind of leaf in it, so that the inner loops have nothing to choose.
 type word struct {
-	bits   int
-	leaves []leaf
+	bits     int
+	integers mem.Integers // booleans, integers and full floats
+	floats   *quantized
+	others   []leaf // in order, as one may be relative to another
+	leaves   []leaf // all of them, to name the one at fault
 }
 
 type leaf struct {
 	place
-	min, top, mask uint64
-	shift          uint
+	shift uint
+	mask  uint64
 }
 
+// A quantized is a float32 with a range, in a list of them. It repeats what its node says, to save loads.
+type quantized struct {
+	next *quantized
+	part mem.Part
+	schema.Quantizer
+	zero                     schema.ZeroCodes // noZero if its steps lead to zero anyway
+	top, mask, shift, weight uint64
+}
+
+var noZero = schema.ZeroCodes{Code: math.MaxUint64, Twin: math.MaxUint64}
+
 func (w *word) add(at place) {
-	n := at.node
-	w.leaves = append(w.leaves, leaf{at, n.Min, n.Top, lowBits(n.Bits), uint(w.bits)})
+	n, l := at.node, leaf{at, uint(w.bits), lowBits(at.node.Bits)}
+	plain := n.Kind == schema.Int && n.Step == 1 && n.Width == 8*int(n.Size)
+	if n.Base != nil { // the others are decoded last, and its base may be among them
+		plain = plain && n.Base.Size == n.Size && w.others == nil
+	}
+	switch {
+	case plain || n.Kind == schema.Bool || n.Kind == schema.Float:
+		w.integers.Add(at.part, at.base, n.Min, n.Top, l.shift)
+	case n.Kind == schema.Grid && n.Size == 4:
+		w.floats = &quantized{w.floats, at.part, n.Grid, *cmp.Or(n.Zero, &noZero), n.Top, l.mask, uint64(l.shift), 1 << l.shift}
+	default:
+		w.others = append(w.others, l)
+	}
+	w.leaves = append(w.leaves, l)
 	w.bits += n.Bits
 }
 
-func (l *leaf) kind() stepKind {
-	n := l.node
-	plain := n.Kind == schema.Int && n.Step == 1 && n.Width == 8*int(n.Size) && n.Base == nil
-	switch {
-	case plain || n.Kind == schema.Bool || n.Kind == schema.Float:
-		return step8 + stepKind(bits.TrailingZeros(uint(n.Size)))
-	case n.Kind == schema.Grid && n.Size == 4:
-		return gridStep
+func (q *quantized) pack(v mem.Var) (bits uint64, ok bool) {
+	for ; q != nil; q = q.next {
+		value := float64(*mem.Number[float32](v, &q.part))
+		if !(value >= q.Low && value <= q.High) {
+			return 0, false
+		}
+		bits |= pack.Replace(pack.Quantize(value, q.Scale, q.Offset), q.zero.Twin, q.zero.Code) * q.weight
 	}
-	return leafStep
+	return bits, true
 }
 
-// steps returns the word's steps. That of leafStep comes last and keeps the order of its leaves,
-// since an integer must be decoded before one that is relative to it.
-func (w *word) steps() (steps []step) {
-	for kind := range leafStep + 1 {
-		leaves := slices.DeleteFunc(slices.Clone(w.leaves), func(l leaf) bool { return l.kind() != kind })
-		if len(leaves) > 0 {
-			steps = append(steps, step{kind: kind, leaves: leaves, word: w})
+func (q *quantized) unpack(v mem.Var, bits uint64) (ok bool) {
+	for ; q != nil; q = q.next {
+		code, value := bits>>(q.shift&63)&q.mask, mem.Number[float32](v, &q.part)
+		if code > q.top {
+			return false
+		}
+		*value = pack.Value32(code, q.Origin, q.Stride)
+		if code == q.zero.Code || code == q.zero.Twin {
+			*value = 0
 		}
 	}
-	if len(steps) > 0 {
-		steps[0].opens, steps[len(steps)-1].closes = w.bits, w.bits
+	return true
+}
+
+func (w *word) pack(v mem.Var) (bits uint64, ok bool) {
+	bits, ok = w.floats.pack(v)
+	if ok && !w.integers.IsEmpty() {
+		var more uint64
+		more, ok = w.integers.Pack(v)
+		bits |= more
 	}
-	return steps
-}
-
-type unsigned interface {
-	uint8 | uint16 | uint32 | uint64
-}
-
-// packIntegers adds codes to bits, and reports whether they were in range.
-// Subtracting at the type's own width serves signed and unsigned alike.
-func packIntegers[T unsigned](leaves []leaf, v mem.Var, bits uint64) (uint64, bool) {
-	for i := range leaves {
-		l := &leaves[i]
-		code := uint64(*mem.Number[T](v, &l.part) - T(l.min))
-		if code > l.top {
+	for i := range w.others {
+		l := &w.others[i]
+		code := l.node.CodeFrom(v.Part(&l.part), v.Part(&l.base))
+		if code > l.node.Top {
 			return 0, false
 		}
 		bits |= code << (l.shift & 63)
 	}
-	return bits, true
+	return bits, ok
 }
 
-func unpackIntegers[T unsigned](leaves []leaf, v mem.Var, bits uint64) (ok bool) {
-	for i := range leaves {
-		l := &leaves[i]
-		code := bits >> (l.shift & 63) & l.mask
-		if code > l.top {
-			return false
-		}
-		*mem.Number[T](v, &l.part) = T(code + l.min)
+func (w *word) unpack(v mem.Var, bits uint64) (ok bool) {
+	if !w.floats.unpack(v, bits) || !w.integers.IsEmpty() && !w.integers.Unpack(v, bits) {
+		return false
 	}
-	return true
-}
-
-func packFloats(leaves []leaf, v mem.Var, bits uint64) (uint64, bool) {
-	for i := range leaves {
-		l := &leaves[i]
-		code := l.node.Grid.Code(float64(*mem.Number[float32](v, &l.part)))
-		if code > l.top {
-			return 0, false
-		}
-		bits |= l.node.Zero.Written(code) << (l.shift & 63)
-	}
-	return bits, true
-}
-
-func unpackFloats(leaves []leaf, v mem.Var, bits uint64) (ok bool) {
-	for i := range leaves {
-		l := &leaves[i]
-		code := bits >> (l.shift & 63) & l.mask
-		if code > l.top {
-			return false
-		}
-		value := pack.Value32(code, l.node.Grid.Origin, l.node.Grid.Stride)
-		if l.node.Zero.Has(code) {
-			value = 0
-		}
-		*mem.Number[float32](v, &l.part) = value
-	}
-	return true
-}
-
-func packLeaves(leaves []leaf, v mem.Var, bits uint64) (uint64, bool) {
-	for i := range leaves {
-		l := &leaves[i]
-		var code uint64
-		if l.base != nil {
-			code = l.node.IntegerCode(v.Part(&l.part), l.node.Base.Integer(v.Part(l.base)))
-		} else {
-			code = l.node.CodeOf(v.Part(&l.part))
-		}
-		if code > l.top {
-			return 0, false
-		}
-		bits |= code << (l.shift & 63)
-	}
-	return bits, true
-}
-
-func unpackLeaves(leaves []leaf, v mem.Var, bits uint64) (ok bool) {
-	for i := range leaves {
-		l := &leaves[i]
-		code := bits >> (l.shift & 63) & l.mask
-		if l.base != nil {
-			ok = code <= l.top && l.node.SetIntegerCode(v.Part(&l.part), l.node.Base.Integer(v.Part(l.base)), code)
-		} else {
-			ok = code <= l.top && l.node.SetCode(v.Part(&l.part), code)
-		}
-		if !ok {
+	for i := range w.others {
+		l := &w.others[i]
+		if code := l.codeIn(bits); code > l.node.Top || !l.node.SetCodeFrom(v.Part(&l.part), v.Part(&l.base), code) {
 			return false
 		}
 	}
 	return true
 }
+
+func (l *leaf) codeIn(bits uint64) uint64 { return bits >> (l.shift & 63) & l.mask }
 
 // misfit names the first leaf that cannot be packed.
 func (w *word) misfit(v mem.Var) error {
-	i := slices.IndexFunc(w.leaves, func(l leaf) bool {
-		_, ok := packLeaves([]leaf{l}, v, 0)
-		return !ok
-	})
+	i := slices.IndexFunc(w.leaves, func(l leaf) bool { return l.node.CodeFrom(v.Part(&l.part), v.Part(&l.base)) > l.node.Top })
 	l := &w.leaves[max(i, 0)] // another goroutine may have mended it
 	return fault.In(l.path, l.node.Misfit(v.Part(&l.part)))
 }
 
 // codeError names the first leaf that cannot be unpacked.
 func (w *word) codeError(v mem.Var, bits uint64) error {
-	l := &w.leaves[slices.IndexFunc(w.leaves, func(l leaf) bool { return !unpackLeaves([]leaf{l}, v, bits) })]
-	return fault.In(l.path, l.node.CodeError(bits>>l.shift&l.mask))
+	i := slices.IndexFunc(w.leaves, func(l leaf) bool {
+		return l.codeIn(bits) > l.node.Top || !l.node.SetCodeFrom(v.Part(&l.part), v.Part(&l.base), l.codeIn(bits))
+	})
+	l := &w.leaves[i]
+	return fault.In(l.path, l.node.CodeError(l.codeIn(bits)))
 }
 
 // cutError names the leaf in which the data ends.

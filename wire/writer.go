@@ -44,6 +44,17 @@ func (w *Writer) Uint(v uint64, bits int) {
 	}
 }
 
+// put is Uint for a number that has no bit set above the given ones.
+func (w *Writer) put(v uint64, bits uint) {
+	used := w.used & 63
+	w.pending |= v << used
+	w.used = (used + bits) & 63
+	if used+bits >= 64 {
+		w.buf = binary.LittleEndian.AppendUint64(w.buf, w.pending)
+		w.pending = v >> 1 >> (63 - used)
+	}
+}
+
 // Bool writes one bit.
 func (w *Writer) Bool(b bool) { w.Uint(pack.Bit(b), 1) }
 
@@ -67,10 +78,17 @@ func (w *Writer) Golomb(v uint64, k int) {
 
 // Varint writes v in groups of 7 bits, each followed by a bit that says if more follow.
 func (w *Writer) Varint(v uint64) {
+	var word uint64
+	var bits uint
 	for ; v >= 0x80; v >>= 7 {
-		w.Uint(v|0x80, 8)
+		if bits == 56 {
+			w.put(word, bits)
+			word, bits = 0, 0
+		}
+		word |= uint64(byte(v)|0x80) << (bits & 63)
+		bits += 8
 	}
-	w.Uint(v, 8)
+	w.put(word|v<<(bits&63), bits+8)
 }
 
 // settled moves the whole bytes among the pending bits to buf, as package pack needs, and returns it.
@@ -89,9 +107,9 @@ func (w *Writer) Raw(p []byte) {
 		return
 	}
 	for ; len(p) > 8; p = p[8:] {
-		w.Uint(binary.LittleEndian.Uint64(p), 64)
+		w.put(binary.LittleEndian.Uint64(p), 64)
 	}
-	w.Uint(pack.Short(p), 8*len(p))
+	w.put(pack.Short(p), 8*uint(len(p)))
 }
 
 // shortRaw is the length up to which bytes are quicker to write as numbers.

@@ -894,6 +894,7 @@ func wireUnmarshalwireProfile(data []byte, v *wireProfile) error {
 	var in []byte
 	var word uint64
 	var code uint64
+	var texts wirepack.Strings
 	if !wirepack.Holds(data, at, by, 13) {
 		goto refuse
 	}
@@ -911,7 +912,7 @@ func wireUnmarshalwireProfile(data []byte, v *wireProfile) error {
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Name = wirepack.Text(v.Name, data[at:], by, int(code))
+	v.Name = texts.Text(v.Name, data[at:], by, int(code))
 	at += int(code)
 	if !wirepack.Holds(data, at, by, 1) {
 		goto refuse
@@ -961,6 +962,7 @@ func wireReadwireProfile(data []byte, at int, by uint, v *wireProfile) (int, uin
 	var in []byte
 	var word uint64
 	var code uint64
+	var texts wirepack.Strings
 	if !wirepack.Holds(data, at, by, 13) {
 		goto refuse
 	}
@@ -978,7 +980,7 @@ func wireReadwireProfile(data []byte, at int, by uint, v *wireProfile) (int, uin
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Name = wirepack.Text(v.Name, data[at:], by, int(code))
+	v.Name = texts.Text(v.Name, data[at:], by, int(code))
 	at += int(code)
 	if !wirepack.Holds(data, at, by, 1) {
 		goto refuse
@@ -1140,6 +1142,7 @@ func wireUnmarshalwireFullProfile(data []byte, v *wireFullProfile) error {
 	var in []byte
 	var word uint64
 	var code uint64
+	var texts wirepack.Strings
 	if !wirepack.Holds(data, at, by, 96) {
 		goto refuse
 	}
@@ -1167,7 +1170,7 @@ func wireUnmarshalwireFullProfile(data []byte, v *wireFullProfile) error {
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Name = wirepack.Text(v.Name, data[at:], by, int(code))
+	v.Name = texts.Text(v.Name, data[at:], by, int(code))
 	at += int(code)
 	if !wirepack.Holds(data, at, by, 17) {
 		goto refuse
@@ -1406,6 +1409,7 @@ func wireReadwireFullProfile(data []byte, at int, by uint, v *wireFullProfile) (
 	var in []byte
 	var word uint64
 	var code uint64
+	var texts wirepack.Strings
 	if !wirepack.Holds(data, at, by, 96) {
 		goto refuse
 	}
@@ -1433,7 +1437,7 @@ func wireReadwireFullProfile(data []byte, at int, by uint, v *wireFullProfile) (
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Name = wirepack.Text(v.Name, data[at:], by, int(code))
+	v.Name = texts.Text(v.Name, data[at:], by, int(code))
 	at += int(code)
 	if !wirepack.Holds(data, at, by, 17) {
 		goto refuse
@@ -3178,6 +3182,8 @@ func wireUnmarshalwireChat(data []byte, v *wireChat) error {
 	var in []byte
 	var word uint64
 	var code uint64
+	var texts wirepack.Strings
+	texts.Several = true
 	if !wirepack.Holds(data, at, by, 65) {
 		goto refuse
 	}
@@ -3198,7 +3204,7 @@ func wireUnmarshalwireChat(data []byte, v *wireChat) error {
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Channel = wirepack.Text(v.Channel, data[at:], by, int(code))
+	v.Channel = texts.Text(v.Channel, data[at:], by, int(code))
 	at += int(code)
 	code, at = wirepack.Varint(data, at, by)
 	if at < 0 {
@@ -3210,7 +3216,7 @@ func wireUnmarshalwireChat(data []byte, v *wireChat) error {
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.From = wirepack.Text(v.From, data[at:], by, int(code))
+	v.From = texts.Text(v.From, data[at:], by, int(code))
 	at += int(code)
 	if !wirepack.Holds(data, at, by, 8) {
 		goto refuse
@@ -3228,7 +3234,7 @@ func wireUnmarshalwireChat(data []byte, v *wireChat) error {
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Text = wirepack.Text(v.Text, data[at:], by, int(code))
+	v.Text = texts.Text(v.Text, data[at:], by, int(code))
 	at += int(code)
 	if !wirepack.Ends(data, at, by) {
 		goto refuse
@@ -3289,6 +3295,8 @@ func wireReadwireChat(data []byte, at int, by uint, v *wireChat) (int, uint, boo
 	var in []byte
 	var word uint64
 	var code uint64
+	var texts wirepack.Strings
+	texts.Several = true
 	if !wirepack.Holds(data, at, by, 65) {
 		goto refuse
 	}
@@ -3309,7 +3317,7 @@ func wireReadwireChat(data []byte, at int, by uint, v *wireChat) (int, uint, boo
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Channel = wirepack.Text(v.Channel, data[at:], by, int(code))
+	v.Channel = texts.Text(v.Channel, data[at:], by, int(code))
 	at += int(code)
 	code, at = wirepack.Varint(data, at, by)
 	if at < 0 {
@@ -3321,7 +3329,7 @@ func wireReadwireChat(data []byte, at int, by uint, v *wireChat) (int, uint, boo
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.From = wirepack.Text(v.From, data[at:], by, int(code))
+	v.From = texts.Text(v.From, data[at:], by, int(code))
 	at += int(code)
 	if !wirepack.Holds(data, at, by, 8) {
 		goto refuse
@@ -3339,7 +3347,7 @@ func wireReadwireChat(data []byte, at int, by uint, v *wireChat) (int, uint, boo
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Text = wirepack.Text(v.Text, data[at:], by, int(code))
+	v.Text = texts.Text(v.Text, data[at:], by, int(code))
 	at += int(code)
 	return at, by, true
 refuse:
@@ -3756,8 +3764,10 @@ refuse:
 func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 	at, by := 0, uint(0)
 	var code uint64
+	var texts wirepack.Strings
 	var in []byte
 	var word uint64
+	texts.Several = true
 	code, at = wirepack.Varint(data, at, by)
 	if at < 0 {
 		goto refuse
@@ -3768,7 +3778,7 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Hero = wirepack.Text(v.Hero, data[at:], by, int(code))
+	v.Hero = texts.Text(v.Hero, data[at:], by, int(code))
 	at += int(code)
 	if !wirepack.Holds(data, at, by, 64) {
 		goto refuse
@@ -3802,7 +3812,7 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 		if !wirepack.Holds(data, at, by, code*8) {
 			goto refuse
 		}
-		list1[0].Title = wirepack.Text(list1[0].Title, data[at:], by, int(code))
+		list1[0].Title = texts.Text(list1[0].Title, data[at:], by, int(code))
 		at += int(code)
 		if !wirepack.Holds(data, at, by, 1) {
 			goto refuse
@@ -3919,7 +3929,7 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 			if !wirepack.Holds(data, at, by, code*8) {
 				goto refuse
 			}
-			list1[i1].Key = wirepack.Text(list1[i1].Key, data[at:], by, int(code))
+			list1[i1].Key = texts.Text(list1[i1].Key, data[at:], by, int(code))
 			at += int(code)
 			if !wirepack.Holds(data, at, by, 32) {
 				goto refuse
@@ -4092,8 +4102,10 @@ refuse:
 func wireReadwireSaveGame(data []byte, at int, by uint, v *wireSaveGame) (int, uint, bool) {
 	by &= 7
 	var code uint64
+	var texts wirepack.Strings
 	var in []byte
 	var word uint64
+	texts.Several = true
 	code, at = wirepack.Varint(data, at, by)
 	if at < 0 {
 		goto refuse
@@ -4104,7 +4116,7 @@ func wireReadwireSaveGame(data []byte, at int, by uint, v *wireSaveGame) (int, u
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Hero = wirepack.Text(v.Hero, data[at:], by, int(code))
+	v.Hero = texts.Text(v.Hero, data[at:], by, int(code))
 	at += int(code)
 	if !wirepack.Holds(data, at, by, 64) {
 		goto refuse
@@ -4138,7 +4150,7 @@ func wireReadwireSaveGame(data []byte, at int, by uint, v *wireSaveGame) (int, u
 		if !wirepack.Holds(data, at, by, code*8) {
 			goto refuse
 		}
-		list1[0].Title = wirepack.Text(list1[0].Title, data[at:], by, int(code))
+		list1[0].Title = texts.Text(list1[0].Title, data[at:], by, int(code))
 		at += int(code)
 		if !wirepack.Holds(data, at, by, 1) {
 			goto refuse
@@ -4255,7 +4267,7 @@ func wireReadwireSaveGame(data []byte, at int, by uint, v *wireSaveGame) (int, u
 			if !wirepack.Holds(data, at, by, code*8) {
 				goto refuse
 			}
-			list1[i1].Key = wirepack.Text(list1[i1].Key, data[at:], by, int(code))
+			list1[i1].Key = texts.Text(list1[i1].Key, data[at:], by, int(code))
 			at += int(code)
 			if !wirepack.Holds(data, at, by, 32) {
 				goto refuse
@@ -4299,8 +4311,8 @@ func wireAppendwireHeights(dst []byte, v *wireHeights) ([]byte, error) {
 	if !wirepack.Fits(out, int((uint64(by)+uint64(len(v.Cells))*10)/8)) {
 		out = wirepack.Grow(out, int((uint64(by)+uint64(len(v.Cells))*10)/8))
 	}
-	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
-		out, to = wirepack.Extend(out, 5)
+	for list1 := v.Cells[:]; len(list1) >= 8; list1 = list1[8:] {
+		out, to = wirepack.Extend(out, 10)
 		code = uint64(uint32(list1[0]) + 500)
 		if code > 1000 {
 			goto refuse
@@ -4321,15 +4333,38 @@ func wireAppendwireHeights(dst []byte, v *wireHeights) ([]byte, error) {
 			goto refuse
 		}
 		word |= code << 30
+		code = uint64(uint32(list1[4]) + 500)
+		if code > 1000 {
+			goto refuse
+		}
+		word |= code << 40
+		code = uint64(uint32(list1[5]) + 500)
+		if code > 1000 {
+			goto refuse
+		}
+		word |= code << 50
+		code = uint64(uint32(list1[6]) + 500)
+		if code > 1000 {
+			goto refuse
+		}
+		word |= code << 60
 		carry |= word << by
-		wirebinary.LittleEndian.PutUint32(to[0:], uint32(carry))
-		to[4] = byte(carry >> 32)
-		carry = word >> (40 - by)
-		if len(list1) < 8 {
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 4
+		code = uint64(uint32(list1[7]) + 500)
+		if code > 1000 {
+			goto refuse
+		}
+		word |= code << 6
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint16(to[8:], uint16(carry))
+		carry = word >> (16 - by)
+		if len(list1) < 16 {
 			break
 		}
 	}
-	for list1 := v.Cells[len(v.Cells)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
+	for list1 := v.Cells[len(v.Cells)/8*8:]; len(list1) >= 1; list1 = list1[1:] {
 		out, to = wirepack.Extend(out, 1)
 		code = uint64(uint32(list1[0]) + 500)
 		if code > 1000 {
@@ -4368,12 +4403,10 @@ func wireUnmarshalwireHeights(data []byte, v *wireHeights) error {
 		goto refuse
 	}
 	v.Cells = wirepack.Resize(v.Cells, int(code))
-	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
-		in = data[at : at+5 : at+5]
-		word = (uint64(wirebinary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32) >> by
-		if by > 0 {
-			word |= uint64(data[at+5]) << (40 - by)
-		}
+	for list1 := v.Cells[:]; len(list1) >= 8; list1 = list1[8:] {
+		in = data[at : at+10 : at+10]
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		word |= uint64(in[8]) << (64 - by)
 		code = word & 0x3ff
 		if code > 1000 {
 			goto refuse
@@ -4394,12 +4427,37 @@ func wireUnmarshalwireHeights(data []byte, v *wireHeights) error {
 			goto refuse
 		}
 		list1[3] = int32(code - 500)
-		at += 5
-		if len(list1) < 8 {
+		code = word >> 40 & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[4] = int32(code - 500)
+		code = word >> 50 & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[5] = int32(code - 500)
+		code = word >> 60
+		word = wirebinary.LittleEndian.Uint64(in[2:]) >> (by + 48)
+		if by > 0 {
+			word |= uint64(data[at+10]) << (16 - by)
+		}
+		code = (code | word<<4) & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[6] = int32(code - 500)
+		code = word >> 6 & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[7] = int32(code - 500)
+		at += 10
+		if len(list1) < 16 {
 			break
 		}
 	}
-	for list1 := v.Cells[len(v.Cells)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
+	for list1 := v.Cells[len(v.Cells)/8*8:]; len(list1) >= 1; list1 = list1[1:] {
 		in = data[at : at+2 : at+2]
 		word = uint64(wirebinary.LittleEndian.Uint16(in[0:])) >> by
 		if by > 6 {
@@ -4436,8 +4494,8 @@ func wireWritewireHeights(out []byte, carry uint64, by uint, v *wireHeights) ([]
 	if !wirepack.Fits(out, int((uint64(by)+uint64(len(v.Cells))*10)/8)) {
 		out = wirepack.Grow(out, int((uint64(by)+uint64(len(v.Cells))*10)/8))
 	}
-	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
-		out, to = wirepack.Extend(out, 5)
+	for list1 := v.Cells[:]; len(list1) >= 8; list1 = list1[8:] {
+		out, to = wirepack.Extend(out, 10)
 		code = uint64(uint32(list1[0]) + 500)
 		if code > 1000 {
 			goto refuse
@@ -4458,15 +4516,38 @@ func wireWritewireHeights(out []byte, carry uint64, by uint, v *wireHeights) ([]
 			goto refuse
 		}
 		word |= code << 30
+		code = uint64(uint32(list1[4]) + 500)
+		if code > 1000 {
+			goto refuse
+		}
+		word |= code << 40
+		code = uint64(uint32(list1[5]) + 500)
+		if code > 1000 {
+			goto refuse
+		}
+		word |= code << 50
+		code = uint64(uint32(list1[6]) + 500)
+		if code > 1000 {
+			goto refuse
+		}
+		word |= code << 60
 		carry |= word << by
-		wirebinary.LittleEndian.PutUint32(to[0:], uint32(carry))
-		to[4] = byte(carry >> 32)
-		carry = word >> (40 - by)
-		if len(list1) < 8 {
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
+		word = code >> 4
+		code = uint64(uint32(list1[7]) + 500)
+		if code > 1000 {
+			goto refuse
+		}
+		word |= code << 6
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint16(to[8:], uint16(carry))
+		carry = word >> (16 - by)
+		if len(list1) < 16 {
 			break
 		}
 	}
-	for list1 := v.Cells[len(v.Cells)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
+	for list1 := v.Cells[len(v.Cells)/8*8:]; len(list1) >= 1; list1 = list1[1:] {
 		out, to = wirepack.Extend(out, 1)
 		code = uint64(uint32(list1[0]) + 500)
 		if code > 1000 {
@@ -4502,12 +4583,10 @@ func wireReadwireHeights(data []byte, at int, by uint, v *wireHeights) (int, uin
 		goto refuse
 	}
 	v.Cells = wirepack.Resize(v.Cells, int(code))
-	for list1 := v.Cells[:]; len(list1) >= 4; list1 = list1[4:] {
-		in = data[at : at+5 : at+5]
-		word = (uint64(wirebinary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32) >> by
-		if by > 0 {
-			word |= uint64(data[at+5]) << (40 - by)
-		}
+	for list1 := v.Cells[:]; len(list1) >= 8; list1 = list1[8:] {
+		in = data[at : at+10 : at+10]
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		word |= uint64(in[8]) << (64 - by)
 		code = word & 0x3ff
 		if code > 1000 {
 			goto refuse
@@ -4528,12 +4607,37 @@ func wireReadwireHeights(data []byte, at int, by uint, v *wireHeights) (int, uin
 			goto refuse
 		}
 		list1[3] = int32(code - 500)
-		at += 5
-		if len(list1) < 8 {
+		code = word >> 40 & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[4] = int32(code - 500)
+		code = word >> 50 & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[5] = int32(code - 500)
+		code = word >> 60
+		word = wirebinary.LittleEndian.Uint64(in[2:]) >> (by + 48)
+		if by > 0 {
+			word |= uint64(data[at+10]) << (16 - by)
+		}
+		code = (code | word<<4) & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[6] = int32(code - 500)
+		code = word >> 6 & 0x3ff
+		if code > 1000 {
+			goto refuse
+		}
+		list1[7] = int32(code - 500)
+		at += 10
+		if len(list1) < 16 {
 			break
 		}
 	}
-	for list1 := v.Cells[len(v.Cells)/4*4:]; len(list1) >= 1; list1 = list1[1:] {
+	for list1 := v.Cells[len(v.Cells)/8*8:]; len(list1) >= 1; list1 = list1[1:] {
 		in = data[at : at+2 : at+2]
 		word = uint64(wirebinary.LittleEndian.Uint16(in[0:])) >> by
 		if by > 6 {

@@ -67,7 +67,7 @@ func (fn *function) refuseIf(format string, args ...any) {
 }
 
 // localTypes has the variables that are not uint64.
-var localTypes = map[string]string{"in": "[]byte", "to": "[]byte", "ok": "bool"}
+var localTypes = map[string]string{"in": "[]byte", "to": "[]byte", "ok": "bool", "texts": "wirepack.Strings"}
 
 // local returns the name of a variable, which the function will declare.
 func (fn *function) local(name string) string {
@@ -82,6 +82,9 @@ func (fn *function) source(ending, refusal string) string {
 	var text strings.Builder
 	for _, name := range fn.locals {
 		fmt.Fprintf(&text, "var %s %s\n", name, cmp.Or(localTypes[name], "uint64"))
+	}
+	if slices.Contains(fn.locals, "texts") && fn.root.Strings > 1 {
+		text.WriteString("texts.Several = true\n")
 	}
 	text.WriteString(fn.body.String() + ending)
 	if fn.refuses || strings.Contains(ending, "goto refuse") {

@@ -48,7 +48,7 @@ func (fn *function) text(n *schema.Node, at place) {
 		fn.assign(n, at, "wirepack.ASCII(data[at:], by, int(code))", "string")
 		fn.advance("code*7")
 	default:
-		fn.assign(n, at, fmt.Sprintf("wirepack.Text(%s, data[at:], by, int(code))", convert("string", n, at)), "string")
+		fn.assign(n, at, fmt.Sprintf("%s.Text(%s, data[at:], by, int(code))", fn.local("texts"), convert("string", n, at)), "string")
 		fn.line("at += int(code)")
 	}
 }
@@ -150,6 +150,9 @@ func (fn *function) groupSize(element *schema.Node) int {
 	}
 	if group*fn.leaves(element) > groupLeaves {
 		return 1
+	}
+	if element.IsLeaf() {
+		return 8
 	}
 	return group
 }

@@ -76,6 +76,17 @@ func Short(p []byte) uint64 {
 	return uint64(p[0]) | uint64(p[n/2])<<(8*(n/2)&63) | uint64(p[n-1])<<(8*(n-1)&63)
 }
 
+// putShort is the reverse of Short, for 1 to 7 bytes.
+func putShort(p []byte, word uint64) {
+	n := len(p)
+	if n >= 4 {
+		binary.LittleEndian.PutUint32(p, uint32(word))
+		binary.LittleEndian.PutUint32(p[n-4:n], uint32(word>>(8*(n-4)&63)))
+		return
+	}
+	p[0], p[n/2], p[n-1] = byte(word), byte(word>>(8*(n/2)&63)), byte(word>>(8*(n-1)&63))
+}
+
 // AppendBytes writes p.
 func AppendBytes(out []byte, carry uint64, by uint, p []byte) ([]byte, uint64) {
 	n := len(p)
@@ -110,7 +121,7 @@ func Bytes(dst, src []byte, by uint) {
 	}
 	src = src[:n+1]
 	if n < 8 {
-		Flush(dst[:0], Short(src)>>by, 8*uint(n))
+		putShort(dst, Short(src)>>by)
 		return
 	}
 	// One shift finishes 7 bytes, and the next store overwrites the eighth.
@@ -129,7 +140,7 @@ func Bytes(dst, src []byte, by uint) {
 	for ; i < n-8; i += 7 {
 		binary.LittleEndian.PutUint64(dst[i:i+8], binary.LittleEndian.Uint64(src[i:i+8])>>by)
 	}
-	binary.LittleEndian.PutUint64(dst[n-8:], Word((*[9]byte)(src[n-8:]), by))
+	binary.LittleEndian.PutUint64(dst[n-8:n], Word((*[9]byte)(src[n-8:n+1]), by))
 }
 
 // Word returns the 64 bits that start in the first of 9 bytes.
@@ -138,20 +149,40 @@ func Word(src *[9]byte, by uint) uint64 {
 	return binary.LittleEndian.Uint64(src[:])>>(by&7) | binary.LittleEndian.Uint64(src[1:])<<(8-by&7)
 }
 
-// overhang returns 1 if bytes at this offset reach into one more byte, and otherwise 0.
-func overhang(by uint) int { return int((by + 7) / 8) }
+// Strings makes the strings of one message. Its zero value is ready to use.
+type Strings struct {
+	Several bool // the message may hold more than one, so that it pays to allocate for them together
+	strings mem.Strings
+}
+
+// sharedBytes bounds an allocation that strings share, since any one of them keeps it all alive.
+const sharedBytes = 128
 
 // Text reads n bytes from src, which must hold enough. If they are the same as old, it
 // returns that and allocates nothing.
-func Text(old string, src []byte, by uint, n int) string {
-	src = src[:n+overhang(by)]
-	switch {
-	case len(old) == n && isShifted([]byte(old), src, by):
-		return old
-	case by == 0:
-		return string(src)
+func (s *Strings) Text(old string, src []byte, by uint, n int) string {
+	if n >= 8 && n < 16 && n < len(src) { // two words that overlap cover most names
+		first, last := Word((*[9]byte)(src[:9]), by), Word((*[9]byte)(src[n-8:n+1]), by)
+		if len(old) == n && binary.LittleEndian.Uint64([]byte(old)) == first && binary.LittleEndian.Uint64([]byte(old[n-8:])) == last {
+			return old
+		}
+		return s.strings.New(n, s.more(src, n), func(text []byte) {
+			binary.LittleEndian.PutUint64(text[n-8:n], last)
+			binary.LittleEndian.PutUint64(text, first)
+		})
 	}
-	return mem.NewString(n, func(text []byte) { Bytes(text, src, by) })
+	if len(old) == n && isShifted([]byte(old), src, by) {
+		return old
+	}
+	return s.strings.New(n, s.more(src, n), func(text []byte) { Bytes(text, src, by) })
+}
+
+// more returns how many bytes of later strings to allocate for, along with the n that src starts with.
+func (s *Strings) more(src []byte, n int) int {
+	if s.Several {
+		return max(min(len(src), sharedBytes)-n, 0)
+	}
+	return 0
 }
 
 func isShifted(text, src []byte, by uint) bool {
@@ -160,7 +191,7 @@ func isShifted(text, src []byte, by uint) bool {
 			return false
 		}
 	}
-	return Short(text) == Short(src)>>(by&7)&(1<<(8*len(text)&63)-1)
+	return Short(text) == Short(src[:min(len(src), 8)])>>(by&7)&(1<<(8*len(text)&63)-1)
 }
 
 // AppendASCII writes text at 7 bits a character, and reports whether it is all ASCII.
@@ -180,7 +211,7 @@ func AppendASCII(out []byte, carry uint64, by uint, text []byte) ([]byte, uint64
 
 // ASCII reads n characters of 7 bits from src, which must hold enough.
 func ASCII(src []byte, by uint, n int) string {
-	return mem.NewString(n, func(text []byte) {
+	return new(mem.Strings).New(n, 0, func(text []byte) {
 		for group := range slices.Chunk(text, 8) {
 			word := Short(src[:min(len(src), 8)]) >> (by & 7)
 			for i := range group {
@@ -204,13 +235,13 @@ func AppendVarint(out []byte, carry uint64, by uint, v uint64) ([]byte, uint64) 
 // Varint reads a varint, and returns the index of the byte in which the next field starts.
 // That is -1 if the number is cut short, too large or padded.
 func Varint(data []byte, at int, by uint) (v uint64, next int) {
-	over := overhang(by)
+	over := int(by+7) / 8 // 1 if each group reaches into another byte
 	for shift := uint(0); at+over < len(data); shift += 7 {
-		group := (uint64(data[at]) | uint64(data[at+over])<<8) >> (by & 7) & 0xff
+		group := data[at]>>by | data[at+over]<<(8-by)
 		if shift > 0 && group == 0 || shift == 63 && group > 1 {
 			break
 		}
-		v |= group & 0x7f << (shift & 63)
+		v |= uint64(group&0x7f) << (shift & 63)
 		at++
 		if group < 0x80 {
 			return v, at

@@ -42,10 +42,10 @@ func TestBytesOfEveryLengthAtEveryOffset(t *testing.T) {
 			src, got := slices.Clip(want[:n+int(by+7)/8]), make([]byte, n)
 			pack.Bytes(got, src, by)
 			require.Equal(t, p, got)
-			require.Equal(t, string(p), pack.Text(string(p), src, by, n))
+			require.Equal(t, string(p), new(pack.Strings).Text(string(p), src, by, n))
 			for i := range got {
 				got[i] ^= 0x80
-				require.Equal(t, string(p), pack.Text(string(got), src, by, n), "byte %d of %d has changed", i, n)
+				require.Equal(t, string(p), new(pack.Strings).Text(string(got), src, by, n), "byte %d of %d has changed", i, n)
 				got[i] ^= 0x80
 			}
 		}

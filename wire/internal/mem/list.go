@@ -98,10 +98,14 @@ func (l List) Slice(start, end int) List {
 	return List{l.At(start).at, l.elem, end - start}
 }
 
-// Groups returns as many arrays of the given type as the list fills.
-func (l List) Groups(array *Type) List {
-	require(array.kind == reflect.Array && array.elem == l.elem)
-	return List{l.first, array, l.count / array.length}
+// Array returns the elements from i on as an array of the given type. It does not exist if they are too few.
+func (l List) Array(i int, array *Type) Var {
+	require(array.kind == reflect.Array)
+	require(array.elem == l.elem)
+	if uint(i) >= uint(l.count) || array.length > l.count-i {
+		return Var{}
+	}
+	return Var{unsafe.Add(l.first, uintptr(i)*l.elem.size), array}
 }
 
 func (l List) size() uintptr { return uintptr(l.count) * l.elem.size }

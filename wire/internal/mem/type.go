@@ -78,10 +78,16 @@ func (t *Type) Pointee(pointer reflect.Value) Var {
 type Part struct {
 	outer, typ *Type
 	offset     uintptr
-	numberSize uintptr // of typ, kept here to save a load
+	numberKey  uintptr // see Type.numberKey
 }
 
-func (t *Type) part(typ *Type, offset uintptr) Part { return Part{t, typ, offset, typ.numberSize} }
+func (t *Type) part(typ *Type, offset uintptr) Part {
+	return Part{t, typ, offset, t.numberKey(typ.numberSize)}
+}
+
+// numberKey stands for a type and for the size of a number in it, so that one comparison checks both.
+// Types are never freed, and lie more than 8 bytes apart.
+func (t *Type) numberKey(size uintptr) uintptr { return uintptr(unsafe.Pointer(t)) + size }
 
 // Whole returns the part that is all of a value.
 func (t *Type) Whole() Part { return t.part(t, 0) }

@@ -30,9 +30,6 @@ func (v Var) Pointer() any { return reflect.NewAt(v.typ.of, v.at).Interface() }
 // Part returns a part of v.
 func (v Var) Part(p *Part) Var {
 	require(v.typ == p.outer)
-	if p.typ.size == 0 { // its own address may lie past the end of v
-		return Var{v.at, p.typ}
-	}
 	return Var{unsafe.Add(v.at, p.offset), p.typ}
 }
 
@@ -49,20 +46,21 @@ func (v Var) Bytes() []byte {
 	return unsafe.Slice((*byte)(v.at), v.typ.size)
 }
 
-type number interface {
-	uint8 | uint16 | uint32 | uint64 | float32 | float64
+type unsigned interface {
+	uint8 | uint16 | uint32 | uint64
 }
 
 // Number returns a part of v, which must be a boolean or a number of T's size, as a T.
 // A boolean may be set only to 0 or 1.
-func Number[T number](v Var, p *Part) *T {
-	require(v.typ == p.outer && p.numberSize == unsafe.Sizeof(T(0)))
+func Number[T unsigned | float32 | float64](v Var, p *Part) *T {
+	require(p.numberKey == v.typ.numberKey(unsafe.Sizeof(T(0))))
 	return (*T)(unsafe.Add(v.at, p.offset))
 }
 
 // Quad returns a variable that is four floats and nothing else as an array.
 func Quad[F float32 | float64](v Var) *[4]F {
-	require(!v.typ.hasPointers && v.typ.size == unsafe.Sizeof([4]F{}))
+	require(!v.typ.hasPointers)
+	require(v.typ.size == unsafe.Sizeof([4]F{}))
 	return (*[4]F)(v.at)
 }
 
@@ -155,12 +153,4 @@ func (v Var) Elem() Var {
 func (v Var) PointAt(target Var) {
 	require(v.typ.kind == reflect.Pointer && v.typ.elem == target.typ)
 	*(*unsafe.Pointer)(v.at) = target.at
-}
-
-// NewString returns a string of n bytes that fill writes, without copying them again.
-// The function must not keep the bytes.
-func NewString(n int, fill func(text []byte)) string {
-	text := make([]byte, n)
-	fill(text)
-	return unsafe.String(unsafe.SliceData(text), n)
 }

@@ -29,16 +29,20 @@ func (n *Node) extend(bits uint64) uint64 {
 	return bits << spare >> spare
 }
 
-// setInteger fails only where int has 32 bits.
-func (n *Node) setInteger(v mem.Var, value uint64) bool {
-	v.SetBits(value)
-	return n.Width == 8*int(n.Size) || n.extend(value) == value
-}
+// fits is false only where int has 32 bits.
+func (n *Node) fits(value uint64) bool { return n.Width == 8*int(n.Size) || n.extend(value) == value }
 
-// IntegerCode is CodeOf for an Int or a Varint, which is relative to base.
-func (n *Node) IntegerCode(v mem.Var, base uint64) uint64 {
+// CodeFrom is CodeOf for a node that may have a Base, which is then the second variable.
+func (n *Node) CodeFrom(v, base mem.Var) uint64 {
+	if n.Kind != Int && n.Kind != Varint {
+		return n.CodeOf(v)
+	}
+	distance := n.extend(v.Bits()) - n.Min
+	if n.Base != nil {
+		distance -= n.Base.extend(base.Bits())
+	}
 	spare := uint(64-n.Width) & 63 // the arithmetic wraps at the type's width
-	distance := (n.extend(v.Bits()) - base - n.Min) << spare
+	distance <<= spare
 	switch {
 	case n.Kind == Varint && (n.Signed || n.Base != nil):
 		return pack.Zigzag(int64(distance) >> spare)
@@ -48,12 +52,20 @@ func (n *Node) IntegerCode(v mem.Var, base uint64) uint64 {
 	return distance >> spare
 }
 
-// SetIntegerCode is the reverse of IntegerCode.
-func (n *Node) SetIntegerCode(v mem.Var, base, code uint64) bool {
+// SetCodeFrom is the reverse of CodeFrom.
+func (n *Node) SetCodeFrom(v, base mem.Var, code uint64) bool {
+	if n.Kind != Int && n.Kind != Varint {
+		return n.SetCode(v, code)
+	}
 	if n.Kind == Varint && (n.Signed || n.Base != nil) {
 		code = uint64(pack.Unzigzag(code))
 	}
-	return n.setInteger(v, code*n.Step+n.Min+base)
+	value := code*n.Step + n.Min
+	if n.Base != nil {
+		value += n.Base.extend(base.Bits())
+	}
+	v.SetBits(value)
+	return n.fits(value)
 }
 
 // CodeOf returns the code of a leaf or Varint, which is above Top if it has none.
@@ -62,7 +74,7 @@ func (n *Node) CodeOf(v mem.Var) uint64 {
 	case Bool, Float:
 		return v.Bits()
 	case Int, Varint:
-		return n.IntegerCode(v, 0)
+		return n.CodeFrom(v, v)
 	case Half:
 		return pack.Half(v.Float())
 	case Single:
@@ -115,7 +127,7 @@ func (n *Node) SetCode(v mem.Var, code uint64) bool {
 	case Bool, Float:
 		v.SetBits(code)
 	case Int, Varint:
-		return n.SetIntegerCode(v, 0, code)
+		return n.SetCodeFrom(v, v, code)
 	case Half:
 		v.SetFloat(pack.FromHalf(code))
 	case Single:
@@ -129,9 +141,13 @@ func (n *Node) SetCode(v mem.Var, code uint64) bool {
 	case Circle:
 		v.SetFloat(pack.FromAngle(code, n.Start, n.Period, n.Bits))
 	case Turn:
-		return n.setInteger(v, code<<(n.Width-n.Bits))
+		value := code << (n.Width - n.Bits)
+		v.SetBits(value)
+		return n.fits(value)
 	case Scaled:
-		return n.setInteger(v, pack.Rescale(code, n.Top, n.Span)+n.Min)
+		value := pack.Rescale(code, n.Top, n.Span) + n.Min
+		v.SetBits(value)
+		return n.fits(value)
 	case Rotation:
 		if n.Size == 16 {
 			return setRotation[float32](n, v, code)

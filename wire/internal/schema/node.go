@@ -93,6 +93,7 @@ type Node struct {
 	Flat      bool // holds no pointer, skipped field or user's codec
 	Shallow   bool // assignment copies it fully: it is Flat but for strings and constants
 	Recursive bool // may contain itself
+	Strings   int  // how many strings a value may hold, where 2 stands for any more
 }
 
 // A Field is a part of a Struct, Mix or Rotation. Its Name may be a path, such as Pos[0].
@@ -221,7 +222,7 @@ func (n *Node) measure(done map[*Node]bool) {
 	add := func(count int, part *Node) {
 		part.measure(done)
 		n.MinBits = int(min(int64(n.MinBits)+int64(count)*int64(part.MinBits), huge))
-		n.Fixed = n.Fixed && part.Fixed
+		n.Fixed, n.Strings = n.Fixed && part.Fixed, min(n.Strings+min(count, 2)*part.Strings, 2)
 		n.Flat, n.Shallow = n.Flat && part.Flat, n.Shallow && part.Shallow
 	}
 	switch {
@@ -257,8 +258,16 @@ func (n *Node) measure(done map[*Node]bool) {
 		n.MinBits = n.Bits + n.Len.Bits
 	}
 	n.Shallow = n.Shallow || n.Kind == String
+	if n.Kind == String {
+		n.Strings = 1
+	}
 	if n.Kind >= Slice {
-		n.Walk(func(reached *Node) { n.Recursive = n.Recursive || reached == n })
+		n.Walk(func(reached *Node) {
+			n.Recursive = n.Recursive || reached == n
+			if reached.Kind == String {
+				n.Strings = 2
+			}
+		})
 	}
 }
 

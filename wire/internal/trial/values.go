@@ -135,8 +135,8 @@ func (f filler) leaf(n *schema.Node, p mem.Var) {
 }
 
 func (f filler) relative(field *schema.Field, outer mem.Var) {
-	v, base := outer.Part(&field.Part), field.Base.Integer(outer.Part(&field.Base.Part))
-	field.SetIntegerCode(v, base, f.upTo(field.Top))
+	v, base := outer.Part(&field.Part), outer.Part(&field.Base.Part)
+	field.SetCodeFrom(v, base, f.upTo(field.Top))
 	if f.strays() {
 		v.SetBits(f.Uint64())
 	}
