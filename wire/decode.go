@@ -1,32 +1,47 @@
 package wire
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
 	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
+	"github.com/instep-netcode/instep/wire/pack"
 )
 
 func (p *program) decode(r *Reader, v mem.Var) error {
 	for s := p.first; s != nil; s = s.next {
 		switch s.kind {
-		case integersStep, wordStep:
+		case integersStep:
 			if uint64(s.bits) > r.end-r.pos {
 				return s.cutError(r)
 			}
 			bits := r.peek()
 			r.pos += uint64(s.bits)
-			if s.kind == integersStep && s.integers.Unpack(v, bits) || s.kind == wordStep && s.unpack(v, bits) {
-				continue
+			if !s.integers.Unpack(v, bits) {
+				return s.codeError(v, bits)
 			}
-			return s.codeError(v, bits)
-		case wholeStep:
-			if !r.Has(64) {
-				return fault.In(s.path, r.fault())
+		case wordStep:
+			if uint64(s.bits) > r.end-r.pos {
+				return s.cutError(r)
 			}
-			*mem.Number[uint64](v, &s.part) = r.peek()
-			r.pos += 64
+			bits := r.peek()
+			r.pos += uint64(s.bits)
+			if !s.unpack(v, bits) {
+				return s.codeError(v, bits)
+			}
+		case memoryStep:
+			bytes, start := v.Part(&s.part).Bytes(), r.pos
+			if 8*uint64(len(bytes)) > r.end-start {
+				return s.elem.decode(r, v)
+			}
+			if len(bytes) == 8 {
+				binary.LittleEndian.PutUint64(bytes, r.peek())
+			} else {
+				pack.Bytes(bytes, r.data[start/8:], uint(start%8))
+			}
+			r.pos += 8 * uint64(len(bytes))
 		case varintStep:
 			code := r.Varint()
 			if r.failure != 0 {

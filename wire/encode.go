@@ -23,8 +23,8 @@ func (p *program) encode(w *Writer, v mem.Var) error {
 				return s.misfit(v)
 			}
 			w.put(bits, uint(s.bits))
-		case wholeStep:
-			w.put(*mem.Number[uint64](v, &s.part), 64)
+		case memoryStep:
+			w.Raw(v.Part(&s.part).Bytes())
 		case varintStep:
 			w.Varint(s.node.CodeFrom(v.Part(&s.part), v.Part(&s.base)))
 		case textStep:

@@ -26,7 +26,7 @@ type stepKind uint8
 const (
 	integersStep stepKind = iota // a word with nothing else in it
 	wordStep
-	wholeStep // a number of 64 bits, as it is in memory
+	memoryStep // fields as they are in memory, with elem to explain a failure
 	varintStep
 	textStep
 	sliceStep     // one that is neither recursive nor told from nil
@@ -60,7 +60,7 @@ type group struct {
 	typ *mem.Type
 }
 
-var groupLengths = [...]int{16, 4}
+var groupLengths = [...]int{32, 8, 4, 2}
 
 // An array is flattened, not looped over, up to this length and this size.
 const (
@@ -109,21 +109,19 @@ func (c *compiler) expand(p *program, at place) {
 		at.base = at.part
 	}
 	switch n := at.node; {
-	case n.Size == 8 && n.IsVerbatim():
-		p.addStep(step{kind: wholeStep, place: at})
 	case n.IsLeaf():
 		p.addLeaf(at)
 	case n.Kind == schema.Varint:
 		p.addStep(step{kind: varintStep, place: at})
 	case n.Kind == schema.Struct:
-		for _, f := range n.Fields {
-			field := place{part: at.part.Then(f.Part), node: f.Node, path: fault.Join(at.path, f.Name)}
-			if f.Base != nil {
-				field.base = at.part.Then(f.Base.Part)
+		for fields := n.Fields; len(fields) > 0; {
+			count := c.addMemory(p, at, fields)
+			if count == 0 {
+				c.addFields(p, at, fields[:1])
 			}
-			c.add(p, field)
+			fields = fields[max(count, 1):]
 		}
-	case n.Kind == schema.Array && n.Size <= unrolledBytes && n.Len.Max <= unrolledLength:
+	case n.Kind == schema.Array && n.Size <= unrolledBytes && n.Len.Max <= unrolledLength && (!n.Verbatim || n.Size < 8):
 		c.addElements(p, at, n.Elem, n.Len.Max)
 	default:
 		p.addStep(c.container(at))
@@ -131,6 +129,36 @@ func (c *compiler) expand(p *program, at place) {
 	if at.node.Hooked {
 		p.addStep(step{kind: hookStep, place: at})
 	}
+}
+
+func (c *compiler) addFields(p *program, outer place, fields []schema.Field) {
+	for _, f := range fields {
+		field := place{part: outer.part.Then(f.Part), node: f.Node, path: fault.Join(outer.path, f.Name)}
+		if f.Base != nil {
+			field.base = outer.part.Then(f.Base.Part)
+		}
+		c.add(p, field)
+	}
+}
+
+// addMemory adds one step for as many of the first fields as can be copied together, if they
+// fill a word, and returns how many those are.
+func (c *compiler) addMemory(p *program, outer place, fields []schema.Field) (count int) {
+	var size uintptr
+	for ; count < len(fields) && fields[count].Verbatim && fields[count].Offset == fields[0].Offset+size; count++ {
+		size += fields[count].Size
+	}
+	if size < 8 {
+		return 0
+	}
+	span := fields[0].Part
+	for _, f := range fields[1:count] {
+		span = span.Join(f.Part)
+	}
+	s := step{kind: memoryStep, place: place{part: outer.part.Then(span)}, elem: new(program)}
+	c.addFields(s.elem, outer, fields[:count])
+	p.addStep(s)
+	return count
 }
 
 func (c *compiler) addElements(p *program, array place, elem *schema.Node, count int) {
@@ -149,7 +177,7 @@ func (c *compiler) container(at place) step {
 		return s
 	}
 	s.least, s.padded = n.ElementBits()
-	s.verbatim = n.Elem.IsVerbatim()
+	s.verbatim = n.Elem.Verbatim
 	list := n.Kind == schema.Slice || n.Kind == schema.Array
 	if list && s.least <= 32 && n.Elem.Fixed && n.Elem.Flat && !s.padded && !s.verbatim {
 		for _, length := range groupLengths {

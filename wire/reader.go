@@ -138,6 +138,10 @@ func (r *Reader) Varint() uint64 {
 		r.pos += 8
 		return word & 0x7f
 	}
+	if word&0xff00-0x100 < 0x7f00 && r.end-r.pos >= 16 {
+		r.pos += 16
+		return word&0x7f | word>>1&0x3f80
+	}
 	if size := uint64(bits.TrailingZeros64(^word&0x8080808080808080)) + 1; size <= min(64, r.end-r.pos) {
 		if word &= math.MaxUint64 >> ((64 - size) & 63); word>>((size-8)&63) != 0 {
 			r.pos += size

@@ -330,8 +330,11 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	var in []byte
 	var word uint64
 	var code uint64
+	var size int
 	var mix uint64
+	var texts wirepack.Strings
 	var ok bool
+	texts.Several = true
 	if !wirepack.Holds(data, at, by, 75) {
 		goto refuse
 	}
@@ -350,9 +353,13 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	v.Score = uint16((word >> 1 & 0x7f) * 115)
 	v.Next = uint16(word>>8&0x7 + uint64(v.Score) - 3)
 	at, by = at+int((uint64(by)+75)/8), (by+uint(75))%8
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	v.Big = int64(uint64(wirepack.Unzigzag(code)))
 	if !wirepack.Holds(data, at, by, 234) {
@@ -440,7 +447,7 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Name = wirepack.Text(v.Name, data[at:], by, int(code))
+	v.Name = texts.Text(v.Name, data[at:], by, int(code))
 	at += int(code)
 	code = 3
 	if !wirepack.Holds(data, at, by, code*7) {
@@ -448,9 +455,13 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	}
 	v.Code = wirepack.ASCII(data[at:], by, int(code))
 	at, by = at+int((uint64(by)+code*7)/8), (by+uint(code*7))%8
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -503,9 +514,13 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 			break
 		}
 	}
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -532,7 +547,7 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 			if !wirepack.Holds(data, at, by, code*8) {
 				goto refuse
 			}
-			list1[i1].Key = wirepack.Text(list1[i1].Key, data[at:], by, int(code))
+			list1[i1].Key = texts.Text(list1[i1].Key, data[at:], by, int(code))
 			at += int(code)
 			if !wirepack.Holds(data, at, by, 8) {
 				goto refuse
@@ -593,9 +608,13 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	}
 	{
 		var room [32]byte
-		code, at = wirepack.Varint(data, at, by)
-		if at < 0 {
-			goto refuse
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
 		}
 		if code > 67108864 {
 			goto refuse

@@ -2281,11 +2281,16 @@ refuse:
 func wireUnmarshalwireWorld(data []byte, v *wireWorld) error {
 	at, by := 0, uint(0)
 	var code uint64
+	var size int
 	var in []byte
 	var word uint64
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -2844,11 +2849,16 @@ refuse:
 func wireReadwireWorld(data []byte, at int, by uint, v *wireWorld) (int, uint, bool) {
 	by &= 7
 	var code uint64
+	var size int
 	var in []byte
 	var word uint64
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -3182,6 +3192,7 @@ func wireUnmarshalwireChat(data []byte, v *wireChat) error {
 	var in []byte
 	var word uint64
 	var code uint64
+	var size int
 	var texts wirepack.Strings
 	texts.Several = true
 	if !wirepack.Holds(data, at, by, 65) {
@@ -3194,9 +3205,13 @@ func wireUnmarshalwireChat(data []byte, v *wireChat) error {
 	word = wirebinary.LittleEndian.Uint64(in[1:]) >> (by + 56)
 	v.Private = word&0x1 != 0
 	at, by = at+int((uint64(by)+65)/8), (by+uint(65))%8
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -3206,9 +3221,13 @@ func wireUnmarshalwireChat(data []byte, v *wireChat) error {
 	}
 	v.Channel = texts.Text(v.Channel, data[at:], by, int(code))
 	at += int(code)
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -3295,6 +3314,7 @@ func wireReadwireChat(data []byte, at int, by uint, v *wireChat) (int, uint, boo
 	var in []byte
 	var word uint64
 	var code uint64
+	var size int
 	var texts wirepack.Strings
 	texts.Several = true
 	if !wirepack.Holds(data, at, by, 65) {
@@ -3307,9 +3327,13 @@ func wireReadwireChat(data []byte, at int, by uint, v *wireChat) (int, uint, boo
 	word = wirebinary.LittleEndian.Uint64(in[1:]) >> (by + 56)
 	v.Private = word&0x1 != 0
 	at, by = at+int((uint64(by)+65)/8), (by+uint(65))%8
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -3319,9 +3343,13 @@ func wireReadwireChat(data []byte, at int, by uint, v *wireChat) (int, uint, boo
 	}
 	v.Channel = texts.Text(v.Channel, data[at:], by, int(code))
 	at += int(code)
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -3419,6 +3447,7 @@ func wireUnmarshalwireTelemetry(data []byte, v *wireTelemetry) error {
 	var in []byte
 	var word uint64
 	var code uint64
+	var size int
 	if !wirepack.Holds(data, at, by, 352) {
 		goto refuse
 	}
@@ -3448,25 +3477,37 @@ func wireUnmarshalwireTelemetry(data []byte, v *wireTelemetry) error {
 	}
 	v.GPU = wiremath.Float32frombits(uint32(word & 0xffffffff))
 	at += 44
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 4294967295 {
 		goto refuse
 	}
 	v.Sent = int32(uint64(wirepack.Unzigzag(code)))
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 4294967295 {
 		goto refuse
 	}
 	v.Received = int32(uint64(wirepack.Unzigzag(code)))
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 4294967295 {
 		goto refuse
@@ -3541,6 +3582,7 @@ func wireReadwireTelemetry(data []byte, at int, by uint, v *wireTelemetry) (int,
 	var in []byte
 	var word uint64
 	var code uint64
+	var size int
 	if !wirepack.Holds(data, at, by, 352) {
 		goto refuse
 	}
@@ -3570,25 +3612,37 @@ func wireReadwireTelemetry(data []byte, at int, by uint, v *wireTelemetry) (int,
 	}
 	v.GPU = wiremath.Float32frombits(uint32(word & 0xffffffff))
 	at += 44
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 4294967295 {
 		goto refuse
 	}
 	v.Sent = int32(uint64(wirepack.Unzigzag(code)))
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 4294967295 {
 		goto refuse
 	}
 	v.Received = int32(uint64(wirepack.Unzigzag(code)))
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 4294967295 {
 		goto refuse
@@ -3764,13 +3818,18 @@ refuse:
 func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 	at, by := 0, uint(0)
 	var code uint64
+	var size int
 	var texts wirepack.Strings
 	var in []byte
 	var word uint64
 	texts.Several = true
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -3790,9 +3849,13 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 	}
 	v.Seed = word
 	at += 8
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -3802,9 +3865,13 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 	}
 	v.Quests = wirepack.Resize(v.Quests, int(code))
 	for list1 := v.Quests[:]; len(list1) >= 1; list1 = list1[1:] {
-		code, at = wirepack.Varint(data, at, by)
-		if at < 0 {
-			goto refuse
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
 		}
 		if code > 67108864 {
 			goto refuse
@@ -3821,9 +3888,13 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 		word = uint64(in[0]) >> by
 		list1[0].Done = word&0x1 != 0
 		at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
-		code, at = wirepack.Varint(data, at, by)
-		if at < 0 {
-			goto refuse
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
 		}
 		if code > 67108864 {
 			goto refuse
@@ -3906,9 +3977,13 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 			break
 		}
 	}
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -3919,9 +3994,13 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 	{
 		list1 := wirepack.Resize(wirepack.Room(v.Counters), int(code))
 		for i1 := range list1 {
-			code, at = wirepack.Varint(data, at, by)
-			if at < 0 {
-				goto refuse
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
 			}
 			if code > 67108864 {
 				goto refuse
@@ -4102,13 +4181,18 @@ refuse:
 func wireReadwireSaveGame(data []byte, at int, by uint, v *wireSaveGame) (int, uint, bool) {
 	by &= 7
 	var code uint64
+	var size int
 	var texts wirepack.Strings
 	var in []byte
 	var word uint64
 	texts.Several = true
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -4128,9 +4212,13 @@ func wireReadwireSaveGame(data []byte, at int, by uint, v *wireSaveGame) (int, u
 	}
 	v.Seed = word
 	at += 8
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -4140,9 +4228,13 @@ func wireReadwireSaveGame(data []byte, at int, by uint, v *wireSaveGame) (int, u
 	}
 	v.Quests = wirepack.Resize(v.Quests, int(code))
 	for list1 := v.Quests[:]; len(list1) >= 1; list1 = list1[1:] {
-		code, at = wirepack.Varint(data, at, by)
-		if at < 0 {
-			goto refuse
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
 		}
 		if code > 67108864 {
 			goto refuse
@@ -4159,9 +4251,13 @@ func wireReadwireSaveGame(data []byte, at int, by uint, v *wireSaveGame) (int, u
 		word = uint64(in[0]) >> by
 		list1[0].Done = word&0x1 != 0
 		at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
-		code, at = wirepack.Varint(data, at, by)
-		if at < 0 {
-			goto refuse
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
 		}
 		if code > 67108864 {
 			goto refuse
@@ -4244,9 +4340,13 @@ func wireReadwireSaveGame(data []byte, at int, by uint, v *wireSaveGame) (int, u
 			break
 		}
 	}
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -4257,9 +4357,13 @@ func wireReadwireSaveGame(data []byte, at int, by uint, v *wireSaveGame) (int, u
 	{
 		list1 := wirepack.Resize(wirepack.Room(v.Counters), int(code))
 		for i1 := range list1 {
-			code, at = wirepack.Varint(data, at, by)
-			if at < 0 {
-				goto refuse
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
 			}
 			if code > 67108864 {
 				goto refuse
@@ -4390,11 +4494,16 @@ refuse:
 func wireUnmarshalwireHeights(data []byte, v *wireHeights) error {
 	at, by := 0, uint(0)
 	var code uint64
+	var size int
 	var in []byte
 	var word uint64
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse
@@ -4570,11 +4679,16 @@ refuse:
 func wireReadwireHeights(data []byte, at int, by uint, v *wireHeights) (int, uint, bool) {
 	by &= 7
 	var code uint64
+	var size int
 	var in []byte
 	var word uint64
-	code, at = wirepack.Varint(data, at, by)
-	if at < 0 {
-		goto refuse
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
 	}
 	if code > 67108864 {
 		goto refuse

@@ -67,7 +67,7 @@ func (fn *function) refuseIf(format string, args ...any) {
 }
 
 // localTypes has the variables that are not uint64.
-var localTypes = map[string]string{"in": "[]byte", "to": "[]byte", "ok": "bool", "texts": "wirepack.Strings"}
+var localTypes = map[string]string{"in": "[]byte", "to": "[]byte", "ok": "bool", "size": "int", "texts": "wirepack.Strings"}
 
 // local returns the name of a variable, which the function will declare.
 func (fn *function) local(name string) string {
@@ -158,8 +158,10 @@ func (fn *function) writeVarint(code string) {
 
 // readVarint returns the variable that it leaves the number in.
 func (fn *function) readVarint() string {
-	fn.line("%s, at = wirepack.Varint(data, at, by)", fn.local("code"))
+	fn.line("%s, %s = wirepack.ShortVarint(data, at, by)\nat += size", fn.local("code"), fn.local("size"))
+	fn.line("if size == 0 {\ncode, at = wirepack.Varint(data, at, by)")
 	fn.refuseIf("at < 0")
+	fn.line("}")
 	return "code"
 }
 

@@ -229,7 +229,7 @@ func (fn *function) assign(n *schema.Node, at place, value, from string) {
 // isLocalName reports whether a variable in generated code might hide a type of this name.
 func isLocalName(name string) bool {
 	switch strings.TrimRight(name, "0123456789") {
-	case "v", "code", "word", "mix", "data", "dst", "out", "carry", "by", "at", "in", "to", "ok", "texts", "list", "i":
+	case "v", "code", "word", "mix", "data", "dst", "out", "carry", "by", "at", "in", "to", "ok", "size", "texts", "list", "i":
 		return true
 	}
 	return false

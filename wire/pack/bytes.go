@@ -125,8 +125,20 @@ func Bytes(dst, src []byte, by uint) {
 		return
 	}
 	// One shift finishes 7 bytes, and the next store overwrites the eighth.
-	i := 0
-	for ; i < n-56; i += 56 {
+	if n <= 56 {
+		for i := 0; i < n-8; i += 7 {
+			binary.LittleEndian.PutUint64(dst[i:i+8], binary.LittleEndian.Uint64(src[i:i+8])>>by)
+		}
+	} else {
+		shiftBlocks(dst, src, by)
+	}
+	binary.LittleEndian.PutUint64(dst[n-8:n], Word((*[9]byte)(src[n-8:n+1]), by))
+}
+
+// shiftBlocks fills all but the last of more than 56 bytes. Its last block overlaps the one before.
+func shiftBlocks(dst, src []byte, by uint) {
+	by &= 7
+	for i, last := 0, len(dst)-57; ; i = min(i+56, last) {
 		from, to := (*[57]byte)(src[i:i+57]), (*[57]byte)(dst[i:i+57])
 		binary.LittleEndian.PutUint64(to[0:], binary.LittleEndian.Uint64(from[0:])>>by)
 		binary.LittleEndian.PutUint64(to[7:], binary.LittleEndian.Uint64(from[7:])>>by)
@@ -136,11 +148,10 @@ func Bytes(dst, src []byte, by uint) {
 		binary.LittleEndian.PutUint64(to[35:], binary.LittleEndian.Uint64(from[35:])>>by)
 		binary.LittleEndian.PutUint64(to[42:], binary.LittleEndian.Uint64(from[42:])>>by)
 		binary.LittleEndian.PutUint64(to[49:], binary.LittleEndian.Uint64(from[49:])>>by)
+		if i == last {
+			return
+		}
 	}
-	for ; i < n-8; i += 7 {
-		binary.LittleEndian.PutUint64(dst[i:i+8], binary.LittleEndian.Uint64(src[i:i+8])>>by)
-	}
-	binary.LittleEndian.PutUint64(dst[n-8:n], Word((*[9]byte)(src[n-8:n+1]), by))
 }
 
 // Word returns the 64 bits that start in the first of 9 bytes.
@@ -230,6 +241,21 @@ func AppendVarint(out []byte, carry uint64, by uint, v uint64) ([]byte, uint64) 
 	}
 	carry |= v << (by & 7)
 	return append(out, byte(carry)), carry >> 8
+}
+
+// ShortVarint is an inlined Varint for a number of one or two bytes that does not end the data.
+// For any other, size is 0.
+func ShortVarint(data []byte, at int, by uint) (v uint64, size int) {
+	if in := data[at:]; len(in) >= 4 {
+		word := uint64(binary.LittleEndian.Uint32(in)) >> by
+		if word&0x80 == 0 {
+			return word & 0x7f, 1
+		}
+		if word&0xff00-0x100 < 0x7f00 {
+			return word&0x7f | word>>1&0x3f80, 2
+		}
+	}
+	return 0, 0
 }
 
 // Varint reads a varint, and returns the index of the byte in which the next field starts.

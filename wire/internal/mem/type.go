@@ -110,6 +110,13 @@ func (p Part) Then(inner Part) Part {
 	return p.outer.part(inner.typ, p.offset+inner.offset)
 }
 
+// Join returns, as an array of bytes, p and the part that follows it with no gap.
+// Neither may hold a pointer.
+func (p Part) Join(next Part) Part {
+	require(p.outer == next.outer && p.offset+p.typ.size == next.offset && !p.typ.hasPointers && !next.typ.hasPointers)
+	return p.outer.part(TypeOf(reflect.ArrayOf(int(p.typ.size+next.typ.size), reflect.TypeFor[byte]())), p.offset)
+}
+
 // Type returns the part's own type.
 func (p Part) Type() *Type { return p.typ }
 

@@ -92,6 +92,7 @@ type Node struct {
 	Fixed     bool // the same leaves for every value
 	Flat      bool // holds no pointer, skipped field or user's codec
 	Shallow   bool // assignment copies it fully: it is Flat but for strings and constants
+	Verbatim  bool // its memory on this machine is its encoding
 	Recursive bool // may contain itself
 	Strings   int  // how many strings a value may hold, where 2 stands for any more
 }
@@ -223,8 +224,10 @@ func (n *Node) measure(done map[*Node]bool) {
 		part.measure(done)
 		n.MinBits = int(min(int64(n.MinBits)+int64(count)*int64(part.MinBits), huge))
 		n.Fixed, n.Strings = n.Fixed && part.Fixed, min(n.Strings+min(count, 2)*part.Strings, 2)
+		n.Verbatim = n.Verbatim && part.Verbatim
 		n.Flat, n.Shallow = n.Flat && part.Flat, n.Shallow && part.Shallow
 	}
+	n.Verbatim = (n.Kind == Struct || n.Kind == Array) && !n.Hooked || n.IsVerbatim()
 	switch {
 	case n.IsLeaf():
 		n.MinBits, n.Fixed, n.Shallow = n.Bits, true, true
@@ -258,6 +261,7 @@ func (n *Node) measure(done map[*Node]bool) {
 		n.MinBits = n.Bits + n.Len.Bits
 	}
 	n.Shallow = n.Shallow || n.Kind == String
+	n.Verbatim = n.Verbatim && n.Size > 0 && uint64(n.MinBits) == 8*uint64(n.Size)
 	if n.Kind == String {
 		n.Strings = 1
 	}

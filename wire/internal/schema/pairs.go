@@ -3,6 +3,7 @@ package schema
 import (
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/instep-netcode/instep/wire/internal/mem"
 )
@@ -22,12 +23,14 @@ type Pairs struct {
 // A column is one list, as package mem and package reflect each see it.
 type column struct {
 	mem.List
-	slice reflect.Value
+	slice reflect.Value // a variable, so that its length can be set
 }
 
 func newColumn(typ *mem.Type, count int) column {
 	list := typ.NewList(count)
-	return column{list, list.Reflect()}
+	slice := reflect.New(reflect.SliceOf(typ.Reflect())).Elem()
+	slice.Set(list.Reflect())
+	return column{list, slice}
 }
 
 // NewPairs returns room for zero entries of a Map. The caller must Release it.
@@ -46,6 +49,8 @@ func (p *Pairs) resize(count int) {
 		room := max(count, p.keys.Len()*3/2)
 		p.keys, p.values = newColumn(p.node.Key.Mem, room), newColumn(p.node.Elem.Mem, room)
 	}
+	p.keys.slice.SetLen(count)
+	p.values.slice.SetLen(count)
 	p.order = p.order[:0]
 	for i := range count {
 		p.order = append(p.order, i)
@@ -69,7 +74,11 @@ func (n *Node) PairsOf(v mem.Var) *Pairs {
 // Sort puts the entries in key order, and returns them.
 func (p *Pairs) Sort() *Pairs {
 	key, keys := p.node.Key, p.keys.List
-	slices.SortFunc(p.order, func(a, b int) int { return key.Order(keys.At(a), keys.At(b)) })
+	if key.Kind == String { // the commonest key saves a call for each comparison
+		slices.SortFunc(p.order, func(a, b int) int { return strings.Compare(*keys.At(a).Text(), *keys.At(b).Text()) })
+	} else {
+		slices.SortFunc(p.order, func(a, b int) int { return key.Order(keys.At(a), keys.At(b)) })
+	}
 	return p
 }
 
@@ -117,8 +126,8 @@ func (p *Pairs) Store(v mem.Var) {
 
 // Release hands the room back.
 func (p *Pairs) Release() {
-	p.keys.Slice(0, p.Len()).Clear()
-	p.values.Slice(0, p.Len()).Clear()
+	p.keys.slice.Clear()
+	p.values.slice.Clear()
 	p.held.SetZero()
 	p.node.sparePairs.Put(p)
 }
