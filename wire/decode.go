@@ -223,15 +223,13 @@ func (s *step) decodeElements(r *Reader, list mem.List) error {
 		return r.fault()
 	}
 	done := 0
-	for _, g := range s.groups {
-		for list.Len()-done >= g.typ.Len() {
-			pos, failure := r.pos, r.failure
-			if g.decode(r, list.Array(done, g.typ)) != nil {
-				r.pos, r.failure = pos, failure
-				break // the loop below names the element
-			}
-			done += g.typ.Len()
+	for s.groups != nil && done < list.Len() {
+		g, pos, failure := s.groupFor(list.Len()-done), r.pos, r.failure
+		if g.decode(r, list.Array(done, g.typ)) != nil {
+			r.pos, r.failure = pos, failure
+			break // the loop below names the element
 		}
+		done += g.typ.Len()
 	}
 	for i := done; i < list.Len(); i++ {
 		start := r.pos

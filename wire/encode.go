@@ -173,10 +173,12 @@ func (s *step) encodeElements(w *Writer, list mem.List) error {
 		return nil
 	}
 	done := 0
-	for _, g := range s.groups {
-		for list.Len()-done >= g.typ.Len() && g.encode(w, list.Array(done, g.typ)) == nil {
-			done += g.typ.Len() // after a failure, the loop below names the element
+	for s.groups != nil && done < list.Len() {
+		g := s.groupFor(list.Len() - done)
+		if g.encode(w, list.Array(done, g.typ)) != nil {
+			break // the loop below names the element
 		}
+		done += g.typ.Len()
 	}
 	for i := done; i < list.Len(); i++ {
 		start := w.Len()

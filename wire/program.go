@@ -50,7 +50,7 @@ type step struct {
 	variants  []*program
 	code      *pack.Code
 
-	groups []group // largest first
+	groups []group // one for each of groupLengths
 }
 
 // A group is the program of an array, as which so many small elements of a list are taken.
@@ -60,7 +60,15 @@ type group struct {
 	typ *mem.Type
 }
 
-var groupLengths = [...]int{32, 8, 4, 2}
+var groupLengths = [...]int{1, 2, 3, 4, 5, 6, 7, 8, 48}
+
+// groupFor returns the longest group that so many elements fill.
+func (s *step) groupFor(count int) group {
+	if count >= groupLengths[8] {
+		return s.groups[8]
+	}
+	return s.groups[min(count, 8)-1]
+}
 
 // An array is flattened, not looped over, up to this length and this size.
 const (

@@ -78,6 +78,11 @@ func (w *Writer) Golomb(v uint64, k int) {
 
 // Varint writes v in groups of 7 bits, each followed by a bit that says if more follow.
 func (w *Writer) Varint(v uint64) {
+	if v < 1<<14 {
+		more := (v + 0x3f80) >> 14 // 1 if it takes two groups
+		w.put(v&0x7f|more<<7|v>>7<<8, 8+8*uint(more))
+		return
+	}
 	var word uint64
 	var bits uint
 	for ; v >= 0x80; v >>= 7 {
@@ -101,15 +106,24 @@ func (w *Writer) settled() []byte {
 
 // Raw writes the bytes of p, with no length and no alignment.
 func (w *Writer) Raw(p []byte) {
-	if len(p) > shortRaw {
+	n := len(p)
+	switch {
+	case n < 8:
+		w.put(pack.Short(p), 8*uint(n))
+	case n <= shortRaw:
+		out, pending, used := w.buf, w.pending, w.used&63
+		for i := 0; i <= n-8; i += 8 {
+			word := binary.LittleEndian.Uint64(p[i : i+8])
+			out, pending = binary.LittleEndian.AppendUint64(out, pending|word<<used), word>>1>>(63-used)
+		}
+		w.buf, w.pending = out, pending
+		if rest := 8 * uint(n%8); rest > 0 {
+			w.put(binary.LittleEndian.Uint64(p[n-8:n])>>((64-rest)&63), rest)
+		}
+	default:
 		out := w.settled()
 		w.buf, w.pending = pack.AppendBytes(out, w.pending, w.used, p)
-		return
 	}
-	for ; len(p) > 8; p = p[8:] {
-		w.put(binary.LittleEndian.Uint64(p), 64)
-	}
-	w.put(pack.Short(p), 8*uint(len(p)))
 }
 
 // shortRaw is the length up to which bytes are quicker to write as numbers.

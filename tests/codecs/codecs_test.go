@@ -12,9 +12,11 @@ import (
 )
 
 func TestEveryCodecGivesTheValueBack(t *testing.T) {
-	require.Len(t, contests, len(messages.Workload)+len(messages.Others))
+	require.Len(t, contests, len(messages.Workload)+len(messages.Others)+len(messages.Programs))
 	for typ, newContest := range contests {
-		for i, e := range newContest() {
+		c := newContest()
+		for _, i := range c.entered() {
+			e := c[i]
 			err := e.run(samples + 1) // ends on the first sample, decoded over the others
 			require.NoError(t, err)
 			sent, received := e.leaves()

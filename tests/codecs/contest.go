@@ -30,7 +30,17 @@ func (e entrant) meanBytes() (mean float64) {
 	return mean
 }
 
+// A contest has a zero entrant for each codec that takes no part.
 type contest [len(codecNames)]entrant
+
+func (c *contest) entered() (codecs []int) {
+	for i := range c {
+		if c[i].run != nil {
+			codecs = append(codecs, i)
+		}
+	}
+	return codecs
+}
 
 var contests = map[reflect.Type]func() contest{}
 
@@ -46,19 +56,26 @@ type loops[T, Generated, Proto any] struct {
 // register enters the message T. Generated is T with wiregen's code.
 func register[T, Generated, Proto any](code loops[T, Generated, Proto]) {
 	contests[reflect.TypeFor[T]()] = func() contest {
-		random := rand.New(rand.NewPCG(1, 1))
-		plain, withCode, protos := make([]T, samples), make([]Generated, samples), make([]Proto, samples)
+		plain, withCode := sampleValues[T, Generated](rand.New(rand.NewPCG(1, 1)))
+		protos := make([]Proto, samples)
 		for i := range plain {
-			v := reflect.ValueOf(&plain[i]).Elem()
-			fill(random, v, "", "")
-			withCode[i] = v.Convert(reflect.TypeFor[Generated]()).Interface().(Generated)
-			toProto(reflect.ValueOf(&protos[i]).Elem(), "", v)
+			toProto(reflect.ValueOf(&protos[i]).Elem(), "", reflect.ValueOf(plain[i]))
 		}
 		return contest{
 			enter(plain, code.msgp, false), enter(protos, code.vtprotobuf, false), enter(plain, code.benc, false),
 			enter(withCode, code.generated, true), enter(plain, throughFunctions[T], true),
 		}
 	}
+}
+
+func sampleValues[T, Generated any](random *rand.Rand) (plain []T, withCode []Generated) {
+	plain, withCode = make([]T, samples), make([]Generated, samples)
+	for i := range plain {
+		v := reflect.ValueOf(&plain[i]).Elem()
+		fill(random, v, "", "")
+		withCode[i] = v.Convert(reflect.TypeFor[Generated]()).Interface().(Generated)
+	}
+	return plain, withCode
 }
 
 func enter[T any](in []T, run loop[T], rounded bool) entrant {

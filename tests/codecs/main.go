@@ -26,7 +26,7 @@ func main() {
 	boards := flag.String("chess", "", "measure the chess example on this `file` of FEN lines")
 	flag.Parse()
 	log.SetFlags(0)
-	for _, types := range [][]reflect.Type{messages.Workload, messages.Others} {
+	for _, types := range [][]reflect.Type{messages.Workload, messages.Others, messages.Programs} {
 		types = slices.DeleteFunc(slices.Clone(types), func(t reflect.Type) bool { return !strings.Contains(t.Name(), *only) })
 		if len(types) > 0 {
 			must(compare(types, *passes))
@@ -50,34 +50,44 @@ func must(err error) {
 }
 
 func compare(types []reflect.Type, passes int) error {
-	fmt.Printf("| Bytes; ns | %s |\n|---|%s\n", strings.Join(codecNames[:], " | "), strings.Repeat("---|", len(codecNames)))
 	var logTimes [len(codecNames)]float64
+	var entered []int
 	for _, t := range types {
 		row := contests[t]()
+		if entered == nil {
+			entered = row.entered()
+			printRow("Bytes; ns", entered, func(codec int) string { return codecNames[codec] })
+			fmt.Println("|---|" + strings.Repeat("---|", len(entered)))
+		}
 		var runs []func(rounds int) error
-		for _, e := range row {
-			runs = append(runs, e.run)
+		for _, codec := range entered {
+			runs = append(runs, row[codec].run)
 		}
 		times, err := bestTimes(runs, samples, passes)
 		if err != nil {
 			return fmt.Errorf("%v: %w", t, err)
 		}
-		fmt.Printf("| %s |", t.Name())
-		for i, c := range row {
-			fmt.Printf(" %.0f; %.1f |", c.meanBytes(), times[i])
-			logTimes[i] += math.Log(times[i]) / float64(len(types))
-		}
-		fmt.Println()
+		printRow(t.Name(), entered, func(codec int) string {
+			best := times[slices.Index(entered, codec)]
+			logTimes[codec] += math.Log(best) / float64(len(types))
+			return fmt.Sprintf("%.0f; %.1f", row[codec].meanBytes(), best)
+		})
 	}
 	for _, ours := range []int{generated, noSetUp} {
-		fmt.Printf("| Speed of %s, as a multiple |", codecNames[ours])
-		for _, theirs := range logTimes {
-			fmt.Printf(" %.2f |", math.Exp(theirs-logTimes[ours]))
-		}
-		fmt.Println()
+		printRow("Speed of "+codecNames[ours]+", as a multiple", entered, func(codec int) string {
+			return fmt.Sprintf("%.2f", math.Exp(logTimes[codec]-logTimes[ours]))
+		})
 	}
 	fmt.Println()
 	return nil
+}
+
+func printRow(title string, codecs []int, cell func(codec int) string) {
+	fmt.Printf("| %s |", title)
+	for _, codec := range codecs {
+		fmt.Printf(" %s |", cell(codec))
+	}
+	fmt.Println()
 }
 
 // bestTimes returns each run's nanoseconds for one round, doing a multiple of unit rounds at a

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/instep-netcode/instep/tests/codecs/messages"
 )
@@ -19,8 +20,8 @@ var (
 	bitsOption  = regexp.MustCompile(`bits=(\d+)`)
 
 	// The lengths that the workload states. Any other is random, from 1 to 12 times its scale.
-	lengths = map[string]int{"Items": 20, "Entities": 1000, "Cells": 4096}
-	scales  = map[string]int{"Text": 12, "Data": 150, "Title": 3}
+	lengths = map[string]int{"Items": 20, "Entities": 1000, "Cells": 4096, "Owners": 1, "Finalizers": 2, "Events": 2}
+	scales  = map[string]int{"Text": 12, "Data": 150, "Title": 3, "Key": 2, "Value": 2, "UID": 3}
 )
 
 // sameName is off by default, because wire skips allocating a string that has not changed.
@@ -43,6 +44,20 @@ func fill(random *rand.Rand, v reflect.Value, name, tag string) {
 		*p = messages.Quat{X: float32(x / norm), Y: float32(y / norm), Z: float32(z / norm), W: float32(w / norm)}
 	case *messages.Profile:
 		*p = messages.Profile{Level: 127, Name: playerName(random), Online: true}
+	case *time.Time:
+		*p = time.Unix(1_700_000_000+random.Int64N(1e8), random.Int64N(1e9)).UTC()
+	case *messages.LogAppend:
+		fillKind(random, v, tag, length)
+		p.Kind, p.To, p.From, p.Term, p.LogTerm, p.Index, p.Commit = 3, 2, 1, 7, 7, p.Index%1e6, p.Commit%1e6
+	case *messages.LogEntry:
+		*p = messages.LogEntry{Term: 7, Index: random.Uint64N(1e6), Data: make([]byte, 16+random.IntN(200))}
+	case *map[string]string:
+		*p = map[string]string{}
+		for i := range 1 + length/2 {
+			var value string
+			fill(random, reflect.ValueOf(&value).Elem(), "Value", "")
+			(*p)["example.com/label"+strconv.Itoa(i)] = value
+		}
 	case *bool:
 		*p = random.IntN(2) == 0
 	case *string:
@@ -82,6 +97,11 @@ func fillKind(random *rand.Rand, v reflect.Value, tag string, length int) {
 		for f, field := range v.Fields() {
 			fill(random, field, f.Name, f.Tag.Get("wire"))
 		}
+	case reflect.Pointer:
+		if random.IntN(2) == 0 {
+			v.Set(reflect.New(v.Type().Elem()))
+			fill(random, v.Elem(), "", tag)
+		}
 	case reflect.Slice, reflect.Array:
 		if v.Kind() == reflect.Slice {
 			v.Set(reflect.MakeSlice(v.Type(), length, length))
@@ -120,7 +140,11 @@ func leavesOf(v reflect.Value) (leaves []reflect.Value) {
 	switch v.Kind() {
 	case reflect.Pointer:
 		return leavesOf(v.Elem())
+	case reflect.Invalid: // behind a nil pointer
 	case reflect.Struct:
+		if at, ok := reflect.TypeAssert[time.Time](v); ok {
+			return []reflect.Value{reflect.ValueOf(at.UnixNano())}
+		}
 		for f, field := range v.Fields() {
 			if f.IsExported() {
 				leaves = append(leaves, leavesOf(field)...)

@@ -8,6 +8,2920 @@ import (
 	wiremath "math"
 )
 
+// WireCode gives package wire the code for wireLogAppend.
+func (*wireLogAppend) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0x466b937209be5481, wirepack.Functions[*wireLogAppend]{
+		Append: wireAppendwireLogAppend, Unmarshal: wireUnmarshalwireLogAppend,
+		Write: wireWritewireLogAppend, Read: wireReadwireLogAppend,
+	})
+}
+
+func wireAppendwireLogAppend(dst []byte, v *wireLogAppend) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
+	var to []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Fits(out, 52) {
+		out = wirepack.Grow(out, 52)
+	}
+	out, to = wirepack.Extend(out, 52)
+	word = uint64(uint32(v.Kind))
+	code = v.To
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = v.From
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = v.Term
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[16:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = v.LogTerm
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[24:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = v.Index
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[32:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = v.Commit
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[40:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	word |= wirepack.Bit(v.Reject) << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint32(to[48:], uint32(carry))
+	carry = word >> (32 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 1)
+	code = uint64(len(v.Entries))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	for list1 := v.Entries[:]; len(list1) >= 1; list1 = list1[1:] {
+		if !wirepack.Fits(out, 20) {
+			out = wirepack.Grow(out, 20)
+		}
+		out, to = wirepack.Extend(out, 20)
+		word = list1[0].Term
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
+		word = list1[0].Index
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+		carry = word >> (64 - by)
+		word = uint64(uint32(list1[0].Kind))
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint32(to[16:], uint32(carry))
+		carry = word >> (32 - by)
+		code = uint64(len(list1[0].Data))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, list1[0].Data[:])
+		if len(list1) < 2 {
+			break
+		}
+	}
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
+	return out, nil
+refuse:
+	return dst, wirepack.Runtime.AppendError(v)
+}
+
+func wireUnmarshalwireLogAppend(data []byte, v *wireLogAppend) error {
+	at, by := 0, uint(0)
+	var in []byte
+	var word uint64
+	var code uint64
+	var size int
+	if !wirepack.Holds(data, at, by, 417) {
+		goto refuse
+	}
+	in = data[at : at+53 : at+53]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
+	v.Kind = int32(word & 0xffffffff)
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+	word |= uint64(in[16]) << (64 - by)
+	v.To = (code | word<<32)
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[16:]) >> (by)
+	word |= uint64(in[24]) << (64 - by)
+	v.From = (code | word<<32)
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[24:]) >> (by)
+	word |= uint64(in[32]) << (64 - by)
+	v.Term = (code | word<<32)
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[32:]) >> (by)
+	word |= uint64(in[40]) << (64 - by)
+	v.LogTerm = (code | word<<32)
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[40:]) >> (by)
+	word |= uint64(in[48]) << (64 - by)
+	v.Index = (code | word<<32)
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[45:]) >> (by + 24)
+	v.Commit = (code | word<<32)
+	v.Reject = word>>32&0x1 != 0
+	at, by = at+int((uint64(by)+417)/8), (by+uint(417))%8
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*168) {
+		goto refuse
+	}
+	v.Entries = wirepack.Resize(v.Entries, int(code))
+	for list1 := v.Entries[:]; len(list1) >= 1; list1 = list1[1:] {
+		if !wirepack.Holds(data, at, by, 160) {
+			goto refuse
+		}
+		in = data[at : at+20 : at+20]
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		word |= uint64(in[8]) << (64 - by)
+		list1[0].Term = word
+		word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+		word |= uint64(in[16]) << (64 - by)
+		list1[0].Index = word
+		word = wirebinary.LittleEndian.Uint64(in[12:]) >> (by + 32)
+		if by > 0 {
+			word |= uint64(data[at+20]) << (32 - by)
+		}
+		list1[0].Kind = int32(word & 0xffffffff)
+		at += 20
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		list1[0].Data = wirepack.Resize(list1[0].Data, int(code))
+		wirepack.Bytes(list1[0].Data[:], data[at:], by)
+		at += len(list1[0].Data[:])
+		if len(list1) < 2 {
+			break
+		}
+	}
+	if !wirepack.Ends(data, at, by) {
+		goto refuse
+	}
+	return nil
+refuse:
+	return wirepack.Runtime.UnmarshalError(data, v)
+}
+
+func wireWritewireLogAppend(out []byte, carry uint64, by uint, v *wireLogAppend) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var to []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Fits(out, 52) {
+		out = wirepack.Grow(out, 52)
+	}
+	out, to = wirepack.Extend(out, 52)
+	word = uint64(uint32(v.Kind))
+	code = v.To
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = v.From
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = v.Term
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[16:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = v.LogTerm
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[24:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = v.Index
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[32:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	code = v.Commit
+	word |= code << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[40:], uint64(carry))
+	carry = word >> (64 - by)
+	word = code >> 32
+	word |= wirepack.Bit(v.Reject) << 32
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint32(to[48:], uint32(carry))
+	carry = word >> (32 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 1)
+	code = uint64(len(v.Entries))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	for list1 := v.Entries[:]; len(list1) >= 1; list1 = list1[1:] {
+		if !wirepack.Fits(out, 20) {
+			out = wirepack.Grow(out, 20)
+		}
+		out, to = wirepack.Extend(out, 20)
+		word = list1[0].Term
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
+		word = list1[0].Index
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+		carry = word >> (64 - by)
+		word = uint64(uint32(list1[0].Kind))
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint32(to[16:], uint32(carry))
+		carry = word >> (32 - by)
+		code = uint64(len(list1[0].Data))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, list1[0].Data[:])
+		if len(list1) < 2 {
+			break
+		}
+	}
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
+}
+
+func wireReadwireLogAppend(data []byte, at int, by uint, v *wireLogAppend) (int, uint, bool) {
+	by &= 7
+	var in []byte
+	var word uint64
+	var code uint64
+	var size int
+	if !wirepack.Holds(data, at, by, 417) {
+		goto refuse
+	}
+	in = data[at : at+53 : at+53]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
+	v.Kind = int32(word & 0xffffffff)
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+	word |= uint64(in[16]) << (64 - by)
+	v.To = (code | word<<32)
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[16:]) >> (by)
+	word |= uint64(in[24]) << (64 - by)
+	v.From = (code | word<<32)
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[24:]) >> (by)
+	word |= uint64(in[32]) << (64 - by)
+	v.Term = (code | word<<32)
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[32:]) >> (by)
+	word |= uint64(in[40]) << (64 - by)
+	v.LogTerm = (code | word<<32)
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[40:]) >> (by)
+	word |= uint64(in[48]) << (64 - by)
+	v.Index = (code | word<<32)
+	code = word >> 32
+	word = wirebinary.LittleEndian.Uint64(in[45:]) >> (by + 24)
+	v.Commit = (code | word<<32)
+	v.Reject = word>>32&0x1 != 0
+	at, by = at+int((uint64(by)+417)/8), (by+uint(417))%8
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*168) {
+		goto refuse
+	}
+	v.Entries = wirepack.Resize(v.Entries, int(code))
+	for list1 := v.Entries[:]; len(list1) >= 1; list1 = list1[1:] {
+		if !wirepack.Holds(data, at, by, 160) {
+			goto refuse
+		}
+		in = data[at : at+20 : at+20]
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		word |= uint64(in[8]) << (64 - by)
+		list1[0].Term = word
+		word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+		word |= uint64(in[16]) << (64 - by)
+		list1[0].Index = word
+		word = wirebinary.LittleEndian.Uint64(in[12:]) >> (by + 32)
+		if by > 0 {
+			word |= uint64(data[at+20]) << (32 - by)
+		}
+		list1[0].Kind = int32(word & 0xffffffff)
+		at += 20
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		list1[0].Data = wirepack.Resize(list1[0].Data, int(code))
+		wirepack.Bytes(list1[0].Data[:], data[at:], by)
+		at += len(list1[0].Data[:])
+		if len(list1) < 2 {
+			break
+		}
+	}
+	return at, by, true
+refuse:
+	return 0, 0, false
+}
+
+// WireCode gives package wire the code for wireMetricBatch.
+func (*wireMetricBatch) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0x3a5c5001aed2c291, wirepack.Functions[*wireMetricBatch]{
+		Append: wireAppendwireMetricBatch, Unmarshal: wireUnmarshalwireMetricBatch,
+		Write: wireWritewireMetricBatch, Read: wireReadwireMetricBatch,
+	})
+}
+
+func wireAppendwireMetricBatch(dst []byte, v *wireMetricBatch) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
+	var code uint64
+	var to []byte
+	var word uint64
+	code = uint64(len(v.Series))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	for list1 := v.Series[:]; len(list1) >= 1; list1 = list1[1:] {
+		code = uint64(len(list1[0].Labels))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		for list2 := list1[0].Labels[:]; len(list2) >= 1; list2 = list2[1:] {
+			code = uint64(len(list2[0].Name))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list2[0].Name))
+			code = uint64(len(list2[0].Value))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list2[0].Value))
+			if len(list2) < 2 {
+				break
+			}
+		}
+		code = uint64(len(list1[0].Samples))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		if !wirepack.Fits(out, int((uint64(by)+uint64(len(list1[0].Samples))*128)/8)) {
+			out = wirepack.Grow(out, int((uint64(by)+uint64(len(list1[0].Samples))*128)/8))
+		}
+		for list2 := list1[0].Samples[:]; len(list2) >= 1; list2 = list2[1:] {
+			out, to = wirepack.Extend(out, 16)
+			word = wiremath.Float64bits(list2[0].Value)
+			carry |= word << by
+			wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+			carry = word >> (64 - by)
+			word = uint64(list2[0].Timestamp)
+			carry |= word << by
+			wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+			carry = word >> (64 - by)
+			if len(list2) < 2 {
+				break
+			}
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
+	return out, nil
+refuse:
+	return dst, wirepack.Runtime.AppendError(v)
+}
+
+func wireUnmarshalwireMetricBatch(data []byte, v *wireMetricBatch) error {
+	at, by := 0, uint(0)
+	var code uint64
+	var size int
+	var texts wirepack.Strings
+	var in []byte
+	var word uint64
+	texts.Several = true
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*16) {
+		goto refuse
+	}
+	v.Series = wirepack.Resize(v.Series, int(code))
+	for list1 := v.Series[:]; len(list1) >= 1; list1 = list1[1:] {
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*16) {
+			goto refuse
+		}
+		list1[0].Labels = wirepack.Resize(list1[0].Labels, int(code))
+		for list2 := list1[0].Labels[:]; len(list2) >= 1; list2 = list2[1:] {
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list2[0].Name = texts.Text(list2[0].Name, data[at:], by, int(code))
+			at += int(code)
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list2[0].Value = texts.Text(list2[0].Value, data[at:], by, int(code))
+			at += int(code)
+			if len(list2) < 2 {
+				break
+			}
+		}
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*128) {
+			goto refuse
+		}
+		list1[0].Samples = wirepack.Resize(list1[0].Samples, int(code))
+		for list2 := list1[0].Samples[:]; len(list2) >= 1; list2 = list2[1:] {
+			in = data[at : at+16 : at+16]
+			word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+			word |= uint64(in[8]) << (64 - by)
+			list2[0].Value = wiremath.Float64frombits(word)
+			word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+			if by > 0 {
+				word |= uint64(data[at+16]) << (64 - by)
+			}
+			list2[0].Timestamp = int64(word)
+			at += 16
+			if len(list2) < 2 {
+				break
+			}
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	if !wirepack.Ends(data, at, by) {
+		goto refuse
+	}
+	return nil
+refuse:
+	return wirepack.Runtime.UnmarshalError(data, v)
+}
+
+func wireWritewireMetricBatch(out []byte, carry uint64, by uint, v *wireMetricBatch) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var code uint64
+	var to []byte
+	var word uint64
+	code = uint64(len(v.Series))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	for list1 := v.Series[:]; len(list1) >= 1; list1 = list1[1:] {
+		code = uint64(len(list1[0].Labels))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		for list2 := list1[0].Labels[:]; len(list2) >= 1; list2 = list2[1:] {
+			code = uint64(len(list2[0].Name))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list2[0].Name))
+			code = uint64(len(list2[0].Value))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list2[0].Value))
+			if len(list2) < 2 {
+				break
+			}
+		}
+		code = uint64(len(list1[0].Samples))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		if !wirepack.Fits(out, int((uint64(by)+uint64(len(list1[0].Samples))*128)/8)) {
+			out = wirepack.Grow(out, int((uint64(by)+uint64(len(list1[0].Samples))*128)/8))
+		}
+		for list2 := list1[0].Samples[:]; len(list2) >= 1; list2 = list2[1:] {
+			out, to = wirepack.Extend(out, 16)
+			word = wiremath.Float64bits(list2[0].Value)
+			carry |= word << by
+			wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+			carry = word >> (64 - by)
+			word = uint64(list2[0].Timestamp)
+			carry |= word << by
+			wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+			carry = word >> (64 - by)
+			if len(list2) < 2 {
+				break
+			}
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
+}
+
+func wireReadwireMetricBatch(data []byte, at int, by uint, v *wireMetricBatch) (int, uint, bool) {
+	by &= 7
+	var code uint64
+	var size int
+	var texts wirepack.Strings
+	var in []byte
+	var word uint64
+	texts.Several = true
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*16) {
+		goto refuse
+	}
+	v.Series = wirepack.Resize(v.Series, int(code))
+	for list1 := v.Series[:]; len(list1) >= 1; list1 = list1[1:] {
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*16) {
+			goto refuse
+		}
+		list1[0].Labels = wirepack.Resize(list1[0].Labels, int(code))
+		for list2 := list1[0].Labels[:]; len(list2) >= 1; list2 = list2[1:] {
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list2[0].Name = texts.Text(list2[0].Name, data[at:], by, int(code))
+			at += int(code)
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list2[0].Value = texts.Text(list2[0].Value, data[at:], by, int(code))
+			at += int(code)
+			if len(list2) < 2 {
+				break
+			}
+		}
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*128) {
+			goto refuse
+		}
+		list1[0].Samples = wirepack.Resize(list1[0].Samples, int(code))
+		for list2 := list1[0].Samples[:]; len(list2) >= 1; list2 = list2[1:] {
+			in = data[at : at+16 : at+16]
+			word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+			word |= uint64(in[8]) << (64 - by)
+			list2[0].Value = wiremath.Float64frombits(word)
+			word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+			if by > 0 {
+				word |= uint64(data[at+16]) << (64 - by)
+			}
+			list2[0].Timestamp = int64(word)
+			at += 16
+			if len(list2) < 2 {
+				break
+			}
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	return at, by, true
+refuse:
+	return 0, 0, false
+}
+
+// WireCode gives package wire the code for wireResource.
+func (*wireResource) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0x924edc74f2aee976, wirepack.Functions[*wireResource]{
+		Append: wireAppendwireResource, Unmarshal: wireUnmarshalwireResource,
+		Write: wireWritewireResource, Read: wireReadwireResource,
+	})
+}
+
+func wireAppendwireResource(dst []byte, v *wireResource) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
+	var code uint64
+	var to []byte
+	var word uint64
+	code = uint64(len(v.Name))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Name))
+	code = uint64(len(v.Namespace))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Namespace))
+	code = uint64(len(v.UID))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.UID))
+	if !wirepack.Fits(out, 8) {
+		out = wirepack.Grow(out, 8)
+	}
+	out, to = wirepack.Extend(out, 8)
+	word = uint64(v.Generation)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	{
+		var room [32]byte
+		text, err := v.Created.AppendBinary(room[:0])
+		if err != nil {
+			goto refuse
+		}
+		code = uint64(len(text))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, text)
+	}
+	word = wirepack.Bit(v.GraceSeconds != nil)
+	carry |= word << by
+	out, carry, by = wirepack.Carry(out, carry, by, 1)
+	if v.GraceSeconds != nil {
+		if !wirepack.Fits(out, 8) {
+			out = wirepack.Grow(out, 8)
+		}
+		out, to = wirepack.Extend(out, 8)
+		word = uint64((*v.GraceSeconds))
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
+	}
+	code = uint64(len(v.Labels))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	{
+		list1 := wirepack.Sorted(wirepack.Room(v.Labels), v.Labels)
+		for i1 := range list1 {
+			code = uint64(len(list1[i1].Key))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[i1].Key))
+			code = uint64(len(list1[i1].Value))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[i1].Value))
+		}
+	}
+	code = uint64(len(v.Annotations))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	{
+		list1 := wirepack.Sorted(wirepack.Room(v.Annotations), v.Annotations)
+		for i1 := range list1 {
+			code = uint64(len(list1[i1].Key))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[i1].Key))
+			code = uint64(len(list1[i1].Value))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[i1].Value))
+		}
+	}
+	code = uint64(len(v.Owners))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	for list1 := v.Owners[:]; len(list1) >= 1; list1 = list1[1:] {
+		code = uint64(len(list1[0].Kind))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[0].Kind))
+		code = uint64(len(list1[0].Name))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[0].Name))
+		word = wirepack.Bit(list1[0].Controller != nil)
+		carry |= word << by
+		out, carry, by = wirepack.Carry(out, carry, by, 1)
+		if list1[0].Controller != nil {
+			word = wirepack.Bit((*list1[0].Controller))
+			carry |= word << by
+			out, carry, by = wirepack.Carry(out, carry, by, 1)
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	code = uint64(len(v.Finalizers))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	for list1 := v.Finalizers[:]; len(list1) >= 1; list1 = list1[1:] {
+		code = uint64(len(list1[0]))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[0]))
+		if len(list1) < 2 {
+			break
+		}
+	}
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
+	return out, nil
+refuse:
+	return dst, wirepack.Runtime.AppendError(v)
+}
+
+func wireUnmarshalwireResource(data []byte, v *wireResource) error {
+	at, by := 0, uint(0)
+	var code uint64
+	var size int
+	var texts wirepack.Strings
+	var in []byte
+	var word uint64
+	texts.Several = true
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Name = texts.Text(v.Name, data[at:], by, int(code))
+	at += int(code)
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Namespace = texts.Text(v.Namespace, data[at:], by, int(code))
+	at += int(code)
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.UID = texts.Text(v.UID, data[at:], by, int(code))
+	at += int(code)
+	if !wirepack.Holds(data, at, by, 64) {
+		goto refuse
+	}
+	in = data[at : at+8 : at+8]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	if by > 0 {
+		word |= uint64(data[at+8]) << (64 - by)
+	}
+	v.Generation = int64(word)
+	at += 8
+	{
+		var room [32]byte
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		text := wirepack.Resize(room[:], int(code))
+		wirepack.Bytes(text, data[at:], by)
+		at += len(text)
+		if v.Created.UnmarshalBinary(text) != nil {
+			goto refuse
+		}
+	}
+	if !wirepack.Holds(data, at, by, 1) {
+		goto refuse
+	}
+	in = data[at : at+1 : at+1]
+	word = uint64(in[0]) >> by
+	code = word & 0x1
+	at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+	if code == 0 {
+		v.GraceSeconds = nil
+	} else {
+		if !wirepack.Holds(data, at, by, 64) {
+			goto refuse
+		}
+		v.GraceSeconds = wirepack.Ensure(v.GraceSeconds)
+		if !wirepack.Holds(data, at, by, 64) {
+			goto refuse
+		}
+		in = data[at : at+8 : at+8]
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		if by > 0 {
+			word |= uint64(data[at+8]) << (64 - by)
+		}
+		(*v.GraceSeconds) = int64(word)
+		at += 8
+	}
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*16) {
+		goto refuse
+	}
+	{
+		list1 := wirepack.Resize(wirepack.Room(v.Labels), int(code))
+		for i1 := range list1 {
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list1[i1].Key = texts.Text(list1[i1].Key, data[at:], by, int(code))
+			at += int(code)
+			if i1 > 0 && list1[i1-1].Key >= list1[i1].Key {
+				goto refuse
+			}
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list1[i1].Value = texts.Text(list1[i1].Value, data[at:], by, int(code))
+			at += int(code)
+		}
+		v.Labels = wirepack.Store(v.Labels, list1)
+	}
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*16) {
+		goto refuse
+	}
+	{
+		list1 := wirepack.Resize(wirepack.Room(v.Annotations), int(code))
+		for i1 := range list1 {
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list1[i1].Key = texts.Text(list1[i1].Key, data[at:], by, int(code))
+			at += int(code)
+			if i1 > 0 && list1[i1-1].Key >= list1[i1].Key {
+				goto refuse
+			}
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list1[i1].Value = texts.Text(list1[i1].Value, data[at:], by, int(code))
+			at += int(code)
+		}
+		v.Annotations = wirepack.Store(v.Annotations, list1)
+	}
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*17) {
+		goto refuse
+	}
+	v.Owners = wirepack.Resize(v.Owners, int(code))
+	for list1 := v.Owners[:]; len(list1) >= 1; list1 = list1[1:] {
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		list1[0].Kind = texts.Text(list1[0].Kind, data[at:], by, int(code))
+		at += int(code)
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		list1[0].Name = texts.Text(list1[0].Name, data[at:], by, int(code))
+		at += int(code)
+		if !wirepack.Holds(data, at, by, 1) {
+			goto refuse
+		}
+		in = data[at : at+1 : at+1]
+		word = uint64(in[0]) >> by
+		code = word & 0x1
+		at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+		if code == 0 {
+			list1[0].Controller = nil
+		} else {
+			if !wirepack.Holds(data, at, by, 1) {
+				goto refuse
+			}
+			list1[0].Controller = wirepack.Ensure(list1[0].Controller)
+			if !wirepack.Holds(data, at, by, 1) {
+				goto refuse
+			}
+			in = data[at : at+1 : at+1]
+			word = uint64(in[0]) >> by
+			(*list1[0].Controller) = word&0x1 != 0
+			at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Finalizers = wirepack.Resize(v.Finalizers, int(code))
+	for list1 := v.Finalizers[:]; len(list1) >= 1; list1 = list1[1:] {
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		list1[0] = texts.Text(list1[0], data[at:], by, int(code))
+		at += int(code)
+		if len(list1) < 2 {
+			break
+		}
+	}
+	if !wirepack.Ends(data, at, by) {
+		goto refuse
+	}
+	return nil
+refuse:
+	return wirepack.Runtime.UnmarshalError(data, v)
+}
+
+func wireWritewireResource(out []byte, carry uint64, by uint, v *wireResource) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var code uint64
+	var to []byte
+	var word uint64
+	code = uint64(len(v.Name))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Name))
+	code = uint64(len(v.Namespace))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Namespace))
+	code = uint64(len(v.UID))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.UID))
+	if !wirepack.Fits(out, 8) {
+		out = wirepack.Grow(out, 8)
+	}
+	out, to = wirepack.Extend(out, 8)
+	word = uint64(v.Generation)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	{
+		var room [32]byte
+		text, err := v.Created.AppendBinary(room[:0])
+		if err != nil {
+			goto refuse
+		}
+		code = uint64(len(text))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, text)
+	}
+	word = wirepack.Bit(v.GraceSeconds != nil)
+	carry |= word << by
+	out, carry, by = wirepack.Carry(out, carry, by, 1)
+	if v.GraceSeconds != nil {
+		if !wirepack.Fits(out, 8) {
+			out = wirepack.Grow(out, 8)
+		}
+		out, to = wirepack.Extend(out, 8)
+		word = uint64((*v.GraceSeconds))
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
+	}
+	code = uint64(len(v.Labels))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	{
+		list1 := wirepack.Sorted(wirepack.Room(v.Labels), v.Labels)
+		for i1 := range list1 {
+			code = uint64(len(list1[i1].Key))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[i1].Key))
+			code = uint64(len(list1[i1].Value))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[i1].Value))
+		}
+	}
+	code = uint64(len(v.Annotations))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	{
+		list1 := wirepack.Sorted(wirepack.Room(v.Annotations), v.Annotations)
+		for i1 := range list1 {
+			code = uint64(len(list1[i1].Key))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[i1].Key))
+			code = uint64(len(list1[i1].Value))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[i1].Value))
+		}
+	}
+	code = uint64(len(v.Owners))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	for list1 := v.Owners[:]; len(list1) >= 1; list1 = list1[1:] {
+		code = uint64(len(list1[0].Kind))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[0].Kind))
+		code = uint64(len(list1[0].Name))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[0].Name))
+		word = wirepack.Bit(list1[0].Controller != nil)
+		carry |= word << by
+		out, carry, by = wirepack.Carry(out, carry, by, 1)
+		if list1[0].Controller != nil {
+			word = wirepack.Bit((*list1[0].Controller))
+			carry |= word << by
+			out, carry, by = wirepack.Carry(out, carry, by, 1)
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	code = uint64(len(v.Finalizers))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	for list1 := v.Finalizers[:]; len(list1) >= 1; list1 = list1[1:] {
+		code = uint64(len(list1[0]))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[0]))
+		if len(list1) < 2 {
+			break
+		}
+	}
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
+}
+
+func wireReadwireResource(data []byte, at int, by uint, v *wireResource) (int, uint, bool) {
+	by &= 7
+	var code uint64
+	var size int
+	var texts wirepack.Strings
+	var in []byte
+	var word uint64
+	texts.Several = true
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Name = texts.Text(v.Name, data[at:], by, int(code))
+	at += int(code)
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Namespace = texts.Text(v.Namespace, data[at:], by, int(code))
+	at += int(code)
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.UID = texts.Text(v.UID, data[at:], by, int(code))
+	at += int(code)
+	if !wirepack.Holds(data, at, by, 64) {
+		goto refuse
+	}
+	in = data[at : at+8 : at+8]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	if by > 0 {
+		word |= uint64(data[at+8]) << (64 - by)
+	}
+	v.Generation = int64(word)
+	at += 8
+	{
+		var room [32]byte
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		text := wirepack.Resize(room[:], int(code))
+		wirepack.Bytes(text, data[at:], by)
+		at += len(text)
+		if v.Created.UnmarshalBinary(text) != nil {
+			goto refuse
+		}
+	}
+	if !wirepack.Holds(data, at, by, 1) {
+		goto refuse
+	}
+	in = data[at : at+1 : at+1]
+	word = uint64(in[0]) >> by
+	code = word & 0x1
+	at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+	if code == 0 {
+		v.GraceSeconds = nil
+	} else {
+		if !wirepack.Holds(data, at, by, 64) {
+			goto refuse
+		}
+		v.GraceSeconds = wirepack.Ensure(v.GraceSeconds)
+		if !wirepack.Holds(data, at, by, 64) {
+			goto refuse
+		}
+		in = data[at : at+8 : at+8]
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		if by > 0 {
+			word |= uint64(data[at+8]) << (64 - by)
+		}
+		(*v.GraceSeconds) = int64(word)
+		at += 8
+	}
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*16) {
+		goto refuse
+	}
+	{
+		list1 := wirepack.Resize(wirepack.Room(v.Labels), int(code))
+		for i1 := range list1 {
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list1[i1].Key = texts.Text(list1[i1].Key, data[at:], by, int(code))
+			at += int(code)
+			if i1 > 0 && list1[i1-1].Key >= list1[i1].Key {
+				goto refuse
+			}
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list1[i1].Value = texts.Text(list1[i1].Value, data[at:], by, int(code))
+			at += int(code)
+		}
+		v.Labels = wirepack.Store(v.Labels, list1)
+	}
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*16) {
+		goto refuse
+	}
+	{
+		list1 := wirepack.Resize(wirepack.Room(v.Annotations), int(code))
+		for i1 := range list1 {
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list1[i1].Key = texts.Text(list1[i1].Key, data[at:], by, int(code))
+			at += int(code)
+			if i1 > 0 && list1[i1-1].Key >= list1[i1].Key {
+				goto refuse
+			}
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			list1[i1].Value = texts.Text(list1[i1].Value, data[at:], by, int(code))
+			at += int(code)
+		}
+		v.Annotations = wirepack.Store(v.Annotations, list1)
+	}
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*17) {
+		goto refuse
+	}
+	v.Owners = wirepack.Resize(v.Owners, int(code))
+	for list1 := v.Owners[:]; len(list1) >= 1; list1 = list1[1:] {
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		list1[0].Kind = texts.Text(list1[0].Kind, data[at:], by, int(code))
+		at += int(code)
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		list1[0].Name = texts.Text(list1[0].Name, data[at:], by, int(code))
+		at += int(code)
+		if !wirepack.Holds(data, at, by, 1) {
+			goto refuse
+		}
+		in = data[at : at+1 : at+1]
+		word = uint64(in[0]) >> by
+		code = word & 0x1
+		at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+		if code == 0 {
+			list1[0].Controller = nil
+		} else {
+			if !wirepack.Holds(data, at, by, 1) {
+				goto refuse
+			}
+			list1[0].Controller = wirepack.Ensure(list1[0].Controller)
+			if !wirepack.Holds(data, at, by, 1) {
+				goto refuse
+			}
+			in = data[at : at+1 : at+1]
+			word = uint64(in[0]) >> by
+			(*list1[0].Controller) = word&0x1 != 0
+			at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Finalizers = wirepack.Resize(v.Finalizers, int(code))
+	for list1 := v.Finalizers[:]; len(list1) >= 1; list1 = list1[1:] {
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		list1[0] = texts.Text(list1[0], data[at:], by, int(code))
+		at += int(code)
+		if len(list1) < 2 {
+			break
+		}
+	}
+	return at, by, true
+refuse:
+	return 0, 0, false
+}
+
+// WireCode gives package wire the code for wireFileIndex.
+func (*wireFileIndex) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0x336bd0843f2bf76c, wirepack.Functions[*wireFileIndex]{
+		Append: wireAppendwireFileIndex, Unmarshal: wireUnmarshalwireFileIndex,
+		Write: wireWritewireFileIndex, Read: wireReadwireFileIndex,
+	})
+}
+
+func wireAppendwireFileIndex(dst []byte, v *wireFileIndex) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
+	var code uint64
+	var to []byte
+	var word uint64
+	code = uint64(len(v.Name))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Name))
+	if !wirepack.Fits(out, 20) {
+		out = wirepack.Grow(out, 20)
+	}
+	out, to = wirepack.Extend(out, 20)
+	word = uint64(v.Size)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(v.Modified)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(v.Permissions)
+	word |= wirepack.Bit(v.Deleted) << 32
+	word |= wirepack.Bit(v.Invalid) << 33
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint32(to[16:], uint32(carry))
+	carry = word >> (32 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 2)
+	code = uint64(len(v.Blocks))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	if !wirepack.Fits(out, int((uint64(by)+uint64(len(v.Blocks))*352)/8)) {
+		out = wirepack.Grow(out, int((uint64(by)+uint64(len(v.Blocks))*352)/8))
+	}
+	for list1 := v.Blocks[:]; len(list1) >= 1; list1 = list1[1:] {
+		out, to = wirepack.Extend(out, 12)
+		word = uint64(list1[0].Offset)
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
+		word = uint64(uint32(list1[0].Size))
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint32(to[8:], uint32(carry))
+		carry = word >> (32 - by)
+		out, carry = wirepack.AppendBytes(out, carry, by, list1[0].Hash[:])
+		if len(list1) < 2 {
+			break
+		}
+	}
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
+	return out, nil
+refuse:
+	return dst, wirepack.Runtime.AppendError(v)
+}
+
+func wireUnmarshalwireFileIndex(data []byte, v *wireFileIndex) error {
+	at, by := 0, uint(0)
+	var code uint64
+	var size int
+	var texts wirepack.Strings
+	var in []byte
+	var word uint64
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Name = texts.Text(v.Name, data[at:], by, int(code))
+	at += int(code)
+	if !wirepack.Holds(data, at, by, 162) {
+		goto refuse
+	}
+	in = data[at : at+21 : at+21]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
+	v.Size = int64(word)
+	word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+	word |= uint64(in[16]) << (64 - by)
+	v.Modified = int64(word)
+	word = wirebinary.LittleEndian.Uint64(in[13:]) >> (by + 24)
+	if by > 6 {
+		word |= uint64(data[at+21]) << (40 - by)
+	}
+	v.Permissions = uint32(word & 0xffffffff)
+	v.Deleted = word>>32&0x1 != 0
+	v.Invalid = word>>33&0x1 != 0
+	at, by = at+int((uint64(by)+162)/8), (by+uint(162))%8
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*352) {
+		goto refuse
+	}
+	v.Blocks = wirepack.Resize(v.Blocks, int(code))
+	for list1 := v.Blocks[:]; len(list1) >= 1; list1 = list1[1:] {
+		in = data[at : at+12 : at+12]
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		word |= uint64(in[8]) << (64 - by)
+		list1[0].Offset = int64(word)
+		word = wirebinary.LittleEndian.Uint64(in[4:]) >> (by + 32)
+		if by > 0 {
+			word |= uint64(data[at+12]) << (32 - by)
+		}
+		list1[0].Size = int32(word & 0xffffffff)
+		at += 12
+		wirepack.Bytes(list1[0].Hash[:], data[at:], by)
+		at += len(list1[0].Hash[:])
+		if len(list1) < 2 {
+			break
+		}
+	}
+	if !wirepack.Ends(data, at, by) {
+		goto refuse
+	}
+	return nil
+refuse:
+	return wirepack.Runtime.UnmarshalError(data, v)
+}
+
+func wireWritewireFileIndex(out []byte, carry uint64, by uint, v *wireFileIndex) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var code uint64
+	var to []byte
+	var word uint64
+	code = uint64(len(v.Name))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Name))
+	if !wirepack.Fits(out, 20) {
+		out = wirepack.Grow(out, 20)
+	}
+	out, to = wirepack.Extend(out, 20)
+	word = uint64(v.Size)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(v.Modified)
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(v.Permissions)
+	word |= wirepack.Bit(v.Deleted) << 32
+	word |= wirepack.Bit(v.Invalid) << 33
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint32(to[16:], uint32(carry))
+	carry = word >> (32 - by)
+	out, carry, by = wirepack.Carry(out, carry, by, 2)
+	code = uint64(len(v.Blocks))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	if !wirepack.Fits(out, int((uint64(by)+uint64(len(v.Blocks))*352)/8)) {
+		out = wirepack.Grow(out, int((uint64(by)+uint64(len(v.Blocks))*352)/8))
+	}
+	for list1 := v.Blocks[:]; len(list1) >= 1; list1 = list1[1:] {
+		out, to = wirepack.Extend(out, 12)
+		word = uint64(list1[0].Offset)
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+		carry = word >> (64 - by)
+		word = uint64(uint32(list1[0].Size))
+		carry |= word << by
+		wirebinary.LittleEndian.PutUint32(to[8:], uint32(carry))
+		carry = word >> (32 - by)
+		out, carry = wirepack.AppendBytes(out, carry, by, list1[0].Hash[:])
+		if len(list1) < 2 {
+			break
+		}
+	}
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
+}
+
+func wireReadwireFileIndex(data []byte, at int, by uint, v *wireFileIndex) (int, uint, bool) {
+	by &= 7
+	var code uint64
+	var size int
+	var texts wirepack.Strings
+	var in []byte
+	var word uint64
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Name = texts.Text(v.Name, data[at:], by, int(code))
+	at += int(code)
+	if !wirepack.Holds(data, at, by, 162) {
+		goto refuse
+	}
+	in = data[at : at+21 : at+21]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
+	v.Size = int64(word)
+	word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+	word |= uint64(in[16]) << (64 - by)
+	v.Modified = int64(word)
+	word = wirebinary.LittleEndian.Uint64(in[13:]) >> (by + 24)
+	if by > 6 {
+		word |= uint64(data[at+21]) << (40 - by)
+	}
+	v.Permissions = uint32(word & 0xffffffff)
+	v.Deleted = word>>32&0x1 != 0
+	v.Invalid = word>>33&0x1 != 0
+	at, by = at+int((uint64(by)+162)/8), (by+uint(162))%8
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*352) {
+		goto refuse
+	}
+	v.Blocks = wirepack.Resize(v.Blocks, int(code))
+	for list1 := v.Blocks[:]; len(list1) >= 1; list1 = list1[1:] {
+		in = data[at : at+12 : at+12]
+		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+		word |= uint64(in[8]) << (64 - by)
+		list1[0].Offset = int64(word)
+		word = wirebinary.LittleEndian.Uint64(in[4:]) >> (by + 32)
+		if by > 0 {
+			word |= uint64(data[at+12]) << (32 - by)
+		}
+		list1[0].Size = int32(word & 0xffffffff)
+		at += 12
+		wirepack.Bytes(list1[0].Hash[:], data[at:], by)
+		at += len(list1[0].Hash[:])
+		if len(list1) < 2 {
+			break
+		}
+	}
+	return at, by, true
+refuse:
+	return 0, 0, false
+}
+
+// WireCode gives package wire the code for wireSpan.
+func (*wireSpan) WireCode() *wirepack.Code {
+	return wirepack.NewCode(0xe41b098e271dc3d6, wirepack.Functions[*wireSpan]{
+		Append: wireAppendwireSpan, Unmarshal: wireUnmarshalwireSpan,
+		Write: wireWritewireSpan, Read: wireReadwireSpan,
+	})
+}
+
+func wireAppendwireSpan(dst []byte, v *wireSpan) ([]byte, error) {
+	out, carry, by := dst, uint64(0), uint(0)
+	var to []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Fits(out, 32) {
+		out = wirepack.Grow(out, 32)
+	}
+	out, to = wirepack.Extend(out, 32)
+	word = uint64(v.Trace[0])
+	word |= uint64(v.Trace[1]) << 8
+	word |= uint64(v.Trace[2]) << 16
+	word |= uint64(v.Trace[3]) << 24
+	word |= uint64(v.Trace[4]) << 32
+	word |= uint64(v.Trace[5]) << 40
+	word |= uint64(v.Trace[6]) << 48
+	word |= uint64(v.Trace[7]) << 56
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(v.Trace[8])
+	word |= uint64(v.Trace[9]) << 8
+	word |= uint64(v.Trace[10]) << 16
+	word |= uint64(v.Trace[11]) << 24
+	word |= uint64(v.Trace[12]) << 32
+	word |= uint64(v.Trace[13]) << 40
+	word |= uint64(v.Trace[14]) << 48
+	word |= uint64(v.Trace[15]) << 56
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(v.ID[0])
+	word |= uint64(v.ID[1]) << 8
+	word |= uint64(v.ID[2]) << 16
+	word |= uint64(v.ID[3]) << 24
+	word |= uint64(v.ID[4]) << 32
+	word |= uint64(v.ID[5]) << 40
+	word |= uint64(v.ID[6]) << 48
+	word |= uint64(v.ID[7]) << 56
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[16:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(v.Parent[0])
+	word |= uint64(v.Parent[1]) << 8
+	word |= uint64(v.Parent[2]) << 16
+	word |= uint64(v.Parent[3]) << 24
+	word |= uint64(v.Parent[4]) << 32
+	word |= uint64(v.Parent[5]) << 40
+	word |= uint64(v.Parent[6]) << 48
+	word |= uint64(v.Parent[7]) << 56
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[24:], uint64(carry))
+	carry = word >> (64 - by)
+	code = uint64(len(v.Name))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Name))
+	{
+		var room [32]byte
+		text, err := v.Start.AppendBinary(room[:0])
+		if err != nil {
+			goto refuse
+		}
+		code = uint64(len(text))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, text)
+	}
+	{
+		var room [32]byte
+		text, err := v.End.AppendBinary(room[:0])
+		if err != nil {
+			goto refuse
+		}
+		code = uint64(len(text))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, text)
+	}
+	code = uint64(len(v.Attributes))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	for list1 := v.Attributes[:]; len(list1) >= 1; list1 = list1[1:] {
+		code = uint64(len(list1[0].Key))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[0].Key))
+		word = wirepack.Bit(list1[0].Text != nil)
+		carry |= word << by
+		out, carry, by = wirepack.Carry(out, carry, by, 1)
+		if list1[0].Text != nil {
+			code = uint64(len((*list1[0].Text)))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte((*list1[0].Text)))
+		}
+		word = wirepack.Bit(list1[0].Number != nil)
+		carry |= word << by
+		out, carry, by = wirepack.Carry(out, carry, by, 1)
+		if list1[0].Number != nil {
+			if !wirepack.Fits(out, 8) {
+				out = wirepack.Grow(out, 8)
+			}
+			out, to = wirepack.Extend(out, 8)
+			word = uint64((*list1[0].Number))
+			carry |= word << by
+			wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+			carry = word >> (64 - by)
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	code = uint64(len(v.Events))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	for list1 := v.Events[:]; len(list1) >= 1; list1 = list1[1:] {
+		code = uint64(len(list1[0].Name))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[0].Name))
+		{
+			var room [32]byte
+			text, err := list1[0].At.AppendBinary(room[:0])
+			if err != nil {
+				goto refuse
+			}
+			code = uint64(len(text))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, text)
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	if by > 0 {
+		out = append(out, byte(carry))
+	}
+	return out, nil
+refuse:
+	return dst, wirepack.Runtime.AppendError(v)
+}
+
+func wireUnmarshalwireSpan(data []byte, v *wireSpan) error {
+	at, by := 0, uint(0)
+	var in []byte
+	var word uint64
+	var code uint64
+	var size int
+	var texts wirepack.Strings
+	texts.Several = true
+	if !wirepack.Holds(data, at, by, 256) {
+		goto refuse
+	}
+	in = data[at : at+32 : at+32]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
+	v.Trace[0] = uint8(word & 0xff)
+	v.Trace[1] = uint8(word >> 8 & 0xff)
+	v.Trace[2] = uint8(word >> 16 & 0xff)
+	v.Trace[3] = uint8(word >> 24 & 0xff)
+	v.Trace[4] = uint8(word >> 32 & 0xff)
+	v.Trace[5] = uint8(word >> 40 & 0xff)
+	v.Trace[6] = uint8(word >> 48 & 0xff)
+	v.Trace[7] = uint8(word >> 56)
+	word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+	word |= uint64(in[16]) << (64 - by)
+	v.Trace[8] = uint8(word & 0xff)
+	v.Trace[9] = uint8(word >> 8 & 0xff)
+	v.Trace[10] = uint8(word >> 16 & 0xff)
+	v.Trace[11] = uint8(word >> 24 & 0xff)
+	v.Trace[12] = uint8(word >> 32 & 0xff)
+	v.Trace[13] = uint8(word >> 40 & 0xff)
+	v.Trace[14] = uint8(word >> 48 & 0xff)
+	v.Trace[15] = uint8(word >> 56)
+	word = wirebinary.LittleEndian.Uint64(in[16:]) >> (by)
+	word |= uint64(in[24]) << (64 - by)
+	v.ID[0] = uint8(word & 0xff)
+	v.ID[1] = uint8(word >> 8 & 0xff)
+	v.ID[2] = uint8(word >> 16 & 0xff)
+	v.ID[3] = uint8(word >> 24 & 0xff)
+	v.ID[4] = uint8(word >> 32 & 0xff)
+	v.ID[5] = uint8(word >> 40 & 0xff)
+	v.ID[6] = uint8(word >> 48 & 0xff)
+	v.ID[7] = uint8(word >> 56)
+	word = wirebinary.LittleEndian.Uint64(in[24:]) >> (by)
+	if by > 0 {
+		word |= uint64(data[at+32]) << (64 - by)
+	}
+	v.Parent[0] = uint8(word & 0xff)
+	v.Parent[1] = uint8(word >> 8 & 0xff)
+	v.Parent[2] = uint8(word >> 16 & 0xff)
+	v.Parent[3] = uint8(word >> 24 & 0xff)
+	v.Parent[4] = uint8(word >> 32 & 0xff)
+	v.Parent[5] = uint8(word >> 40 & 0xff)
+	v.Parent[6] = uint8(word >> 48 & 0xff)
+	v.Parent[7] = uint8(word >> 56)
+	at += 32
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Name = texts.Text(v.Name, data[at:], by, int(code))
+	at += int(code)
+	{
+		var room [32]byte
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		text := wirepack.Resize(room[:], int(code))
+		wirepack.Bytes(text, data[at:], by)
+		at += len(text)
+		if v.Start.UnmarshalBinary(text) != nil {
+			goto refuse
+		}
+	}
+	{
+		var room [32]byte
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		text := wirepack.Resize(room[:], int(code))
+		wirepack.Bytes(text, data[at:], by)
+		at += len(text)
+		if v.End.UnmarshalBinary(text) != nil {
+			goto refuse
+		}
+	}
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*10) {
+		goto refuse
+	}
+	v.Attributes = wirepack.Resize(v.Attributes, int(code))
+	for list1 := v.Attributes[:]; len(list1) >= 1; list1 = list1[1:] {
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		list1[0].Key = texts.Text(list1[0].Key, data[at:], by, int(code))
+		at += int(code)
+		if !wirepack.Holds(data, at, by, 1) {
+			goto refuse
+		}
+		in = data[at : at+1 : at+1]
+		word = uint64(in[0]) >> by
+		code = word & 0x1
+		at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+		if code == 0 {
+			list1[0].Text = nil
+		} else {
+			if !wirepack.Holds(data, at, by, 8) {
+				goto refuse
+			}
+			list1[0].Text = wirepack.Ensure(list1[0].Text)
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			(*list1[0].Text) = texts.Text((*list1[0].Text), data[at:], by, int(code))
+			at += int(code)
+		}
+		if !wirepack.Holds(data, at, by, 1) {
+			goto refuse
+		}
+		in = data[at : at+1 : at+1]
+		word = uint64(in[0]) >> by
+		code = word & 0x1
+		at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+		if code == 0 {
+			list1[0].Number = nil
+		} else {
+			if !wirepack.Holds(data, at, by, 64) {
+				goto refuse
+			}
+			list1[0].Number = wirepack.Ensure(list1[0].Number)
+			if !wirepack.Holds(data, at, by, 64) {
+				goto refuse
+			}
+			in = data[at : at+8 : at+8]
+			word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+			if by > 0 {
+				word |= uint64(data[at+8]) << (64 - by)
+			}
+			(*list1[0].Number) = int64(word)
+			at += 8
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*16) {
+		goto refuse
+	}
+	v.Events = wirepack.Resize(v.Events, int(code))
+	for list1 := v.Events[:]; len(list1) >= 1; list1 = list1[1:] {
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		list1[0].Name = texts.Text(list1[0].Name, data[at:], by, int(code))
+		at += int(code)
+		{
+			var room [32]byte
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			text := wirepack.Resize(room[:], int(code))
+			wirepack.Bytes(text, data[at:], by)
+			at += len(text)
+			if list1[0].At.UnmarshalBinary(text) != nil {
+				goto refuse
+			}
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	if !wirepack.Ends(data, at, by) {
+		goto refuse
+	}
+	return nil
+refuse:
+	return wirepack.Runtime.UnmarshalError(data, v)
+}
+
+func wireWritewireSpan(out []byte, carry uint64, by uint, v *wireSpan) ([]byte, uint64, uint, bool) {
+	by &= 7
+	var to []byte
+	var word uint64
+	var code uint64
+	if !wirepack.Fits(out, 32) {
+		out = wirepack.Grow(out, 32)
+	}
+	out, to = wirepack.Extend(out, 32)
+	word = uint64(v.Trace[0])
+	word |= uint64(v.Trace[1]) << 8
+	word |= uint64(v.Trace[2]) << 16
+	word |= uint64(v.Trace[3]) << 24
+	word |= uint64(v.Trace[4]) << 32
+	word |= uint64(v.Trace[5]) << 40
+	word |= uint64(v.Trace[6]) << 48
+	word |= uint64(v.Trace[7]) << 56
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(v.Trace[8])
+	word |= uint64(v.Trace[9]) << 8
+	word |= uint64(v.Trace[10]) << 16
+	word |= uint64(v.Trace[11]) << 24
+	word |= uint64(v.Trace[12]) << 32
+	word |= uint64(v.Trace[13]) << 40
+	word |= uint64(v.Trace[14]) << 48
+	word |= uint64(v.Trace[15]) << 56
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[8:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(v.ID[0])
+	word |= uint64(v.ID[1]) << 8
+	word |= uint64(v.ID[2]) << 16
+	word |= uint64(v.ID[3]) << 24
+	word |= uint64(v.ID[4]) << 32
+	word |= uint64(v.ID[5]) << 40
+	word |= uint64(v.ID[6]) << 48
+	word |= uint64(v.ID[7]) << 56
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[16:], uint64(carry))
+	carry = word >> (64 - by)
+	word = uint64(v.Parent[0])
+	word |= uint64(v.Parent[1]) << 8
+	word |= uint64(v.Parent[2]) << 16
+	word |= uint64(v.Parent[3]) << 24
+	word |= uint64(v.Parent[4]) << 32
+	word |= uint64(v.Parent[5]) << 40
+	word |= uint64(v.Parent[6]) << 48
+	word |= uint64(v.Parent[7]) << 56
+	carry |= word << by
+	wirebinary.LittleEndian.PutUint64(to[24:], uint64(carry))
+	carry = word >> (64 - by)
+	code = uint64(len(v.Name))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	out, carry = wirepack.AppendBytes(out, carry, by, []byte(v.Name))
+	{
+		var room [32]byte
+		text, err := v.Start.AppendBinary(room[:0])
+		if err != nil {
+			goto refuse
+		}
+		code = uint64(len(text))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, text)
+	}
+	{
+		var room [32]byte
+		text, err := v.End.AppendBinary(room[:0])
+		if err != nil {
+			goto refuse
+		}
+		code = uint64(len(text))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, text)
+	}
+	code = uint64(len(v.Attributes))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	for list1 := v.Attributes[:]; len(list1) >= 1; list1 = list1[1:] {
+		code = uint64(len(list1[0].Key))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[0].Key))
+		word = wirepack.Bit(list1[0].Text != nil)
+		carry |= word << by
+		out, carry, by = wirepack.Carry(out, carry, by, 1)
+		if list1[0].Text != nil {
+			code = uint64(len((*list1[0].Text)))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, []byte((*list1[0].Text)))
+		}
+		word = wirepack.Bit(list1[0].Number != nil)
+		carry |= word << by
+		out, carry, by = wirepack.Carry(out, carry, by, 1)
+		if list1[0].Number != nil {
+			if !wirepack.Fits(out, 8) {
+				out = wirepack.Grow(out, 8)
+			}
+			out, to = wirepack.Extend(out, 8)
+			word = uint64((*list1[0].Number))
+			carry |= word << by
+			wirebinary.LittleEndian.PutUint64(to[0:], uint64(carry))
+			carry = word >> (64 - by)
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	code = uint64(len(v.Events))
+	if code > 67108864 {
+		goto refuse
+	}
+	out, carry = wirepack.AppendVarint(out, carry, by, code)
+	for list1 := v.Events[:]; len(list1) >= 1; list1 = list1[1:] {
+		code = uint64(len(list1[0].Name))
+		if code > 67108864 {
+			goto refuse
+		}
+		out, carry = wirepack.AppendVarint(out, carry, by, code)
+		out, carry = wirepack.AppendBytes(out, carry, by, []byte(list1[0].Name))
+		{
+			var room [32]byte
+			text, err := list1[0].At.AppendBinary(room[:0])
+			if err != nil {
+				goto refuse
+			}
+			code = uint64(len(text))
+			if code > 67108864 {
+				goto refuse
+			}
+			out, carry = wirepack.AppendVarint(out, carry, by, code)
+			out, carry = wirepack.AppendBytes(out, carry, by, text)
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	return out, carry, by, true
+refuse:
+	return nil, 0, 0, false
+}
+
+func wireReadwireSpan(data []byte, at int, by uint, v *wireSpan) (int, uint, bool) {
+	by &= 7
+	var in []byte
+	var word uint64
+	var code uint64
+	var size int
+	var texts wirepack.Strings
+	texts.Several = true
+	if !wirepack.Holds(data, at, by, 256) {
+		goto refuse
+	}
+	in = data[at : at+32 : at+32]
+	word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+	word |= uint64(in[8]) << (64 - by)
+	v.Trace[0] = uint8(word & 0xff)
+	v.Trace[1] = uint8(word >> 8 & 0xff)
+	v.Trace[2] = uint8(word >> 16 & 0xff)
+	v.Trace[3] = uint8(word >> 24 & 0xff)
+	v.Trace[4] = uint8(word >> 32 & 0xff)
+	v.Trace[5] = uint8(word >> 40 & 0xff)
+	v.Trace[6] = uint8(word >> 48 & 0xff)
+	v.Trace[7] = uint8(word >> 56)
+	word = wirebinary.LittleEndian.Uint64(in[8:]) >> (by)
+	word |= uint64(in[16]) << (64 - by)
+	v.Trace[8] = uint8(word & 0xff)
+	v.Trace[9] = uint8(word >> 8 & 0xff)
+	v.Trace[10] = uint8(word >> 16 & 0xff)
+	v.Trace[11] = uint8(word >> 24 & 0xff)
+	v.Trace[12] = uint8(word >> 32 & 0xff)
+	v.Trace[13] = uint8(word >> 40 & 0xff)
+	v.Trace[14] = uint8(word >> 48 & 0xff)
+	v.Trace[15] = uint8(word >> 56)
+	word = wirebinary.LittleEndian.Uint64(in[16:]) >> (by)
+	word |= uint64(in[24]) << (64 - by)
+	v.ID[0] = uint8(word & 0xff)
+	v.ID[1] = uint8(word >> 8 & 0xff)
+	v.ID[2] = uint8(word >> 16 & 0xff)
+	v.ID[3] = uint8(word >> 24 & 0xff)
+	v.ID[4] = uint8(word >> 32 & 0xff)
+	v.ID[5] = uint8(word >> 40 & 0xff)
+	v.ID[6] = uint8(word >> 48 & 0xff)
+	v.ID[7] = uint8(word >> 56)
+	word = wirebinary.LittleEndian.Uint64(in[24:]) >> (by)
+	if by > 0 {
+		word |= uint64(data[at+32]) << (64 - by)
+	}
+	v.Parent[0] = uint8(word & 0xff)
+	v.Parent[1] = uint8(word >> 8 & 0xff)
+	v.Parent[2] = uint8(word >> 16 & 0xff)
+	v.Parent[3] = uint8(word >> 24 & 0xff)
+	v.Parent[4] = uint8(word >> 32 & 0xff)
+	v.Parent[5] = uint8(word >> 40 & 0xff)
+	v.Parent[6] = uint8(word >> 48 & 0xff)
+	v.Parent[7] = uint8(word >> 56)
+	at += 32
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*8) {
+		goto refuse
+	}
+	v.Name = texts.Text(v.Name, data[at:], by, int(code))
+	at += int(code)
+	{
+		var room [32]byte
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		text := wirepack.Resize(room[:], int(code))
+		wirepack.Bytes(text, data[at:], by)
+		at += len(text)
+		if v.Start.UnmarshalBinary(text) != nil {
+			goto refuse
+		}
+	}
+	{
+		var room [32]byte
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		text := wirepack.Resize(room[:], int(code))
+		wirepack.Bytes(text, data[at:], by)
+		at += len(text)
+		if v.End.UnmarshalBinary(text) != nil {
+			goto refuse
+		}
+	}
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*10) {
+		goto refuse
+	}
+	v.Attributes = wirepack.Resize(v.Attributes, int(code))
+	for list1 := v.Attributes[:]; len(list1) >= 1; list1 = list1[1:] {
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		list1[0].Key = texts.Text(list1[0].Key, data[at:], by, int(code))
+		at += int(code)
+		if !wirepack.Holds(data, at, by, 1) {
+			goto refuse
+		}
+		in = data[at : at+1 : at+1]
+		word = uint64(in[0]) >> by
+		code = word & 0x1
+		at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+		if code == 0 {
+			list1[0].Text = nil
+		} else {
+			if !wirepack.Holds(data, at, by, 8) {
+				goto refuse
+			}
+			list1[0].Text = wirepack.Ensure(list1[0].Text)
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			(*list1[0].Text) = texts.Text((*list1[0].Text), data[at:], by, int(code))
+			at += int(code)
+		}
+		if !wirepack.Holds(data, at, by, 1) {
+			goto refuse
+		}
+		in = data[at : at+1 : at+1]
+		word = uint64(in[0]) >> by
+		code = word & 0x1
+		at, by = at+int((uint64(by)+1)/8), (by+uint(1))%8
+		if code == 0 {
+			list1[0].Number = nil
+		} else {
+			if !wirepack.Holds(data, at, by, 64) {
+				goto refuse
+			}
+			list1[0].Number = wirepack.Ensure(list1[0].Number)
+			if !wirepack.Holds(data, at, by, 64) {
+				goto refuse
+			}
+			in = data[at : at+8 : at+8]
+			word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
+			if by > 0 {
+				word |= uint64(data[at+8]) << (64 - by)
+			}
+			(*list1[0].Number) = int64(word)
+			at += 8
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	code, size = wirepack.ShortVarint(data, at, by)
+	at += size
+	if size == 0 {
+		code, at = wirepack.Varint(data, at, by)
+		if at < 0 {
+			goto refuse
+		}
+	}
+	if code > 67108864 {
+		goto refuse
+	}
+	if !wirepack.Holds(data, at, by, code*16) {
+		goto refuse
+	}
+	v.Events = wirepack.Resize(v.Events, int(code))
+	for list1 := v.Events[:]; len(list1) >= 1; list1 = list1[1:] {
+		code, size = wirepack.ShortVarint(data, at, by)
+		at += size
+		if size == 0 {
+			code, at = wirepack.Varint(data, at, by)
+			if at < 0 {
+				goto refuse
+			}
+		}
+		if code > 67108864 {
+			goto refuse
+		}
+		if !wirepack.Holds(data, at, by, code*8) {
+			goto refuse
+		}
+		list1[0].Name = texts.Text(list1[0].Name, data[at:], by, int(code))
+		at += int(code)
+		{
+			var room [32]byte
+			code, size = wirepack.ShortVarint(data, at, by)
+			at += size
+			if size == 0 {
+				code, at = wirepack.Varint(data, at, by)
+				if at < 0 {
+					goto refuse
+				}
+			}
+			if code > 67108864 {
+				goto refuse
+			}
+			if !wirepack.Holds(data, at, by, code*8) {
+				goto refuse
+			}
+			text := wirepack.Resize(room[:], int(code))
+			wirepack.Bytes(text, data[at:], by)
+			at += len(text)
+			if list1[0].At.UnmarshalBinary(text) != nil {
+				goto refuse
+			}
+		}
+		if len(list1) < 2 {
+			break
+		}
+	}
+	return at, by, true
+refuse:
+	return 0, 0, false
+}
+
 // WireCode gives package wire the code for wireAction.
 func (*wireAction) WireCode() *wirepack.Code {
 	return wirepack.NewCode(0x3c832a1936a8180b, wirepack.Functions[*wireAction]{

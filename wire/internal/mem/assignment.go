@@ -5,48 +5,30 @@ import (
 	"unsafe"
 )
 
-// An Assignment is dst.f = src.f for some parts of a value, without the cost of reflect.
-type Assignment struct {
-	outer    *Type
-	runs     []part    // bytes with no pointer among them
+// An assignment is dst = src for the values of one type, without the cost of reflect.
+type assignment struct {
+	runs     []run     // bytes with no pointer among them
 	pointers []uintptr // each needs the garbage collector's write barrier
-	large    []part    // long arrays with pointers, which reflect does better
 }
 
-type part struct {
-	offset, size uintptr
-	typ          reflect.Type
-}
+type run struct{ offset, size uintptr }
 
-const wordSize = unsafe.Sizeof(Ptr(nil))
+const wordSize = unsafe.Sizeof(unsafe.Pointer(nil))
 
-// Include adds a part. All parts must be of one outer type.
-func (a *Assignment) Include(p Part) {
-	require(a.outer == nil || a.outer == p.outer)
-	a.outer = p.outer
-	a.Add(p.typ.of, p.offset)
-}
+// largestAssignment is the size above which reflect is as quick.
+const largestAssignment = 512
 
-// Apply does the assignment.
-func (a *Assignment) Apply(dst, src Var) {
-	require(a.outer == nil || dst.typ == a.outer && src.typ == a.outer)
-	a.Run(dst.at, src.at)
-}
-
-// Add includes the value of type t at an offset.
-func (a *Assignment) Add(t reflect.Type, offset uintptr) {
+func (a *assignment) add(t reflect.Type, offset uintptr) {
 	switch kind := t.Kind(); {
 	case !hasPointers(t):
 		a.addRun(offset, t.Size())
 	case kind == reflect.Struct:
 		for f := range t.Fields() {
-			a.Add(f.Type, offset+f.Offset)
+			a.add(f.Type, offset+f.Offset)
 		}
-	case kind == reflect.Array && t.Len() > 16:
-		a.large = append(a.large, part{offset: offset, typ: t})
 	case kind == reflect.Array:
 		for i := range t.Len() {
-			a.Add(t.Elem(), offset+uintptr(i)*t.Elem().Size())
+			a.add(t.Elem(), offset+uintptr(i)*t.Elem().Size())
 		}
 	case kind == reflect.Interface:
 		a.pointers = append(a.pointers, offset, offset+wordSize)
@@ -56,11 +38,11 @@ func (a *Assignment) Add(t reflect.Type, offset uintptr) {
 	}
 }
 
-func (a *Assignment) addRun(offset, size uintptr) {
+func (a *assignment) addRun(offset, size uintptr) {
 	if last := len(a.runs) - 1; last >= 0 && a.runs[last].offset+a.runs[last].size == offset {
 		a.runs[last].size += size
 	} else if size > 0 {
-		a.runs = append(a.runs, part{offset: offset, size: size})
+		a.runs = append(a.runs, run{offset, size})
 	}
 }
 
@@ -79,16 +61,18 @@ func hasPointers(t reflect.Type) bool {
 	return t.Kind() > reflect.Complex128
 }
 
-// Run does the assignment.
-func (a *Assignment) Run(dst, src Ptr) {
-	for _, offset := range a.pointers {
-		*(*Ptr)(Add(dst, offset)) = *(*Ptr)(Add(src, offset))
+// Assign is v = from.
+func (v Var) Assign(from Var) {
+	t := v.typ
+	require(t == from.typ)
+	if t.size > largestAssignment {
+		v.Reflect().Set(from.Reflect())
+		return
 	}
-	for i := range a.runs {
-		offset, size := a.runs[i].offset, a.runs[i].size
-		copy(Bytes(Add(dst, offset), size), Bytes(Add(src, offset), size))
+	for _, offset := range t.assignment.pointers {
+		*(*unsafe.Pointer)(unsafe.Add(v.at, offset)) = *(*unsafe.Pointer)(unsafe.Add(from.at, offset))
 	}
-	for _, p := range a.large {
-		Assign(p.typ, Add(dst, p.offset), Add(src, p.offset))
+	for _, r := range t.assignment.runs {
+		copy(unsafe.Slice((*byte)(unsafe.Add(v.at, r.offset)), r.size), unsafe.Slice((*byte)(unsafe.Add(from.at, r.offset)), r.size))
 	}
 }

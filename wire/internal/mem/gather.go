@@ -32,14 +32,14 @@ type probe struct {
 
 // Add appends a boolean or a number to the image. All must be parts of one type.
 func (g *Gather) Add(p Part) {
-	require(p.numberSize > 0 && (g.outer == nil || g.outer == p.outer))
+	require(p.typ.numberSize > 0 && (g.outer == nil || g.outer == p.outer))
 	g.outer = p.outer
 	kind, offset := p.typ.kind, p.offset
-	m := move{from: offset, to: g.size, size: p.numberSize}
+	m := move{from: offset, to: g.size, size: p.typ.numberSize}
 	if kind == reflect.Int || kind == reflect.Uint {
 		m.size = 8
 	}
-	if m.size != p.numberSize || !LittleEndian && m.size > 1 {
+	if m.size != p.typ.numberSize || !LittleEndian && m.size > 1 {
 		m.convert = p.typ
 	}
 	g.size += m.size

@@ -98,14 +98,12 @@ func (l List) Slice(start, end int) List {
 	return List{l.At(start).at, l.elem, end - start}
 }
 
-// Array returns the elements from i on as an array of the given type. It does not exist if they are too few.
+// Array returns the elements from i on as an array of the given type, which they must fill.
 func (l List) Array(i int, array *Type) Var {
 	require(array.kind == reflect.Array)
 	require(array.elem == l.elem)
-	if uint(i) >= uint(l.count) || array.length > l.count-i {
-		return Var{}
-	}
-	return Var{unsafe.Add(l.first, uintptr(i)*l.elem.size), array}
+	require(array.length <= l.count-i)
+	return Var{l.At(i).at, array}
 }
 
 func (l List) size() uintptr { return uintptr(l.count) * l.elem.size }
@@ -155,4 +153,4 @@ func (l List) Clear() {
 }
 
 // zeros is read as the zero value of any type that it has room for.
-var zeros [256]uint64
+var zeros [largestAssignment / 8]uint64

@@ -16,7 +16,7 @@ type Type struct {
 	hasPointers bool
 	elem        *Type // of a pointer, slice or array
 	length      int   // of an array
-	assignment  Assignment
+	assignment  assignment
 }
 
 var (
@@ -38,7 +38,9 @@ func intern(of reflect.Type) *Type {
 	t := &Type{of: of, pointer: reflect.PointerTo(of), kind: of.Kind(), size: of.Size(), hasPointers: hasPointers(of)}
 	types[of] = t
 	t.pointerID = wordsOf(reflect.Zero(t.pointer).Interface()).typ
-	t.assignment.Include(t.Whole())
+	if t.size <= largestAssignment {
+		t.assignment.add(of, 0)
+	}
 	switch {
 	case t.kind <= reflect.Float64:
 		t.numberSize = t.size

@@ -33,9 +33,6 @@ func (v Var) Part(p *Part) Var {
 	return Var{unsafe.Add(v.at, p.offset), p.typ}
 }
 
-// Assign is v = from.
-func (v Var) Assign(from Var) { v.typ.assignment.Apply(v, from) }
-
 // Image returns the variable's bytes, padding and pointers included. It is not a copy, so it
 // changes when the variable does.
 func (v Var) Image() string { return unsafe.String((*byte)(v.at), v.typ.size) }
