@@ -125,20 +125,8 @@ func Bytes(dst, src []byte, by uint) {
 		return
 	}
 	// One shift finishes 7 bytes, and the next store overwrites the eighth.
-	if n <= 56 {
-		for i := 0; i < n-8; i += 7 {
-			binary.LittleEndian.PutUint64(dst[i:i+8], binary.LittleEndian.Uint64(src[i:i+8])>>by)
-		}
-	} else {
-		shiftBlocks(dst, src, by)
-	}
-	binary.LittleEndian.PutUint64(dst[n-8:n], Word((*[9]byte)(src[n-8:n+1]), by))
-}
-
-// shiftBlocks fills all but the last of more than 56 bytes. Its last block overlaps the one before.
-func shiftBlocks(dst, src []byte, by uint) {
-	by &= 7
-	for i, last := 0, len(dst)-57; ; i = min(i+56, last) {
+	i := 0
+	for ; i < n-56; i += 56 {
 		from, to := (*[57]byte)(src[i:i+57]), (*[57]byte)(dst[i:i+57])
 		binary.LittleEndian.PutUint64(to[0:], binary.LittleEndian.Uint64(from[0:])>>by)
 		binary.LittleEndian.PutUint64(to[7:], binary.LittleEndian.Uint64(from[7:])>>by)
@@ -148,10 +136,17 @@ func shiftBlocks(dst, src []byte, by uint) {
 		binary.LittleEndian.PutUint64(to[35:], binary.LittleEndian.Uint64(from[35:])>>by)
 		binary.LittleEndian.PutUint64(to[42:], binary.LittleEndian.Uint64(from[42:])>>by)
 		binary.LittleEndian.PutUint64(to[49:], binary.LittleEndian.Uint64(from[49:])>>by)
-		if i == last {
-			return
-		}
 	}
+	for ; i < n-22; i += 21 {
+		from, to := (*[22]byte)(src[i:i+22]), (*[22]byte)(dst[i:i+22])
+		binary.LittleEndian.PutUint64(to[0:], binary.LittleEndian.Uint64(from[0:])>>by)
+		binary.LittleEndian.PutUint64(to[7:], binary.LittleEndian.Uint64(from[7:])>>by)
+		binary.LittleEndian.PutUint64(to[14:], binary.LittleEndian.Uint64(from[14:])>>by)
+	}
+	for ; i < n-8; i += 7 {
+		binary.LittleEndian.PutUint64(dst[i:i+8], binary.LittleEndian.Uint64(src[i:i+8])>>by)
+	}
+	binary.LittleEndian.PutUint64(dst[n-8:n], Word((*[9]byte)(src[n-8:n+1]), by))
 }
 
 // Word returns the 64 bits that start in the first of 9 bytes.

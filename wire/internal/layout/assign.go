@@ -235,7 +235,7 @@ func (a *assigner) fields(n *schema.Node, v reflect.Value, stored record) error 
 		}
 		value := stored[slices.Index(names, taken[i])].value
 		err := a.value(f.Node, part, value)
-		if err == nil && f.Base != nil && !a.ignoreTags && f.IntegerCode(varOf(f.Node, part), bitsOf(fieldOf(n, v, f.Base))) > f.Top {
+		if err == nil && f.Base != nil && !a.ignoreTags && f.CodeFrom(varOf(f.Node, part), varOf(f.Base.Node, fieldOf(n, v, f.Base))) > f.Top {
 			err = misfit(f.Node, value)
 		}
 		if err != nil {
