@@ -15,10 +15,13 @@ import (
 //
 //	Init(Setup)        // before frame 0 of each round, on the state as it was given to New
 //	Restored()         // after a rollback, a snapshot or a rematch's Init, to rebuild wire:"-" caches
-//	Checksum() uint64  // if Config.Unsaved is set; Init must then clear the last round away itself
+//	Checksum() uint64  // for a state with interfaces, funcs or cycles, or if Config.Unsaved is set
+//	Describe() string  // for such a state, to explain a desync
+//	Pointees(name func(unsafe.Pointer, reflect.Type)) // to name what a library's unsafe pointers lead to
 //
-// A peer that joins late also calls Init before it loads its snapshot, so Init may build read-only
-// data from the seed and settings.
+// No other method is called before Init. A peer that joins late also calls Init before it loads its
+// snapshot, so Init may build read-only data from the seed and settings. If the state is Unsaved, Init
+// must clear the last round away itself. The manual is docs/existing-state.md.
 //
 // An absent player's input is the zero I, unless I has a method Neutral() I, which is called on their
 // last input.
@@ -57,6 +60,11 @@ func (f *Frame[I]) Commands() []Command { return f.own().Commands() }
 // leave the same state.
 func (f *Frame[I]) Rerun() bool { return f.own().Rerun() }
 
+// Shown reports whether this frame will be drawn. It is false on a rerun, while catching up or seeking,
+// and for all but the last of the frames that one Update runs. A step may then skip its picture, but must
+// leave the same state.
+func (f *Frame[I]) Shown() bool { return f.own().Shown() }
+
 // Rand returns random numbers that depend only on the round's seed and this frame's number.
 func (f *Frame[I]) Rand() *rand.Rand { return f.own().Rand() }
 
@@ -74,7 +82,7 @@ func (f *Frame[I]) Emit(event any) { f.own().Emit(event) }
 func (f *Frame[I]) End(result wire.Message) { f.own().End(result) }
 
 // Setup is what all peers agree on before a round: its Seed, the Settings, the Seats as [SeatInfo], and
-// a Rand that is derived from the seed and must not be kept.
+// a Rand that is derived from the seed.
 type Setup = game.Setup
 
 // SeatInfo describes one seat: its [Player], its [Presence], and whether it is Ready for the next round.

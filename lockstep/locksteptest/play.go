@@ -65,6 +65,9 @@ func Play[S, I any, G lockstep.Game[S, I]](newState func() G, opts Options[I]) (
 		return nil, err
 	}
 	_, state := m.room.Peers[0].Confirmed()
+	if state == nil { // a graph has only its live state
+		_, state, _ = m.room.Peers[0].View(m.room.Peers[0].Now())
+	}
 	return state, nil
 }
 

@@ -119,9 +119,6 @@ func (m *machine) Step(f *lockstep.Frame[pad]) {
 func (m *machine) Checksum() uint64 { return m.total }
 
 func TestAStateThatCannotBeSaved(t *testing.T) {
-	_, err := lockstep.New(&machine{}, config{Create: true})
-	require.ErrorContains(t, err, "next", "it is refused unless the game says so")
-
 	room := twoPeers[machine](t, netsim.WiFi, config{Unsaved: true, Seats: 3})
 	a, b := room.Peers[0], room.Peers[1]
 	room.BeforeUpdate = func(p *locksteptest.Peer[machine, pad]) { p.Inputs[0].Keys = uint8(p.Frame() / 7 % 16) }

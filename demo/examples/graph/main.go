@@ -1,13 +1,11 @@
-// Graph is a game whose state is a web of pointers, as in an entity system or an
-// emulator. Such a state comes in through its own save and load: AppendBinary and
-// UnmarshalBinary then serve for rollbacks, checksums and snapshots.
+// Graph is a game whose state is a web of pointers, as in an entity system or a
+// physics engine. Such a state rolls back as it is, and needs only a Checksum.
 //
 // Steer with the arrow keys. Touch a bead, loose or your rival's, and it follows you.
 package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"image/color"
 	"log"
@@ -18,7 +16,6 @@ import (
 	"github.com/instep-netcode/instep/lockstep"
 	"github.com/instep-netcode/instep/lockstep/fixed"
 	"github.com/instep-netcode/instep/netcode"
-	"github.com/instep-netcode/instep/wire"
 )
 
 const (
@@ -86,45 +83,14 @@ func link(ahead, behind *Entity) {
 	}
 }
 
-// saved is an Entity with places in the list for its pointers, and -1 for nil.
-type saved struct {
-	At                   fixed.Vec
-	Owner, Ahead, Behind int8
-}
-
-// AppendBinary must give the same bytes for the same world: no addresses, no map order.
-func (w *World) AppendBinary(data []byte) ([]byte, error) {
-	place := func(e *Entity) int8 { return int8(slices.Index(w.entities, e)) }
-	list := make([]saved, len(w.entities))
-	for i, e := range w.entities {
-		list[i] = saved{e.At, place(e.Owner), place(e.Ahead), place(e.Behind)}
-	}
-	return wire.Append(data, &list)
-}
-
-// UnmarshalBinary must overwrite everything, and may be given another peer's bytes.
-func (w *World) UnmarshalBinary(data []byte) error {
-	var list []saved
-	if err := wire.Unmarshal(data, &list); err != nil {
-		return err
-	}
-	if len(list) != 0 && len(list) != players+beads {
-		return errors.New("wrong number of entities")
-	}
-	for len(w.entities) < len(list) {
-		w.entities = append(w.entities, new(Entity))
-	}
-	w.entities = w.entities[:len(list)]
-	entity := func(place int8) *Entity {
-		if place < 0 || int(place) >= len(list) {
-			return nil
+// Checksum lets peers see that they agree. It covers what matters, and never an address.
+func (w *World) Checksum() (sum uint64) {
+	for _, e := range w.entities {
+		for _, value := range []int{int(e.At.X), int(e.At.Y), slices.Index(w.entities, e.Ahead)} {
+			sum = sum*1_000_003 + uint64(value)
 		}
-		return w.entities[place]
 	}
-	for i, s := range list {
-		*w.entities[i] = Entity{s.At, entity(s.Owner), entity(s.Ahead), entity(s.Behind)}
-	}
-	return nil
+	return sum
 }
 
 type Screen struct{ match *netcode.Match[World, Keys] }

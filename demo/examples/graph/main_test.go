@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestSaveAndLoadLoseNothing(t *testing.T) {
+func TestRollbacksLoseNothing(t *testing.T) {
 	require.NoError(t, locksteptest.Audit(&World{}, locksteptest.Options[Keys]{}))
 }
 

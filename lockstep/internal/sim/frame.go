@@ -15,14 +15,14 @@ type Frame[I any] struct {
 	inputs, previous []I
 	seated, absent   protocol.Seats
 	happenings
-	rerun bool
+	rerun, shown bool
 
 	seed   uint64
 	seeded bool
 	source rand.PCG
 	random rand.Rand
 
-	events   *timeline.Events // nil while an audit repeats the frame
+	events   *timeline.Events // nil if the frame's events are not to be heard
 	logFrame int
 	ended    bool
 	result   wire.Message
@@ -35,6 +35,7 @@ func (f *Frame[I]) Joined() []game.Joined    { return f.joined }
 func (f *Frame[I]) Left() []game.Left        { return f.left }
 func (f *Frame[I]) Commands() []game.Command { return f.commands }
 func (f *Frame[I]) Rerun() bool              { return f.rerun }
+func (f *Frame[I]) Shown() bool              { return f.shown }
 
 func (f *Frame[I]) Presence(seat int) game.Presence { return presence(f.seated, f.absent, seat) }
 

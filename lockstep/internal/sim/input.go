@@ -15,9 +15,10 @@ import (
 // An inputCodec encodes and decodes the game's input.
 type inputCodec[I any] struct {
 	*wire.Codec[I]
-	fields []stream.Field // nil if the size varies
-	plain  bool           // equal inputs have equal encodings
-	probe  I              // scratch, so that checking an input does not allocate
+	unmarshal func([]byte, *I) error // the codec's, unless a replay was made with another type
+	fields    []stream.Field         // nil if the size varies
+	plain     bool                   // equal inputs have equal encodings
+	probe     I                      // scratch, so that checking an input does not allocate
 }
 
 func newInputCodec[I any]() (*inputCodec[I], error) {
@@ -25,7 +26,7 @@ func newInputCodec[I any]() (*inputCodec[I], error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &inputCodec[I]{Codec: codec}
+	c := &inputCodec[I]{Codec: codec, unmarshal: codec.Unmarshal}
 	total := 0
 	if widths, ok := codec.Widths(); ok {
 		analog := codec.Analog()
@@ -65,7 +66,7 @@ func (c *inputCodec[I]) layout() stream.Layout {
 	return stream.NewLayout(c.fields, func(input []byte) bool {
 		var zero I
 		c.probe = zero
-		return c.Unmarshal(input, &c.probe) == nil
+		return c.unmarshal(input, &c.probe) == nil
 	})
 }
 
@@ -77,7 +78,7 @@ func (c *inputCodec[I]) decode(input *I, latest []byte, hasInput, absent bool) {
 	if !hasInput {
 		return
 	}
-	if c.Unmarshal(latest, input) != nil {
+	if c.unmarshal(latest, input) != nil {
 		*input = neutral
 		return
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 
@@ -8,13 +9,19 @@ import (
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 	"github.com/instep-netcode/instep/lockstep/internal/timeline"
+	"github.com/instep-netcode/instep/wire"
 )
 
 // A world is all that the log determines at one frame: the game's state, and the match around it.
 type world[S, I any] struct {
 	matchState
+	// state is the live state, or a readable copy of a tree. A graph has only the live one.
 	state  *S
 	inputs []I // of the last frame, by seat
+
+	// Of a saved world.
+	saved wire.Saved[S]
+	sum   uint64 // a graph's checksum, if its frame is checked
 }
 
 func (w *world[S, I]) copyMatch(from *world[S, I]) {
@@ -33,6 +40,8 @@ type runner[S, I any] struct {
 	auditor *auditor[S, I] // nil unless Audit is set
 	events  *timeline.Events
 	frame   Frame[I]
+	past    past // ends at 0 unless the state is being rebuilt
+	drawn   int  // the frame that will be drawn
 }
 
 // Step runs one frame of the log: its actions, and then the game or the lobby.
@@ -41,11 +50,19 @@ func (r *runner[S, I]) Step(w *world[S, I], frame int, rerun bool) error {
 	f.logFrame = frame
 	f.number = w.number(frame)
 	f.rerun = rerun
+	f.shown = frame == r.drawn && !rerun
 	f.events = r.events
 	f.clear()
 	f.previous = append(f.previous[:0], w.inputs...)
-	if !r.log.Quiet(frame) {
-		r.applyActions(w, frame)
+	log := r.log
+	if frame < r.past.end {
+		if err := r.past.reach(frame); err != nil {
+			return err
+		}
+		log, f.events, f.shown = r.past.log, nil, false
+	}
+	if !log.Quiet(frame) {
+		r.applyActions(w, log, frame)
 	}
 	if !w.Running {
 		return r.stepLobby(w, frame)
@@ -57,8 +74,8 @@ func (r *runner[S, I]) Step(w *world[S, I], frame int, rerun bool) error {
 	f.absent = w.Absent
 	f.seed = r.rules.seed(w.Round)
 	if r.auditor == nil || rerun {
-		r.stepGame(w)
-	} else if err := r.auditor.run(f, func() { r.stepGame(w) }); err != nil {
+		r.stepGame(w.state, w.inputs)
+	} else if err := r.auditor.run(f, func(state *S) { r.stepGame(state, w.inputs) }); err != nil {
 		return err
 	}
 	if f.ended {
@@ -67,12 +84,12 @@ func (r *runner[S, I]) Step(w *world[S, I], frame int, rerun bool) error {
 	return nil
 }
 
-func (r *runner[S, I]) stepGame(w *world[S, I]) {
+func (r *runner[S, I]) stepGame(state *S, inputs []I) {
 	f := &r.frame
-	f.inputs = append(f.inputs[:0], w.inputs...)
+	f.inputs = append(f.inputs[:0], inputs...)
 	f.seeded = false
 	f.ended = false
-	r.step(w.state, f)
+	r.step(state, f)
 }
 
 func (r *runner[S, I]) stepLobby(w *world[S, I], frame int) error {
@@ -94,20 +111,27 @@ func (r *runner[S, I]) beginRound(w *world[S, I]) error {
 	if w.Round == 0 {
 		return r.keeper.reset()
 	}
+	if r.auditor != nil {
+		r.auditor.begin(r.setup(w))
+	}
+	return r.keeper.begin(r.setup(w))
+}
+
+func (r *runner[S, I]) setup(w *world[S, I]) game.Setup {
 	seed := r.rules.seed(w.Round)
-	return r.keeper.begin(game.Setup{
+	return game.Setup{
 		Seed: seed,
 		// The settings are decoded afresh, since the state may keep and change what they point to.
 		Settings: r.codec.DecodeOptional(r.rules.Settings),
 		Seats:    w.seats(r.codec),
 		Rand:     rand.New(rand.NewPCG(protocol.Scramble(seed), protocol.Scramble(^seed))),
-	})
+	}
 }
 
-func (r *runner[S, I]) applyActions(w *world[S, I], frame int) {
+func (r *runner[S, I]) applyActions(w *world[S, I], log *stream.Log, frame int) {
 	f := &r.frame
-	for seat := range r.log.Streams {
-		actions := &r.log.Streams[seat]
+	for seat := range log.Streams {
+		actions := &log.Streams[seat]
 		first := actions.Search(frame)
 		next := first
 		for ; next < actions.Len() && actions.At(next).Frame == frame; next++ {
@@ -126,41 +150,52 @@ func (r *runner[S, I]) setInput(w *world[S, I], seat int, latest []byte) {
 	r.inputs.decode(&w.inputs[seat], latest, w.HasInput.Has(seat), w.Absent.Has(seat))
 }
 
-func (r *runner[S, I]) New() *world[S, I] { return &world[S, I]{state: new(S)} }
+func (r *runner[S, I]) New() *world[S, I] { return new(world[S, I]) }
 
-func (r *runner[S, I]) Copy(saved, live *world[S, I]) error {
+// save calls no method of the state in the first lobby, where Init has yet to run.
+func (r *runner[S, I]) save(saved, live *world[S, I]) (err error) {
+	k := r.keeper
 	saved.copyMatch(live)
-	return r.keeper.save(saved.state)
+	switch {
+	case k.isTree && (live.Round > 0 || !k.hasHooks):
+		err = k.history.Save(&saved.saved)
+		saved.state = saved.saved.State()
+	case k.isTree:
+		saved.state = k.first.State()
+	case live.Round > 0:
+		err = k.history.Save(&saved.saved)
+	}
+	return err
 }
 
 func (r *runner[S, I]) Restore(live, saved *world[S, I]) error {
 	live.copyMatch(saved)
-	return r.keeper.restore(saved.state, saved.Round > 0)
+	if r.auditor != nil {
+		r.auditor.twin = nil
+	}
+	if saved.Round == 0 {
+		return r.keeper.reset()
+	}
+	return r.keeper.restore(&saved.saved)
 }
 
-// snapshot encodes a world's checkpoint. It needs the log from the frame on.
-func (r *runner[S, I]) snapshot(w *world[S, I], frame int) (data []byte, err error) {
-	head := Head{Base: r.log.Base(frame), Rules: r.rules, Progress: w.Progress, Players: w.players, Result: r.codec.encodeResult(w.result)}
-	if w.Round == 0 {
-		return head.encode()
+// encodeTree appends the snapshot of a world's state.
+func (r *runner[S, I]) encodeTree(dst []byte, w *world[S, I]) ([]byte, error) {
+	if w.state == r.keeper.live {
+		return r.keeper.history.Append(dst, nil)
 	}
-	head.Checksum, err = r.keeper.hash(w.state)
-	if err != nil {
-		return nil, err
-	}
-	data, err = head.encode()
-	if err != nil {
-		return nil, err
-	}
-	return r.keeper.encode(data, w.state)
+	return r.keeper.history.Append(dst, &w.saved)
 }
 
 // load makes the checkpoint the live world. If hasBegun, Init has already run for the world's round.
+// For a state that is no tree, it must be an opening, or of the first lobby.
 func (r *runner[S, I]) load(w *world[S, I], c *Checkpoint, hasBegun bool) error {
-	if !r.keeper.isSaved() && (r.keeper.touched || c.Progress.Round > 0) {
+	k := r.keeper
+	if k.touched && !k.canBeginAgain() {
 		return ErrUnsavedEntry
 	}
-	hasBegun = hasBegun && w.Round == c.Progress.Round && r.rules.Seed == c.Rules.Seed
+	isOpening := c.isOpening()
+	hasBegun = hasBegun && !isOpening && w.Round == c.Progress.Round && r.rules.Seed == c.Rules.Seed
 	r.rules = c.Rules
 	w.matchState = matchState{Progress: c.Progress, players: c.Players, result: r.codec.decodeResult(c.Result)}
 	w.inputs = make([]I, len(c.Inputs))
@@ -175,14 +210,28 @@ func (r *runner[S, I]) load(w *world[S, I], c *Checkpoint, hasBegun bool) error 
 	if w.Round == 0 {
 		return nil
 	}
-	if err := r.keeper.decode(c.State); err != nil {
+	if isOpening {
+		if sum, err := k.hash(w.state); err != nil || sum != c.Checksum {
+			return cmp.Or(err, errOtherOpening)
+		}
+		return nil
+	}
+	if err := k.decode(c.State); err != nil {
 		return fmt.Errorf("%w: %w", ErrBadSnapshot, err)
 	}
-	if sum, err := r.keeper.hash(w.state); err != nil || sum != c.Checksum {
+	if sum, err := k.hash(w.state); err != nil || sum != c.Checksum {
 		return fmt.Errorf("%w, or UnmarshalBinary or Restored does not leave the state as it was saved", ErrBadSnapshot)
 	}
 	return nil
 }
 
-// ErrUnsavedEntry is the error for a peer that would need a snapshot of an Unsaved state.
-var ErrUnsavedEntry = fmt.Errorf("%w: its state is Unsaved, so nobody can enter once it has started", protocol.ErrClosed)
+// isOpening reports whether the checkpoint is of a round's frame 0, and leaves its state to Init.
+func (c *Checkpoint) isOpening() bool {
+	return len(c.State) == 0 && c.Progress.Running && c.Frame == c.Progress.Start
+}
+
+var errOtherOpening = fmt.Errorf("%w: the state just after Init has other values; start from equal states, "+
+	"and let Init depend only on its Setup", protocol.ErrMismatch)
+
+// ErrUnsavedEntry is the error for a peer that would have to run a round again, and cannot get back to its start.
+var ErrUnsavedEntry = fmt.Errorf("%w: an Unsaved state needs a method Init to run a round again", protocol.ErrClosed)

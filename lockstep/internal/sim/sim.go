@@ -60,8 +60,26 @@ type Sim[S, I any] struct {
 
 	compareEvery  int  // frames between the checksums that peers compare
 	ignoresResult bool // in those checksums
-	resized       bool // the state's size should be measured again
+
+	newest        *world[S, I] // the last that was saved
+	resized       bool         // the state's size should be measured again
+	measuredRound int
 	stateSize     int
+
+	// Seeking says that no frame is drawn for now.
+	Seeking bool
+
+	// For a state that is no tree.
+	archive     archive
+	rebuilding  *rebuilding // nil unless the past is being run
+	pursuit     pursuit
+	healedRound int
+}
+
+// A rebuilding is a checkpoint whose state is being made from its round's inputs.
+type rebuilding struct {
+	*Checkpoint
+	wasWrong bool
 }
 
 // New returns a simulation that owns the state, and runs nothing until Load.
@@ -92,8 +110,12 @@ func New[S, I any](state *S, step func(*S, *Frame[I]), cfg Config) (s *Sim[S, I]
 	s.codec = s.Codec
 	s.step = step
 	s.events = &s.timeline.Events
+	s.archive.log = s.Log
 	if cfg.Audit {
-		s.auditor = &auditor[S, I]{keeper: s.keeper}
+		s.auditor, err = newAuditor[S, I](s.keeper)
+		if err != nil {
+			return nil, fmt.Errorf("lockstep: the state: %w", err)
+		}
 	}
 	return s, nil
 }
@@ -101,6 +123,18 @@ func New[S, I any](state *S, step func(*S, *Frame[I]), cfg Config) (s *Sim[S, I]
 // Controls returns the way in for the inputs of so many local players.
 func (s *Sim[S, I]) Controls(locals int) *Controls[I] {
 	return &Controls[I]{Scheduler: schedule.New(locals, s.inputs.splitter()), codec: s.inputs, held: make([]heldInput[I], locals)}
+}
+
+// ByInputs reports whether the state is a graph or Unsaved. Its snapshots then hold the round's inputs, and
+// loading one takes the simulation back to the round's start, from which Run catches up.
+func (s *Sim[S, I]) ByInputs() bool { return !s.keeper.isTree }
+
+// Rebuilt returns what share of a loaded snapshot's inputs has been run, from 0 to 1.
+func (s *Sim[S, I]) Rebuilt() float64 {
+	if s.Head() >= s.past.end {
+		return 1
+	}
+	return float64(s.Head()-s.past.start) / float64(s.past.end-s.past.start)
 }
 
 // Load makes a checkpoint the live state, and the log must hold its frame. If the live state was wrong,
@@ -111,36 +145,98 @@ func (s *Sim[S, I]) Load(c *Checkpoint, wasWrong bool) error {
 	wasLoaded := s.loaded
 	s.loaded = false
 	s.settings = s.Codec.DecodeOptional(c.Rules.Settings)
-	if err := s.load(s.live, c, wasLoaded); err != nil {
+	start, err := s.startOf(c, wasWrong)
+	if err != nil {
+		return err
+	}
+	if err := s.load(s.live, start, wasLoaded); err != nil {
 		return err
 	}
 	s.loaded = true
 	s.Log.TakeChanged()
 	s.Checksums.Forget()
-	s.Ends.restart(s.match, wasWrong)
-	s.measure()
-	// Small states are all made now, so that no later frame allocates.
-	const reservedBytes = 1 << 20
-	if err := s.timeline.Reserve(reservedBytes / max(1, s.stateSize)); err != nil {
-		return err
+	if s.rebuilding == nil {
+		s.Ends.restart(s.match, wasWrong)
+	} else {
+		s.Ends.Drop()
 	}
 	if c.Snapshot != nil {
 		s.recording.restart(c.Frame, c.Progress.Round, func() ([]byte, error) { return c.Snapshot, nil })
 	}
-	return s.timeline.Start(c.Frame)
+	return s.startTimeline(start.Frame)
+}
+
+// startOf returns the checkpoint from which the live state sets out for c.
+func (s *Sim[S, I]) startOf(c *Checkpoint, wasWrong bool) (start *Checkpoint, err error) {
+	s.past, s.rebuilding, s.pursuit = past{}, nil, pursuit{}
+	if !s.ByInputs() {
+		return c, nil
+	}
+	if c.isOpening() { // it is its own inputs
+		whole := *c
+		whole.State, err = c.Head.encode()
+		if err != nil {
+			return nil, err
+		}
+		c = &whole
+	}
+	s.archive.adopt(c)
+	s.healedRound = 0
+	if wasWrong {
+		s.healedRound = c.Progress.Round
+	}
+	if c.Progress.Round == 0 {
+		return c, nil
+	}
+	s.rebuilding = &rebuilding{c, wasWrong}
+	s.pursuit = pursuit{active: true, head: c.Progress.Start, target: c.Frame}
+	start, s.past, err = openPast(c, s.inputs.layout())
+	return start, err
+}
+
+func (s *Sim[S, I]) startTimeline(frame int) error {
+	if !s.savesStates() {
+		return s.timeline.Start(frame)
+	}
+	// The state's size is known once it has been saved.
+	if s.timeline.Saved() == 0 {
+		s.timeline.SetLimits(1, s.cfg.Window, 0)
+	}
+	if err := s.timeline.Start(frame); err != nil {
+		return err
+	}
+	s.measure()
+	// Small states are all made now, so that no later frame allocates.
+	const reservedBytes = 1 << 20
+	return s.timeline.Reserve(reservedBytes / s.stateSize)
+}
+
+// savesStates is false for a graph that never predicts, since its saves serve only rollbacks.
+func (s *Sim[S, I]) savesStates() bool {
+	return s.keeper.isTree || s.keeper.isSaved() && s.cfg.Window > 0
 }
 
 // Touched reports whether any round has begun on the live state.
 func (s *Sim[S, I]) Touched() bool { return s.keeper.touched }
 
+// Copy saves the live world, which is at the timeline's head.
+func (s *Sim[S, I]) Copy(saved, live *world[S, I]) error {
+	s.newest = saved
+	// A graph has no readable copy from which its checksum could be taken later.
+	if !s.keeper.isTree && s.hasChecksum(live, s.Head()) {
+		saved.sum = s.keeper.checksum()
+	}
+	return s.save(saved, live)
+}
+
 // measure fits the number of saved states to the budget.
 func (s *Sim[S, I]) measure() {
 	const spare = 12
-	s.resized = false
-	if !s.keeper.isSaved() {
-		return
+	s.resized, s.measuredRound = false, s.newest.Round
+	s.stateSize = max(1, s.newest.saved.Size())
+	if s.newest.Round == 0 {
+		s.stateSize = max(1, s.keeper.first.Size())
 	}
-	s.stateSize = s.keeper.size()
 	keepChecked := int(protocol.EvidenceLife.Seconds()) * s.cfg.FrameRate
 	useful := 2*s.cfg.Window + keepChecked/s.cfg.ChecksumEvery + spare
 	// One share of the budget is the initial state's.
@@ -150,16 +246,37 @@ func (s *Sim[S, I]) measure() {
 // Run corrects what the log has changed, and brings the live state toward the target frame.
 // The log is confirmed up to one frame, and final up to an earlier one.
 func (s *Sim[S, I]) Run(final, confirmed, target, budget int) error {
-	round := s.match.Round
+	s.drawn = target - 1
+	if s.Seeking {
+		s.drawn = -1
+	}
 	if err := s.timeline.Run(s.Log.TakeChanged(), confirmed, target, budget); err != nil {
 		return err
 	}
 	s.timeline.Finalize(final)
-	if !s.resized && round == s.match.Round || !s.keeper.isSaved() {
+	if s.newest != nil && (s.resized || s.newest.Round != s.measuredRound) {
+		s.measure()
+	}
+	if s.keeper.isTree {
 		return nil
 	}
-	s.measure()
-	return s.keeper.inspect(s.stateSize, s.Head(), s.cfg.FrameRate)
+	return s.keepInputs(final, target)
+}
+
+// keepInputs follows each Run of a state that is no tree.
+func (s *Sim[S, I]) keepInputs(final, target int) error {
+	const secondsARecord = 2
+	frame, ok := s.timeline.Anchor()
+	if !s.savesStates() {
+		frame, ok = min(final, s.timeline.Settled()), true
+	}
+	if ok && frame-s.archive.needs() >= secondsARecord*s.cfg.FrameRate {
+		s.archive.extend(frame)
+	}
+	if s.pursuit.active && s.pursuit.isHopeless(s.Head(), target, s.cfg.FrameRate) {
+		return fmt.Errorf("%w: it is %d frames behind, and not gaining; enter before a round starts", ErrTooSlow, target-s.Head())
+	}
+	return nil
 }
 
 // Head returns the log's next frame to run.
@@ -179,13 +296,14 @@ func (s *Sim[S, I]) SavedBytes() int { return (s.timeline.Saved() + 1) * s.state
 
 // View returns the states before and after the newest frame.
 func (s *Sim[S, I]) View() (prev, next *S) {
-	if before := s.timeline.Previous(); before.Round == s.live.Round {
+	if before := s.timeline.Previous(); before.Round == s.live.Round && s.keeper.isTree {
 		return before.state, s.live.state
 	}
 	return s.live.state, s.live.state
 }
 
 // Confirmed returns the newest confirmed state that is kept. Its frame is -1 unless it is of this round.
+// A graph that predicts has only its live state, so then the state is nil.
 func (s *Sim[S, I]) Confirmed() (protocol.RoundFrame, *S) {
 	w, frame := s.timeline.Confirmed()
 	if w.Round == 0 || w.Round != s.live.Round {
@@ -203,8 +321,15 @@ func (s *Sim[S, I]) report(e game.Event) {
 	}
 }
 
-// Checks reports whether the state at the frame gets a checksum.
+// Checks reports whether Checked wants the state at the frame. The timeline then also saves it.
 func (s *Sim[S, I]) Checks(w *world[S, I], frame int) bool {
+	return s.hasChecksum(w, frame) || s.rebuilding != nil && frame == s.past.end
+}
+
+func (s *Sim[S, I]) hasChecksum(w *world[S, I], frame int) bool {
+	if frame < s.past.end {
+		return false
+	}
 	if s.compares(w, frame) {
 		return true
 	}
@@ -219,7 +344,17 @@ func (s *Sim[S, I]) compares(w *world[S, I], frame int) bool {
 
 // Checked is given the states that Checks chose, once they are confirmed.
 func (s *Sim[S, I]) Checked(w *world[S, I], frame int) error {
-	value, err := s.keeper.hash(w.state)
+	if s.rebuilding != nil {
+		s.Ends.restart(&w.matchState, s.rebuilding.wasWrong)
+		s.rebuilding, s.past = nil, past{end: s.past.end}
+		if !s.hasChecksum(w, frame) {
+			return nil
+		}
+	}
+	value, err := s.checksum(w)
+	if err == nil && s.ByInputs() && frame == w.Start {
+		err = s.openArchive(w, frame)
+	}
 	if err != nil {
 		return err
 	}
@@ -240,19 +375,71 @@ func (s *Sim[S, I]) Checked(w *world[S, I], frame int) error {
 	return nil
 }
 
+func (s *Sim[S, I]) checksum(w *world[S, I]) (uint64, error) {
+	if s.keeper.isTree || w == s.live {
+		return s.keeper.hash(w.state)
+	}
+	return w.sum, nil
+}
+
+// head needs the log from the frame on. A graph's has its checksum only if the frame is checked.
+func (s *Sim[S, I]) head(w *world[S, I], frame int) (head Head, err error) {
+	head = Head{Base: s.Log.Base(frame), Rules: *s.Rules(), Progress: w.Progress, Players: w.players, Result: s.Codec.encodeResult(w.result)}
+	if w.Round > 0 && (s.keeper.isTree || s.hasChecksum(w, frame)) {
+		head.Checksum, err = s.checksum(w)
+	}
+	return head, err
+}
+
+func (s *Sim[S, I]) openArchive(w *world[S, I], frame int) error {
+	head, err := s.head(w, frame)
+	if err != nil {
+		return err
+	}
+	head.Rules.Settings = nil // the snapshot's own head has them
+	data, err := head.encode()
+	s.archive.open(frame, data)
+	return err
+}
+
+// snapshot encodes a world's checkpoint. It needs the log from the frame on.
+func (s *Sim[S, I]) snapshot(w *world[S, I], frame int) (data []byte, err error) {
+	head, err := s.head(w, frame)
+	if err != nil {
+		return nil, err
+	}
+	data, err = head.encode()
+	switch {
+	case err != nil || w.Round == 0:
+		return data, err
+	case s.keeper.isTree:
+		return s.encodeTree(data, w)
+	}
+	return s.archive.appendTo(data, frame)
+}
+
 // KeepFrom returns the earliest frame of the log that the saved states can need.
 func (s *Sim[S, I]) KeepFrom() int {
-	if frame, ok := s.Anchor(); ok {
-		return frame
+	frame, ok := s.anchor()
+	if !ok {
+		_, frame = s.timeline.Confirmed()
 	}
-	_, frame := s.timeline.Confirmed()
-	return frame
+	return min(max(frame, s.past.end), s.archive.needs())
 }
 
 // Anchor returns the frame to which Rewind can go back, if there is one that the log still holds.
+// The log before that frame may then be given up.
 func (s *Sim[S, I]) Anchor() (frame int, ok bool) {
+	frame, ok = s.anchor()
+	if ok {
+		s.archive.extend(frame)
+	}
+	return frame, ok
+}
+
+func (s *Sim[S, I]) anchor() (frame int, ok bool) {
 	frame, ok = s.timeline.Anchor()
-	return frame, ok && s.loaded && frame >= s.Log.First()
+	return frame, ok && s.loaded && frame >= max(s.Log.First(), s.past.end)
 }
 
 // Rewind makes the newest final state the live one, for a log that has been replaced from there on.
@@ -264,13 +451,14 @@ func (s *Sim[S, I]) Rewind() error {
 	s.Log.TakeChanged()
 	s.Checksums.Forget()
 	s.Ends.restart(s.match, false)
+	s.archive.rewind(s.Head())
 	s.recording.restart(s.Head(), s.match.Round, func() ([]byte, error) { return s.snapshot(s.live, s.Head()) })
 	return nil
 }
 
 // SnapshotRunsGameCode reports whether taking a snapshot may call a method of the state. If so, it
 // must wait for Update, since the game may be drawing that state.
-func (s *Sim[S, I]) SnapshotRunsGameCode() bool { return s.match.Round > 0 && s.keeper.hasHooks() }
+func (s *Sim[S, I]) SnapshotRunsGameCode() bool { return s.match.Round > 0 && s.keeper.hasHooks }
 
 // Record writes the frames that have run for the last time, if the log is about to lose any before the
 // given one that are not yet recorded.
@@ -282,7 +470,10 @@ func (s *Sim[S, I]) Record(before int) {
 
 // SnapshotFrame returns the wanted frame if a snapshot of it can be taken, or else the newest that can.
 func (s *Sim[S, I]) SnapshotFrame(wanted int) int {
-	if wanted >= s.Log.First() && s.timeline.ConfirmedAt(wanted) != nil {
+	if s.rebuilding != nil {
+		return s.rebuilding.Frame
+	}
+	if s.keeper.isTree && wanted >= s.Log.First() && s.timeline.ConfirmedAt(wanted) != nil {
 		return wanted
 	}
 	_, frame := s.timeline.Confirmed()
@@ -291,23 +482,46 @@ func (s *Sim[S, I]) SnapshotFrame(wanted int) int {
 
 // Snapshot encodes the checkpoint at a frame that SnapshotFrame has just returned.
 func (s *Sim[S, I]) Snapshot(frame int) ([]byte, error) {
+	if s.rebuilding != nil {
+		data, err := s.rebuilding.Head.encode()
+		return append(data, s.rebuilding.State...), err
+	}
 	w, _ := s.timeline.Confirmed()
 	return s.snapshot(cmp.Or(s.timeline.ConfirmedAt(frame), w), frame)
 }
 
 // Evidence returns what this peer has at a frame on which it differs from others. It is empty if that
-// state is no longer kept.
+// state is no longer kept, or is no tree. An error says that the desync cannot be healed.
 func (s *Sim[S, I]) Evidence(frame int) (e desync.Evidence, err error) {
+	if s.ByInputs() {
+		return e, s.checkHealable(frame)
+	}
 	w := s.timeline.ConfirmedAt(frame)
 	if w == nil && frame == s.Head() {
 		w = s.live
 	}
-	if w == nil || !s.keeper.isSaved() {
+	if w == nil {
 		return e, nil
 	}
 	e.Result = describeResult(!w.Running, w.result)
-	e.State, err = s.keeper.encode([]byte{}, w.state)
+	e.State, err = s.encodeTree([]byte{}, w)
 	return e, err
+}
+
+// checkHealable allows one rerun of the inputs in a round. If that did not help, another would not.
+func (s *Sim[S, I]) checkHealable(frame int) error {
+	found := game.Desync{Frame: max(0, frame-s.match.Start), Seat: -1, Local: true}
+	cause := "running the round's inputs again did not heal it, so Step or Checksum is not deterministic"
+	switch {
+	case !s.keeper.canBeginAgain():
+		cause = "an Unsaved state needs a method Init to be healed"
+	case s.healedRound != s.match.Round:
+		return nil
+	}
+	if text := s.keeper.description(); text != "" {
+		return fmt.Errorf("%w; %s; at frame %d, %s gives: %s", found, cause, s.Number(), describeField, text)
+	}
+	return fmt.Errorf("%w; %s", found, cause)
 }
 
 // Compare returns the first difference between the evidence and the live state, which must be of the

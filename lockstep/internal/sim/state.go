@@ -8,70 +8,105 @@ import (
 	"github.com/instep-netcode/instep/wire"
 )
 
-// A keeper looks after the game's live state. It is the only part that copies, hashes or encodes a
+// A keeper looks after the game's live state. It is the only part that saves, hashes or encodes a
 // state, or calls any method of it but Step.
+//
+// A state is of one of three kinds. A tree has a history, checksums and snapshots, all from its type.
+// A graph has a history and its own checksum. An Unsaved state has only the checksum.
 type keeper[S any] struct {
-	live    *S
-	exact   *wire.Exact[S] // nil if the state is Unsaved
-	initial *S             // likewise
-	touched bool           // the live state is no longer the initial one
+	live     *S
+	history  *wire.History[S] // nil if the state is Unsaved
+	first    *wire.Saved[S]   // likewise
+	isTree   bool
+	hasHooks bool // saving or encoding a tree calls methods of the game's
+	touched  bool // the live state is no longer the first one
 
-	// Looking for shared pointers is slow, so it is done seldom, and only if the size has changed.
-	lookedAtSize, nextLook int
+	// If set, these replace the usual ways, for a replay that was made with other types.
+	hashState   func(*S) (uint64, error)
+	decodeState func(data []byte, live *S) error
 }
 
-type checksummer interface{ Checksum() uint64 }
+type (
+	checksummer interface{ Checksum() uint64 }
+	initializer interface{ Init(game.Setup) }
+)
 
-// newKeeper also fills in the state's part of the identity.
+// newKeeper also fills in the state's part of the identity, in which only a tree has a schema. If the state
+// has an Init, no other method of it is called before that, since Init may build what they use.
 func newKeeper[S any](state *S, unsaved bool, identity *protocol.Identity) (k *keeper[S], err error) {
 	k = &keeper[S]{live: state}
 	if unsaved {
 		if _, ok := any(state).(checksummer); !ok {
 			return nil, fmt.Errorf("with Unsaved, %T needs a method Checksum() uint64", state)
 		}
-	} else {
-		k.exact, err = wire.ExactFor[S]()
-		if err != nil {
-			return nil, err
+		if !k.hasInit() {
+			identity.Initial = k.checksum()
 		}
-		identity.State = k.exact.Fingerprint()
-		k.initial = new(S)
-		if err = k.exact.CheckSharing(state); err != nil {
-			return nil, err
-		}
-		if err = k.exact.Copy(k.initial, state); err != nil {
-			return nil, err
-		}
+		return k, nil
 	}
-	identity.Initial, err = k.hash(state)
-	return k, err
+	k.history, err = wire.NewHistory(state)
+	if err != nil {
+		return nil, err
+	}
+	return k, k.describe(identity, k.hasInit())
 }
 
-// isSaved reports whether the state can be copied and encoded.
-func (k *keeper[S]) isSaved() bool { return k.exact != nil }
+func (k *keeper[S]) describe(identity *protocol.Identity, unbuilt bool) (err error) {
+	k.isTree = k.history.Exact() != nil
+	k.hasHooks = k.history.HasMethods()
+	if k.isTree {
+		identity.State = k.history.Exact().Fingerprint()
+	}
+	identity.Initial, err = k.history.HashFirst(unbuilt)
+	if err != nil {
+		return err
+	}
+	k.first, err = k.history.SaveFirst(unbuilt)
+	return err
+}
 
-// hasHooks reports whether encoding or copying the state calls a method of it.
-func (k *keeper[S]) hasHooks() bool {
-	_, ok := any(k.live).(interface{ AppendBinary([]byte) ([]byte, error) })
+// useVersion1 is for a replay of that version, and must come before any round.
+func (k *keeper[S]) useVersion1(identity *protocol.Identity) error {
+	if err := k.history.UseVersion1(); err != nil {
+		return err
+	}
+	return k.describe(identity, false)
+}
+
+// isSaved reports whether the state can roll back.
+func (k *keeper[S]) isSaved() bool { return k.history != nil }
+
+func (k *keeper[S]) hasInit() bool {
+	_, ok := any(k.live).(initializer)
 	return ok
 }
 
+// hash takes a tree, or else the live state.
 func (k *keeper[S]) hash(state *S) (uint64, error) {
-	if k.exact == nil {
-		return any(state).(checksummer).Checksum(), nil
+	switch {
+	case k.hashState != nil:
+		return k.hashState(state)
+	case k.isTree:
+		return k.history.Hash(state)
 	}
-	return k.exact.Hash(state)
+	return k.checksum(), nil
 }
 
-func (k *keeper[S]) size() int { return max(1, k.exact.Size(k.live)) }
+// checksum returns the live state's own.
+func (k *keeper[S]) checksum() uint64 { return any(k.live).(checksummer).Checksum() }
 
-func (k *keeper[S]) save(saved *S) error { return k.exact.Copy(saved, k.live) }
+// description returns what the live state says of itself, or "".
+func (k *keeper[S]) description() string {
+	if state, ok := any(k.live).(interface{ Describe() string }); ok {
+		return state.Describe()
+	}
+	return ""
+}
 
-// restore takes a state that was saved during a round, or else in the first lobby.
-func (k *keeper[S]) restore(saved *S, inRound bool) error {
-	err := k.exact.Restore(k.live, saved)
-	// Restored may count on Init having run.
-	if err == nil && inRound {
+// restore takes a state that was saved during a round.
+func (k *keeper[S]) restore(saved *wire.Saved[S]) error {
+	err := k.history.Restore(saved)
+	if err == nil {
 		k.restored()
 	}
 	return err
@@ -83,23 +118,26 @@ func (k *keeper[S]) restored() {
 	}
 }
 
+// canBeginAgain reports whether the live state can be brought back to the start of a round.
+func (k *keeper[S]) canBeginAgain() bool { return k.isSaved() || k.hasInit() }
+
 // reset gives the live state the value with which the match was made. Unlike a rollback, it also takes
 // back what the last Init put in fields tagged "-".
 func (k *keeper[S]) reset() error {
-	if !k.touched || k.initial == nil {
+	if !k.touched || !k.isSaved() {
 		return nil
 	}
-	return k.exact.Copy(k.live, k.initial)
+	return k.history.Restore(k.first)
 }
 
 // begin gives the live state the value from which a round starts.
 func (k *keeper[S]) begin(setup game.Setup) error {
-	wasReset := k.touched && k.initial != nil
+	wasReset := k.touched && k.isSaved()
 	if err := k.reset(); err != nil {
 		return err
 	}
 	k.touched = true
-	if state, ok := any(k.live).(interface{ Init(game.Setup) }); ok {
+	if state, ok := any(k.live).(initializer); ok {
 		state.Init(setup)
 	}
 	if wasReset {
@@ -108,34 +146,25 @@ func (k *keeper[S]) begin(setup game.Setup) error {
 	return nil
 }
 
-func (k *keeper[S]) encode(dst []byte, state *S) ([]byte, error) { return k.exact.Append(dst, state) }
-
-// decode replaces the live state.
+// decode replaces a live tree.
 func (k *keeper[S]) decode(data []byte) error {
-	err := k.exact.Unmarshal(data, k.live)
+	decode := k.decodeState
+	if decode == nil {
+		decode = k.history.Exact().Unmarshal
+	}
+	err := decode(data, k.live)
 	if err == nil {
 		k.restored()
 	}
 	return err
 }
 
-// compare returns the first difference between an encoded state and the live one. Its Path is empty if
+// compare returns the first difference between an encoded tree and the live one. Its Path is empty if
 // there is none to be found.
 func (k *keeper[S]) compare(encoded []byte) (difference wire.Difference) {
-	other := new(S)
-	if k.exact.Copy(other, k.live) == nil && k.exact.Unmarshal(encoded, other) == nil {
-		difference, _ = k.exact.Diff(other, k.live)
+	exact, other := k.history.Exact(), new(S)
+	if exact.Copy(other, k.live) == nil && exact.Unmarshal(encoded, other) == nil {
+		difference, _ = exact.Diff(other, k.live)
 	}
 	return difference
-}
-
-// inspect fails if the live state, of the given size, has come to hold what a snapshot would lose.
-func (k *keeper[S]) inspect(size, frame, frameRate int) error {
-	const secondsALook = 10
-	if size == k.lookedAtSize || frame < k.nextLook {
-		return nil
-	}
-	k.lookedAtSize = size
-	k.nextLook = frame + secondsALook*frameRate
-	return k.exact.CheckSharing(k.live)
 }
