@@ -12,6 +12,7 @@ import (
 
 func (p *program) decode(r *Reader, v mem.Var) error {
 	for s := p.first; s != nil; s = s.next {
+		var err error
 		switch s.kind {
 		case integersStep:
 			if uint64(s.bits) > r.end-r.pos {
@@ -51,17 +52,22 @@ func (p *program) decode(r *Reader, v mem.Var) error {
 				return fault.In(s.path, s.node.CodeError(code))
 			}
 		case textStep:
-			if err := s.decodeText(r, v.Part(&s.part).Text()); err != nil {
-				return fault.In(s.path, err)
+			text := v.Part(&s.part).Text()
+			if count, start := s.shortLength(r); count < s.short && s.verbatim && start+8*count <= r.end {
+				r.pos = start + 8*count
+				*text = r.strings.Text(*text, r.data[start/8:], uint(start%8), int(count))
+				continue
 			}
+			err = s.decodeText(r, text)
 		case sliceStep:
-			if err := s.decodeSlice(r, v.Part(&s.part)); err != nil {
-				return fault.In(s.path, err)
-			}
+			err = s.decodeSlice(r, v.Part(&s.part))
+		case pointerStep:
+			err = s.decodePointer(r, v.Part(&s.part))
 		default:
-			if err := s.decode(r, v.Part(&s.part)); err != nil {
-				return fault.In(s.path, err)
-			}
+			err = s.decode(r, v.Part(&s.part))
+		}
+		if err != nil {
+			return fault.In(s.path, err)
 		}
 	}
 	return nil
@@ -75,21 +81,47 @@ func (r *Reader) fault() error {
 	return fault.Wrap(ErrData, failures[r.failure])
 }
 
+// shortLength returns the next length, if that is below s.short, and where it ends. It reads nothing.
+func (s *step) shortLength(r *Reader) (count, end uint64) {
+	return r.peek() & (1<<(s.shortBits&63) - 1), r.pos + uint64(s.shortBits)
+}
+
 func (s *step) decodeSlice(r *Reader, v mem.Var) error {
-	count, err := decodeLength(r, s.node, s.least)
-	if err != nil {
-		return err
+	count, end := s.shortLength(r)
+	if count < s.short && end <= r.end {
+		r.pos = end
+		if !r.Claim(count, s.least) {
+			return r.fault()
+		}
+	} else {
+		length, err := decodeLength(r, s.node, s.least)
+		if err != nil {
+			return err
+		}
+		count = uint64(length)
 	}
-	return s.decodeElements(r, v.Resize(count, !s.node.Elem.Shallow))
+	return s.decodeElements(r, v.Resize(int(count), !s.node.Elem.Shallow))
+}
+
+func (s *step) decodePointer(r *Reader, v mem.Var) error {
+	if !r.Bool() {
+		v.SetZero()
+		return r.fault()
+	}
+	return s.decodeTarget(r, v)
+}
+
+func (s *step) decodeTarget(r *Reader, v mem.Var) error {
+	if !r.Claim(1, s.node.Elem.MinBits) {
+		return r.fault()
+	}
+	if v.IsNil() {
+		v.PointAt(s.node.Elem.Mem.New())
+	}
+	return s.elem.decode(r, v.Elem())
 }
 
 func (s *step) decodeText(r *Reader, text *string) error {
-	count, start := r.peek()&(1<<(s.shortBits&63)-1), r.pos+uint64(s.shortBits)
-	if end := start + 8*count; s.verbatim && count < s.short && end <= r.end {
-		r.pos = end
-		*text = r.strings.Text(*text, r.data[start/8:], uint(start%8), int(count))
-		return nil
-	}
 	length, err := decodeLength(r, s.node, s.least)
 	if s.verbatim {
 		*text = r.text(*text, length)
@@ -134,6 +166,13 @@ func (s *step) decodeBinary(r *Reader, v mem.Var) error {
 	if err != nil {
 		return err
 	}
+	if room := [16]byte{}; s.kind == timeStep && count <= len(room) {
+		r.Raw(room[:count])
+		if err := times.Pointer(v).UnmarshalBinary(room[:count]); err != nil {
+			return fault.New(ErrData, "UnmarshalBinary: %w", err)
+		}
+		return nil
+	}
 	return schema.Scratch(func(buf *[]byte) error {
 		*buf = slices.Grow(*buf, count)[:count]
 		r.Raw(*buf)
@@ -164,13 +203,7 @@ func (s *step) decodeReference(r *Reader, v mem.Var) error {
 		}
 		return fault.Wrap(ErrData, n.From(v, proxy))
 	}
-	if !r.Claim(1, n.Elem.MinBits) {
-		return r.fault()
-	}
-	if v.IsNil() {
-		v.PointAt(n.Elem.Mem.New())
-	}
-	return s.elem.decode(r, v.Elem())
+	return s.decodeTarget(r, v)
 }
 
 func (s *step) decodeUnion(r *Reader, v mem.Var) error {

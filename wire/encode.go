@@ -6,10 +6,12 @@ import (
 	"github.com/instep-netcode/instep/wire/internal/fault"
 	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
+	"github.com/instep-netcode/instep/wire/pack"
 )
 
 func (p *program) encode(w *Writer, v mem.Var) error {
 	for s := p.first; s != nil; s = s.next {
+		var err error
 		switch s.kind {
 		case integersStep:
 			bits, ok := s.integers.Pack(v)
@@ -17,28 +19,41 @@ func (p *program) encode(w *Writer, v mem.Var) error {
 				return s.misfit(v)
 			}
 			w.put(bits, uint(s.bits))
+			continue
 		case wordStep:
 			bits, ok := s.pack(v)
 			if !ok {
 				return s.misfit(v)
 			}
 			w.put(bits, uint(s.bits))
+			continue
 		case memoryStep:
 			w.Raw(v.Part(&s.part).Bytes())
+			continue
 		case varintStep:
 			w.Varint(s.node.CodeFrom(v.Part(&s.part), v.Part(&s.base)))
+			continue
 		case textStep:
-			if err := s.encodeText(w, *v.Part(&s.part).Text()); err != nil {
-				return fault.In(s.path, err)
+			text := *v.Part(&s.part).Text()
+			if s.verbatim && uint64(len(text)) < s.short {
+				w.put(uint64(len(text)), s.shortBits)
+				w.Text(text)
+				continue
 			}
+			err = s.encodeText(w, text)
 		case sliceStep:
-			if err := s.encodeSlice(w, v.Part(&s.part).Elements()); err != nil {
-				return fault.In(s.path, err)
+			err = s.encodeSlice(w, v.Part(&s.part).Elements())
+		case pointerStep:
+			target := v.Part(&s.part).Elem()
+			w.put(pack.Bit(target.Exists()), 1)
+			if target.Exists() {
+				err = s.elem.encode(w, target)
 			}
 		default:
-			if err := s.encode(w, v.Part(&s.part)); err != nil {
-				return fault.In(s.path, err)
-			}
+			err = s.encode(w, v.Part(&s.part))
+		}
+		if err != nil {
+			return fault.In(s.path, err)
 		}
 	}
 	return nil
@@ -57,12 +72,15 @@ func (s *step) encode(w *Writer, v mem.Var) error {
 		}
 		w.buf, w.pending, w.used = out, carry, by
 		return nil
+	case s.kind == timeStep:
+		var room [16]byte
+		data, err := times.Pointer(v).AppendBinary(room[:0])
+		if err != nil {
+			return fault.New(ErrValue, "AppendBinary: %w", err)
+		}
+		return s.encodeBytes(w, data)
 	case n.Kind == schema.Binary:
-		return n.Marshaled(v, func(data []byte) error {
-			err := encodeLength(w, &n.Len, len(data))
-			w.Raw(data)
-			return err
-		})
+		return n.Marshaled(v, func(data []byte) error { return s.encodeBytes(w, data) })
 	case n.Kind == schema.Array:
 		return s.encodeElements(w, v.Elements())
 	case n.Kind == schema.Custom:
@@ -154,17 +172,22 @@ func (s *step) encodeSlice(w *Writer, list mem.List) error {
 }
 
 func (s *step) encodeText(w *Writer, text string) error {
-	if uint64(len(text)) < s.short {
-		w.put(uint64(len(text)), s.shortBits)
-	} else if err := encodeLength(w, &s.node.Len, len(text)); err != nil {
-		return err
-	}
 	if s.verbatim {
-		w.Text(text)
-	} else if !w.ASCII(text) {
+		return s.encodeBytes(w, []byte(text))
+	}
+	err := encodeLength(w, &s.node.Len, len(text))
+	if err == nil && !w.ASCII(text) {
 		return fault.New(ErrValue, "%.80q is not ASCII", text)
 	}
-	return nil
+	return err
+}
+
+func (s *step) encodeBytes(w *Writer, data []byte) error {
+	err := encodeLength(w, &s.node.Len, len(data))
+	if err == nil {
+		w.Raw(data)
+	}
+	return err
 }
 
 func (s *step) encodeElements(w *Writer, list mem.List) error {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"reflect"
+	"time"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
 	"github.com/instep-netcode/instep/wire/internal/mem"
@@ -29,7 +30,9 @@ const (
 	memoryStep // fields as they are in memory, with elem to explain a failure
 	varintStep
 	textStep
-	sliceStep     // one that is neither recursive nor told from nil
+	sliceStep   // one that is neither recursive nor told from nil
+	pointerStep // an optional value that is not recursive
+	timeStep
 	nodeStep      // whatever node.Kind says
 	generatedStep // code, with elem to explain a failure
 	hookStep      // AfterDecode
@@ -75,6 +78,9 @@ const (
 	unrolledLength = 8
 	unrolledBytes  = 128
 )
+
+// A time is the commonest type with AppendBinary, and calling that directly takes a third as long.
+var times = mem.TypedFor[time.Time]()
 
 type compiler struct {
 	programs  map[*schema.Node]*program
@@ -200,10 +206,15 @@ func (c *compiler) container(at place) step {
 	} else if !n.Len.Exact {
 		s.short, s.shortBits = uint64(n.Len.Max)+1, uint(n.Len.Bits)
 	}
-	if n.Kind == schema.String {
+	switch {
+	case n.Kind == schema.String:
 		s.kind = textStep
-	} else if n.Kind == schema.Slice && !n.Recursive && !n.KeepsNil {
+	case n.Kind == schema.Slice && !n.Recursive && !n.KeepsNil:
 		s.kind = sliceStep
+	case n.Kind == schema.Pointer && !n.Recursive && !n.Required:
+		s.kind = pointerStep
+	case n.Kind == schema.Binary && n.Type == reflect.TypeFor[time.Time]():
+		s.kind = timeStep
 	}
 	return s
 }

@@ -107,7 +107,13 @@ func (r *Reader) Has(bits uint64) bool {
 }
 
 // Bool reads one bit.
-func (r *Reader) Bool() bool { return r.Uint(1) != 0 }
+func (r *Reader) Bool() bool {
+	if !r.Has(1) {
+		return false
+	}
+	r.pos++
+	return r.data[(r.pos-1)/8]>>((r.pos-1)%8)&1 != 0
+}
 
 // Golomb reads a number in the exp-Golomb code of order k.
 func (r *Reader) Golomb(k int) uint64 {

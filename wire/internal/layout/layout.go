@@ -44,7 +44,7 @@ const (
 	Binary
 	Custom
 	Proxy
-	Lock // its Part only fills its place
+	Lock     // its Part only fills its place
 	Snapshot // Parts are a game state's layouts with its tags and without
 
 	kinds

@@ -29,15 +29,23 @@ func (n *Node) extend(bits uint64) uint64 {
 	return bits << spare >> spare
 }
 
-// fits is false only where int has 32 bits.
-func (n *Node) fits(value uint64) bool { return n.Width == 8*int(n.Size) || n.extend(value) == value }
+// narrowInt is whether an int has fewer bits in memory than in the format.
+const narrowInt = strconv.IntSize < 64
+
+func (n *Node) fits(value uint64) bool {
+	return !narrowInt || n.Width == 8*int(n.Size) || n.extend(value) == value
+}
 
 // CodeFrom is CodeOf for a node that may have a Base, which is then the second variable.
 func (n *Node) CodeFrom(v, base mem.Var) uint64 {
 	if n.Kind != Int && n.Kind != Varint {
 		return n.CodeOf(v)
 	}
-	distance := n.extend(v.Bits()) - n.Min
+	distance := v.Bits()
+	if narrowInt {
+		distance = n.extend(distance)
+	}
+	distance -= n.Min
 	if n.Base != nil {
 		distance -= n.Base.extend(base.Bits())
 	}

@@ -14,6 +14,7 @@ type Pairs struct {
 	node         *Node
 	keys, values column
 	order        []int
+	direct       directMap // or nil
 
 	// A map of the node's type. Making a reflect.Value for each map would cost a lookup.
 	held    mem.Var
@@ -38,7 +39,7 @@ func (n *Node) NewPairs(count int) *Pairs {
 	p, ok := n.sparePairs.Get().(*Pairs)
 	if !ok {
 		p = &Pairs{node: n, held: n.Mem.New(), keys: newColumn(n.Key.Mem, 0), values: newColumn(n.Elem.Mem, 0)}
-		p.heldMap = p.held.Reflect()
+		p.heldMap, p.direct = p.held.Reflect(), directMaps[n.Type]
 	}
 	p.resize(count)
 	return p
@@ -62,6 +63,10 @@ func (n *Node) PairsOf(v mem.Var) *Pairs {
 	p := n.NewPairs(0)
 	p.held.Assign(v)
 	p.resize(p.heldMap.Len())
+	if p.direct != nil {
+		p.direct.list(v, p.keys.List, p.values.List)
+		return p
+	}
 	var iter reflect.MapIter
 	iter.Reset(p.heldMap)
 	for i := 0; iter.Next(); i++ {
@@ -118,6 +123,10 @@ func (p *Pairs) Store(v mem.Var) {
 		p.heldMap.Set(reflect.MakeMapWithSize(p.node.Type, p.Len()))
 		v.Assign(p.held)
 	}
+	if p.direct != nil {
+		p.direct.store(v, p.keys.List, p.values.Slice(0, p.Len()))
+		return
+	}
 	p.heldMap.Clear()
 	for i := range p.Len() {
 		p.heldMap.SetMapIndex(p.keys.slice.Index(i), p.values.slice.Index(i))
@@ -130,4 +139,45 @@ func (p *Pairs) Release() {
 	p.values.slice.Clear()
 	p.held.SetZero()
 	p.node.sparePairs.Put(p)
+}
+
+// A directMap reads and fills maps of one type in half the time that reflect takes.
+type directMap interface {
+	list(m mem.Var, keys, values mem.List)
+	store(m mem.Var, keys, values mem.List)
+}
+
+// directMaps has the types of map that programs use most.
+var directMaps = map[reflect.Type]directMap{
+	reflect.TypeFor[map[string]string]():  newTextMap[string](),
+	reflect.TypeFor[map[string]bool]():    newTextMap[bool](),
+	reflect.TypeFor[map[string]int]():     newTextMap[int](),
+	reflect.TypeFor[map[string]int32]():   newTextMap[int32](),
+	reflect.TypeFor[map[string]int64]():   newTextMap[int64](),
+	reflect.TypeFor[map[string]float64](): newTextMap[float64](),
+}
+
+type textMap[V any] struct {
+	maps   mem.Typed[map[string]V]
+	values mem.Typed[V]
+}
+
+func newTextMap[V any]() directMap {
+	return textMap[V]{mem.TypedFor[map[string]V](), mem.TypedFor[V]()}
+}
+
+func (t textMap[V]) list(m mem.Var, keys, values mem.List) {
+	i := 0
+	for key, value := range *t.maps.Pointer(m) {
+		*keys.At(i).Text(), *t.values.Pointer(values.At(i)) = key, value
+		i++
+	}
+}
+
+func (t textMap[V]) store(m mem.Var, keys, values mem.List) {
+	entries := *t.maps.Pointer(m)
+	clear(entries)
+	for i := range values.Len() {
+		entries[*keys.At(i).Text()] = *t.values.Pointer(values.At(i))
+	}
 }
