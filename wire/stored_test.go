@@ -198,6 +198,24 @@ func TestLoadWritesNothingThatIsShared(t *testing.T) {
 	}
 }
 
+// A wiredBuffer is reached through a closure too, so a copy could not take its place.
+type wiredBuffer struct {
+	memory buffer
+	first  func() byte
+}
+
+func (w *wiredBuffer) AppendBinary(dst []byte) ([]byte, error) { return w.memory.AppendBinary(dst) }
+func (w *wiredBuffer) UnmarshalBinary(data []byte) error       { return w.memory.UnmarshalBinary(data) }
+
+func TestLoadRestoresAnEmulatorInPlace(t *testing.T) {
+	type console struct{ Machine *wiredBuffer }
+	live := &wiredBuffer{memory: buffer{[]byte("a")}}
+	live.first = func() byte { return live.memory.cells[0] }
+	game := console{live}
+	require.NoError(t, wire.Load(save(t, console{&wiredBuffer{memory: buffer{[]byte("b")}}}), &game))
+	assert.Equal(t, byte('b'), game.Machine.first())
+}
+
 func TestReadingByNameAgreesWithTheCodec(t *testing.T) {
 	type plain struct{ Sink PlainSink }
 	type edited struct {

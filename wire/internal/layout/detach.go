@@ -17,7 +17,7 @@ type detacher struct {
 }
 
 func (d *detacher) value(n *schema.Node, v reflect.Value) {
-	if n.Shallow {
+	if n.Shallow || staysInPlace(n) {
 		return
 	}
 	switch n.Kind {
@@ -36,6 +36,15 @@ func (d *detacher) value(n *schema.Node, v reflect.Value) {
 			d.reference(n, v)
 		}
 	}
+}
+
+// staysInPlace reports whether n is, or points at, a value with its own methods that a duplicate
+// could not replace. An emulator's closures, for example, would go on using the original.
+func staysInPlace(n *schema.Node) bool {
+	if n.Kind == schema.Pointer {
+		n = n.Elem
+	}
+	return (n.Kind == schema.Binary || n.Kind == schema.Custom) && !journal.IsPlain(n.Type)
 }
 
 func (d *detacher) elements(n *schema.Node, v reflect.Value) {
