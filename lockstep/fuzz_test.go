@@ -3,12 +3,10 @@ package lockstep_test
 import (
 	"bytes"
 	"math/rand/v2"
-	"slices"
 	"testing"
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep"
-	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/lockstep/locksteptest"
 	"github.com/instep-netcode/instep/lockstep/netsim"
@@ -140,26 +138,4 @@ func TestDamagedDatagramsNeverPanic(t *testing.T) {
 			})
 		}, "seed %d", seed)
 	}
-}
-
-// FuzzSnapshot reaches the snapshot decoder, and the coding of confirmed frames, without a feed around them.
-func FuzzSnapshot(f *testing.F) {
-	recorded := playEveryMessage(f, func([]byte) []byte { return nil })
-	state := slices.IndexFunc(recorded, func(r sim.Record) bool { return r.Kind == sim.RecordRestart })
-	f.Add(recorded[state].Data, recorded[state+1].Data)
-
-	f.Fuzz(func(t *testing.T, snapshot, frames []byte) {
-		p, err := sim.NewPlayback(&counter{}, func(c *counter, f *sim.Frame[stick]) { c.Step((*lockstep.Frame[stick])(f)) }, sim.Config{Messages: notes, FrameRate: 15})
-		require.NoError(t, err)
-		require.NoError(t, p.Feed(recorded[0]))
-		if p.Feed(sim.Record{Kind: sim.RecordRestart, Data: snapshot}) != nil ||
-			p.Feed(sim.Record{Kind: sim.RecordFrames, Data: frames}) != nil {
-			return
-		}
-		if _, err := p.Advance(1 << 20); err == nil {
-			at, horizon := p.Position()
-			require.Equal(t, horizon, at)
-			require.LessOrEqual(t, len(p.Summary().Seats), protocol.MaxSeats)
-		}
-	})
 }

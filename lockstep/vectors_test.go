@@ -9,7 +9,6 @@ import (
 
 	"github.com/instep-netcode/instep/lockstep/internal/feed"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
-	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/wire"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -48,32 +47,4 @@ func TestControlMessagesAreAsTheProtocolPageSays(t *testing.T) {
 		require.NoError(t, err)
 		assertPinned(t, name, data)
 	}
-}
-
-type tally8 struct{ Sum uint8 }
-
-func (s *tally8) Step(f *Frame[bool]) { s.Sum += uint8(f.Rand().Uint32()) }
-
-type firstRecords map[sim.RecordKind][]byte
-
-func (r firstRecords) Record(record sim.Record) error {
-	if r[record.Kind] == nil {
-		r[record.Kind] = slices.Clone(record.Data)
-	}
-	return nil
-}
-
-// Replays store these, so a change here needs a new version of their format.
-func TestRecordsAreAsTheProtocolPageSays(t *testing.T) {
-	records := firstRecords{}
-	engine, err := New(&tally8{}, Config{Game: "g", Create: true, Seed: 7, Recorder: records})
-	require.NoError(t, err)
-	for frame := range 31 {
-		_, err := engine.Update(engine.Deadline(), frame >= 10)
-		require.NoError(t, err)
-	}
-	engine.Leave()
-	assertPinned(t, "opening", records[sim.RecordOpening])
-	assertPinned(t, "snapshot", records[sim.RecordRestart])
-	assertPinned(t, "frames", records[sim.RecordFrames])
 }

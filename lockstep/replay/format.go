@@ -1,5 +1,17 @@
 package replay
 
+// A file is a signature, a version byte and records:
+//
+//	head     signed varint: 8 * (step - the last step of this kind) + kind
+//	length   unsigned varint
+//	check    2 bytes
+//	data     length bytes
+//	check    2 bytes
+//
+// A step is a record's frame less the previous record's. A check is the low half of a
+// CRC that runs over the whole file but the checks, so each also covers all before it.
+// The first tells a damaged length from a file that was cut off.
+
 import (
 	"bytes"
 	"encoding/binary"
@@ -7,7 +19,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
-	"slices"
 
 	"github.com/instep-netcode/instep/lockstep/internal/sim"
 )
@@ -17,19 +28,19 @@ const (
 	signature = "Instep\r\n"
 	version   = 2
 	checkSize = 2
-	kindBits  = 2
+	kindBits  = 3
+	// Version 1 had four kinds of record.
+	kindBitsV1 = 2
 )
-
-// kinds pins the file's numbering, which must outlive the engine's.
-var kinds = [1 << kindBits]sim.RecordKind{sim.RecordOpening, sim.RecordRestart, sim.RecordKeyframe, sim.RecordFrames}
 
 var errCut = errors.New("cut off")
 
 // cursor is what writer and reader each carry from one record to the next.
 type cursor struct {
-	crc   uint32
-	frame int
-	steps [len(kinds)]int64
+	crc      uint32
+	frame    int
+	steps    [1 << kindBits]int64
+	kindBits int
 }
 
 func (c *cursor) sum(data []byte) (check [checkSize]byte) {
@@ -41,11 +52,15 @@ func (c *cursor) sum(data []byte) (check [checkSize]byte) {
 func (c *cursor) appendHeader(out []byte, version byte) []byte {
 	out = append(append(out, signature...), version)
 	c.sum(out)
+	c.kindBits = kindBits
+	if version == 1 {
+		c.kindBits = kindBitsV1
+	}
 	return out
 }
 
 func (c *cursor) appendRecord(out []byte, r sim.Record) []byte {
-	start, kind, step := len(out), slices.Index(kinds[:], r.Kind), int64(r.Frame-c.frame)
+	start, kind, step := len(out), r.Kind, int64(r.Frame-c.frame)
 	out = binary.AppendVarint(out, (step-c.steps[kind])<<kindBits|int64(kind))
 	out = binary.AppendUvarint(out, uint64(len(r.Data)))
 	c.frame, c.steps[kind] = r.Frame, step
@@ -99,17 +114,18 @@ func (c *cursor) readRecord(in []byte) (r sim.Record, rest []byte, err error) {
 	case headSize == 0 || lengthSize == 0:
 		return r, nil, errCut
 	}
-	if _, rest, err = c.readChecked(in, uint64(headSize+lengthSize)); err != nil {
+	_, rest, err = c.readChecked(in, uint64(headSize+lengthSize))
+	if err != nil {
 		return r, nil, err
 	}
-	kind := head & (1<<kindBits - 1)
-	c.steps[kind] += head >> kindBits
+	kind := head & (1<<c.kindBits - 1)
+	c.steps[kind] += head >> c.kindBits
 	frame := int64(c.frame) + c.steps[kind]
 	if frame < 0 || frame > math.MaxInt32 {
 		return r, nil, errors.New("has an impossible frame")
 	}
 	c.frame = int(frame)
-	r.Kind, r.Frame = kinds[kind], c.frame
+	r.Kind, r.Frame = sim.RecordKind(kind), c.frame
 	r.Data, rest, err = c.readChecked(rest, length)
 	return r, rest, err
 }

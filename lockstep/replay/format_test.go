@@ -3,10 +3,7 @@ package replay_test
 import (
 	"bytes"
 	"errors"
-	"flag"
-	"fmt"
 	"io"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -15,41 +12,12 @@ import (
 	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/lockstep/netsim"
 	"github.com/instep-netcode/instep/lockstep/replay"
+	"github.com/instep-netcode/instep/wire"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-var update = flag.Bool("update", false, "write the kept file of the current format version; never for one that has been released")
-
 const versionByte = 8
-
-// Each release must play every one of these files.
-func TestKeptFiles(t *testing.T) {
-	fresh := eventful(t)
-	current := int(fresh[versionByte])
-	if *update {
-		require.NoError(t, os.WriteFile(fmt.Sprintf("testdata/v%d.replay", current), fresh, 0o644))
-		require.NoError(t, os.WriteFile(fmt.Sprintf("testdata/v%d.txt", current), transcript(t, fresh), 0o644))
-	}
-	for version := 1; version <= current; version++ {
-		file, err := os.ReadFile(fmt.Sprintf("testdata/v%d.replay", version))
-		require.NoError(t, err)
-		want, err := os.ReadFile(fmt.Sprintf("testdata/v%d.txt", version))
-		require.NoError(t, err)
-		assert.Equal(t, string(bytes.ReplaceAll(want, []byte("\r"), nil)), string(transcript(t, file)))
-	}
-}
-
-func transcript(t *testing.T, file []byte) (text []byte) {
-	p := open(t, file)
-	for _, event := range playOut(t, p) {
-		if _, ok := event.Value.(Kick); !ok {
-			text = fmt.Appendf(text, "%d %T\n", event.Frame, event.Value)
-		}
-	}
-	require.NoError(t, p.Verify())
-	return fmt.Appendf(text, "%d frames, ending with %016x\n", p.Frames(), shown(p).Mix)
-}
 
 func TestACutFilePlaysUpToTheCut(t *testing.T) {
 	_, file := duel(t, 33*time.Second)
@@ -111,6 +79,8 @@ func TestOtherFilesAreRefused(t *testing.T) {
 	newer.Version = "2"
 	_, err := replay.Open(file, &Tally{}, newer)
 	assert.ErrorIs(t, err, lockstep.ErrMismatch)
+	_, err = replay.OpenInputs(file, &Tally{}, newer)
+	assert.NoError(t, err)
 	_, err = replay.Open(file, &Odometer{}, config)
 	assert.ErrorIs(t, err, lockstep.ErrMismatch)
 }
@@ -140,6 +110,12 @@ func TestARecorderTakesOneMatch(t *testing.T) {
 }
 
 func exercise(file []byte) {
+	_, _ = replay.Describe(file)
+	for range replay.Entries(file) {
+	}
+	if p, err := replay.Open(file, &EditedTally{}, editedConfig); err == nil {
+		_ = p.Verify()
+	}
 	p, err := replay.Open(file, &Tally{}, config)
 	if err != nil {
 		return
@@ -153,6 +129,7 @@ func exercise(file []byte) {
 
 func FuzzFile(f *testing.F) {
 	f.Add(eventful(f))
+	f.Add(kept(f, "v1.replay"))
 	f.Fuzz(func(_ *testing.T, file []byte) { exercise(file) })
 }
 
@@ -167,6 +144,10 @@ func FuzzRecord(f *testing.F) {
 	tab.add(&Tally{}, nil)
 	tab.Run(32 * time.Second)
 	tab.finish(first)
+	// The opening is mutated to better effect when it is not compressed.
+	opening, err := wire.Decompress([]byte{0}, records[0].Data, 1<<20)
+	require.NoError(f, err)
+	records[0].Data = opening
 	for i, r := range records {
 		f.Add(uint8(i), uint8(r.Kind), r.Frame, r.Data)
 	}

@@ -155,7 +155,7 @@ func shown(p *player) Tally {
 }
 
 // playOut returns the events from here to the end.
-func playOut(t testing.TB, p *player) (all []lockstep.Event) {
+func playOut[S, I any](t testing.TB, p *replay.Player[S, I]) (all []lockstep.Event) {
 	for p.Frame() < p.Frames() {
 		events, err := p.Update(time.Second / 7)
 		require.NoError(t, err)

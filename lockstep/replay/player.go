@@ -1,11 +1,8 @@
 package replay
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"math"
-	"slices"
 	"sort"
 	"time"
 
@@ -16,11 +13,12 @@ import (
 // Player plays a replay through the same view and events as a live match. It is not
 // safe for concurrent use.
 //
-// Its frames count from the start of the recording, and run on across rematches.
+// Its frames count from the start of the recording, and run on across rematches. If the
+// game panicked while it was recorded, Step is given the same frame, and the panic is not caught.
 type Player[S, I any] struct {
+	*index
 	playback *sim.Playback[S, I]
-	takes    []take
-	cut      bool
+	entries  [][]mark // of each take, the marks from which play can start
 
 	take   int // being played
 	at     int // the next frame of its log
@@ -28,61 +26,16 @@ type Player[S, I any] struct {
 	events []lockstep.Event
 	err    error // stops play until the next Seek
 
-	rate, speed float64
-	paused      bool
-	blend       float64 // how far the view has moved from prev to next, up to 1
+	speed  float64
+	paused bool
+	blend  float64 // how far the view has moved from prev to next, up to 1
 }
-
-// Open checks a replay file for damage and returns a Player at its first frame.
-// State is what the match was created with, and cfg gives the same Game, Version,
-// Messages and FrameRate. The Player owns both state and file.
-func Open[S, I any, G lockstep.Game[S, I]](file []byte, state G, cfg lockstep.Config) (*Player[S, I], error) {
-	records, cut, err := parse(file)
-	if err != nil {
-		return nil, err
-	}
-	if len(records) == 0 {
-		return nil, ErrEmpty
-	}
-	if records[0].Kind != sim.RecordOpening {
-		return nil, fmt.Errorf("%w: it does not say which game it is of", ErrDamaged)
-	}
-	rate := cmp.Or(cfg.FrameRate, sim.DefaultFrameRate)
-	p := &Player[S, I]{cut: cut, rate: float64(rate), speed: 1, blend: 1}
-	step := func(state *S, f *sim.Frame[I]) { G(state).Step((*lockstep.Frame[I])(f)) }
-	p.playback, err = sim.NewPlayback(state, step, sim.Config{
-		Game: cfg.Game, Version: cfg.Version, Messages: cfg.Messages, FrameRate: rate,
-		Verdicts: cfg.Verdicts, StateBudget: cfg.StateBudget,
-	})
-	if err != nil {
-		return nil, err
-	}
-	if versionOf(file) == 1 {
-		p.playback.ReadVersion1()
-	}
-	if err := p.feed(records[0]); err != nil {
-		return nil, err
-	}
-	if p.takes, err = arrange(records[1:], secondsToHeal*rate); err != nil {
-		return nil, err
-	}
-	if err := p.load(0, p.takes[0].marks[0]); err != nil {
-		return nil, err
-	}
-	return p, nil
-}
-
-const (
-	secondsToHeal = 5 // the longest that a peer plays on, and records, with a wrong state
-)
 
 // Frame returns how many of the replay's frames lie behind the view.
-func (p *Player[S, I]) Frame() int {
-	return p.takes[p.take].offset + p.at - p.takes[p.take].first
-}
+func (p *Player[S, I]) Frame() int { return p.takes[p.take].place(p.at) }
 
 // Frames returns the replay's length. Play stops when Frame reaches it.
-func (p *Player[S, I]) Frames() int { return p.takes[len(p.takes)-1].end() }
+func (p *Player[S, I]) Frames() int { return p.frames() }
 
 // Truncated reports whether the file ends partway through a record, as after a
 // crash. What comes before that plays as usual.
@@ -131,7 +84,7 @@ func (p *Player[S, I]) View() (prev, next *S, t float64) {
 // was recorded, the error is [lockstep.ErrDesync], and play stops until a Seek.
 func (p *Player[S, I]) Update(elapsed time.Duration) ([]lockstep.Event, error) {
 	p.events = p.events[:0]
-	if due := elapsed.Seconds() * p.rate * p.speed; due > 0 && elapsed > 0 && !p.paused && p.err == nil {
+	if due := elapsed.Seconds() * float64(p.opening.FrameRate) * p.speed; due > 0 && elapsed > 0 && !p.paused && p.err == nil {
 		frame := p.Frame()
 		blend := min(p.blend+due, float64(p.Frames()-frame+1))
 		whole := math.Ceil(blend) - 1
@@ -146,7 +99,7 @@ func (p *Player[S, I]) Update(elapsed time.Duration) ([]lockstep.Event, error) {
 
 // announceStart gives the one event that comes before a recording's first state.
 func (p *Player[S, I]) announceStart() {
-	if status := p.Status(); status.Frame == 0 {
+	if status := p.Status(); status.Frame == 0 && status.Round > 0 {
 		p.events = append(p.events, lockstep.Event{Value: lockstep.Started{Round: status.Round}})
 	}
 }
@@ -155,14 +108,16 @@ func (p *Player[S, I]) announceStart() {
 // on the way are dropped.
 func (p *Player[S, I]) Seek(frame int) error {
 	frame = max(0, min(frame, p.Frames()))
-	index := sort.Search(len(p.takes), func(i int) bool { return p.takes[i].end() >= frame })
-	t := &p.takes[index]
+	take := sort.Search(len(p.takes), func(i int) bool { return p.takes[i].end() >= frame })
+	t := &p.takes[take]
 	target := t.first + frame - t.offset
-	nearest := t.marks[sort.Search(len(t.marks), func(i int) bool { return t.marks[i].state.Frame > target })-1]
+	entries := p.entries[take]
+	nearest := entries[sort.Search(len(entries), func(i int) bool { return entries[i].Frame > target })-1]
 
 	p.blend = 1
-	if p.err != nil || index != p.take || p.at > target || p.at < nearest.state.Frame {
-		if p.err = p.load(index, nearest); p.err != nil {
+	if p.err != nil || take != p.take || p.at > target || p.at < nearest.Frame {
+		p.err = p.load(take, nearest)
+		if p.err != nil {
 			return p.err
 		}
 	}
@@ -170,47 +125,62 @@ func (p *Player[S, I]) Seek(frame int) error {
 	return p.err
 }
 
-// Verify plays the whole replay against its checksums, and each keyframe against the
-// checksum after it. It leaves the Player at the end, or at the fault.
+// Verify plays the whole replay against its checksums and results, and each keyframe
+// against the checksum after it. It leaves the Player at the end, or at the fault.
 func (p *Player[S, I]) Verify() error {
-	p.blend, p.err = 1, p.verify()
+	p.blend, p.err = 1, nil
+	for take := 0; take < len(p.takes) && p.err == nil; take++ {
+		p.err = p.verifyKeyframes(take)
+		if p.err == nil {
+			p.err = p.verifyRun(take)
+		}
+	}
 	return p.err
 }
 
-func (p *Player[S, I]) verify() error {
-	for index, t := range p.takes {
-		for _, m := range slices.Backward(t.marks) {
-			// The first mark comes last, and runs through the whole take.
-			until := t.last
-			if m.next > 0 && m.next < len(t.frames) {
-				until = min(until, t.frames[m.next].Frame)
-			}
-			if err := p.load(index, m); err != nil {
-				return err
-			}
-			if err := p.runTo(t.offset+until-t.first, false); err != nil {
-				return err
-			}
+func (p *Player[S, I]) verifyKeyframes(take int) error {
+	t := &p.takes[take]
+	for _, m := range p.entries[take][1:] {
+		until := t.last
+		if m.next < len(t.frames) {
+			until = min(until, t.frames[m.next].Frame)
+		}
+		if err := p.load(take, m); err != nil {
+			return err
+		}
+		if err := p.runTo(t.place(until), false); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (p *Player[S, I]) load(take int, m mark) error {
-	if err := p.feed(m.state); err != nil {
+func (p *Player[S, I]) verifyRun(take int) error {
+	t := &p.takes[take]
+	if err := p.load(take, t.marks[0]); err != nil {
 		return err
 	}
-	p.take, p.at, p.next = take, m.state.Frame, m.next
-	return nil
+	for _, m := range t.marks {
+		if m.Progress.Running || m.Frame > t.trusted {
+			continue
+		}
+		if err := p.runTo(t.place(m.Frame), false); err != nil {
+			return err
+		}
+		if err := p.playback.CheckResult(m.Checkpoint); err != nil {
+			return err
+		}
+	}
+	return p.runTo(t.end(), false)
 }
 
-func (p *Player[S, I]) feed(r sim.Record) error {
-	err := p.playback.Feed(r)
-	if _, horizon := p.playback.Position(); err == nil && r.Kind != sim.RecordOpening && horizon != r.Frame {
-		err = fmt.Errorf("the record for frame %d leads to frame %d", r.Frame, horizon)
-	}
-	if err != nil && !errors.Is(err, lockstep.ErrMismatch) {
-		return fmt.Errorf("%w: %w", ErrDamaged, err)
+func (p *Player[S, I]) load(take int, m mark) error {
+	err := p.playback.Load(m.Checkpoint)
+	switch {
+	case err == nil:
+		p.take, p.at, p.next = take, m.Frame, m.next
+	case errors.Is(err, sim.ErrBadSnapshot) && !errors.Is(err, lockstep.ErrMismatch):
+		return damaged(err)
 	}
 	return err
 }
@@ -225,10 +195,12 @@ func (p *Player[S, I]) runTo(frame int, hear bool) error {
 			err = p.load(p.take+1, p.takes[p.take+1].marks[0])
 			events = []lockstep.Event{{Frame: p.playback.Summary().Frame, Value: lockstep.Reset{}}}
 		case horizon:
-			err = p.feed(t.frames[p.next])
+			if err := p.playback.Extend(t.frames[p.next]); err != nil {
+				return damaged(err)
+			}
 			p.next++
 		default:
-			events, err = p.playback.Advance(min(frame-p.Frame(), t.last-p.at))
+			events, err = p.playback.Advance(min(frame-p.Frame(), t.last-p.at), !hear)
 			p.at, _ = p.playback.Position()
 			if horizon > t.trusted && errors.Is(err, lockstep.ErrDesync) {
 				err = nil

@@ -15,7 +15,7 @@ import (
 // Its encoding, a snapshot, is the length of its head (uvarint), the head, and then the game's state.
 type Checkpoint struct {
 	Head
-	// State is the game's, encoded. It is empty before the first round.
+	// State is the game's, encoded. It is empty before the first round, and may be at a round's start.
 	State []byte
 	// Snapshot is what the checkpoint was decoded from, if it was.
 	Snapshot []byte
@@ -68,6 +68,9 @@ func decodeCheckpoint(snapshot []byte, decodeHead func([]byte, *Head) error) (*C
 	}
 	return c, nil
 }
+
+// StartsRound reports whether the checkpoint is at a round's frame 0, where Init gives the state.
+func (h *Head) StartsRound() bool { return h.Progress.Running && h.Frame == h.Progress.Start }
 
 func (h *Head) isConsistent() bool {
 	p, seats := &h.Progress, len(h.Players)

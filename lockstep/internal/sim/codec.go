@@ -9,7 +9,18 @@ import (
 )
 
 // A Codec encodes the game's own values for the log and for checkpoints: players, settings and results.
-type Codec struct{ Messages *wire.Registry }
+type Codec struct {
+	Messages *wire.Registry
+	// decoder, if it is set, reads messages in place of the registry, as a recording holds them.
+	decoder func(data []byte) (wire.Message, error)
+}
+
+func (c Codec) decodeMessage(data []byte) (wire.Message, error) {
+	if c.decoder != nil {
+		return c.decoder(data)
+	}
+	return c.Messages.Unmarshal(data)
+}
 
 // Replays store this type.
 type storedPlayer struct {
@@ -42,7 +53,7 @@ func (c Codec) DecodeOptional(data []byte) wire.Message {
 	if len(data) == 0 {
 		return nil
 	}
-	m, err := c.Messages.Unmarshal(data[1:])
+	m, err := c.decodeMessage(data[1:])
 	if err != nil {
 		return nil
 	}

@@ -120,7 +120,7 @@ func (m *matchState) applyCommand(seat int, a stream.Action, codec Codec, h *hap
 	if a.Kind != stream.Command {
 		return
 	}
-	if message, err := codec.Messages.Unmarshal(data); err == nil {
+	if message, err := codec.decodeMessage(data); err == nil {
 		h.commands = append(h.commands, game.Command{Seat: seat, Message: message})
 	}
 }

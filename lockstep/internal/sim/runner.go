@@ -227,7 +227,7 @@ func (r *runner[S, I]) load(w *world[S, I], c *Checkpoint, hasBegun bool) error 
 
 // isOpening reports whether the checkpoint is of a round's frame 0, and leaves its state to Init.
 func (c *Checkpoint) isOpening() bool {
-	return len(c.State) == 0 && c.Progress.Running && c.Frame == c.Progress.Start
+	return len(c.State) == 0 && c.StartsRound()
 }
 
 var errOtherOpening = fmt.Errorf("%w: the state just after Init has other values; start from equal states, "+

@@ -89,7 +89,7 @@ func New[S, I any](state *S, step func(*S, *Frame[I]), cfg Config) (s *Sim[S, I]
 	}
 	cfg = cfg.withDefaults()
 	s = &Sim[S, I]{live: &world[S, I]{state: state}, compareEvery: max(cfg.ChecksumEvery, cfg.halfSecond())}
-	s.Common = Common{Codec: Codec{cfg.Messages}, cfg: cfg, match: &s.live.matchState, rules: &s.runner.rules}
+	s.Common = Common{Codec: Codec{Messages: cfg.Messages}, cfg: cfg, match: &s.live.matchState, rules: &s.runner.rules}
 	s.inputs, err = newInputCodec[I]()
 	if err != nil {
 		return nil, fmt.Errorf("lockstep: the input: %w", err)
@@ -105,7 +105,7 @@ func New[S, I any](state *S, step func(*S, *Frame[I]), cfg Config) (s *Sim[S, I]
 	s.Log = stream.NewLog(s.inputs.layout())
 	s.timeline = timeline.New(s, s.live)
 	s.timeline.Events.Report = s.report
-	s.recording = recording{out: cfg.Recorder, identity: s.Identity, log: s.Log, checksums: &s.Checksums}
+	s.recording = recording{out: cfg.Recorder, log: s.Log, frameRate: cfg.FrameRate}
 	s.log = s.Log
 	s.codec = s.Codec
 	s.step = step
@@ -161,7 +161,7 @@ func (s *Sim[S, I]) Load(c *Checkpoint, wasWrong bool) error {
 		s.Ends.Drop()
 	}
 	if c.Snapshot != nil {
-		s.recording.restart(c.Frame, c.Progress.Round, func() ([]byte, error) { return c.Snapshot, nil })
+		s.recordRestart(c)
 	}
 	return s.startTimeline(start.Frame)
 }
@@ -246,6 +246,7 @@ func (s *Sim[S, I]) measure() {
 // Run corrects what the log has changed, and brings the live state toward the target frame.
 // The log is confirmed up to one frame, and final up to an earlier one.
 func (s *Sim[S, I]) Run(final, confirmed, target, budget int) error {
+	defer s.recordPanic()
 	s.drawn = target - 1
 	if s.Seeking {
 		s.drawn = -1
@@ -370,7 +371,7 @@ func (s *Sim[S, I]) Checked(w *world[S, I], frame int) error {
 	if compared {
 		s.resized = true
 		s.Ends.note(&w.matchState)
-		s.recording.reach(frame, !w.Running && frame == w.end(), func() ([]byte, error) { return s.snapshot(w, frame) })
+		s.record(w, frame)
 	}
 	return nil
 }
@@ -452,7 +453,7 @@ func (s *Sim[S, I]) Rewind() error {
 	s.Checksums.Forget()
 	s.Ends.restart(s.match, false)
 	s.archive.rewind(s.Head())
-	s.recording.restart(s.Head(), s.match.Round, func() ([]byte, error) { return s.snapshot(s.live, s.Head()) })
+	s.recordRewind()
 	return nil
 }
 

@@ -1,6 +1,9 @@
 package sim
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/wire"
 )
@@ -61,9 +64,35 @@ func decodeHeadV1(data []byte, h *Head) error {
 
 func seatsV1(bits uint16) protocol.Seats { return protocol.Seats{Low: uint64(bits)} }
 
-// ReadVersion1 makes the playback take the records of a version 1 replay. It must come before Feed.
-func (p *Playback[S, I]) ReadVersion1() {
-	p.decode = func(snapshot []byte) (*Checkpoint, error) { return decodeCheckpoint(snapshot, decodeHeadV1) }
-	p.sim.ignoresResult = true
-	p.sim.Log.ReadDenseInputs()
+func decodeIdentityV1(data []byte, identity *protocol.Identity) error {
+	var old struct {
+		Game, Version                   string `wire:"maxlen=128"`
+		FrameRate                       int    `wire:"range=1..240"`
+		Input, Messages, State, Initial uint64
+	}
+	err := wire.Unmarshal(data, &old)
+	*identity = protocol.Identity{
+		Game: old.Game, Version: old.Version, FrameRate: old.FrameRate,
+		Input: old.Input, Messages: old.Messages, State: old.State, Initial: old.Initial,
+	}
+	return err
+}
+
+// readVersion1 makes the playback read the game's values as version 1 did, and gives the game the identity
+// that it had there. With no schemas to go by, the recording's types must be the game's.
+func (p *Playback[S, I]) readVersion1() error {
+	s := p.sim
+	if !s.keeper.isSaved() {
+		return fmt.Errorf("%w: a recording of version 1 is not of an Unsaved state", protocol.ErrMismatch)
+	}
+	inputs, inputErr := s.inputs.Version1()
+	messages, messageErr := s.Codec.Messages.Version1()
+	if err := errors.Join(inputErr, messageErr, s.keeper.useVersion1(&s.Identity)); err != nil {
+		return fmt.Errorf("%w: the recording is of version 1, which could not hold these types: %w", protocol.ErrMismatch, err)
+	}
+	s.Identity.Input, s.Identity.Messages = inputs.Fingerprint(), messages.Fingerprint()
+	s.inputs.unmarshal = inputs.Unmarshal
+	p.readMessagesWith(messages.Unmarshal)
+	s.Log.ReadDenseInputs()
+	return nil
 }
