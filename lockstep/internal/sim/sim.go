@@ -206,7 +206,10 @@ func (s *Sim[S, I]) startTimeline(frame int) error {
 		return err
 	}
 	s.measure()
-	// Small states are all made now, so that no later frame allocates.
+	if !s.keeper.isTree {
+		return nil
+	}
+	// Small trees are all made now, so that no later frame allocates.
 	const reservedBytes = 1 << 20
 	return s.timeline.Reserve(reservedBytes / s.stateSize)
 }
