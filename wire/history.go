@@ -26,6 +26,7 @@ type History[T any] struct {
 	typed    mem.Typed[T]
 	exact    *Exact[T]         // nil for a graph
 	recorder *journal.Recorder // nil if assignment copies a T fully
+	small    bool              // it does, and a T takes at most 1 KB
 }
 
 // A Saved is one save of a [History]. The zero value is ready, and each save reuses its memory.
@@ -51,6 +52,7 @@ func NewHistory[T any](live *T) (*History[T], error) {
 		h.recorder = journal.NewRecorder(h.typed.Var(live), journal.Tree)
 	}
 	h.exact = exact
+	h.small = h.recorder == nil && exact.wide.node.Size <= 1<<10
 	return h, nil
 }
 
@@ -83,8 +85,12 @@ func (h *History[T]) UseVersion1() error {
 
 // Save records the live state in s. After an error, s must not be restored or read.
 func (h *History[T]) Save(s *Saved[T]) error {
-	if h.exact != nil && s.state == nil {
+	if s.state == nil && h.exact != nil {
 		s.state = new(T)
+	}
+	if h.small {
+		*s.state = *h.live
+		return nil
 	}
 	if h.recorder == nil {
 		h.assign(s.state, h.live)
@@ -93,15 +99,8 @@ func (h *History[T]) Save(s *Saved[T]) error {
 	return h.record(s, h.recorder)
 }
 
-func (h *History[T]) assign(dst, src *T) {
-	// For *dst = *src the compiler must allow for overlap, and copies 64 KB at half the speed.
-	const small = 1 << 10
-	if h.exact.wide.node.Size <= small {
-		*dst = *src
-	} else {
-		h.typed.Var(dst).Assign(h.typed.Var(src))
-	}
-}
+// assign is twice as fast as *dst = *src on 64 KB, since the compiler must allow for overlap.
+func (h *History[T]) assign(dst, src *T) { h.typed.Var(dst).Assign(h.typed.Var(src)) }
 
 func (h *History[T]) record(s *Saved[T], recorder *journal.Recorder) error {
 	if s.journal == nil {

@@ -152,22 +152,6 @@ func (r *runner[S, I]) setInput(w *world[S, I], seat int, latest []byte) {
 
 func (r *runner[S, I]) New() *world[S, I] { return new(world[S, I]) }
 
-// save calls no method of the state in the first lobby, where Init has yet to run.
-func (r *runner[S, I]) save(saved, live *world[S, I]) (err error) {
-	k := r.keeper
-	saved.copyMatch(live)
-	switch {
-	case k.isTree && (live.Round > 0 || !k.hasHooks):
-		err = k.history.Save(&saved.saved)
-		saved.state = saved.saved.State()
-	case k.isTree:
-		saved.state = k.first.State()
-	case live.Round > 0:
-		err = k.history.Save(&saved.saved)
-	}
-	return err
-}
-
 func (r *runner[S, I]) Restore(live, saved *world[S, I]) error {
 	live.copyMatch(saved)
 	if r.auditor != nil {

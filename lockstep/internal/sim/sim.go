@@ -222,14 +222,26 @@ func (s *Sim[S, I]) savesStates() bool {
 // Touched reports whether any round has begun on the live state.
 func (s *Sim[S, I]) Touched() bool { return s.keeper.touched }
 
-// Copy saves the live world, which is at the timeline's head.
-func (s *Sim[S, I]) Copy(saved, live *world[S, I]) error {
+// Copy saves the live world, which is at the timeline's head. It calls no method of the state in the first
+// lobby, where Init has yet to run.
+func (s *Sim[S, I]) Copy(saved, live *world[S, I]) (err error) {
+	k := s.keeper
 	s.newest = saved
-	// A graph has no readable copy from which its checksum could be taken later.
-	if !s.keeper.isTree && s.hasChecksum(live, s.Head()) {
-		saved.sum = s.keeper.checksum()
+	saved.copyMatch(live)
+	switch {
+	case k.isTree && (live.Round > 0 || !k.hasHooks):
+		err = k.history.Save(&saved.saved)
+		saved.state = saved.saved.State()
+	case k.isTree:
+		saved.state = k.first.State()
+	case live.Round > 0:
+		// A graph has no readable copy from which its checksum could be taken later.
+		if s.hasChecksum(live, s.Head()) {
+			saved.sum = k.checksum()
+		}
+		err = k.history.Save(&saved.saved)
 	}
-	return s.save(saved, live)
+	return err
 }
 
 // measure fits the number of saved states to the budget.
@@ -327,17 +339,15 @@ func (s *Sim[S, I]) report(e game.Event) {
 
 // Checks reports whether Checked wants the state at the frame. The timeline then also saves it.
 func (s *Sim[S, I]) Checks(w *world[S, I], frame int) bool {
-	return s.hasChecksum(w, frame) || s.rebuilding != nil && frame == s.past.end
+	if s.rebuilding != nil {
+		return frame >= s.past.end && (frame == s.past.end || s.hasChecksum(w, frame))
+	}
+	return s.compares(w, frame) || s.cfg.ChecksumEvery < s.compareEvery && s.hasChecksum(w, frame)
 }
 
 func (s *Sim[S, I]) hasChecksum(w *world[S, I], frame int) bool {
-	if frame < s.past.end {
-		return false
-	}
-	if s.compares(w, frame) {
-		return true
-	}
-	return s.cfg.ChecksumEvery < s.compareEvery && w.Running && (frame-w.Start)%s.cfg.ChecksumEvery == 0
+	isExtra := s.cfg.ChecksumEvery < s.compareEvery && w.Running && (frame-w.Start)%s.cfg.ChecksumEvery == 0
+	return isExtra || s.compares(w, frame)
 }
 
 // compares reports whether peers compare their checksums of this frame. They go on after the end, in case

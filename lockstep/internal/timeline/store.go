@@ -132,7 +132,10 @@ func (s *store[W]) advance(confirmed int) {
 	if n == 0 {
 		return
 	}
-	s.recent = slices.Delete(s.recent, 0, n)
+	s.recent = s.recent[:copy(s.recent, s.recent[n:])]
+	if len(s.checked) == 0 || s.checked[0].frame >= confirmed-s.keepChecked {
+		return
+	}
 	for i := s.spareChecked(); i < len(s.checked) && s.checked[i].frame < confirmed-s.keepChecked; i = s.spareChecked() {
 		s.release(&s.checked, i, i+1)
 	}
@@ -146,9 +149,10 @@ func (s *store[W]) spareChecked() int {
 	return 0
 }
 
-// anchor returns the newest state that is final, or nil.
+// anchor returns the newest checked state that is final, or nil. One that is not checked is soon dropped,
+// and the anchor would then move back to where the log has gone. So it serves only if no other is kept.
 func (s *store[W]) anchor() *saved[W] {
-	if len(s.recent) > 0 && s.recent[0].frame <= s.final {
+	if len(s.recent) > 0 && s.recent[0].frame <= s.final && (s.recent[0].check || len(s.checked) == 0) {
 		return &s.recent[0]
 	}
 	for i := len(s.checked) - 1; i >= 0; i-- {
