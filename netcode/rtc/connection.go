@@ -19,7 +19,10 @@ type connection struct {
 	attempt atomic.Uint32 // that new candidates belong to
 	open    atomic.Bool   // the channel has opened, and not ended
 	spoiled atomic.Bool   // the channel has ended, or a step of an attempt has failed
-	paired  bool          // it has had a description from the other end; this belongs to the link's goroutine
+
+	// These belong to the link's goroutine.
+	paired  bool // it has had a description from the other end
+	stalled bool // the last attempt ended in the handshakes
 }
 
 func (c *connection) servers() []Server {
@@ -45,12 +48,18 @@ func (c *connection) setOpen(open bool) {
 }
 
 // restartable reports whether a new path is all that the connection could need.
-// If it has a path and is down all the same, then DTLS or SCTP has failed.
-func (c *connection) restartable() bool {
-	if c.spoiled.Load() || !c.negotiable() {
-		return false
+func (c *connection) restartable() bool { return !c.spoiled.Load() && c.negotiable() }
+
+// handshaking is asked once for each failed attempt. It reports whether ICE has
+// found a path, on which DTLS or SCTP has yet to finish. A slow machine gets
+// another attempt's time for that, after which the connection is spoiled.
+func (c *connection) handshaking() bool {
+	stalled := c.hasPath() && (!c.open.Load() || !c.connected())
+	if stalled && c.stalled {
+		c.spoiled.Store(true)
 	}
-	return !c.hasPath() || c.open.Load() && c.connected()
+	c.stalled = stalled
+	return stalled && !c.spoiled.Load()
 }
 
 // resumes reports whether the offerer can go on with this connection, given the

@@ -214,13 +214,13 @@ func (l *Link) handle(s signal) error {
 		}
 	case probe:
 		reply := signal{Kind: report, Attempt: s.Attempt, Up: l.State() != Down}
-		if c != nil && c.restartable() {
+		if c != nil && (c.handshaking() || c.restartable()) {
 			reply.Connection = c.id
 		}
 		l.signal(reply)
 	case report:
-		if s.Attempt == l.probing && (!s.Up || c == nil || c.state() != Direct) {
-			return l.offer(c != nil && c.resumes(s.Connection))
+		if s.Attempt == l.probing {
+			return l.retryAfter(s, c)
 		}
 	case offer:
 		return l.answer(s)
@@ -238,6 +238,19 @@ func (l *Link) handle(s signal) error {
 		l.early = append(l.early, s)
 	}
 	return nil
+}
+
+// retryAfter acts on the answerer's report.
+func (l *Link) retryAfter(report signal, c *connection) error {
+	switch {
+	case c == nil:
+		return l.offer(false)
+	case report.Up && c.state() == Direct:
+		return nil
+	case c.handshaking() && report.Connection == c.id:
+		return nil // the retry timer is running
+	}
+	return l.offer(c.resumes(report.Connection))
 }
 
 // begin starts an attempt. The attempt itself may take the link down, so from
