@@ -6,14 +6,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/vishvananda/netns"
 
 	"github.com/instep-netcode/instep/tests/process/programs"
 )
@@ -27,168 +25,227 @@ func buildPage(t *testing.T) (dir string) {
 
 // serve serves a folder from inside the namespace, and returns its URL.
 func (n namespace) serve(dir, ip string) string {
-	listening := make(chan error)
 	var listener net.Listener
-	go func() {
-		runtime.LockOSThread() // for good, so that the thread ends with this goroutine
-		handle, err := netns.GetFromName(n.name)
-		if err == nil {
-			defer handle.Close()
-			err = netns.Set(handle)
-		}
-		if err == nil {
-			listener, err = net.Listen("tcp", ip+":8000")
-		}
-		listening <- err
-	}()
-	require.NoError(n.t, <-listening)
+	require.NoError(n.t, n.within(func() (err error) {
+		listener, err = net.Listen("tcp", ip+":8000")
+		return err
+	}))
 	web := &http.Server{Handler: http.FileServer(http.Dir(dir))}
 	go func() { _ = web.Serve(listener) }()
 	n.t.Cleanup(func() { web.Close() })
 	return "http://" + ip + ":8000/?"
 }
 
-// browse opens a page in Chromium, with its throttling of hidden tabs left on.
-func (n namespace) browse(page string) *programs.Process {
-	profile, err := os.MkdirTemp("", "chromium")
-	require.NoError(n.t, err)
-	n.t.Cleanup(func() { _ = os.RemoveAll(profile) }) // its helpers may still be writing there
-	return n.start("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-popup-blocking", "--enable-logging=stderr", "--remote-debugging-port=0",
-		"--user-data-dir="+profile, page)
-}
+// A browser opens a page, with its throttling of hidden tabs left on. The page's console is its log.
+type browser func(h home, page string) *programs.Process
 
-// agree waits for a report of a's that follows one pattern and ends in another,
-// and requires b's checksum for that frame to be the same.
-func agree(t *testing.T, a *programs.Process, after, report string, b *programs.Process) {
-	t.Helper()
-	frame := a.Await(after + `frame=(\d+) sum=\w+ ` + report)
-	sum := `frame=` + frame + ` sum=(\w+)`
-	assert.Equal(t, a.Await(sum), b.Await(sum))
-}
+var browsers = map[string]browser{"Chromium": chromium, "Firefox": firefox}
 
-func number(t *testing.T, text string) int {
-	n, err := strconv.Atoi(text)
+// Firefox links to no loopback address, which is all that a native peer offers when its server is on loopback.
+var loopbackPath = map[string]string{"Chromium": "direct", "Firefox": "server"}
+
+func newProfile(t *testing.T) string {
+	profile, err := os.MkdirTemp("", "instep-profile")
 	require.NoError(t, err)
-	return n
+	t.Cleanup(func() { _ = os.RemoveAll(profile) }) // the browser's helpers may still be writing there
+	return profile
 }
 
-func TestBrowser(t *testing.T) {
+func chromium(h home, page string) *programs.Process {
+	return h.start("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update", "--disable-popup-blocking", "--enable-logging=stderr", "--remote-debugging-port=0",
+		"--user-data-dir="+newProfile(h.t), page)
+}
+
+// Most of these spare work at the start, such as compiling the whole game a second time.
+const firefoxPreferences = `
+user_pref("devtools.console.stdout.content", true);
+user_pref("dom.disable_open_during_load", false);
+user_pref("browser.preonboarding.enabled", false);
+user_pref("browser.aboutwelcome.enabled", false);
+user_pref("datareporting.policy.dataSubmissionEnabled", false);
+user_pref("dom.ipc.processPrelaunch.enabled", false);
+user_pref("browser.newtab.preload", false);
+user_pref("browser.newtabpage.enabled", false);
+user_pref("browser.startup.homepage_override.mstone", "ignore");
+user_pref("javascript.options.wasm_optimizingjit", false);
+`
+
+func firefox(h home, page string) *programs.Process {
+	profile := newProfile(h.t)
+	require.NoError(h.t, os.WriteFile(filepath.Join(profile, "user.js"), []byte(firefoxPreferences), 0o600))
+	return h.start("env", "HOME="+profile, "sh", "-c", `exec "$@" >&2`, "sh", "firefox-esr", "--headless", "--no-remote", "--profile", profile, page)
+}
+
+// few runs scenes two at a time. Most of a scene is waiting, but starting a browser is not.
+func few(t *testing.T, scenes map[string]func(*testing.T)) {
+	turns := make(chan struct{}, 2)
+	for name, scene := range scenes {
+		scenes[name] = func(t *testing.T) {
+			turns <- struct{}{}
+			t.Cleanup(func() { <-turns })
+			scene(t)
+		}
+	}
+	programs.RunTogether(t, scenes)
+}
+
+func TestBrowsers(t *testing.T) {
 	signal, player, dir := programs.Build(t, "signaling/cmd/instep-signal"), programs.Build(t, "tests/nat/player"), buildPage(t)
-	query := "room=" + url.QueryEscape(room)
+	scenes := map[string]func(*testing.T){}
+	for name := range browsers {
+		for what, scene := range browserScenes(name, signal, player, dir) {
+			scenes[name+"/"+what] = scene
+		}
+	}
+	for path, kind := range map[string]nat{"direct": easy, "turn": hard} {
+		// Whoever enters later makes the offers.
+		for offerer, order := range map[string][2]browser{"Firefox": {chromium, firefox}, "Chromium": {firefox, chromium}} {
+			scenes["Firefox against Chromium/"+path+" offered by "+offerer] = func(t *testing.T) {
+				n := newInternet(t, signal)
+				page := n.serve(dir, serverIP) + query
+				first := order[0](n.home(kind), page)
+				first.Await("entered=")
+				second := order[1](n.home(kind), page)
+				agree(t, second, "", `seats=\[1\] path=`+path, first)
+				first.Await(`path=` + path)
+			}
+		}
+	}
+	few(t, scenes)
+}
+
+func browserScenes(name, signal, player, dir string) map[string]func(*testing.T) {
+	scenes := map[string]func(*testing.T){}
+	browse := browsers[name]
 	// meet has a native player make the match, and a browser join it from another home.
-	meet := func(t *testing.T, kind nat, options, inBrowser string) (n *internet, native, browser *programs.Process) {
+	meet := func(t *testing.T, kind nat, options, inBrowser string) (n *internet, native, tab *programs.Process) {
 		n = newInternet(t, signal)
 		page, a, b := n.serve(dir, serverIP), n.home(kind), n.home(kind)
 		native = a.start(player, query+options)
 		native.Await("entered=")
-		return n, native, b.browse(page + query + options + inBrowser)
+		return n, native, browse(b, page+query+options+inBrowser)
 	}
 
 	for path, kind := range map[string]nat{"direct": easy, "turn": hard, "server": blocked} {
-		t.Run(path, func(t *testing.T) {
-			_, native, browser := meet(t, kind, "", "")
-			agree(t, browser, "", `seats=\[1\] path=`+path, native)
+		scenes[path] = func(t *testing.T) {
+			_, native, tab := meet(t, kind, "", "")
+			agree(t, tab, "", `seats=\[1\] path=`+path, native)
 			native.Await(`frame=360 .* path=` + path)
-			browser.Await(`frame=360 .* path=` + path)
-		})
+			tab.Await(`frame=360 .* path=` + path)
+		}
 	}
 
-	t.Run("relay only", func(t *testing.T) {
-		n, native, browser := meet(t, easy, "", "&relay")
-		agree(t, browser, "", `seats=\[1\] path=turn`, native)
+	scenes["relay only"] = func(t *testing.T) {
+		n, native, tab := meet(t, easy, "", "&relay")
+		agree(t, tab, "", `seats=\[1\] path=turn`, native)
 		native.Await(`path=turn`)
 		assert.Zero(t, n.directPackets())
-	})
+	}
 
-	t.Run("the browser's address changes", func(t *testing.T) {
+	scenes["the browser's address changes"] = func(t *testing.T) {
 		n := newInternet(t, signal)
 		page, a, b := n.serve(dir, serverIP), n.home(easy), n.home(easy)
 		native := a.start(player, query)
 		native.Await("entered=")
-		browser := b.browse(page + query)
+		tab := browse(b, page+query)
 		n.awaitDirect()
 		b.move()
 		n.awaitDirect()
 		later := number(t, native.Await(`(?s).*frame=(\d+)`)) + 120
-		browser.Await(`frame=` + strconv.Itoa(later) + ` .* path=direct`)
-		agree(t, browser, `(?s).*`, `seats=\[1\] path=direct`, native)
-	})
+		tab.Await(`frame=` + strconv.Itoa(later) + ` .* path=direct`)
+		agree(t, tab, `(?s).*`, `seats=\[1\] path=direct`, native)
+	}
 
-	t.Run("WebRTC is turned off", func(t *testing.T) {
-		_, native, browser := meet(t, easy, "", "&nortc")
-		browser.Await(`frame=180 .* path=server`)
-		agree(t, browser, "", `seats=\[1\] path=server`, native)
-	})
+	scenes["WebRTC is turned off"] = func(t *testing.T) {
+		_, native, tab := meet(t, easy, "", "&nortc")
+		tab.Await(`frame=180 .* path=server`)
+		agree(t, tab, "", `seats=\[1\] path=server`, native)
+	}
 
-	t.Run("on one machine", func(t *testing.T) {
+	scenes["on one machine"] = func(t *testing.T) {
 		n := newInternet(t, signal)
 		h := n.home(easy)
 		h.start(signal, "-listen", "127.0.0.1:8080").Await("listening")
 		query := "room=" + url.QueryEscape("ws://127.0.0.1:8080/RINK?create")
 		native := h.start(player, query)
 		native.Await("entered=")
-		browser := h.browse(h.serve(dir, "127.0.0.1") + query)
-		agree(t, browser, "", `seats=\[1\] path=direct`, native)
-		native.Await(`path=direct`)
-	})
+		tab := browse(h, h.serve(dir, "127.0.0.1")+query)
+		agree(t, tab, "", `seats=\[1\] path=`+loopbackPath[name], native)
+		native.Await(`path=` + loopbackPath[name])
+	}
 
-	t.Run("a reload returns to its room and seat", func(t *testing.T) {
+	scenes["a reload returns to its room and seat"] = func(t *testing.T) {
 		n := newInternet(t, signal)
-		browser := n.home(easy).browse(n.serve(dir, serverIP) + "then=reload&room=ws://" + serverIP + ":8080/")
-		code := browser.Await(`entered=(\w+)`)
+		tab := browse(n.home(easy), n.serve(dir, serverIP)+"then=reload&room=ws://"+serverIP+":8080/")
+		code := tab.Await(`entered=(\w+)`)
 		native := n.home(easy).start(player, "room=ws://"+serverIP+":8080/"+code)
-		assert.Equal(t, code, browser.Await(`(?s)entered=.*entered=(\w+)`))
-		agree(t, browser, `(?s)entered=.*entered=.*?`, `seats=\[0\] path=direct`, native)
-	})
+		assert.Equal(t, code, tab.Await(`(?s)entered=.*entered=(\w+)`))
+		agree(t, tab, `(?s)entered=.*entered=.*?`, `seats=\[0\] path=direct`, native)
+	}
 
-	t.Run("a duplicated tab is another player", func(t *testing.T) {
-		_, native, browser := meet(t, easy, "&seats=3", "&then=duplicate")
-		agree(t, browser, "", `seats=\[2\]`, native)
-	})
+	scenes["a duplicated tab is another player"] = func(t *testing.T) {
+		_, native, tab := meet(t, easy, "&seats=3", "&then=duplicate")
+		agree(t, tab, "", `seats=\[2\]`, native)
+	}
 
 	// A running player's packets would wake a hidden tab's timers, so here every player is hidden.
-	t.Run("hidden tabs keep the match going", func(t *testing.T) {
+	scenes["hidden tabs keep the match going"] = func(t *testing.T) {
 		n := newInternet(t, signal)
 		page := n.serve(dir, serverIP) + query + "&classic&then=hide"
-		tabs := []*programs.Process{n.home(easy).browse(page), n.home(easy).browse(page)}
+		tabs := []*programs.Process{browse(n.home(easy), page), browse(n.home(easy), page)}
 		for _, tab := range tabs {
-			assert.Less(t, number(t, tab.Await(`hidden=true timers=(\d+)`)), 20, "Chromium is not throttling")
+			assert.Less(t, number(t, tab.Await(`hidden=true timers=(\d+)`)), 20, "the browser is not throttling")
 		}
 		const back, present = `(?s)hidden=.*?`, `seats=\[\d\] path=\w+ absent=0`
 		agree(t, tabs[0], back, present, tabs[1])
-		left, returned := tabs[0].Await(`(?s).*frame=(\d+).*hidden=`), tabs[0].Await(back+`frame=(\d+) sum=\w+ `+present)
+		left, returned := tabs[0].Await(`(?s).*confirmed=(\d+).*hiding`), tabs[0].Await(back+present+` [^;]*confirmed=(\d+)`)
 		assert.GreaterOrEqual(t, number(t, returned)-number(t, left), 480, "of the 720 frames for which it was hidden")
-	})
-}
+	}
 
-func TestBrowserMovesToABetterPath(t *testing.T) {
-	signal, player, dir := programs.Build(t, "signaling/cmd/instep-signal"), programs.Build(t, "tests/nat/player"), buildPage(t)
-	query := "room=" + url.QueryEscape(room)
-	scenes := map[string]func(*testing.T){}
+	scenes["IPv6 alone against IPv4 alone"] = func(t *testing.T) {
+		n := newInternet(t, signal)
+		native := n.home(hard).start(player, query)
+		native.Await("entered=")
+		tab := browse(n.homeIPv6(), n.serve(dir, "["+serverIPv6+"]")+queryIPv6)
+		agree(t, tab, "", `seats=\[1\] path=turn`, native)
+	}
+
+	scenes["a peer that never answers costs one connection"] = func(t *testing.T) {
+		n := newInternet(t, signal)
+		page := n.serve(dir, serverIP) + query
+		browse(n.home(easy), page+"&nortc").Await("entered=")
+		assert.Equal(t, "1", browse(n.home(easy), page).Await(`offers=3 connections=(\d+)`))
+	}
+
 	for path, kind := range map[string]nat{"turn": hard, "server": blocked} {
 		// Whoever enters later makes the offers.
 		for role, browserFirst := range map[string]bool{"answerer": true, "offerer": false} {
 			scenes["from "+path+" as the "+role] = func(t *testing.T) {
 				n := newInternet(t, signal)
 				page, a, b := n.serve(dir, serverIP), n.home(kind), n.home(kind)
-				var browser *programs.Process
+				var tab *programs.Process
 				if browserFirst {
-					browser = b.browse(page + query)
-					browser.Await("entered=")
+					tab = browse(b, page+query)
+					tab.Await("entered=")
 				}
 				native := a.start(player, query)
 				native.Await("entered=")
 				if !browserFirst {
-					browser = b.browse(page + query)
+					tab = browse(b, page+query)
 				}
-				browser.Await(`frame=\d{3,} .* path=` + path)
+				tab.Await(`frame=\d{3,} .* path=` + path)
+				if kind == blocked {
+					tab.Await(`(offers|answers)=2 `) // an attempt has failed
+				}
+				connections := tab.Await(`(?s).*connections=(\d+)`)
 				a.setNAT(easy)
 				b.setNAT(easy)
-				agree(t, browser, "", `seats=\[\d\] path=direct absent=0`, native)
+				agree(t, tab, "", `seats=\[\d\] path=direct absent=0`, native)
 				native.Await(`path=direct`)
+				assert.Equal(t, connections, tab.Await(`(?s).*connections=(\d+)`), "ICE restarts on the same connection")
 			}
 		}
 	}
-	programs.RunTogether(t, scenes)
+	return scenes
 }

@@ -76,11 +76,9 @@ func TestPaths(t *testing.T) {
 
 	scenes["bots on loopback send nothing off the machine"] = func(t *testing.T) {
 		h := newInternet(t, signal).home(easy)
-		h.nft(`table inet watch {
-			chain out { type filter hook output priority 0; oifname "wan" meta l4proto { udp, tcp, igmp } counter; }
-		}`)
+		sent := h.count("output", `oifname "wan" meta l4proto { udp, tcp, igmp }`)
 		programs.Agree(t, 600, "direct", []int{0, 1}, h.start(demo, "bots", "-json"))
-		assert.Zero(t, h.counted())
+		assert.Zero(t, sent())
 	}
 	programs.RunTogether(t, scenes)
 }
