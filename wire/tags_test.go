@@ -189,3 +189,24 @@ func TestDefinitionsThatWouldMisleadPanic(t *testing.T) {
 	assert.Panics(t, func() { wire.DefineUnion[error](errOverdrawn, errBackwards) }, "one type twice")
 	assert.Panics(t, func() { wire.DefineUnion(1) })
 }
+
+func TestWasIsAboutTheFieldAlone(t *testing.T) {
+	type pair struct {
+		X int8 `wire:"was=Left|Across"`
+		Y int8 `wire:"was=Up, bits=2"`
+	}
+	type plain struct {
+		X int8
+		Y int8 `wire:"bits=2"`
+	}
+	assert.Equal(t, codecOf[plain](t).Fingerprint(), codecOf[pair](t).Fingerprint())
+	assert.Equal(t, marshal(t, tagged(plain{1, 1}, "bits=3").Interface()), marshal(t, tagged(pair{1, 1}, "bits=3").Interface()), "it still inherits")
+	for _, tag := range []string{"was", "was=A.B", "was=A|", "elem.was=A"} {
+		_, err := wire.Marshal(tagged([]int8{}, tag).Interface())
+		assert.ErrorIs(t, err, wire.ErrType, tag)
+	}
+	_, err := wire.CodecFor[struct {
+		A, B int8 `wire:"was=C"`
+	}]()
+	assert.ErrorContains(t, err, "B: was=C is given for A too")
+}

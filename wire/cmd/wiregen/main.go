@@ -97,6 +97,9 @@ func generate(files []sourceFile, home sourceFile, names []string) ([]byte, erro
 			replace[f.name] = ""
 		}
 	}
+	for _, name := range importedOutput() {
+		replace[name] = ""
+	}
 	overlay, _ := json.Marshal(struct{ Replace map[string]string }{replace})
 	program := fmt.Sprintf(driver, home.packageName, home.buildLine, in("error"), in("source"),
 		strings.Join(names, "](), wiregenReflect.TypeFor["))

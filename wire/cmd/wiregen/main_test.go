@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/instep-netcode/instep/wire/gen"
 	"github.com/instep-netcode/instep/wire/internal/trial"
 )
 
@@ -47,6 +48,7 @@ func read(t *testing.T, name string) string {
 }
 
 func write(t *testing.T, name, text string) {
+	require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
 	require.NoError(t, os.WriteFile(name, []byte(text), 0o600))
 }
 
@@ -59,8 +61,8 @@ func goCommand(t *testing.T, args ...string) string {
 func TestBothCodecsAgreeOnRandomSchemas(t *testing.T) {
 	t.Logf("-seed %d", *seed)
 	source := `package game
-import ("errors"; "image"; "math/rand/v2"; "sync/atomic"; "time"; "` + instep + `/wire")
-var _ struct{ image.Point; time.Month; rand.PCG; atomic.Int32 }
+import ("errors"; "image"; "math/big"; "math/rand/v2"; "sync"; "sync/atomic"; "time"; "` + instep + `/wire")
+var _ struct{ image.Point; time.Month; rand.PCG; atomic.Int32; big.Int; sync.Mutex }
 ` + trial.Prelude + trial.Types(*seed, "Plain", *schemas) + trial.Types(*seed, "Fast", *schemas) +
 		trial.OffsetTypes("Plain") + trial.OffsetTypes("Fast")
 	test := `package game
@@ -95,7 +97,7 @@ package main
 import (
 	"fmt"
 
-	"` + instep + `/wire"
+	codec "` + instep + `/wire"
 )
 
 //go:generate go run ` + instep + `/wire/cmd/wiregen
@@ -105,12 +107,13 @@ type player struct {
 	Name   string
 }
 
-func pack() {} // must not clash with an import
+// None of these may clash with a name in the output.
+var wire, pack, math, binary, min, max, clear, new, copy int
 
 func main() {
 	var p player
-	data, err := wire.Marshal(&player{health: 100, Name: "Al"})
-	fmt.Printf("%x %v %v %v", data, err, wire.Unmarshal(data, &p), p)
+	data, err := codec.Marshal(&player{health: 100, Name: "Al"})
+	fmt.Printf("%x %v %v %v", data, err, codec.Unmarshal(data, &p), p)
 }
 `
 
@@ -127,6 +130,31 @@ func TestGoGenerateThenEditThenGenerateAgain(t *testing.T) {
 	write(t, "main.go", strings.ReplaceAll(game, "Name", "Nick"))
 	require.NoError(t, run("main.go", nil, ""))
 	assert.Contains(t, read(t, "main_wire.go"), "v.Nick")
+}
+
+// firstRelease is how the first release's output starts.
+const firstRelease = gen.Header + `
+
+package %s
+
+import "` + instep + `/wire"
+
+func (*%s) WireCode() *wire.Code { return wire.NewCode[%[2]s](0, nil, nil, nil, nil) }
+`
+
+func TestOneGoGenerateMendsTheFirstReleasesOutput(t *testing.T) {
+	const directive = "//go:generate go run " + instep + "/wire/cmd/wiregen\n"
+	enterModule(t, map[string]string{
+		"game.go":           "package game\nimport \"" + instep + "/wire/game/item\"\n" + directive + "type Bag struct{ Items []item.Item `wire:\"maxlen=3\"` }",
+		"game_wire.go":      fmt.Sprintf(firstRelease, "game", "Bag"),
+		"item/item.go":      "package item\n" + directive + "type Item struct{ Kind uint8 `wire:\"bits=3\"` }",
+		"item/item_wire.go": fmt.Sprintf(firstRelease, "item", "Item"),
+	})
+	output, err := exec.Command("go", "build", "./...").CombinedOutput()
+	require.Error(t, err)
+	assert.Contains(t, string(output), "item_wire.go")
+	goCommand(t, "generate", "./...") // which comes to the importer first
+	goCommand(t, "build", "./...")
 }
 
 func TestRefusals(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"go/parser"
 	"go/token"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -101,4 +102,18 @@ func hasWireTag(spec *ast.TypeSpec) bool {
 		}
 	}
 	return false
+}
+
+// importedOutput lists what wiregen has written for the packages of this module that the one here
+// imports. It may be stale, since go generate does not come to them first.
+func importedOutput() (names []string) {
+	const format = `{{if and .Module .Module.Main .DepOnly}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{end}}`
+	listed, _ := exec.Command("go", "list", "-e", "-deps", "-test", "-f", format, ".").Output() // the build reports any fault
+	for line := range strings.Lines(string(listed)) {
+		name := strings.TrimSpace(line)
+		if source, err := os.ReadFile(name); err == nil && isGenerated(source) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

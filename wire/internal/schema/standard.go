@@ -39,16 +39,17 @@ func (b *builder) standard(typ reflect.Type) (*Definition, error) {
 	if owner == "" {
 		return nil, nil
 	}
-	for known, def := range standardTypes {
-		switch {
-		case !typ.ConvertibleTo(known):
-		case def.Lock && b.mode != Message:
-			return lock[struct{}](), nil
-		case typ == known:
-			return def, nil
-		default: // such as type Gold big.Int
-			return renamed(def, known), nil
+	def := standardTypes[typ]
+	for _, known := range renamable {
+		if def == nil && typ.ConvertibleTo(known) {
+			def = renamed(standardTypes[known], known)
 		}
+	}
+	switch {
+	case def != nil && def.Lock && b.mode != Message:
+		return lock[struct{}](), nil
+	case def != nil:
+		return def, nil
 	}
 	return nil, typeError("%v has fields that are private to package %s; keep its value in a type of your own, "+
 		"tag the field `wire:\"-\"`, or give the type that holds it AppendBinary and UnmarshalBinary", typ, owner)
@@ -65,6 +66,9 @@ func privateOwner(typ reflect.Type) string {
 	}
 	return ""
 }
+
+// renamable has the types that a program may declare its own name for, as in "type Gold big.Int".
+var renamable = []reflect.Type{reflect.TypeFor[big.Int](), reflect.TypeFor[big.Rat](), reflect.TypeFor[big.Float]()}
 
 // renamed returns the definition of known for another type with the same fields.
 func renamed(def *Definition, known reflect.Type) *Definition {

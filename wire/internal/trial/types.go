@@ -151,7 +151,7 @@ func (g typer) leaf() (typ, tag string) {
 	typ, tag, _ = strings.Cut(g.pick("string:", "Label:maxlen=31", "string:len=3", "string:ascii", "Label:ascii,maxlen=20", "[]byte:",
 		"Blob:maxlen=200", "[]Octet:", "[9]byte:", "int32:varint", "uint64:varint", "int:varint", "uint8:varint",
 		"Small:", "Tree:", "Shape:", "*Gun:", "complex64:", "struct{}:", "image.Point:range=-9..9", "time.Month:range=1..12",
-		"rand.PCG:"), ":")
+		"rand.PCG:", "atomic.Int32:", "sync.Mutex:", "big.Int:", "big.Float:", "time.Time:", "map[string]string:", "map[Weapon]Pair[Label]:", "[]Vec:"), ":")
 	return typ, tag
 }
 
@@ -180,7 +180,7 @@ func (g typer) scalar() (typ, tag string) {
 		return g.pick("bool", "Flag", "uint8", "int8", "int16", "uint32", "int64", "uint64", "int", "uint", "float32", "float64", "Metres", "Even", "Fixed", "Cell", "Pair[int16]"), ""
 	case 2:
 		return g.pick("float32", "float64", "Metres", "Vec"), g.pick("half", "single", "range=-1..1,step=0.01", "range=-pi..pi,bits=9",
-			"range=0.1..1000.7,step=0.003", "range=-100000..100000,step=0.01", "angle,bits=7", "angle=-180..180,bits=16")
+			"range=0.1..1000.7,step=0.003", "range=-10..25,step=0.3", "angle=-100..260,bits=5", "range=-100000..100000,step=0.01", "angle,bits=7", "angle=-180..180,bits=16")
 	}
 	typ, tag, _ = strings.Cut(g.pick("Quat:rotation", "[4]float32:rotation=4", "[4]Metres:rotation=20", "uint16:angle,bits=6", "int8:angle,bits=3",
 		"int:bits=12", "uint64:bits=63", "Fixed:range=-4..4", "Fixed:range=-100..100,bits=7", "Cell:bits=9", "Pair[Weapon]:"), ":")

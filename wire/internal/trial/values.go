@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"time"
 
 	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
@@ -106,9 +107,15 @@ func (f filler) value(n *schema.Node, p mem.Var) {
 			f.value(n.Variants[i-1].Node, held)
 			v.Set(held.Reflect())
 		}
-	case schema.Binary, schema.Custom, schema.Convert:
+	case schema.Convert:
+		proxy := n.Elem.Mem.New()
+		f.value(n.Elem, proxy)
+		_ = n.From(p, proxy) // if it refuses, the value stays zero
+	case schema.Binary, schema.Custom:
 		if v.CanUint() {
 			v.SetUint(f.Uint64N(100))
+		} else if at, ok := p.Pointer().(*time.Time); ok {
+			*at = time.Unix(f.Int64N(1<<32), f.Int64N(1e9)).UTC()
 		}
 	default:
 		f.leaf(n, p)
