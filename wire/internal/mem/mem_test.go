@@ -48,8 +48,12 @@ func exportedUses(file *ast.File) (uses []string) {
 		case *ast.FuncDecl:
 			uses = append(uses, unsafeUses(declaration.Type)...)
 		case *ast.GenDecl:
-			if declaration.Tok != token.IMPORT {
-				uses = append(uses, unsafeUses(declaration)...)
+			for _, spec := range declaration.Specs {
+				// A journal.Namer is how a game hands in the unsafe pointers that a library of its own holds.
+				typ, isType := spec.(*ast.TypeSpec)
+				if declaration.Tok != token.IMPORT && (!isType || typ.Name.Name != "Namer") {
+					uses = append(uses, unsafeUses(spec)...)
+				}
 			}
 		}
 	}
