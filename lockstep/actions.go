@@ -9,84 +9,90 @@ import (
 )
 
 // Send queues a command from a local player, given by their index in Config.Local. It reaches every peer
-// once, on the same frame, or comes back as [CommandLost].
+// once, on the same frame, or comes back as [CommandLost]. It fails with [ErrBusy] while 1,024 commands,
+// or 64 KB of them, are waiting to go.
 func (e *Engine[S, I]) Send(local int, command wire.Message) error {
-	data, err := e.cfg.Messages.Append(nil, command)
-	switch {
-	case e.leaving != nil:
-		err = ErrLeft
-	case local < 0 || local >= len(e.cfg.Local):
-		err = fmt.Errorf("there is no local player %d; this peer has %d", local, len(e.cfg.Local))
-	case err != nil:
-	case len(data) > MaxCommand:
-		err = fmt.Errorf("%w: it takes %d bytes, and may take %d", ErrTooLarge, len(data), MaxCommand)
-	case e.author.Waiting() >= protocol.MaxWaitingCommands:
-		err = ErrBusy
-	default:
-		e.author.Command(local, data)
-		return nil
+	if err := e.peer.send(local, command); err != nil {
+		return fmt.Errorf("lockstep: sending %T: %w", command, err)
 	}
-	return fmt.Errorf("lockstep: sending %T: %w", command, err)
+	return nil
+}
+
+func (p *peer) send(local int, command wire.Message) error {
+	data, err := p.cfg.Messages.Append(nil, command)
+	switch {
+	case p.isLeaving():
+		return ErrLeft
+	case local < 0 || local >= len(p.cfg.Local):
+		return fmt.Errorf("there is no local player %d; this peer has %d", local, len(p.cfg.Local))
+	case err != nil:
+		return err
+	case len(data) > MaxCommand:
+		return fmt.Errorf("%w: it takes %d bytes, and may take %d", ErrTooLarge, len(data), MaxCommand)
+	}
+	if !p.scheduler.Command(local, data) {
+		return ErrBusy
+	}
+	return nil
 }
 
 // SetReady says whether this peer's players are ready for the next round: the first, in a lobby, or a
 // rematch once the last has ended. The round starts when all are and Players are here, or else on the
 // host's Start. It does nothing during a round.
 func (e *Engine[S, I]) SetReady(ready bool) {
-	said := readiness{e.sim.Progress().Round + 1, schedule.Unready}
-	if ready {
-		said.signal = schedule.Ready
+	if !e.sim.InRound() {
+		e.peer.scheduler.SetReady(e.sim.Progress().Round+1, ready)
 	}
-	if e.sim.Progress().Round <= e.sim.Ends.Announced() && said != e.said {
-		e.said = said
-		e.author.Signal(said.signal)
-	}
-}
-
-// readiness is the player's last word on a round.
-type readiness struct {
-	round  int
-	signal schedule.Signal
 }
 
 // Start begins the next round with whoever is here. Only the host may, once all the others are ready.
 func (e *Engine[S, I]) Start() error {
-	if err := e.asHost(); err != nil {
+	m, err := e.peer.asHost()
+	if err != nil {
 		return err
 	}
-	w := e.sim.Progress()
-	if w.Round > e.sim.Ends.Announced() {
+	if e.sim.InRound() {
 		return fmt.Errorf("lockstep: %w: a round is under way", ErrNotReady)
 	}
-	for seat := range e.node.Roster.Seated().Without(e.member.seats).Without(w.Ready).All {
-		return fmt.Errorf("lockstep: %w: waiting for seat %d", ErrNotReady, seat)
+	if unready := m.Roster.Seated().Without(m.Self().Seats).Without(e.sim.Progress().Ready); !unready.IsEmpty() {
+		return fmt.Errorf("lockstep: %w: waiting for seat %d", ErrNotReady, unready.First())
 	}
-	e.author.Signal(schedule.Start)
+	e.peer.scheduler.Signal(schedule.Start)
 	return nil
 }
 
 // Kick removes the peer that holds a seat, and bars its secret. Only the host may.
 func (e *Engine[S, I]) Kick(seat int) error {
-	if err := e.asHost(); err != nil {
+	m, err := e.peer.asHost()
+	if err != nil {
 		return err
 	}
-	if seat < 0 || !e.node.Roster.Taken().Without(e.member.seats).Has(seat) {
+	if !m.Roster.Taken().Without(m.Self().Seats).Has(seat) {
 		return fmt.Errorf("lockstep: seat %d is not another peer's", seat)
 	}
-	e.node.Kick(seat)
+	m.Kick(seat)
 	return nil
 }
 
 // SetClosed turns new players away, or lets them in again. Spectators and returning players may always
 // enter. Only the host may.
 func (e *Engine[S, I]) SetClosed(closed bool) error {
-	if err := e.asHost(); err != nil {
+	m, err := e.peer.asHost()
+	if err != nil {
 		return err
 	}
+	policy := protocol.Open
 	if closed {
-		e.node.SetPolicy(protocol.Closed)
-	} else {
-		e.node.SetPolicy(protocol.Open)
+		policy = protocol.Closed
 	}
+	m.SetPolicy(policy)
 	return nil
+}
+
+func (p *peer) asHost() (*member, error) {
+	m, ok := p.state.(*member)
+	if !ok || m.Roster.Host() != p.cfg.Self {
+		return nil, fmt.Errorf("lockstep: %w", ErrNotHost)
+	}
+	return m, nil
 }

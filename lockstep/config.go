@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/instep-netcode/instep/lockstep/internal/arithmetic"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/wire"
@@ -21,6 +22,8 @@ const (
 	MaxInput      = protocol.MaxAction   // bytes, once encoded
 	MaxCommand    = protocol.MaxCommand  // likewise
 	MaxSnapshot   = protocol.MaxSnapshot // likewise, of the state
+
+	maxStepBudget = 1 << 20
 )
 
 // A PeerID names one run of one process. It is never zero, and a restarted process needs a new one.
@@ -45,6 +48,14 @@ type Delay struct {
 // FixedDelay returns a delay that never changes.
 func FixedDelay(frames int) Delay { return Delay{frames, true} }
 
+// orAutomatic returns the frames, or -1 for a delay that chooses by itself.
+func (d Delay) orAutomatic() int {
+	if d.fixed {
+		return d.frames
+	}
+	return -1
+}
+
 // Config describes a game and one peer's part in a match. Zero values give the best defaults.
 type Config struct {
 	// Peers that differ in any of these four are refused, as are those that differ in the input's or
@@ -52,6 +63,9 @@ type Config struct {
 	Game, Version string
 	Messages      *wire.Registry // the types of commands, Settings, Details and results
 	FrameRate     int            // frames a second; default 60
+
+	// ExactFloats refuses any build, this one too, that "instep go" has not made exact.
+	ExactFloats bool
 
 	// The values of the peer that makes the match hold for everybody.
 	Players  int           // seats to fill before the match starts; default len(Local)
@@ -75,10 +89,13 @@ type Config struct {
 	Classic bool // never predict: wait for every input
 	Window  int  // frames that may be predicted; default one second's
 	Delay   Delay
-	// Unsaved is for a state that cannot be copied. It implies Classic, needs a method
-	// Checksum() uint64, and does without late join, healing, blending and recording.
+	// Unsaved is for a state that cannot be copied. It implies Classic, and needs a method
+	// Checksum() uint64. A peer that enters or is healed runs the round's inputs.
 	Unsaved bool
 
+	// StepBudget is the most steps that one Update may run, a rollback's included. By default package
+	// netcode times the steps to find it, and the bare engine allows 1,024.
+	StepBudget  int
 	StateBudget int // bytes of saved states; default 128 MB. At least five states are kept
 	// ChecksumEvery is the number of frames between checksums; default half a second's. Peers compare
 	// them no more often than that default.
@@ -94,7 +111,8 @@ type Config struct {
 // withDefaults fills in zero values, and checks the rest.
 func (c Config) withDefaults() (Config, error) {
 	if c.Spectate {
-		c.Local, c.Create = nil, false
+		c.Local = nil
+		c.Create = false
 	} else if len(c.Local) == 0 {
 		c.Local = make([]Player, 1)
 	}
@@ -118,15 +136,16 @@ func (c Config) withDefaults() (Config, error) {
 		within("KeepSeat, in seconds,", int(c.KeepSeat.Seconds()), 0, day),
 		within("SpectatorDelay, in seconds,", int(c.SpectatorDelay.Seconds()), 0, day),
 		within("ChecksumEvery", c.ChecksumEvery, 0, day*protocol.MaxFrameRate),
+		within("StepBudget", c.StepBudget, 0, maxStepBudget),
 		c.Messages.Err(),
 	)
 	switch {
 	case err != nil:
 		return c, fmt.Errorf("lockstep: %w", err)
+	case c.ExactFloats && !arithmetic.Exact():
+		return c, fmt.Errorf("lockstep: ExactFloats is set, and %w", ErrInexact)
 	case c.StateBudget < 0:
 		return c, fmt.Errorf("lockstep: StateBudget is %d, and must not be negative", c.StateBudget)
-	case c.Unsaved && (c.Audit || c.Recorder != nil):
-		return c, fmt.Errorf("lockstep: an Unsaved state cannot be audited or recorded; give it AppendBinary and UnmarshalBinary instead")
 	case c.Classic || c.Unsaved:
 		c.Window = 0
 	}
@@ -150,6 +169,22 @@ func (c *Config) simulation() sim.Config {
 
 func (c *Config) frames(d time.Duration) int {
 	return int(d * time.Duration(c.FrameRate) / time.Second)
+}
+
+func (c *Config) duration(frames int) time.Duration {
+	return time.Duration(frames) * time.Second / time.Duration(c.FrameRate)
+}
+
+// spectatorLag returns how many frames this peer stays behind its feed.
+func (c *Config) spectatorLag() int {
+	if !c.Spectate {
+		return 0
+	}
+	return c.frames(c.SpectatorDelay)
+}
+
+func (c *Config) floats() protocol.Floats {
+	return protocol.Floats{Probe: uint32(arithmetic.Probe()) | 1, Exact: arithmetic.Exact(), NeedsExact: c.ExactFloats}
 }
 
 func (c *Config) secret() Secret {

@@ -23,7 +23,7 @@ func TestABadConfigNamesItsCause(t *testing.T) {
 		"Settings":       {Settings: note{}},
 		"Local[1]":       {Local: []lockstep.Player{{}, {Name: strings.Repeat("x", 200)}}},
 		"may take 256":   {Messages: notes, Local: []lockstep.Player{{Details: note{strings.Repeat("x", 300)}}}},
-		"be audited":     {Unsaved: true, Audit: true},
+		"StepBudget":     {StepBudget: -1},
 		"SpectatorDelay": {Spectate: true, SpectatorDelay: -time.Second},
 	} {
 		_, err := lockstep.New(&Rope{}, cfg)

@@ -7,7 +7,8 @@
 //
 // A match is a log with one stream of actions for each seat, from the moment that its creator makes it.
 // The lobby, each round and the time between rounds all lie on that log, so every peer enters the same
-// way: it gets a snapshot, follows the confirmed log, and asks for a seat.
+// way: it gets a snapshot, follows the confirmed log, and asks for a seat. docs/architecture.md describes
+// the parts, and the states through which a peer goes.
 //
 // Peers see the whole state, and are trusted not to forge one another's inputs. They are not trusted to
 // send well-formed data. The transport may lose, repeat, reorder and delay datagrams by minutes, but

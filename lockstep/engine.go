@@ -1,71 +1,34 @@
 package lockstep
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/clock"
+	"github.com/instep-netcode/instep/lockstep/internal/discovery"
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/lockstep/internal/replica"
 	"github.com/instep-netcode/instep/lockstep/internal/roster"
-	"github.com/instep-netcode/instep/lockstep/internal/schedule"
 	"github.com/instep-netcode/instep/lockstep/internal/sim"
+	"github.com/instep-netcode/instep/lockstep/internal/timeline"
+	"github.com/instep-netcode/instep/lockstep/internal/transfer"
 )
 
-const (
-	defaultStepBudget = 1024
-	// Of a longer gap between calls, the rest is sleep, and counts toward no timeout.
-	longestWake = 300 * time.Millisecond
-	longestRest = 100 * time.Millisecond // between deadlines, however low the frame rate
-	choresEvery = 80 * time.Millisecond
-	maxLogBytes = 64 << 20
-)
-
-// An Engine is one peer of one match. It is not safe for concurrent use. Only Update touches the game's
-// state, so the other methods may be called while the game reads a View.
+// An Engine is one peer of one match. It is not safe for concurrent use. Only Update changes the game's
+// state or calls its methods, so the others may be called while the game reads a View.
 //
 // All times are on one monotonic clock of the caller's choice.
 type Engine[S, I any] struct {
+	peer     peer
 	sim      *sim.Sim[S, I]
-	cfg      *Config
-	out      protocol.Outbox
-	author   *schedule.Scheduler
 	controls *sim.Controls[I]
 
-	awake    bool
-	now      time.Duration
-	uptime   time.Duration // now, less sleep
-	choresAt time.Duration
-
-	// Pacing.
-	clock      clock.Clock
-	head       int // the next frame that the clock will release
-	confirmed  int
-	budget     int
-	catchingUp bool // the timeline is behind the head through no fault of the machine's speed
-	shownAt    time.Duration
-	ranAt      time.Duration // uptime at which the head last moved
-	endedAt    time.Duration // uptime at which an end that awaits the others was confirmed
-	stalls     float64
-
-	// Seated. The node is nil otherwise.
-	node     *roster.Node
-	exchange *exchange.Exchange
-	member   membership
-
-	application protocol.Application
-	former      former
-	creation    sim.Rules // this peer's, should it make the match
-	said        readiness
-	shown       protocol.Stamp // the match that the timeline's state is of
-	door        door
-	intake      intake
-	feeds       []*outgoingFeed
-	grants      uint32
-	healing     healing
-	leaving     *leaving
-	err         error
+	stopwatch clock.Stopwatch
+	timed     timeline.Counts // at the last TimeUpdate
+	timedAt   time.Duration   // when the Update ended that it was told of
 }
 
 // New returns an engine that owns the state. For offline or couch play, give it Config{Create: true}
@@ -79,18 +42,28 @@ func New[S, I any, G Game[S, I]](state G, cfg Config) (*Engine[S, I], error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine[S, I]{sim: s, cfg: &cfg, budget: defaultStepBudget, controls: s.Controls(len(cfg.Local))}
-	e.author = e.controls.Scheduler
-	e.creation = sim.Rules{Players: e.cfg.Players, Lobby: e.cfg.Lobby, KeepSeat: e.cfg.frames(e.cfg.KeepSeat), Seed: e.cfg.Seed}
-	if e.creation.Settings, err = s.Codec.EncodeOptional(e.cfg.Settings, protocol.MaxSettings); err != nil {
+	e := &Engine[S, I]{sim: s, controls: s.Controls(len(cfg.Local))}
+	p := &e.peer
+	p.cfg = cfg
+	_, hasInit := any(state).(interface{ Init(Setup) })
+	p.noReturn = cfg.Unsaved && !hasInit
+	p.replica = replica.Replica{Common: &s.Common, Simulation: s}
+	p.scheduler = e.controls.Scheduler
+	p.room = discovery.NewRoom(&p.post, s.Identity, cfg.floats())
+	p.download = transfer.NewDownload(&p.post)
+	p.candidate = new(roster.Candidate)
+	e.SetStepBudget(cmp.Or(cfg.StepBudget, clock.MostSteps))
+	p.creation = sim.Rules{Players: cfg.Players, Lobby: cfg.Lobby, KeepSeat: cfg.frames(cfg.KeepSeat), Seed: cfg.Seed}
+	p.creation.Settings, err = s.Codec.EncodeOptional(cfg.Settings, protocol.MaxSettings)
+	if err != nil {
 		return nil, fmt.Errorf("lockstep: Settings: %w", err)
 	}
-	for i, player := range e.cfg.Local {
+	for i, player := range cfg.Local {
 		data, err := s.Codec.EncodePlayer(player)
 		if err != nil {
 			return nil, fmt.Errorf("lockstep: Local[%d]: %w", i, err)
 		}
-		e.application.Players = append(e.application.Players, data)
+		p.candidate.Players = append(p.candidate.Players, data)
 	}
 	return e, nil
 }
@@ -98,28 +71,27 @@ func New[S, I any, G Game[S, I]](state G, cfg Config) (*Engine[S, I], error) {
 // Identify replaces Config.Self and Config.Create, for a caller that learns them from a server. It
 // must come before the first call that takes a time.
 func (e *Engine[S, I]) Identify(self PeerID, create bool) {
-	if e.awake {
+	p := &e.peer
+	if p.post.Self != 0 {
 		panic("lockstep: Identify was called on a running engine")
 	}
-	e.cfg.Self, e.cfg.Create = self, create && !e.cfg.Spectate
+	p.cfg.Self = self
+	p.cfg.Create = create && !p.cfg.Spectate
 }
 
-// wake moves the engine's time on.
-func (e *Engine[S, I]) wake(now time.Duration) {
-	if !e.awake {
-		e.awake, e.now = true, now
-		e.application.Peer, e.application.Secret = e.cfg.Self, e.cfg.secret()
-		if e.cfg.Create && e.leaving == nil {
-			e.found(0)
+// wake moves the peer's time on, and on the first call gives it its first state.
+func (p *peer) wake(now time.Duration) {
+	if p.state == nil {
+		p.time.Now = now
+		p.post.Self = p.cfg.Self
+		p.candidate.Identify(p.cfg.Self, p.cfg.secret())
+		p.becomeSearching()
+		if p.cfg.Create {
+			p.createMatch(false)
 		}
 	}
-	gap := now - e.now
-	if gap <= 0 {
-		return
-	}
-	e.now, e.uptime = now, e.uptime+min(gap, longestWake)
-	if gap > longestWake && e.node != nil {
-		e.exchange.Excuse(now, gap-longestWake)
+	if slept := p.time.Advance(now); slept > 0 && p.member() != nil {
+		p.member().wake(p, slept)
 	}
 }
 
@@ -132,217 +104,155 @@ func (e *Engine[S, I]) wake(now time.Duration) {
 //
 // An input that does not fit its tags is an error for this call alone, and the one before it holds.
 // An error that ends the match also sets the phase to Failed, and is returned from then on.
-func (e *Engine[S, I]) Update(now time.Duration, inputs ...I) ([]Event, error) {
-	e.wake(now)
-	var err error
-	if e.leaving == nil {
-		if !e.cfg.Spectate {
-			err = e.controls.Take(inputs, e.now)
-		}
-		if failure := e.advance(); failure != nil {
-			e.fail(failure)
-		}
+func (e *Engine[S, I]) Update(now time.Duration, inputs ...I) (events []Event, err error) {
+	p := &e.peer
+	p.wake(now)
+	if !p.cfg.Spectate {
+		err = e.controls.Take(inputs, p.time.Now)
 	}
-	e.attend()
+	if p.replica.IsPending() && !p.isLeaving() {
+		p.load()
+	}
+	if failure := p.state.update(p); failure != nil {
+		p.fail(failure)
+	}
+	p.state.tick(p)
 	if recording := e.sim.TakeRecordingError(); recording != nil {
 		err = errors.Join(err, recording)
 	}
-	if e.leaving != nil {
-		if err = e.err; err == nil {
-			err = ErrLeft
-		}
+	if p.isLeaving() {
+		err = cmp.Or(p.err, ErrLeft)
 	}
 	return e.sim.TakeEvents(), err
-}
-
-// advance does the part of Update that touches the game's state.
-func (e *Engine[S, I]) advance() error {
-	s := e.sim
-	if e.intake.arrived != nil {
-		if err := e.loadArrived(); err != nil || e.leaving != nil {
-			return err
-		}
-	}
-	runnable := s.Loaded() && e.intake.isSettled()
-	var target int
-	switch {
-	case e.node != nil:
-		target = e.play(runnable)
-	case runnable:
-		target = e.watch()
-	}
-	if !runnable {
-		return nil
-	}
-	before := s.Head()
-	if err := s.Run(e.confirmed, e.confirmed, target, e.budget); err != nil {
-		return err
-	}
-	if s.Head() > before {
-		e.shownAt = e.clock.ShownAt(e.head)
-	}
-	e.catchingUp = e.catchingUp && s.Head() < target
-	err := e.compareSums()
-	if after, ok := s.Ends.Next(); !ok {
-		e.endedAt = e.uptime
-	} else if err == nil && e.othersHold(after) && e.othersAgree(after) {
-		s.AnnounceEnd()
-		e.said = readiness{} // any earlier word was for an end that a reset took back
-	}
-	return err
 }
 
 // Idle takes the place of Update while the game is not calling it, as in a hidden tab. The match goes on
 // with this peer's players absent, and the next Update catches up. A peer that is alone just pauses.
 func (e *Engine[S, I]) Idle(now time.Duration) {
-	e.wake(now)
-	if e.node != nil && e.leaving == nil {
-		if e.clock.Advance(now); len(e.exchange.Links) == 0 {
-			e.clock.Hold(e.head - 1)
-		} else {
-			e.author.Away()
-			e.release(e.clock.Due(e.head), e.windowNow(protocol.Never))
-			e.catchingUp, e.member.idle = true, true
-		}
+	p := &e.peer
+	p.wake(now)
+	if m, ok := p.state.(*member); ok {
+		m.idle(p)
 	}
-	e.attend()
+	p.state.tick(p)
 }
 
 // Poll sends what is due, and runs no frame. Calling it when datagrams have come, between Updates, speeds
 // up joining; after Leave, it takes the place of Update.
 func (e *Engine[S, I]) Poll(now time.Duration) {
-	e.wake(now)
+	p := &e.peer
+	p.wake(now)
 	// An input packet sent just before a tick would miss that tick's input, so those wait for it.
-	if e.node != nil && e.leaving == nil && now-e.member.tickedAt < protocol.Heartbeat {
-		e.attendControl()
+	if m, ok := p.state.(*member); ok && now-m.tickedAt < protocol.Heartbeat {
+		m.tickControl(p)
 	} else {
-		e.attend()
-	}
-}
-
-// attendControl keeps ballots and feeds going.
-func (e *Engine[S, I]) attendControl() {
-	e.attendRoster()
-	e.pumpFeeds()
-	e.attendIntake()
-}
-
-// attend does everything that depends on time, other than frames.
-func (e *Engine[S, I]) attend() {
-	if e.leaving != nil {
-		e.attendLeaving()
-		return
-	}
-	if e.node != nil {
-		e.member.tickedAt = e.now
-		e.exchange.Send(e.now)
-	}
-	if e.node == nil || e.member.suspicious || e.node.Busy() || len(e.feeds) > 0 || e.intake.feeder != 0 {
-		e.attendControl()
-	}
-	if e.node == nil || e.uptime-e.choresAt >= choresEvery {
-		e.choresAt = e.uptime
-		e.attendSeat()
-		e.attendDoor()
-		e.attendHealing()
-		e.trimLog()
+		p.state.tick(p)
 	}
 }
 
 // Receive takes a datagram, with the time at which it arrived. It does not keep data.
 func (e *Engine[S, I]) Receive(from PeerID, data []byte, at time.Duration) {
-	e.wake(at)
+	p := &e.peer
+	p.wake(at)
+	p.post.Dropped[p.receiveDatagram(from, data, at)]++
+}
+
+func (p *peer) receiveDatagram(from PeerID, data []byte, at time.Duration) protocol.Drop {
 	var link *exchange.Link
-	if e.node != nil {
-		if link = e.exchange.Link(from); link != nil {
-			link.BytesReceived += len(data)
-			link.PacketsReceived++
-		}
+	m := p.member()
+	if m != nil {
+		link = m.Exchange.Link(from)
 	}
-	var drop protocol.Drop
+	if link != nil {
+		link.BytesReceived += len(data)
+		link.PacketsReceived++
+	}
 	switch {
 	case len(data) == 0 || len(data) > MaxDatagram:
-		drop = protocol.Malformed
-	case from == 0 || from == e.cfg.Self:
-		drop = protocol.Stranger
+		return protocol.Malformed
+	case from == 0 || from == p.cfg.Self:
+		return protocol.Stranger
 	case data[0] == protocol.KindControl:
-		drop = e.receiveControl(from, data)
-	case link == nil:
-		drop = protocol.Stranger
-	case e.leaving != nil:
-		drop = protocol.Stale
-	default:
-		news := e.exchange.Receive(link, data, at)
-		if drop = news.Drop; news.HasSum {
-			e.door.started = true // there are no checksums in the first lobby
-			e.healing.note(link.ID, news.Sum, e.uptime)
-		} else if news.OtherEpoch {
-			e.node.Poke(from)
+		letter, drop := p.post.Open(from, data)
+		if letter.Message == nil {
+			return drop
 		}
+		return p.receive(letter.From, letter.Message)
+	case link == nil:
+		return protocol.Stranger
+	case p.isLeaving():
+		return protocol.Stale
 	}
-	e.out.Dropped[drop]++
+	return m.receivePacket(p, link, data, at)
 }
 
 // Outgoing hands over the datagrams to send. They are valid until the next call on the engine.
-func (e *Engine[S, I]) Outgoing() []Datagram { return e.out.Drain() }
+func (e *Engine[S, I]) Outgoing() []Datagram { return e.peer.post.Drain() }
+
+// Connect says that a peer is in the room. A peer's own hello introduces it too.
+func (e *Engine[S, I]) Connect(other PeerID) {
+	if p := &e.peer; other != 0 && other != p.cfg.Self {
+		p.room.Connect(other, p.time.Up)
+	}
+}
+
+// Disconnect says that a peer has left the room. A member is still judged by its packets alone.
+func (e *Engine[S, I]) Disconnect(other PeerID) { e.peer.room.Disconnect(other) }
+
+// SetServerReachable says whether a server on another machine, which every peer uses, can be reached. A
+// peer that loses it together with all the others knows that it is the one offline, and leaves it to them
+// to play on. Without a call, each side of a split goes on alone after 15 s.
+func (e *Engine[S, I]) SetServerReachable(reachable bool) {
+	e.peer.witness.Set(reachable, e.peer.time.Up)
+}
+
+// Leave says goodbye, with all that the others still need, and flushes the recording. Keep calling
+// Receive, Poll and Outgoing until the phase is Closed, which takes at most 2 s.
+func (e *Engine[S, I]) Leave() {
+	p := &e.peer
+	if !p.isLeaving() {
+		p.becomeLeaving()
+	}
+	p.state.(*leaving).asked = true
+}
 
 // Deadline returns when Update is next wanted. Update may be called at any rate, but a peer that calls
 // it at its deadlines runs each frame at the same moment as the others, and so predicts least.
 func (e *Engine[S, I]) Deadline() time.Duration {
-	next := e.now + time.Second/time.Duration(e.cfg.FrameRate)
-	if due := e.clock.Next; e.leaving == nil && (e.node != nil || e.cfg.Spectate && e.sim.Loaded()) && due(e.head) > e.now {
-		next = due(e.head)
+	p := &e.peer
+	now := p.time.Now
+	next := now + time.Second/time.Duration(p.cfg.FrameRate)
+	if _, isMember := p.state.(*member); isMember || p.cfg.Spectate && p.replica.Loaded() && !p.isLeaving() {
+		if due := p.playhead.Next(p.playhead.Head); due > now {
+			next = due
+		}
 	}
-	return min(next, e.now+longestRest)
+	return min(next, now+protocol.LongestRest)
 }
 
 // View returns the states before and after the newest frame, and how far to blend from one to the other
 // when drawing at the given time. They are read-only, and valid until the next Update.
 func (e *Engine[S, I]) View(now time.Duration) (prev, next *S, t float64) {
 	prev, next = e.sim.View()
-	return prev, next, max(0, min(1, (now-e.shownAt).Seconds()*float64(e.cfg.FrameRate)))
+	return prev, next, max(0, min(1, (now-e.peer.shownAt).Seconds()*float64(e.peer.cfg.FrameRate)))
 }
 
 // SetStepBudget limits how many steps one Update may run, for a game whose steps are slow. The window
 // shrinks so that a rollback fits too.
-func (e *Engine[S, I]) SetStepBudget(steps int) { e.budget = max(1, min(steps, 1<<20)) }
-
-// trimLog forgets the actions that nobody can need again.
-func (e *Engine[S, I]) trimLog() {
-	const stride = protocol.MaxLead / 4
-	s := e.sim
-	keep := e.confirmed - protocol.MaxLead
-	if keep-s.Log.First() < stride {
-		return
-	}
-	if s.Log.Size() > maxLogBytes {
-		e.overflow(keep)
-		return
-	}
-	if arrived := e.intake.arrived; arrived != nil {
-		keep = min(keep, arrived.Frame)
-	} else if !e.intake.void {
-		saved := s.KeepFrom()
-		keep = min(keep, saved)
-	}
-	if e.node != nil && e.intake.feeder != 0 {
-		keep = min(keep, e.intake.needs)
-	}
-	for _, f := range e.feeds {
-		keep = min(keep, f.Next)
-	}
-	if keep-s.Log.First() >= stride {
-		if e.intake.isSettled() {
-			s.Record(keep)
-		}
-		s.Log.Trim(keep)
-	}
+func (e *Engine[S, I]) SetStepBudget(steps int) {
+	steps = max(1, min(steps, maxStepBudget))
+	e.peer.budget = clock.Budget{Steps: steps, Frames: steps}
 }
 
-// overflow gives up a log that has grown too long because the game is not running it.
-func (e *Engine[S, I]) overflow(keep int) {
-	e.dismissFeeds(true)
-	e.stopIntake()
-	e.intake.arrived, e.intake.void = nil, true
-	e.sim.Log.Trim(keep)
+// TimeUpdate takes the times at which the last Update began and ended, and sets the step budget to what
+// fits three quarters of a frame. It does nothing if Config.StepBudget is set.
+func (e *Engine[S, I]) TimeUpdate(began, ended time.Duration) {
+	counts, cfg := e.sim.Counts(), &e.peer.cfg
+	steps, reruns := counts.Steps-e.timed.Steps, counts.Resimulated-e.timed.Resimulated
+	if steps > 0 && cfg.StepBudget == 0 {
+		update := clock.Update{Frames: steps - reruns, Reruns: reruns, Busy: ended - began, Away: began - e.timedAt}
+		e.peer.budget = e.stopwatch.After(update, cfg.duration(1))
+	}
+	e.timed = counts
+	e.timedAt = ended
 }

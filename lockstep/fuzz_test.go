@@ -35,7 +35,8 @@ func (c *counter) Step(f *lockstep.Frame[stick]) {
 		c.Notes = append(c.Notes, command.Message.(note).Text)
 	}
 	if c.Skew != nil {
-		c.Sum, *c.Skew = c.Sum+*c.Skew, 0
+		c.Sum = c.Sum + *c.Skew
+		*c.Skew = 0
 	}
 }
 
@@ -63,7 +64,10 @@ func playEveryMessage(tb testing.TB, tamper func(data []byte) []byte) (recorded 
 	}
 	r.BeforeUpdate = func(p *peer) { p.Inputs[0] = stick{p.Frame()%5 == 0, int8(p.Frame() / 2 % 100)} }
 	add := func(state *counter, cfg lockstep.Config) *peer {
-		cfg.Messages, cfg.FrameRate, cfg.Players, cfg.Seats = notes, 15, 3, 4
+		cfg.Messages = notes
+		cfg.FrameRate = 15
+		cfg.Players = 3
+		cfg.Seats = 4
 		p, err := r.Add(state, cfg)
 		require.NoError(tb, err)
 		return p
@@ -103,7 +107,8 @@ func FuzzReceive(f *testing.F) {
 		if s.message == 9 {
 			s.step = data[4] >> 4
 		}
-		if seen[s]++; seen[s] <= 2 {
+		seen[s]++
+		if seen[s] <= 2 {
 			f.Add(count, bytes.Clone(data))
 		}
 		count++
@@ -115,7 +120,8 @@ func FuzzReceive(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which uint16, replacement []byte) {
 		count := uint16(0)
 		playEveryMessage(t, func([]byte) []byte {
-			if count++; count-1 == which {
+			count++
+			if count-1 == which {
 				return append([]byte{}, replacement...)
 			}
 			return nil

@@ -1,375 +1,430 @@
 package lockstep
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/clock"
+	"github.com/instep-netcode/instep/lockstep/internal/desync"
+	"github.com/instep-netcode/instep/lockstep/internal/discovery"
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
+	"github.com/instep-netcode/instep/lockstep/internal/mesh"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
-	"github.com/instep-netcode/instep/lockstep/internal/roster"
-	"github.com/instep-netcode/instep/lockstep/internal/sim"
+	"github.com/instep-netcode/instep/lockstep/internal/schedule"
+	"github.com/instep-netcode/instep/lockstep/internal/transfer"
 	"github.com/instep-netcode/instep/wire"
 )
 
-const (
-	// patience is how long a side with no majority waits before it goes on alone.
-	patience = 15 * time.Second
-	// Its members go one after another, so that the first can gather the rest.
-	secessionStagger = 2 * time.Second
-	rosterEvery      = 10 * time.Millisecond
-)
+// A member is a peer in the roster. It writes its seats' streams, votes, and feeds other peers.
+type member struct {
+	*mesh.Mesh
+	uploads *transfer.Uploads
+	desk    *mesh.Desk
+	judge   *desync.Judge
 
-// membership is what a peer keeps while it is seated.
-type membership struct {
-	seats              protocol.Seats
-	delay              clock.Delay
-	tickedAt, rosterAt time.Duration
-	quorateAt          time.Duration
-	quorate            bool
-	suspicious         bool // somebody is suspected
-	idle               bool // the game is not calling Update
+	catchUp  *clock.CatchUp // nil unless the game is behind through no fault of the machine's speed
+	isHidden bool           // the game is not calling Update
+	wokeAt   time.Duration  // uptime, while it looks for the match after a long sleep; otherwise -1
+	endedAt  time.Duration  // uptime at which an end that waits was confirmed
+	turn     int            // of the member to ask for a snapshot
+
+	tickedAt   time.Duration
+	reviewedAt time.Duration // uptime
 }
 
-// found makes a new match. A generation above 0 yields to one that was made on purpose.
-func (e *Engine[S, I]) found(generation int) {
-	id := e.newMatchID(e.cfg.Seed)
-	first := protocol.Roster{Stamp: protocol.Stamp{Match: id}, Lineage: id, Generation: generation}
-	if e.cfg.Closed {
-		first.Policy = protocol.ClosesAtStart
-	}
-	// Two new matches may begin with the same actions, so the id tells their logs apart.
-	empty := sim.FirstCheckpoint(id, e.creation, e.cfg.Seats)
-	e.door.match, e.door.started = id, false
-	e.restartLog(empty)
-	e.application.Holds, e.application.RTT = 0, 0
-	// Frame 0 seats this peer, and frame 1 can be the game's first: both are due at once.
-	e.sit(roster.Create(e.rosterRules(), first, &e.application), 1)
-	e.head = 0
-	if !e.sim.Touched() {
-		// This only reads the state, and lets others join before the game's first Update.
-		if err := e.loadArrived(); err != nil {
-			e.fail(err)
-		}
+func (p *peer) meshConfig() mesh.Config {
+	return mesh.Config{
+		Post: &p.post, Log: p.replica.Log, Scheduler: p.scheduler, Playhead: &p.playhead, Time: &p.time, Witness: &p.witness,
+		FrameRate: p.cfg.FrameRate, Window: p.cfg.Window, FixedDelay: p.cfg.Delay.orAutomatic(), KeepSeat: p.replica.MatchRules().KeepSeat,
+		NoReturn: p.noReturn, Verdicts: p.cfg.Verdicts,
 	}
 }
 
-// newMatchID never repeats, since a peer has a new incarnation whenever it returns to a match.
-func (e *Engine[S, I]) newMatchID(from uint64) uint64 {
-	return protocol.Scramble(from ^ protocol.Scramble(uint64(e.cfg.Self)<<32|uint64(e.application.Incarnation)))
-}
-
-// rules returns the match's, which the timeline may not have loaded yet.
-func (e *Engine[S, I]) rules() *sim.Rules {
-	if e.intake.arrived != nil {
-		return &e.intake.arrived.Rules
+func (p *peer) becomeMember(joined *mesh.Mesh) {
+	p.download.Close()
+	self, rules := joined.Self(), p.replica.MatchRules()
+	m := &member{
+		Mesh: joined, uploads: transfer.NewUploads(&p.post), judge: desync.NewJudge(self.ID),
+		catchUp: new(clock.CatchUp), wokeAt: -1, tickedAt: p.time.Now, reviewedAt: p.time.Up - protocol.ReviewEvery,
 	}
-	return e.sim.Rules()
-}
-
-func (e *Engine[S, I]) rosterRules() roster.Config {
-	return roster.Config{Post: voter[S, I]{e}, Links: voter[S, I]{e}, Log: e.sim.Log, FrameRate: e.cfg.FrameRate, KeepSeat: e.rules().KeepSeat}
-}
-
-// sit starts this peer's streams, with its clock at the position.
-func (e *Engine[S, I]) sit(node *roster.Node, position float64) {
-	e.stopIntake()
-	e.node, e.head, e.catchingUp, e.ranAt = node, int(position), true, e.uptime
-	e.clock = clock.New(e.cfg.FrameRate, position, e.now)
-	e.exchange = exchange.New(e.sim.Log, &e.clock, &e.out, e.cfg.FrameRate)
-	e.exchange.Window = e.cfg.Window
-	e.member = membership{seats: node.Self().Seats, quorate: true, quorateAt: e.uptime, tickedAt: e.now}
-	e.healing.tallies, e.healing.judged = make([]tally, 0, maxTallies), -1
-	e.reportCut(&node.Roster)
-	e.author.Begin(e.member.seats, node.Self().Incarnation)
-	e.reseated(&node.Roster)
-	if e.said.round > e.sim.Progress().Round {
-		e.author.Signal(e.said.signal)
+	m.desk = mesh.NewDesk(joined, m.uploads, rules.Salt)
+	p.state = m
+	p.post.Routes = joined
+	p.candidate.Lineage = m.Roster.Lineage
+	p.replica.Confirmed = max(p.replica.Confirmed, m.Confirmed)
+	p.reportLost(p.scheduler.Cut(p.candidate.CutIn(&m.Roster)))
+	p.scheduler.Begin(self.Seats, self.Incarnation)
+	// The round waits for this, so that it never starts with a player who left on the way in.
+	if m.WasAdmitted() && !rules.Lobby {
+		p.scheduler.Signal(schedule.Ready)
 	}
+	p.scheduler.RepeatReadiness(p.replica.Progress().Round)
+	m.show(p)
 }
 
-// voter is the engine as its roster node sees it.
-type voter[S, I any] struct{ *Engine[S, I] }
-
-func (v voter[S, I]) Send(to PeerID, m wire.Message) { v.sendControl(to, m) }
-
-func (e *Engine[S, I]) adopt() {
-	if e.node.TakeAdopted() {
-		e.reseated(&e.node.Roster)
-	}
+func (m *member) show(p *peer) {
+	p.entered = m.Roster.Match
+	p.feeds.match = m.Roster.Match
+	p.shown = protocol.Stamp{Match: m.Roster.Match, Epoch: m.Changed()}
 }
 
-func (e *Engine[S, I]) tickNode() {
-	e.node.Started = e.started()
-	e.node.Tick(e.uptime)
-	e.adopt()
+// loseSeat ends an incarnation whose streams the others have cut at the frame.
+func (m *member) loseSeat(p *peer, cut int) {
+	m.uploads.DismissAll(protocol.TryAnother)
+	p.download.Close()
+	p.post.Routes = nil
+	p.replica.CutOff()
+	p.scheduler.End()
+	p.candidate.End(m.Roster.Match, cut)
+	p.becomeSearching()
 }
 
-func (v voter[S, I]) Suspects(peer PeerID) bool {
-	link := v.exchange.Link(peer)
-	return link == nil || v.suspects(link)
-}
-
-func (v voter[S, I]) RoundTrip() (longest time.Duration) {
-	for _, link := range v.exchange.Links {
-		if !v.suspects(link) {
-			longest = max(longest, link.RTT)
-		}
-	}
-	return longest
-}
-
-func (e *Engine[S, I]) suspects(link *exchange.Link) bool {
-	if e.cfg.Unsaved && e.started() {
-		return link.Silence(e.now) > patience // a suspended player could never come back
-	}
-	// Word from another route takes a round trip to come.
-	return link.Silence(e.now) > protocol.SuspectAfter+min(link.RTT, protocol.SuspectAfter/2)
-}
-
-// started reports whether the first round has begun, which a timeline that lags knows only by hearsay.
-func (e *Engine[S, I]) started() bool {
-	switch {
-	case e.door.started:
-		return true
-	case e.intake.arrived != nil:
-		return e.intake.arrived.Progress.Round > 0
-	}
-	return e.sim.Progress().Round > 0
-}
-
-func (e *Engine[S, I]) reseated(r *protocol.Roster) {
-	if e.node.IsMember() {
-		e.exchange.Adopt(e.now, r, e.node.Self())
-		e.door.match, e.shown = r.Match, protocol.Stamp{Match: r.Match, Epoch: e.node.Changed()}
-		e.healing.forget(^r.IDs())
-		e.chooseDelay()
-		e.welcomeApplicants()
+// adopt acts on a new roster, if there is one.
+func (m *member) adopt(p *peer) {
+	if !m.TakeChange() {
 		return
 	}
-	cut := e.leastAcked()
-	if departure := r.Departure(e.cfg.Self, e.node.Self().Incarnation); departure != nil {
+	if m.IsMember() {
+		m.show(p)
+		m.judge.Keep(m.Roster.IDs())
+		m.desk.Adopt()
+		return
+	}
+	cut := m.Exchange.LeastAcked()
+	if departure := m.Roster.Departure(p.cfg.Self, m.Self().Incarnation); departure != nil {
 		cut = departure.Cut
 	}
-	e.stand(cut)
-	if slices.Contains(r.Banned, e.claim()) {
-		e.fail(ErrKicked)
+	m.loseSeat(p, cut)
+	if slices.Contains(m.Roster.Banned, m.Self().Claim) {
+		p.fail(ErrKicked)
 	}
 }
 
-func (e *Engine[S, I]) claim() protocol.Claim { return protocol.ClaimOf(e.application.Secret) }
-
-// leastAcked returns the frame up to which every other member is known to hold this peer's streams.
-func (e *Engine[S, I]) leastAcked() int {
-	least := protocol.Never
-	for _, link := range e.exchange.Links {
-		least = min(least, link.Acked)
+// wake takes a time for which the peer has been asleep. After a long one the others may have played on
+// without it, so it confirms nothing until it has looked.
+func (m *member) wake(p *peer, slept time.Duration) {
+	m.Exchange.Excuse(p.time.Now, slept)
+	if slept > protocol.LongSleep {
+		m.wokeAt = p.time.Up
+		m.look(p)
 	}
-	return least
 }
 
-// stand ends an incarnation that the others have cut at the frame. What this peer confirmed may not be what
-// they did, so it enters again by a snapshot.
-func (e *Engine[S, I]) stand(cut int) {
-	e.sim.Record(protocol.Never)
-	e.author.End()
-	e.former = former{e.node.Roster.Match, e.node.Self().Incarnation, cut}
-	e.dismissFeeds(false)
-	e.stopIntake()
-	e.node, e.intake.arrived, e.intake.void = nil, nil, true
-	e.sim.Ends.Drop()
-	e.application.Incarnation++
-	e.door.startSearch(e.uptime)
+func (m *member) look(p *peer) {
+	isDone := p.room.HasLooked(&m.Roster, m.wokeAt, p.time.Up) || p.time.Up-m.wokeAt > protocol.Patience
+	m.Hold(!isDone)
+	if isDone {
+		m.wokeAt = -1
+	}
 }
 
-// A former is this peer's last incarnation, and where it seemed to end.
-type former struct {
-	match            uint64
-	incarnation, cut int
+// canFeed reports whether this peer has a state that it can vouch for, and send.
+func (m *member) canFeed(p *peer) bool {
+	return p.replica.IsWhole() && p.healer.Dispute == nil
 }
 
-// reportCut reports the commands that are not in the roster's log. The sides of a split cut a stream
-// differently, so that is not known until one of them seats this peer.
-func (e *Engine[S, I]) reportCut(r *protocol.Roster) {
-	e.reportLost(e.author.Cut(func(incarnation int) int {
-		switch departure := r.Departure(e.cfg.Self, incarnation); {
-		case departure != nil:
-			return departure.Cut
-		case r.Match != e.former.match:
-			return 0
-		case incarnation == e.former.incarnation:
-			return e.former.cut
+func (m *member) describe(p *peer, self *discovery.Self) {
+	r := &p.replica
+	feeds, spectators := m.uploads.Count()
+	// An old snapshot would make a newcomer run, and hear, all that has happened since.
+	if !r.IsCurrent() || r.Confirmed-r.Head() > 2*p.cfg.FrameRate+protocol.MaxDelay {
+		feeds += protocol.MaxFeeds
+	}
+	self.Role = protocol.Playing
+	self.Roster = &m.Roster
+	self.Load = protocol.Load{Feeds: uint8(feeds), Spectators: uint8(spectators), CanFeed: m.canFeed(p)}
+	self.Side = protocol.Side{
+		Stamp: m.Roster.Stamp, Salt: r.MatchRules().Salt, Provisional: m.Roster.Provisional,
+		Started: r.Started(), Idle: m.IsIdle(), Size: uint8(m.InTouch()), Frame: r.Confirmed,
+	}
+}
+
+func (m *member) source(p *peer) *transfer.Source {
+	r, links := &p.replica, len(m.Exchange.Links)
+	return &transfer.Source{
+		Log: r.Log, Confirmed: r.Confirmed, Final: r.Final, Sum: r.Checksums.Latest(), Roster: &m.Roster,
+		Crowded: links > 0 && m.Exchange.Congested(p.time.Now) == links,
+	}
+}
+
+// receivePacket takes a datagram that is not a control message.
+func (m *member) receivePacket(p *peer, link *exchange.Link, data []byte, at time.Duration) protocol.Drop {
+	news := m.Exchange.Receive(link, data, at)
+	if news.HasSum {
+		p.replica.KnownStarted = true // There are no checksums in the first lobby.
+		m.judge.Note(link.ID, news.Sum.Frame, news.Sum.Value, p.time.Up)
+	} else if news.OtherEpoch {
+		m.Poke(link.Peer)
+	}
+	return news.Drop
+}
+
+func (m *member) receive(p *peer, from PeerID, message wire.Message) protocol.Drop {
+	m.Started = p.replica.Started()
+	sender := m.Roster.Member(from)
+	switch message := message.(type) {
+	case protocol.Hello:
+		if m.Roster.Departure(from, message.Incarnation) != nil {
+			m.Announce(from)
 		}
-		return protocol.Never
-	}))
-}
-
-func (e *Engine[S, I]) reportLost(commands [][]byte) {
-	for _, data := range commands {
-		if message, err := e.cfg.Messages.Unmarshal(data); err == nil {
-			e.sim.Tell(CommandLost{Message: message})
+	case protocol.Answer:
+		m.onAnswer(p, from, &message)
+	case protocol.Ballot:
+		drop := m.Receive(from, &message, p.time.Up)
+		m.adopt(p)
+		return drop
+	case protocol.Subscription:
+		if message.StateOnly && sender == nil {
+			return protocol.Stranger
 		}
-	}
-}
-
-// windowNow returns how far the head may pass the others' streams, if that many steps fit an Update.
-func (e *Engine[S, I]) windowNow(budget int) int {
-	window := e.cfg.Window
-	if e.member.quorate && (e.member.suspicious || e.node.Frozen()) {
-		window *= 2 // so that nobody stalls while a ballot runs
-	}
-	return max(0, min(window, budget-e.sim.Spacing()))
-}
-
-// play moves a seated peer's head on, and returns the frame that its timeline should reach.
-func (e *Engine[S, I]) play(runnable bool) int {
-	e.clock.Advance(e.now)
-	e.member.idle = false
-	due, window := e.clock.Due(e.head), e.windowNow(e.budget)
-	e.exchange.Window = min(window, e.cfg.Window)
-	// A machine that cannot keep up slows the match, rather than fall ever further behind its own inputs.
-	if affordable := e.budget - (e.head - e.sim.Head()); due > affordable && runnable && !e.catchingUp {
-		e.release(max(0, affordable), window)
-		e.stalls += e.clock.Hold(e.head)
-	} else {
-		e.release(due, window)
-	}
-	return min(e.head, e.confirmed+window)
-}
-
-// release schedules this peer's actions for the due frames, and moves the head past those that may run.
-func (e *Engine[S, I]) release(due, window int) {
-	log, own := e.sim.Log, e.member.seats
-	limit := log.Horizon(log.Every().Without(own)) + window
-	if e.node.Frozen() {
-		limit = e.confirmed + window
-	}
-	delay := e.delay()
-	room := e.author.Waiting() > 0 && !e.exchange.Congested(e.now)
-	// The frame that must wait is scheduled too: with no delay, the others need it before they can send theirs.
-	last := min(e.head+due-1, limit)
-	for frame := max(e.head, log.Streams[own.First()].Horizon-delay); frame <= last; frame++ {
-		e.author.Write(log, frame+delay, last-frame, room)
-	}
-	head := max(e.head, min(e.head+due, limit))
-	if head < e.head+due {
-		e.stalls += e.clock.Hold(head)
-	} else if due > 0 {
-		e.clock.Release()
-	}
-	if head > e.head || !e.clock.Stalled() {
-		e.ranAt = e.uptime
-	}
-	e.head, e.confirmed, e.exchange.Delay = head, e.node.Confirm(), delay
-}
-
-func (e *Engine[S, I]) delay() int {
-	if e.cfg.Delay.fixed {
-		return e.cfg.Delay.frames
-	}
-	if len(e.exchange.Links) == 0 {
-		return 0
-	}
-	return e.member.delay.Frames
-}
-
-func (e *Engine[S, I]) chooseDelay() {
-	if e.cfg.Delay.fixed {
-		return
-	}
-	trip, measured := clock.Trip{Spare: true}, false
-	for _, link := range e.exchange.Links {
-		if via := link.Via(e.now); via != 0 {
-			// An ask and its answer, on top of the trip to the neighbour.
-			trip.Frames, measured = max(trip.Frames, e.clock.Frames(e.exchange.Link(via).RTT*3/2)+2), true
-		} else if link.Direct(e.now) || !link.Measured() {
-			trip.Frames, measured = max(trip.Frames, e.clock.Frames(link.RTT/2+link.Jitter)), true
-			trip.Starved, trip.Spare = trip.Starved || link.Starved(), trip.Spare && link.Spare()
+		drop := m.uploads.Subscribe(from, &message, m.source(p), m.canFeed(p), p.time.Up)
+		m.feed(p, !p.replica.SnapshotRunsGameCode())
+		return drop
+	case protocol.Receipt, protocol.Dismissal:
+		return m.receiveFromReader(p, from, message)
+	case protocol.JoinRequest:
+		return m.desk.Receive(from, &message)
+	case protocol.Retain:
+		if sender == nil {
+			return protocol.Stranger
 		}
-	}
-	delay := &e.member.delay
-	switch window := e.exchange.Window; {
-	case !measured:
-	case window == 0:
-		delay.ForClassic(e.uptime, trip)
+		m.uploads.Retain(message.Frame)
+	case protocol.DesyncReport:
+		if sender == nil || p.replica.IsCrowded() {
+			return protocol.Stranger
+		}
+		if found, isNew := p.healer.Hear(sender, &message); isNew {
+			p.tellDesync(found, from)
+		}
 	default:
-		delay.ForRollback(e.uptime, trip, e.cfg.FrameRate)
-		if window < e.cfg.Window { // a slow machine's window may not cover the rest of the trip
-			delay.Frames = max(delay.Frames, min(protocol.MaxDelay, int(math.Ceil(trip.Frames))+1-window))
-		}
+		return protocol.Stale
 	}
+	return protocol.Kept
 }
 
-// attendRoster runs ballots.
-func (e *Engine[S, I]) attendRoster() {
-	if e.node != nil && (e.member.suspicious || e.node.Busy()) && e.uptime-e.member.rosterAt >= rosterEvery {
-		e.member.rosterAt = e.uptime
-		e.tickNode()
+// receiveFromReader takes a receipt or a dismissal, which a member heeds even as it leaves.
+func (m *member) receiveFromReader(p *peer, from PeerID, message wire.Message) protocol.Drop {
+	if d, ok := message.(protocol.Dismissal); ok {
+		return m.uploads.Cancel(from, d.Request)
 	}
+	receipt := message.(protocol.Receipt)
+	drop := m.uploads.Acknowledge(from, &receipt, p.time.Up)
+	if drop == protocol.Stranger && p.allows(from) {
+		p.post.Send(from, &protocol.Dismissal{Request: receipt.Request, ByFeeder: true})
+	}
+	// Sending at once keeps a snapshot's speed from depending on the frame rate.
+	if drop == protocol.Kept {
+		m.feed(p, false)
+	}
+	return drop
 }
 
-// attendSeat does a seated peer's slower work.
-func (e *Engine[S, I]) attendSeat() {
-	if e.node == nil {
+func (m *member) onAnswer(p *peer, from PeerID, a *protocol.Answer) {
+	if a.Side != nil && a.Side.Match == m.Roster.Match && a.Side.Epoch > m.Roster.Epoch {
+		m.Poke(from)
+	}
+	feeder := p.room.Yields(from, p.self(), p.time.Up)
+	if feeder == nil {
 		return
 	}
-	m := &e.member
-	leader, seniors, isSenior := clock.NoLeader, 0, true
-	m.suspicious = false
-	for i, link := range e.exchange.Links {
-		suspected := e.suspects(link)
-		m.suspicious = m.suspicious || suspected
-		// Links are in the roster's order, without this peer.
-		if isSenior = isSenior && e.node.Roster.Members[i].Peer == link.Peer; isSenior && !suspected {
-			if seniors++; leader == clock.NoLeader && link.Via(e.now) == 0 {
-				leader = link.ID
-			}
+	m.SayGoodbye(m.Exchange.Links)
+	m.loseSeat(p, *cmp.Or(a.Cut, new(0)))
+	p.becomeSyncing(feeder)
+}
+
+// feed sends the readers what is due. Snapshots are taken only if the game's state may be read now.
+func (m *member) feed(p *peer, maySnapshot bool) {
+	if !m.uploads.IsBusy() {
+		return
+	}
+	source := m.source(p)
+	if maySnapshot && m.canFeed(p) {
+		for _, failure := range m.uploads.Serve(p.replica.Simulation, source, p.time.Up) {
+			p.refuse(failure.Peer, failure.Err)
 		}
 	}
-	e.clock.Follow(leader)
-	e.chooseDelay()
-	if m.quorate = !m.suspicious || e.node.HasQuorum(); m.quorate {
-		m.quorateAt = e.uptime
+	m.uploads.Pump(source, p.time.Up)
+}
+
+// afterJump follows a snapshot that has replaced this member's state.
+func (m *member) afterJump(wasWrong bool) {
+	reason := protocol.TryAnother
+	if wasWrong {
+		reason = protocol.WasWrong
 	}
-	wait := patience + time.Duration(seniors)*secessionStagger
-	if e.cfg.Unsaved && e.started() {
-		wait -= patience // which has gone into the suspicion
+	m.uploads.DismissAll(reason)
+	m.judge.Clear()
+	m.catchUp = new(clock.CatchUp)
+}
+
+// idle takes the place of update while the game is not being called.
+func (m *member) idle(p *peer) {
+	m.Idle()
+	m.confirm(p)
+	if len(m.Exchange.Links) > 0 && !m.isHidden {
+		m.catchUp = new(clock.CatchUp)
+		m.isHidden = true
 	}
+}
+
+func (m *member) confirm(p *peer) {
+	p.replica.Confirmed = max(p.replica.Confirmed, m.Confirmed)
+	p.replica.Final = max(p.replica.Final, m.Final)
+}
+
+func (m *member) update(p *peer) error {
+	r := &p.replica
+	m.isHidden = false
+	if p.playhead.Head > protocol.LastFrame-2*protocol.MaxLead {
+		return fmt.Errorf("%w: a match can last %d days at this frame rate; start a new one", ErrTooLarge, p.cfg.duration(protocol.LastFrame)/(24*time.Hour))
+	}
+	window := m.Window(p.budget.Steps - r.Spacing())
+	m.Play(m.affordable(p, window), window)
+	m.confirm(p)
+	if !r.IsRunnable() {
+		return nil
+	}
+	target := min(p.playhead.Head, r.Confirmed+window)
+	if err := p.run(target); err != nil {
+		return err
+	}
+	if behind := target - r.Head(); behind <= 0 {
+		m.catchUp = nil
+	} else if m.catchUp != nil {
+		m.catchUp.Note(behind, p.cfg.FrameRate, p.time.Up)
+	}
+	m.feed(p, true)
+	return m.compare(p)
+}
+
+// affordable returns how many new frames the machine can take on in this Update.
+func (m *member) affordable(p *peer, window int) int {
+	r := &p.replica
 	switch {
-	case e.uptime-m.quorateAt > wait:
-		e.secede()
-	case len(e.node.Roster.Kept) > 0:
-		e.tickNode()
-	default:
-		e.attendRoster()
+	case m.catchUp == nil && r.IsRunnable():
+		return p.budget.Frames - max(0, min(p.playhead.Head, r.Confirmed+window)-r.Head())
+	case m.catchUp != nil && m.catchUp.IsLosing():
+		// The other half of the budget goes on catching up.
+		return p.budget.Frames / 2
 	}
+	return protocol.Never
 }
 
-func (e *Engine[S, I]) secede() {
-	e.node.Started = e.started()
-	e.node.ContinueAlone(e.newMatchID(e.node.Roster.Match))
-	e.adopt()
-	e.member.quorate, e.member.quorateAt = true, e.uptime
-	e.dismissFeeds(false)
-	e.sim.Ends.Contest()
-}
-
-// othersHold reports whether no cut can undo this peer's frames before the given one.
-func (e *Engine[S, I]) othersHold(frame int) bool {
-	return e.node == nil || !slices.ContainsFunc(e.exchange.Links, func(link *exchange.Link) bool {
-		return link.Acked < frame && link.Via(e.now) == 0 && !e.node.Gone(link.Peer)
-	})
-}
-
-// host returns the host as a game sees it, which does not change for a moment's suspicion.
-func (e *Engine[S, I]) host() PeerID { return e.node.Roster.Members[0].Peer }
-
-// asHost returns an error unless this peer may change the roster.
-func (e *Engine[S, I]) asHost() error {
-	if e.node == nil || e.leaving != nil || e.host() != e.cfg.Self {
-		return fmt.Errorf("lockstep: %w", ErrNotHost)
+// compare holds this member's checksums against the others', and announces an end that all agree on.
+func (m *member) compare(p *peer) error {
+	r, now := &p.replica, p.time.Up
+	latest := r.Checksums.Latest()
+	m.Exchange.Sum = exchange.Sum{Frame: latest.Frame, Value: uint16(latest.Value)}
+	m.Exchange.Insist = m.judge.Insists(now)
+	if p.healer.Dispute == nil && m.judge.IsBusy() {
+		if own, winners := m.judge.Compare(&r.Checksums, &m.Roster, m.RoundTrip(), now); own != nil {
+			winner := protocol.Find(m.Roster.Members, func(other protocol.Member) bool { return winners.Has(other.ID) })
+			return p.dispute(desync.Dispute{Checksum: *own, Peer: winner.Peer, Seat: winner.Seat(), Winners: winners})
+		}
+	}
+	after, ok := r.Ends.Next()
+	switch {
+	case !ok:
+		m.endedAt = now
+	case r.Final < after || p.healer.Dispute != nil:
+	case m.judge.HasAgreed(after) || now-m.endedAt > protocol.AgreementWait || m.IsAlone():
+		p.announceEnd()
 	}
 	return nil
+}
+
+func (m *member) tick(p *peer) {
+	m.tickedAt = p.time.Now
+	m.Exchange.Send(p.time.Now)
+	if p.time.Up-m.reviewedAt >= protocol.ReviewEvery {
+		m.review(p)
+	} else if m.IsUrgent() || m.uploads.IsBusy() || p.download.Feeder() != 0 {
+		m.tickControl(p)
+	}
+}
+
+// tickControl keeps feeds and ballots going. It may end this state.
+func (m *member) tickControl(p *peer) {
+	m.feed(p, m.isHidden && !p.replica.SnapshotRunsGameCode())
+	p.tickFeed()
+	m.Started = p.replica.Started()
+	m.TickBallots()
+	m.adopt(p)
+}
+
+// review does a member's slower work. It may end this state.
+func (m *member) review(p *peer) {
+	r, now := &p.replica, p.time.Up
+	m.reviewedAt = now
+	m.Started = r.Started()
+	if m.wokeAt >= 0 {
+		m.look(p)
+	}
+	if m.Review() {
+		m.ContinueAlone(p.candidate.NewMatchID(m.Roster.Match))
+		m.uploads.DismissAll(protocol.TryAnother)
+		r.Ends.Contest()
+		m.adopt(p)
+	}
+	p.room.Forget(&m.Roster, now)
+	if m.IsIdle() || p.room.HasOutsiders(&m.Roster) {
+		p.room.Watch(p.self(), m.uploads.Feeds, now)
+	}
+	m.desk.Review()
+	if r.IsLong() {
+		m.trim(p)
+	}
+	m.heal(p)
+	if !p.isLeaving() {
+		m.tickControl(p)
+	}
+}
+
+func (m *member) trim(p *peer) {
+	r := &p.replica
+	// Readers that lag go first, so that none can make this peer give up its own state.
+	if r.Log.Size() > protocol.MaxLog/2 {
+		m.uploads.DismissAll(protocol.TryAnother)
+	}
+	needed := m.uploads.KeepFrom()
+	// The snapshot on its way may be of any frame that the log holds.
+	if p.download.Feeder() != 0 {
+		needed = r.Log.First()
+	}
+	r.Trim(needed)
+}
+
+// heal repeats the report of a desync, and asks for a snapshot if this member's state is wrong or far behind.
+func (m *member) heal(p *peer) {
+	r, dispute := &p.replica, p.healer.Dispute
+	if report := p.healer.DueReport(p.time.Up); report != nil {
+		for _, link := range m.Exchange.Links {
+			p.post.Send(link.Peer, report)
+		}
+	}
+	// A snapshot that holds the round's inputs would be no quicker than the log.
+	isFarBehind := r.Confirmed-r.Head() > max(protocol.MaxLead/2, protocol.LongestCatchUp*p.budget.Frames) && !r.ByInputs()
+	isNeeded := dispute != nil || isFarBehind || !r.IsCurrent()
+	if !isNeeded || m.isHidden || r.IsPending() || p.download.Feeder() != 0 {
+		return
+	}
+	sources := slices.DeleteFunc(slices.Clone(m.Exchange.Links), func(link *exchange.Link) bool {
+		if dispute != nil {
+			return !dispute.Winners.Has(link.ID)
+		}
+		return !m.judge.IsRunning(link.ID, r.Confirmed-protocol.MaxLead/4)
+	})
+	switch {
+	case len(sources) > 0:
+		m.turn++
+		source := sources[m.turn%len(sources)]
+		wish := protocol.Subscription{Match: m.Roster.Match, StateOnly: true, RTT: protocol.ToMilliseconds(source.RTT), Frame: p.healer.Frame()}
+		p.download.Open(source.Peer, wish, p.time.Up)
+	case dispute != nil:
+		p.explain(-1) // Those that disagreed have gone.
+	case !r.IsCurrent() && (len(m.Exchange.Links) == 0 || p.noReturn):
+		p.fail(fmt.Errorf("%w: the game was not updated while %d MB of the match went by, and no other player can send its state", ErrTooLarge, protocol.MaxLog>>20))
+	}
 }

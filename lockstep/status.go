@@ -5,7 +5,7 @@ import (
 
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
-	"github.com/instep-netcode/instep/lockstep/internal/sim"
+	"github.com/instep-netcode/instep/lockstep/internal/transfer"
 	"github.com/instep-netcode/instep/wire"
 )
 
@@ -28,9 +28,6 @@ func (p Phase) String() string {
 	return [...]string{"connecting", "syncing", "in lobby", "running", "waiting", "over", "failed", "closed"}[p]
 }
 
-// noticeableStall is how long a round is held up before its phase says so.
-const noticeableStall = 200 * time.Millisecond
-
 // Status describes a match as one peer sees it.
 type Status struct {
 	Phase Phase
@@ -39,7 +36,7 @@ type Status struct {
 	Match uint64 // changes when a side goes on alone
 	Epoch int    // grows when the roster changes; 0 until this peer is seated
 	Round int    // 0 before the first
-	// Frame is the round's next frame, and all before Confirmed are final.
+	// Frame is the round's next frame, and no rollback goes back before Confirmed.
 	Frame, Confirmed int
 
 	Seats []SeatStatus
@@ -50,18 +47,25 @@ type Status struct {
 	Settings wire.Message
 	Result   wire.Message // once the phase is Over
 
-	Host, Spectating bool    // this peer
-	Closed           bool    // to newcomers
-	Contested        bool    // the match has split
-	Feeder           PeerID  // who is sending this peer the match, or 0
-	Progress         float64 // of a snapshot that it is receiving, from 0 to 1
-	Spectators       int     // that it feeds
+	Host, Spectating bool // this peer
+	Closed           bool // to newcomers
+	Contested        bool // the match has split
+	// Offline says that this peer has lost the others and the server together, so the fault is at its own end.
+	Offline bool
+	// Congested says that packets are standing in a queue, on the links that Stats marks. The engine then
+	// sends less, and the match may run slower until the queue has gone.
+	Congested bool
+
+	Feeder     PeerID  // who is sending this peer the match, or 0
+	Progress   float64 // of a snapshot that it is receiving, and then of any round that it must run, from 0 to 1
+	Spectators int     // that it feeds
 }
 
 // SeatStatus describes one seat.
 type SeatStatus struct {
 	SeatInfo
 	Peer                 PeerID // 0 if the seat is not being played, or this peer has no seat
+	Holder               PeerID // that plays the seat, or for which it is kept; spectators know it too
 	Local, Host, Awaited bool
 	// Identity is what the room's server has verified of the seat's player. Package netcode fills it in.
 	Identity string
@@ -77,7 +81,7 @@ type Stats struct {
 	LastRollback  int // its depth in frames
 	Desyncs       int
 	SavedBytes    int
-	Peers         []PeerStats    // the other seated peers
+	Peers         []PeerStats    // the other members
 	Dropped       map[string]int // datagrams, by reason: malformed, stale, stranger or overflow
 }
 
@@ -88,6 +92,7 @@ type PeerStats struct {
 	Loss        float64 // of packets to it, from 0 to 1
 	Offset      float64 // frames by which this peer is ahead of it
 	Via         PeerID  // the peer through which it is reached, or 0
+	Congested   bool    // its round trip stands far above its usual
 
 	BytesSent, BytesReceived, PacketsSent, PacketsReceived int
 }
@@ -97,32 +102,26 @@ type PacketField = exchange.Field
 
 // Phase returns what this peer is doing, without allocating.
 func (e *Engine[S, I]) Phase() Phase {
-	watching := e.cfg.Spectate && e.sim.Loaded() && !e.intake.void
-	switch l := e.leaving; {
-	case l != nil && l.done && l.asked:
+	p := &e.peer
+	l, isLeaving := p.state.(*leaving)
+	hasPlace := p.member() != nil || p.cfg.Spectate && p.replica.IsCurrent()
+	switch {
+	case isLeaving && l.done && l.asked:
 		return Closed
-	case e.err != nil:
+	case p.err != nil:
 		return Failed
-	case e.node == nil && !watching && e.intake.feeder == 0:
+	case !hasPlace && p.download.Feeder() == 0:
 		return Connecting
-	case e.node == nil && !watching || e.intake.void:
+	case !hasPlace || !p.replica.IsCurrent() || e.sim.Rebuilt() < 1:
 		return Syncing
-	}
-	phase := phaseOf(e.sim.Progress().Round, e.sim.InRound())
-	if phase == Running && e.uptime-e.ranAt > noticeableStall && e.clock.Stalled() {
+	case e.sim.Progress().Round == 0:
+		return InLobby
+	case !e.sim.InRound():
+		return Over
+	case p.playhead.IsWaiting(p.time):
 		return Waiting
 	}
-	return phase
-}
-
-func phaseOf(round int, inRound bool) Phase {
-	switch {
-	case round == 0:
-		return InLobby
-	case inRound:
-		return Running
-	}
-	return Over
+	return Running
 }
 
 // Frame returns the round's next frame, without allocating.
@@ -131,14 +130,14 @@ func (e *Engine[S, I]) Frame() int { return int(e.sim.Number()) }
 // Steps returns how many frames have been run, or run again, without allocating.
 func (e *Engine[S, I]) Steps() int { return e.sim.Counts().Steps }
 
-// Confirmed returns the newest final state that is kept: the one before the given frame of the round.
-// Before the first round the frame is -1. The state is read-only, and valid until the next Update.
+// Confirmed returns the newest state that is kept and that no rollback can change: the one before the given
+// frame of the round, or -1 before the first round. It is read-only, and valid until the next Update.
 func (e *Engine[S, I]) Confirmed() (frame int, state *S) {
 	number, state := e.sim.Confirmed()
 	return int(number), state
 }
 
-// Checksum returns that of the final state before a frame of the round, if it is among the last 1,024 taken.
+// Checksum returns that of the confirmed state before a frame of the round, if it is among the last 1,024 taken.
 func (e *Engine[S, I]) Checksum(frame int) (uint64, bool) {
 	found := e.sim.Checksums.InRound(e.sim.Progress().Round, protocol.RoundFrame(frame))
 	if found == nil {
@@ -147,63 +146,85 @@ func (e *Engine[S, I]) Checksum(frame int) (uint64, bool) {
 	return found.State, true
 }
 
-func statusOf(s sim.Summary) Status {
+// Status describes the match.
+func (e *Engine[S, I]) Status() Status {
+	p, s := &e.peer, e.sim.Summary()
+	_, isSearching := p.state.(*searching)
 	status := Status{
-		Round: s.Round, Frame: s.Frame, Confirmed: s.Confirmed, Players: s.Players, Lobby: s.Lobby,
-		Settings: s.Settings, Result: s.Result, Contested: s.Contested,
+		Phase: e.Phase(), Err: p.err, Match: p.shown.Match, Epoch: p.shown.Epoch,
+		Round: s.Round, Frame: s.Frame, Confirmed: s.Confirmed,
+		Players: s.Players, Lobby: s.Lobby, Settings: s.Settings, Result: s.Result, Contested: s.Contested,
+		Spectating: p.cfg.Spectate, Offline: isSearching && p.witness.IsLost(),
+		Feeder: p.download.Feeder(), Progress: p.download.Progress(),
 	}
-	for _, seat := range s.Seats {
-		status.Seats = append(status.Seats, SeatStatus{SeatInfo: seat})
+	if rebuilt := e.sim.Rebuilt(); rebuilt < 1 {
+		status.Progress = rebuilt
+	}
+	seating := p.download.Seating
+	m := p.member()
+	if m != nil {
+		seating = transfer.Seating{Peers: m.Roster.Holders(len(p.replica.Log.Streams)), Host: m.Roster.Host()}
+	}
+	for seat, info := range s.Seats {
+		status.Seats = append(status.Seats, SeatStatus{SeatInfo: info})
+		if len(seating.Peers) == len(s.Seats) && seating.Peers[seat] != 0 {
+			status.Seats[seat].Holder = seating.Peers[seat]
+			status.Seats[seat].Host = seating.Peers[seat] == seating.Host
+		}
+	}
+	if m != nil && len(seating.Peers) == len(s.Seats) {
+		m.addStatus(p, &status)
 	}
 	return status
 }
 
-// Status describes the match.
-func (e *Engine[S, I]) Status() Status {
-	status := statusOf(e.sim.Summary())
-	status.Phase, status.Err, status.Match, status.Epoch = e.Phase(), e.err, e.shown.Match, e.shown.Epoch
-	status.Spectating, status.Spectators = e.cfg.Spectate, e.spectators()
-	status.Feeder, status.Progress = e.intake.feeder, e.intake.receiver.Progress()
-	if e.node == nil || len(status.Seats) != len(e.sim.Log.Streams) {
-		return status
-	}
-	host := e.host()
-	status.Host, status.Closed = host == e.cfg.Self, e.node.Roster.IsClosed(e.started())
-	for seat := range e.member.seats.All {
+func (m *member) addStatus(p *peer, status *Status) {
+	log, now := p.replica.Log, p.time.Now
+	_, status.Spectators = m.uploads.Count()
+	status.Host = m.Roster.Host() == p.cfg.Self
+	status.Closed = m.Roster.IsClosed(p.replica.Started())
+	status.Offline = m.IsOffline()
+	status.Congested = m.Exchange.Congested(now) > 0
+	for seat := range m.Self().Seats.All {
 		status.Local = append(status.Local, seat)
+		status.Seats[seat].Local = true
 	}
-	for _, m := range e.node.Roster.Members {
-		link := e.exchange.Link(m.Peer)
-		awaited := link != nil && (status.Phase == Waiting || !e.member.quorate) &&
-			(link.Silence(e.now) > noticeableStall || e.sim.Log.Horizon(m.Seats) == e.sim.Log.Complete())
-		for seat := range m.Seats.All {
-			s := &status.Seats[seat]
-			s.Peer, s.Local, s.Host, s.Awaited = m.Peer, link == nil, m.Peer == host, awaited
+	for seat := range m.Roster.Seated().All {
+		status.Seats[seat].Peer = status.Seats[seat].Holder
+	}
+	if status.Phase != Waiting && !m.IsIdle() {
+		return
+	}
+	for _, link := range m.Exchange.Links {
+		for seat := range link.Seats.All {
+			status.Seats[seat].Awaited = link.Silence(now) > protocol.NoticeableStall || log.Horizon(link.Seats) == log.Complete()
 		}
 	}
-	return status
 }
 
 // Stats returns this peer's measurements.
 func (e *Engine[S, I]) Stats() Stats {
-	counts := e.sim.Counts()
+	p, counts := &e.peer, e.sim.Counts()
 	stats := Stats{
-		Window: e.cfg.Window, Frames: counts.Steps - counts.Resimulated, Stalls: int(e.stalls), Desyncs: e.healing.count,
+		Window: p.cfg.Window, Frames: counts.Steps - counts.Resimulated, Stalls: int(p.playhead.Stalls), Desyncs: p.healer.Count,
 		Rollbacks: counts.Rollbacks, Resimulated: counts.Resimulated, LastRollback: counts.LastRollback,
 		SavedBytes: e.sim.SavedBytes(), Dropped: map[string]int{},
 	}
 	for drop := protocol.Kept + 1; drop < protocol.Drops; drop++ {
-		if count := e.out.Dropped[drop]; count > 0 {
+		if count := p.post.Dropped[drop]; count > 0 {
 			stats.Dropped[drop.String()] = count
 		}
 	}
-	if e.node == nil {
+	m := p.member()
+	if m == nil {
 		return stats
 	}
-	stats.Delay, stats.Window = e.delay(), e.exchange.Window
-	for _, l := range e.exchange.Links {
+	stats.Delay = m.Delay()
+	stats.Window = m.Exchange.Window
+	for _, l := range m.Exchange.Links {
 		stats.Peers = append(stats.Peers, PeerStats{
-			Peer: l.Peer, RTT: l.RTT, Jitter: l.Jitter, Loss: l.Loss(), Offset: e.clock.Offset(l.ID), Via: l.Via(e.now),
+			Peer: l.Peer, RTT: l.RTT, Jitter: l.Jitter, Loss: l.Loss(), Offset: p.playhead.Offset(l.ID),
+			Via: l.Via(p.time.Now), Congested: l.Congested(p.time.Now),
 			BytesSent: l.BytesSent, BytesReceived: l.BytesReceived, PacketsSent: l.PacketsSent, PacketsReceived: l.PacketsReceived,
 		})
 	}
@@ -212,8 +233,8 @@ func (e *Engine[S, I]) Stats() Stats {
 
 // LastPacket splits the input packet sent last into its fields, for showing.
 func (e *Engine[S, I]) LastPacket() []PacketField {
-	if e.node == nil {
-		return nil
+	if m := e.peer.member(); m != nil {
+		return m.Exchange.LastPacket()
 	}
-	return e.exchange.LastPacket()
+	return nil
 }

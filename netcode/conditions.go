@@ -27,7 +27,8 @@ type detour struct {
 func (d *detour) set(c netsim.Conditions) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.link = nil; c != (netsim.Conditions{}) {
+	d.link = nil
+	if c != (netsim.Conditions{}) {
 		d.link = netsim.NewLink(c, rand.Uint64())
 	}
 }
@@ -48,12 +49,13 @@ func (d *detour) carry(peer lockstep.PeerID, data []byte) {
 
 func (d *detour) delay(peer lockstep.PeerID, data []byte) {
 	now := d.now()
-	for _, at := range d.link.Send(now) {
+	for _, at := range d.link.Carry(now, len(data)) {
 		d.delayed++
 		time.AfterFunc(at-now, func() {
 			d.mu.Lock()
 			defer d.mu.Unlock()
-			if d.delayed--; d.deliver != nil {
+			d.delayed--
+			if d.deliver != nil {
 				d.deliver(peer, data)
 			}
 		})

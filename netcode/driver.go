@@ -16,25 +16,34 @@ const (
 	idleAfter = 500 * time.Millisecond
 	// longestRest keeps heartbeats going, however low the frame rate.
 	longestRest = 50 * time.Millisecond
+	// longestTick keeps a pause of the whole process from passing for one of the game's.
+	longestTick  = 100 * time.Millisecond
+	untimedSteps = 8
 )
 
 var errTransportEnded = errors.New("netcode: the transport's Run returned while the match still needed it; it must run until its context ends")
 
 func start[S, I any, G lockstep.Game[S, I]](ctx context.Context, transport Transport, state G, opts Options) (*Match[S, I], error) {
 	opts.Secret = cmp.Or(opts.Secret, rand.Text())
-	m := &Match[S, I]{secret: opts.Secret, inbox: newInbox(), recording: spool{out: opts.Record}, terminated: make(chan struct{})}
+	m := &Match[S, I]{secret: opts.Secret, inbox: newInbox(), recording: newSpool(opts.Record), terminated: make(chan struct{})}
 	var recorder lockstep.Recorder
 	if opts.Record != nil {
-		recorder = replay.NewRecorder(&m.recording)
+		file := replay.NewRecorder(m.recording)
+		file.SetKeyframeInterval(opts.KeyframeEvery)
+		recorder = file
 	}
 	var err error
-	if m.engine, err = lockstep.New[S, I](state, opts.engine(recorder)); err != nil {
+	m.engine, err = lockstep.New[S, I](state, opts.engine(recorder))
+	if err != nil {
 		return nil, err
 	}
-	m.engine.SetStepBudget(untimedSteps)
+	// No step has been timed yet, and the first may be heavy.
+	m.engine.SetStepBudget(cmp.Or(opts.StepBudget, untimedSteps))
 	m.frame = time.Second / time.Duration(opts.FrameRate)
-	m.budget.frame = m.frame
-	m.mesh, _ = transport.(*mesh)
+	if room, ok := transport.(*mesh); ok {
+		room.witness = m.inbox.witness
+		m.mesh = room
+	}
 	m.in = detour{now: m.inbox.now, dropped: &m.inbox.dropped, deliver: m.inbox.Receive}
 	m.out = detour{now: m.inbox.now, dropped: &m.inbox.dropped, deliver: transport.Send}
 	m.SetLink(opts.Link)
@@ -77,7 +86,8 @@ func (m *Match[S, I]) drive(ctx context.Context, transport Transport) {
 			leaving = nil
 			m.end(lockstep.ErrLeft)
 		case err := <-failing:
-			if failing = nil; !m.outlives(err) {
+			failing = nil
+			if !m.outlives(err) {
 				m.end(err)
 				return
 			}
@@ -149,6 +159,8 @@ func (m *Match[S, I]) collect() bool {
 			m.engine.Receive(a.peer, m.batch.data[a.start:a.end], a.at)
 		case connected:
 			m.engine.Connect(a.peer)
+		case serverFound, serverLost:
+			m.engine.SetServerReachable(a.kind == serverFound)
 		case disconnected:
 			m.engine.Disconnect(a.peer)
 		}

@@ -43,6 +43,8 @@ const (
 	received arrivalKind = iota
 	connected
 	disconnected
+	serverFound
+	serverLost
 )
 
 func newInbox() *inbox { return &inbox{origin: time.Now(), filled: make(chan struct{}, 1)} }
@@ -54,7 +56,9 @@ func (in *inbox) Enter(self lockstep.PeerID, create bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if !in.entered {
-		in.entered, in.self, in.create = true, self, create
+		in.entered = true
+		in.self = self
+		in.create = create
 		in.wake()
 	}
 }
@@ -69,6 +73,15 @@ func (in *inbox) identity() (self lockstep.PeerID, create, ok bool) {
 func (in *inbox) Connect(peer lockstep.PeerID)              { in.put(connected, peer, nil) }
 func (in *inbox) Disconnect(peer lockstep.PeerID)           { in.put(disconnected, peer, nil) }
 func (in *inbox) Receive(from lockstep.PeerID, data []byte) { in.put(received, from, data) }
+
+// witness is told whenever the connection to a server on another machine is made, or found dead.
+func (in *inbox) witness(reachable bool) {
+	kind := serverLost
+	if reachable {
+		kind = serverFound
+	}
+	in.put(kind, 0, nil)
+}
 
 func (in *inbox) put(kind arrivalKind, peer lockstep.PeerID, data []byte) {
 	in.mu.Lock()
@@ -97,6 +110,7 @@ func (in *inbox) wake() {
 func (in *inbox) swap(done batch) (full batch) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	full, in.filling = in.filling, batch{done.arrivals[:0], done.data[:0]}
+	full = in.filling
+	in.filling = batch{done.arrivals[:0], done.data[:0]}
 	return full
 }

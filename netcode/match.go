@@ -29,7 +29,7 @@ type Match[S, I any] struct {
 	steward    steward
 	identities identities
 	in, out    detour
-	recording  spool
+	recording  *spool
 	stop       context.CancelFunc
 	terminated chan struct{}
 
@@ -38,9 +38,7 @@ type Match[S, I any] struct {
 	entered    bool
 	err        error // why the match has ended for this peer
 	batch      batch
-	budget     budget
-	updated    time.Duration // when Update last returned
-	unattended time.Duration // for how long the driver has run since then
+	unattended time.Duration // for how long the driver has run since Update last returned
 }
 
 // Update gives the match the present input of each local player, and runs the
@@ -56,14 +54,18 @@ func (m *Match[S, I]) Update(inputs ...I) ([]lockstep.Event, error) {
 	if !m.collect() {
 		return nil, m.err
 	}
-	steps, began := m.engine.Steps(), m.inbox.now()
+	began := m.inbox.now()
+	hasReturned := false
+	defer func() {
+		// Step has panicked. The replay shows that frame, if it is written before the process dies.
+		if !hasReturned {
+			_ = m.recording.finish()
+		}
+	}()
 	events, err := m.engine.Update(began, inputs...)
-	ended := m.inbox.now()
-	steps = m.engine.Steps() - steps
-	if steps > 0 {
-		m.engine.SetStepBudget(m.budget.after(tick{steps: steps, busy: ended - began, away: began - m.updated}))
-	}
-	m.updated, m.unattended = ended, 0
+	hasReturned = true
+	m.engine.TimeUpdate(began, m.inbox.now())
+	m.unattended = 0
 	m.flush()
 	return events, cmp.Or(m.err, err)
 }
@@ -211,7 +213,8 @@ func (m *Match[S, I]) SetLink(link netsim.Conditions) {
 
 // Close gives up this peer's seats, sends what the others still need, finishes
 // the recording, and frees everything. It takes a few round trips, or about
-// three seconds if nobody answers, and waits for the writer in Options.Record.
+// three seconds if nobody answers, and waits for the writer in Options.Record
+// unless that takes nothing for five seconds.
 // It returns the recording's error, if any.
 func (m *Match[S, I]) Close() error {
 	m.stop()

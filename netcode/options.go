@@ -78,6 +78,8 @@ type Options struct {
 	Window        int            // frames that may be predicted; default one second's
 	Delay         lockstep.Delay // default: automatic
 	Unsaved       bool           // the state cannot be copied
+	StepBudget    int            // steps an Update; default: as many as are timed to fit a frame
+	ExactFloats   bool           // refuse any build that "instep go" has not made exact
 	StateBudget   int            // bytes of saved states; default 128 MB
 	ChecksumEvery int            // frames; default half a second's
 	Verdicts      bool           // also report when an event is confirmed or cancelled
@@ -146,7 +148,7 @@ func (o Options) engine(recorder lockstep.Recorder) lockstep.Config {
 		Local: o.Local, Secret: o.derive("seat"), Spectate: o.Spectate, SpectatorDelay: o.SpectatorDelay,
 		Classic: o.Classic, Window: o.Window, Delay: o.Delay, Unsaved: o.Unsaved,
 		StateBudget: o.StateBudget, ChecksumEvery: o.ChecksumEvery, Verdicts: o.Verdicts, Audit: o.Audit,
-		Recorder: recorder, Logger: o.Logger,
+		StepBudget: o.StepBudget, ExactFloats: o.ExactFloats, Recorder: recorder, Logger: o.Logger,
 	}
 }
 

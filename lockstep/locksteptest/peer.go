@@ -19,6 +19,9 @@ type Peer[S, I any] struct {
 	TickRate int          // ticks a second on Clock; zero ticks at the engine's Deadline
 	Polls    bool         // also call Poll after each packet, which speeds up joins and ballots
 
+	// Uplink and Downlink are shared by all of the peer's links. By default they have no limit.
+	Uplink, Downlink netsim.Bottleneck
+
 	// The room sets these.
 	Events                 []lockstep.Event // all that Update has returned
 	Err                    error            // the first error that Update returned
@@ -129,8 +132,29 @@ func (p *Peer[S, I]) update(now time.Duration) {
 	}
 }
 
+// passDownlink reports whether a packet is through at once. If not, it is dropped or comes again later.
+func (p *Peer[S, I]) passDownlink(packet delivery[S, I]) bool {
+	r := p.room
+	through, ok := p.Downlink.Pass(r.now, netsim.IPBytes(len(packet.data)))
+	if !ok {
+		r.spare = append(r.spare, packet.data)
+		return false
+	}
+	// WebRTC acknowledges what arrives, on the uplink.
+	p.Uplink.Pass(r.now, netsim.AckIPBytes)
+	if through > r.now {
+		packet.isDown = true
+		r.agenda.push(through, packet)
+	}
+	return through == r.now
+}
+
 func (p *Peer[S, I]) receive(packet delivery[S, I]) {
 	r := p.room
+	if !packet.isDown && !p.passDownlink(packet) {
+		return
+	}
+	packet.isDown = true
 	if p.frozen && len(p.backlog) < maxBacklog {
 		p.backlog = append(p.backlog, packet)
 		return

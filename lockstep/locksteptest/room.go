@@ -48,6 +48,7 @@ type Room[S, I any] struct {
 type delivery[S, I any] struct {
 	from, to *Peer[S, I]
 	data     []byte
+	isDown   bool // it has passed the receiver's downlink
 }
 
 // A route is one direction between two peers.
@@ -180,12 +181,13 @@ func (r *Room[S, I]) post(from *Peer[S, I]) {
 		if len(datagram.Data) > lockstep.MaxDatagram {
 			panic("locksteptest: the engine sent a datagram that no transport has to carry")
 		}
+		left, ok := from.Uplink.Pass(r.now, netsim.IPBytes(len(datagram.Data)))
 		route := from.routes[datagram.To]
-		if route == nil || route.cut || route.to.gone {
+		if !ok || route == nil || route.cut || route.to.gone {
 			continue
 		}
-		for _, at := range route.link.Send(r.now) {
-			r.agenda.push(at, delivery[S, I]{from, route.to, append(r.buffer(), datagram.Data...)})
+		for _, at := range route.link.Carry(left, len(datagram.Data)) {
+			r.agenda.push(at, delivery[S, I]{from: from, to: route.to, data: append(r.buffer(), datagram.Data...)})
 		}
 	}
 }

@@ -20,22 +20,25 @@ import (
 const ms = time.Millisecond
 
 // A run is one seed's match.
-type run struct {
+type run[R comparable] struct {
 	rng       *rand.Rand
-	room      *locksteptest.Room[ledger, key]
+	room      *locksteptest.Room[ledger[R], key[R]]
 	config    lockstep.Config // what all peers share
-	state     ledger          // likewise
+	state     ledger[R]       // likewise
 	link      netsim.Conditions
-	processes []*process // by peer id, from 1
+	processes []*process[R] // by peer id, from 1
 	canon     canon
 	rosters   map[epoch]roster
-	famine    famine
-	ambush    ambush
+	finals    map[moment]uint64
+	famine    famine[R]
+	ambush    ambush[R]
 
 	healed     bool
 	staleUntil time.Duration // when the last delayed packet will have arrived
-	kicked     bool          // somebody was
-	closed     bool          // the match has been
+	trouble    trouble
+	witnessed  bool // the peers have a server to tell them when they are offline
+	kicked     bool // somebody was
+	closed     bool // the match has been
 	seatsAsked int
 
 	tally    Tally
@@ -45,10 +48,13 @@ type run struct {
 }
 
 // A process is a peer, with what it has done and confirmed.
-type process struct {
-	*locksteptest.Peer[ledger, key]
+type process[R comparable] struct {
+	*locksteptest.Peer[ledger[R], key[R]]
 	record
 	vanished bool
+	hidden   bool
+	verdicts verdicts
+	seat     tenancy
 	failure  error
 	orders
 	frame   int    // at its last tick
@@ -57,8 +63,19 @@ type process struct {
 }
 
 // Run plays one seed, and describes it to trace unless that is nil.
-func Run(seed uint64, trace io.Writer) (tally Tally, violation *Violation) {
-	r := &run{rng: rand.New(rand.NewPCG(seed, 0x6368616f73)), canon: canon{}, rosters: map[epoch]roster{}, tally: Tally{}, trace: trace}
+func Run(seed uint64, trace io.Writer) (Tally, *Violation) {
+	const wideEvery = 40
+	if seed%wideEvery == 0 {
+		return play[wide](seed, trace)
+	}
+	return play[narrow](seed, trace)
+}
+
+func play[R comparable](seed uint64, trace io.Writer) (tally Tally, violation *Violation) {
+	r := &run[R]{
+		rng: rand.New(rand.NewPCG(seed, 0x6368616f73)), canon: canon{}, rosters: map[epoch]roster{},
+		finals: map[moment]uint64{}, tally: Tally{}, trace: trace,
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			r.violate(Panicked, "%v\n%s", cause, debug.Stack())
@@ -78,7 +95,7 @@ func Run(seed uint64, trace io.Writer) (tally Tally, violation *Violation) {
 
 var messages = wire.NewRegistry(order{})
 
-func (r *run) setUp(seed uint64) {
+func (r *run[R]) setUp(seed uint64) {
 	// Small, slow matches are cheap and have the same races, so most are such.
 	peers := pick(r, 2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6)
 	if r.oneIn(30) {
@@ -95,18 +112,25 @@ func (r *run) setUp(seed uint64) {
 		KeepSeat:  pick(r, 0, 0, 0, 3*time.Second),
 		Classic:   r.oneIn(3),
 	}
+	r.config.Verdicts = r.oneIn(4)
+	r.state.Beats = r.config.Verdicts
+	r.witnessed = r.oneIn(3)
 	r.closed = r.config.Closed
 	if r.oneIn(8) {
 		r.state.Length = int32(r.config.FrameRate * (2 + r.rng.IntN(6)))
 	}
 	if r.oneIn(8) {
-		r.state.Bulk = make([]byte, r.rng.IntN(8000))
+		size := 8000
+		if r.oneIn(12) {
+			size = 200_000
+		}
+		r.state.Bulk = make([]byte, r.rng.IntN(size))
 		for i := range r.state.Bulk {
 			r.state.Bulk[i] = byte(r.rng.Uint32())
 		}
 	}
 	r.link = pick(r, netsim.LAN, netsim.Broadband, netsim.WiFi, netsim.WiFi, netsim.Far, netsim.Awful)
-	r.room = locksteptest.NewRoom[ledger, key](r.link, seed)
+	r.room = locksteptest.NewRoom[ledger[R], key[R]](r.link, seed)
 	r.room.BeforeUpdate, r.room.AfterUpdate, r.room.Filter = r.play, r.watch, r.intercept
 	c := &r.config
 	r.log("%d peers, %d players, %d seats, %d frames a second, classic %t, lobby %t, closed %t, seats kept %v, rounds of %d frames, %d bytes of bulk, %s",
@@ -125,7 +149,7 @@ func (r *run) setUp(seed uint64) {
 }
 
 // newcomer returns the settings of a new player.
-func (r *run) newcomer() lockstep.Config {
+func (r *run[R]) newcomer() lockstep.Config {
 	cfg := r.config
 	number := len(r.processes) + 1
 	cfg.Secret = lockstep.Secret{byte(number)}
@@ -142,7 +166,7 @@ func (r *run) newcomer() lockstep.Config {
 	return cfg
 }
 
-func (r *run) start(cfg lockstep.Config) {
+func (r *run[R]) start(cfg lockstep.Config) {
 	if len(r.processes) == maxProcesses {
 		return
 	}
@@ -158,13 +182,13 @@ func (r *run) start(cfg lockstep.Config) {
 	if r.oneIn(4) {
 		peer.TickRate = cfg.FrameRate * pick(r, 3, 4, 6) / 4
 	}
-	r.processes, r.seatsAsked = append(r.processes, &process{Peer: peer}), r.seatsAsked+len(cfg.Local)
+	r.processes, r.seatsAsked = append(r.processes, &process[R]{Peer: peer, verdicts: verdicts{}}), r.seatsAsked+len(cfg.Local)
 	r.log("peer %d starts: secret %d, %d local, create %t, spectate %t, window %d, delay %v, tick rate %d",
 		cfg.Self, cfg.Secret[0], len(cfg.Local), cfg.Create, cfg.Spectate, cfg.Window, cfg.Delay, peer.TickRate)
 }
 
 // play is what a person does before each tick.
-func (r *run) play(peer *locksteptest.Peer[ledger, key]) {
+func (r *run[R]) play(peer *locksteptest.Peer[ledger[R], key[R]]) {
 	p := r.processes[peer.Config.Self-1]
 	if frame := p.Frame(); frame != p.frame {
 		p.frame, p.changes = frame, 0
@@ -172,7 +196,14 @@ func (r *run) play(peer *locksteptest.Peer[ledger, key]) {
 	// The engine may thin out a long backlog of inputs, so nobody hammers on a stalled game.
 	if p.changes < 3 && r.oneIn(4) {
 		local := r.rng.IntN(len(p.Inputs))
-		p.Inputs[local], p.changes = p.Inputs[local].next(), p.changes+1
+		input := &p.Inputs[local]
+		input.Count = following(input.Count)
+		if rest, ok := any(&input.Rest).(*wide); ok {
+			for range pick(r, 1, 1, len(rest)) {
+				rest[r.rng.IntN(len(rest))] = int16(r.rng.Uint32())
+			}
+		}
+		p.changes++
 	}
 	if phase := p.Phase(); (phase == lockstep.InLobby || phase == lockstep.Over) && r.oneIn(4) {
 		p.SetReady(true)
@@ -182,17 +213,17 @@ func (r *run) play(peer *locksteptest.Peer[ledger, key]) {
 	}
 }
 
-func (r *run) wait(d time.Duration) {
+func (r *run[R]) wait(d time.Duration) {
 	r.room.RunUntil(d, func() bool { return r.err != nil })
 }
 
-func (r *run) oneIn(n int) bool { return r.rng.IntN(n) == 0 }
+func (r *run[R]) oneIn(n int) bool { return r.rng.IntN(n) == 0 }
 
-func (r *run) upTo(d time.Duration) time.Duration { return time.Duration(r.rng.Int64N(int64(d))) }
+func (r *run[R]) upTo(d time.Duration) time.Duration { return time.Duration(r.rng.Int64N(int64(d))) }
 
-func pick[T any](r *run, choices ...T) T { return choices[r.rng.IntN(len(choices))] }
+func pick[T any, R comparable](r *run[R], choices ...T) T { return choices[r.rng.IntN(len(choices))] }
 
-func (r *run) violate(kind Kind, format string, args ...any) {
+func (r *run[R]) violate(kind Kind, format string, args ...any) {
 	if r.err == nil {
 		r.err = &Violation{Kind: kind, At: r.room.Now(), Detail: fmt.Sprintf(format, args...)}
 	}

@@ -14,14 +14,14 @@ import (
 )
 
 func TestQuickSet(t *testing.T) {
-	tally, violations := Sweep(1, 300, runtime.GOMAXPROCS(0))
+	tally, violations := Sweep(1, 400, runtime.GOMAXPROCS(0))
 	for _, v := range violations {
 		t.Errorf("%v\nreplay: go run ./tests/bench chaos -from %d -v", v, v.Seed)
 	}
-	for _, f := range faults {
+	for _, f := range faults[narrow]() {
 		assert.Positive(t, tally["fault: "+f.name], f.name)
 	}
-	for _, outcome := range []string{"resets", "ambushes sprung", "ends", "commands lost", "frames compared", "players at the end"} {
+	for _, outcome := range []string{"resets", "ambushes sprung", "ends", "yields", "events confirmed", "commands lost", "frames compared", "players at the end"} {
 		assert.Positive(t, tally[outcome], outcome)
 	}
 }
@@ -39,14 +39,17 @@ func TestASeedReplaysExactly(t *testing.T) {
 
 // The engine is built again with a leaver's stream cut at the least that a stayer holds, not the most.
 func TestABrokenCutRuleIsCaught(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds the engine again")
+	}
 	const right, wrong = "cut = max(cut, promise.Tails[i].To)", "cut = least"
-	original, err := filepath.Abs("../../lockstep/internal/roster/proposer.go")
+	original, err := filepath.Abs("../../lockstep/internal/roster/proposal.go")
 	require.NoError(t, err)
 	source, err := os.ReadFile(original)
 	require.NoError(t, err)
 	require.Equal(t, 1, strings.Count(string(source), right), "the cut rule has moved: update this test")
 
-	mutant, overlay := filepath.Join(t.TempDir(), "proposer.go"), filepath.Join(t.TempDir(), "overlay.json")
+	mutant, overlay := filepath.Join(t.TempDir(), "proposal.go"), filepath.Join(t.TempDir(), "overlay.json")
 	require.NoError(t, os.WriteFile(mutant, []byte(strings.Replace(string(source), right, wrong, 1)), 0o600))
 	mapping, err := json.Marshal(map[string]map[string]string{"Replace": {original: mutant}})
 	require.NoError(t, err)

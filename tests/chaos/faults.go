@@ -7,68 +7,90 @@ import (
 
 	"github.com/instep-netcode/instep/lockstep"
 	"github.com/instep-netcode/instep/lockstep/locksteptest"
+	"github.com/instep-netcode/instep/lockstep/netsim"
 )
 
 // A fault befalls a live peer, or starts from it.
-type fault struct {
+type fault[R comparable] struct {
 	name   string
 	weight int
-	strike func(r *run, p *process)
+	strike func(r *run[R], p *process[R])
 }
 
-var faults = []fault{
-	{"bad link", 3, func(r *run, p *process) { r.spoil(p, r.other(p)) }},
-	{"bad links", 2, func(r *run, p *process) { r.spoil(p, r.live()...) }},
-	{"one-way cut", 2, func(r *run, p *process) { r.room.Cut(p.Peer, r.other(p).Peer) }},
-	{"two-way cut", 2, func(r *run, p *process) {
-		other := r.other(p)
-		r.room.Cut(p.Peer, other.Peer)
-		r.room.Cut(other.Peer, p.Peer)
-	}},
-	{"deaf", 1, func(r *run, p *process) {
-		for _, other := range r.room.Peers {
-			r.room.Cut(other, p.Peer)
-		}
-	}},
-	{"mute", 1, func(r *run, p *process) {
-		for _, other := range r.room.Peers {
-			r.room.Cut(p.Peer, other)
-		}
-	}},
-	{"famine", 1, (*run).starve},
-	{"isolation", 2, func(r *run, p *process) { r.room.Partition(p.Peer) }},
-	{"partition", 2, (*run).partition},
-	{"repair", 5, func(r *run, _ *process) { r.repair() }},
-	{"crash", 2, func(_ *run, p *process) { p.Crash() }},
-	{"vanishing", 1, func(_ *run, p *process) { p.vanished = true; p.Freeze() }},
-	{"restart", 3, (*run).restart},
-	{"leave", 2, (*run).leave},
-	{"ambush", 3, (*run).layAmbush},
-	{"join", 4, func(r *run, _ *process) { r.start(r.newcomer()) }},
-	{"spectator", 2, func(r *run, _ *process) {
-		cfg := r.config
-		cfg.Spectate, cfg.SpectatorDelay = true, pick(r, 0, 0, r.upTo(2*time.Second))
-		r.start(cfg)
-	}},
-	{"kick", 1, func(r *run, _ *process) {
-		r.kicked = r.host().Kick(r.rng.IntN(len(r.live()))) == nil || r.kicked
-	}},
-	{"door", 1, func(r *run, _ *process) {
-		shut := r.oneIn(3)
-		r.closed = r.host().SetClosed(shut) == nil && shut || r.closed
-	}},
-	{"hidden tab", 2, func(_ *run, p *process) { p.Hide() }},
-	{"freeze", 2, func(_ *run, p *process) { p.Freeze() }},
-	{"resume", 3, func(r *run, _ *process) { r.resume() }},
-	{"commands", 2, func(r *run, p *process) { r.command(p, 1+r.rng.IntN(12)) }},
+func faults[R comparable]() []fault[R] {
+	return []fault[R]{
+		{"bad link", 3, func(r *run[R], p *process[R]) { r.spoil(p, r.other(p)) }},
+		{"bad links", 2, func(r *run[R], p *process[R]) { r.spoil(p, r.live()...) }},
+		{"one-way cut", 2, func(r *run[R], p *process[R]) { r.cut(p, r.other(p)) }},
+		{"two-way cut", 2, func(r *run[R], p *process[R]) {
+			other := r.other(p)
+			r.cut(p, other)
+			r.cut(other, p)
+		}},
+		{"deaf", 1, func(r *run[R], p *process[R]) {
+			for _, other := range r.processes {
+				r.cut(other, p)
+			}
+		}},
+		{"mute", 1, func(r *run[R], p *process[R]) {
+			for _, other := range r.processes {
+				r.cut(p, other)
+			}
+		}},
+		{"famine", 1, (*run[R]).starve},
+		{"isolation", 2, func(r *run[R], p *process[R]) {
+			r.trouble.network = true
+			r.room.Partition(p.Peer)
+			p.SetServerReachable(!r.witnessed)
+		}},
+		{"partition", 2, (*run[R]).partition},
+		{"repair", 5, func(r *run[R], _ *process[R]) { r.repair() }},
+		{"crash", 2, func(_ *run[R], p *process[R]) { p.Crash() }},
+		{"vanishing", 1, func(r *run[R], p *process[R]) {
+			r.trouble.vanished = true
+			p.vanished = true
+			p.Freeze()
+		}},
+		{"restart", 3, (*run[R]).restart},
+		{"leave", 2, (*run[R]).leave},
+		{"ambush", 3, (*run[R]).layAmbush},
+		{"join", 4, func(r *run[R], _ *process[R]) { r.start(r.newcomer()) }},
+		{"spectator", 2, func(r *run[R], _ *process[R]) {
+			cfg := r.config
+			cfg.Spectate, cfg.SpectatorDelay = true, pick(r, 0, 0, r.upTo(2*time.Second))
+			r.start(cfg)
+		}},
+		{"kick", 1, func(r *run[R], _ *process[R]) {
+			r.kicked = r.host().Kick(r.rng.IntN(len(r.live()))) == nil || r.kicked
+		}},
+		{"join policy", 1, func(r *run[R], _ *process[R]) {
+			shut := r.oneIn(3)
+			r.closed = r.host().SetClosed(shut) == nil && shut || r.closed
+		}},
+		{"hidden tab", 2, func(r *run[R], p *process[R]) {
+			r.trouble.stopped = true
+			p.hidden = true
+			p.Hide()
+		}},
+		{"freeze", 2, (*run[R]).freeze},
+		{"resume", 3, func(r *run[R], _ *process[R]) { r.resume() }},
+		{"commands", 2, func(r *run[R], p *process[R]) { r.command(p, 1+r.rng.IntN(12)) }},
+		{"thin link", 2, (*run[R]).throttle},
+		{"long sleep", 1, (*run[R]).sleep},
+		{"cancelled join", 2, (*run[R]).cancelJoin},
+		{"slow machine", 1, func(r *run[R], p *process[R]) {
+			p.SetStepBudget(2 + r.rng.IntN(3))
+			p.TickRate = max(4, r.config.FrameRate/pick(r, 1, 2, 3))
+		}},
+	}
 }
 
-func (r *run) storm() {
+func (r *run[R]) storm() {
 	// Each seed does without some kinds of fault, so that the rest meet more often.
-	var bag []*fault
-	for i := range faults {
+	var bag []fault[R]
+	for _, f := range faults[R]() {
 		if !r.oneIn(3) {
-			bag = append(bag, slices.Repeat([]*fault{&faults[i]}, faults[i].weight)...)
+			bag = append(bag, slices.Repeat([]fault[R]{f}, f.weight)...)
 		}
 	}
 	for n := 2 + r.rng.IntN(14); n > 0 && len(bag) > 0 && len(r.live()) > 0 && r.err == nil; n-- {
@@ -89,7 +111,7 @@ func (r *run) storm() {
 
 // pause favours the moments at which a ballot is under way: a few trips after a
 // fault, or after the half second that it takes to suspect a peer.
-func (r *run) pause() time.Duration {
+func (r *run[R]) pause() time.Duration {
 	if r.oneIn(40) {
 		return 14*time.Second + r.upTo(8*time.Second) // long enough for a side to go on alone
 	}
@@ -97,15 +119,15 @@ func (r *run) pause() time.Duration {
 	return pick(r, 0, trips, trips, 500*ms+trips, 500*ms+trips, r.upTo(3*time.Second))
 }
 
-func (p *process) isLive() bool { return !p.Gone() && !p.vanished && p.failure == nil }
+func (p *process[R]) isLive() bool { return !p.Gone() && !p.vanished && p.failure == nil }
 
-func (r *run) live() []*process {
-	return slices.DeleteFunc(slices.Clone(r.processes), func(p *process) bool { return !p.isLive() })
+func (r *run[R]) live() []*process[R] {
+	return slices.DeleteFunc(slices.Clone(r.processes), func(p *process[R]) bool { return !p.isLive() })
 }
 
 // host returns a live peer that believes itself the host, or else any.
-func (r *run) host() *process {
-	hosts := slices.DeleteFunc(r.live(), func(p *process) bool { return !p.Status().Host })
+func (r *run[R]) host() *process[R] {
+	hosts := slices.DeleteFunc(r.live(), func(p *process[R]) bool { return !p.Status().Host })
 	if len(hosts) == 0 {
 		hosts = r.live()
 	}
@@ -113,15 +135,16 @@ func (r *run) host() *process {
 }
 
 // other returns another live peer, if there is one.
-func (r *run) other(p *process) *process {
-	if others := slices.DeleteFunc(r.live(), func(other *process) bool { return other == p }); len(others) > 0 {
+func (r *run[R]) other(p *process[R]) *process[R] {
+	if others := slices.DeleteFunc(r.live(), func(other *process[R]) bool { return other == p }); len(others) > 0 {
 		p = pick(r, others...)
 	}
 	r.log("      and peer %d", p.Config.Self)
 	return p
 }
 
-func (r *run) spoil(p *process, others ...*process) {
+func (r *run[R]) spoil(p *process[R], others ...*process[R]) {
+	r.trouble.network = true
 	link := r.link
 	delay := r.upTo(pick(r, 300*ms, 2*time.Second, 15*time.Second))
 	switch r.rng.IntN(4) {
@@ -147,23 +170,76 @@ func (r *run) spoil(p *process, others ...*process) {
 	}
 }
 
-func (r *run) partition(p *process) {
-	var side []*locksteptest.Peer[ledger, key]
+func (r *run[R]) partition(p *process[R]) {
+	var side []*locksteptest.Peer[ledger[R], key[R]]
 	for _, other := range r.live() {
 		if other == p || r.oneIn(3) {
 			side = append(side, other.Peer)
 			r.log("      with peer %d", other.Config.Self)
 		}
 	}
+	r.trouble.network = true
 	r.room.Partition(side...)
 }
 
-func (r *run) leave(p *process) {
+func (r *run[R]) cut(from, to *process[R]) {
+	r.trouble.network = true
+	r.room.Cut(from.Peer, to.Peer)
+}
+
+func (r *run[R]) freeze(p *process[R]) {
+	r.trouble.stopped = true
+	p.Freeze()
+}
+
+// throttle gives a peer a thin uplink or downlink, with a long queue.
+func (r *run[R]) throttle(p *process[R]) {
+	r.trouble.network = true
+	thin := netsim.Bottleneck{Rate: pick(r, 32, 128, 128, 256, 2000) * 1000, Queue: 200*ms + r.upTo(800*ms)}
+	*pick(r, &p.Uplink, &p.Uplink, &p.Downlink) = thin
+	r.log("      %d bit/s with a queue of %v", thin.Rate, thin.Queue)
+	r.staleUntil = max(r.staleUntil, r.room.Now()+thin.Queue)
+}
+
+// sleep stops some peers for minutes, or hours, and wakes them one by one.
+func (r *run[R]) sleep(p *process[R]) {
+	live := r.live()
+	sleepers := slices.DeleteFunc(slices.Clone(live), func(other *process[R]) bool { return other != p && r.oneIn(2) })
+	length := 10*time.Second + r.upTo(pick(r, 10*time.Second, 10*time.Second, 20*time.Second, 40*time.Second))
+	// Those who stay awake must be simulated throughout, so the longest sleeps are rare.
+	if len(sleepers) == len(live) || r.oneIn(2000) {
+		length = r.upTo(3 * time.Hour)
+	} else if r.oneIn(15) {
+		length = 2*time.Minute + r.upTo(time.Minute)
+	}
+	for _, sleeper := range sleepers {
+		r.log("      peer %d sleeps for %v", sleeper.Config.Self, length)
+		r.freeze(sleeper)
+	}
+	r.wait(length)
+	for _, sleeper := range sleepers {
+		sleeper.hidden = false
+		sleeper.Resume()
+		r.wait(pick(r, 0, r.upTo(time.Second)))
+	}
+}
+
+// cancelJoin has a newcomer give up at some point on its way in.
+func (r *run[R]) cancelJoin(*process[R]) {
+	count := len(r.processes)
+	r.start(r.newcomer())
+	r.wait(r.upTo(200*ms + 12*(r.link.Base+r.link.Jitter)))
+	if len(r.processes) > count && r.processes[count].isLive() {
+		r.leave(r.processes[count])
+	}
+}
+
+func (r *run[R]) leave(p *process[R]) {
 	p.failure = lockstep.ErrLeft
 	p.Quit()
 }
 
-func (r *run) restart(p *process) {
+func (r *run[R]) restart(p *process[R]) {
 	p.Crash()
 	r.wait(pick(r, 0, r.upTo(2*time.Second)))
 	cfg := p.Config
@@ -171,7 +247,7 @@ func (r *run) restart(p *process) {
 	r.start(cfg)
 }
 
-func (r *run) command(p *process, count int) {
+func (r *run[R]) command(p *process[R], count int) {
 	for ; count > 0 && p.Phase() == lockstep.Running && !p.Config.Spectate; count-- {
 		number := bits.Len32(p.sent)
 		if number == maxOrders {
@@ -186,28 +262,35 @@ func (r *run) command(p *process, count int) {
 	}
 }
 
-func (r *run) repair() {
+func (r *run[R]) repair() {
 	r.room.Heal()
-	r.ambush, r.famine = ambush{}, famine{}
+	r.ambush, r.famine = ambush[R]{}, famine[R]{}
+	r.trouble.end(&r.trouble.network, r.room.Now())
 	live := r.live()
 	for i, a := range live {
+		a.SetServerReachable(true)
+		a.Uplink = netsim.Bottleneck{}
+		a.Downlink = netsim.Bottleneck{}
 		for _, b := range live[:i] {
 			r.room.SetLink(a.Peer, b.Peer, r.link)
 		}
 	}
 }
 
-func (r *run) resume() {
+func (r *run[R]) resume() {
+	r.trouble.end(&r.trouble.stopped, r.room.Now())
 	for _, p := range r.live() {
+		p.hidden = false
 		p.Resume()
 	}
 }
 
-func (r *run) heal() {
+func (r *run[R]) heal() {
 	r.log("HEALED")
 	r.healed = true
 	r.repair()
 	r.resume()
+	r.trouble.end(&r.trouble.vanished, r.room.Now())
 	for _, p := range r.processes {
 		// By now the room has noticed.
 		if p.vanished {

@@ -13,11 +13,21 @@ const (
 )
 
 // A key counts 1 to 15 and round again, so that Step can tell when a change went missing.
-type key struct {
+// Rest makes it narrow or wide.
+type key[R comparable] struct {
 	Count uint8 `wire:"range=0..15"`
+	Rest  R
 }
 
-func (k key) next() key { return key{k.Count%15 + 1} }
+type (
+	narrow struct{}
+	wide   [200]int16
+)
+
+func following(count uint8) uint8 { return count%15 + 1 }
+
+// A beat is the game's event. It stands for all that has happened up to its frame.
+type beat struct{ Round, Hash uint64 }
 
 // An order is a command, numbered by its sender.
 type order struct {
@@ -27,21 +37,22 @@ type order struct {
 
 // A ledger is a game that remembers all that it is told, and checks that each
 // input, command, join and leave comes once and in order.
-type ledger struct {
+type ledger[R comparable] struct {
 	Length int32 // of a round in frames, or 0 for no end
 	Bulk   []byte
+	Beats  bool
 
 	Round   uint64 // its seed
 	Frame   int32
 	Hash    uint64
 	Trail   [trailLength]uint32 // of Hash, before each of the last frames
-	Keys    [lockstep.MaxSeats]key
+	Keys    [lockstep.MaxSeats]uint8
 	Taken   uint16               // a bit a seat
 	Applied [maxProcesses]uint32 // a bit an order
 	Fault   string               // the first; it counts once it is confirmed
 }
 
-func (l *ledger) Init(setup lockstep.Setup) {
+func (l *ledger[R]) Init(setup lockstep.Setup) {
 	l.Round = setup.Seed
 	for seat, info := range setup.Seats {
 		if info.Presence != lockstep.Empty {
@@ -52,7 +63,7 @@ func (l *ledger) Init(setup lockstep.Setup) {
 	l.Trail[0] = uint32(l.Hash)
 }
 
-func (l *ledger) Step(f *lockstep.Frame[key]) {
+func (l *ledger[R]) Step(f *lockstep.Frame[key[R]]) {
 	if f.Number() != int(l.Frame) {
 		l.blame("Step got frame %d", f.Number())
 	}
@@ -68,12 +79,15 @@ func (l *ledger) Step(f *lockstep.Frame[key]) {
 	l.mix(f.Rand().Uint64())
 	l.Frame++
 	l.Trail[l.Frame%trailLength] = uint32(l.Hash)
+	if l.Beats && l.Frame%4 == 0 {
+		f.Emit(beat{l.Round, l.Hash})
+	}
 	if l.Frame == l.Length {
 		f.End(int(l.Hash >> 40))
 	}
 }
 
-func (l *ledger) stepSeats(f *lockstep.Frame[key]) {
+func (l *ledger[R]) stepSeats(f *lockstep.Frame[key[R]]) {
 	var left, joined uint16
 	for _, e := range f.Left() {
 		left |= 1 << e.Seat
@@ -90,22 +104,22 @@ func (l *ledger) stepSeats(f *lockstep.Frame[key]) {
 		switch {
 		case (presence == lockstep.Empty) != (l.Taken>>seat&1 == 0):
 			l.blame("seat %d has presence %v, which no join or leave explains", seat, presence)
-		case presence != lockstep.Playing && k != key{}:
+		case presence != lockstep.Playing && k != key[R]{}:
 			l.blame("seat %d is not playing, yet has input %d", seat, k.Count)
-		case presence == lockstep.Playing && last != key{} && k != last && k != last.next():
-			l.blame("seat %d's input went from %d to %d", seat, last.Count, k.Count)
+		case presence == lockstep.Playing && last != 0 && k.Count != last && k.Count != following(last):
+			l.blame("seat %d's input went from %d to %d", seat, last, k.Count)
 		}
-		l.Keys[seat] = k
+		l.Keys[seat] = k.Count
 		l.mix(uint64(presence)<<8 | uint64(k.Count))
 	}
 }
 
-func (l *ledger) mix(value uint64) {
+func (l *ledger[R]) mix(value uint64) {
 	l.Hash = (l.Hash ^ value + 1) * 0x9e3779b97f4a7c15
 	l.Hash ^= l.Hash >> 29
 }
 
-func (l *ledger) blame(format string, args ...any) {
+func (l *ledger[R]) blame(format string, args ...any) {
 	if l.Fault == "" {
 		l.Fault = fmt.Sprintf("frame %d: ", l.Frame) + fmt.Sprintf(format, args...)
 	}

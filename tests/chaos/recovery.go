@@ -13,8 +13,38 @@ import (
 // patience covers the longest delay of a packet, the wait before a side goes on alone, and a few joins.
 const patience = 75 * time.Second
 
+// noticeWithin is how long a peer may take to find a match that it can reach.
+const noticeWithin = 6 * time.Second
+
+// trouble says which kinds of fault are in force that can keep a peer from being answered.
+type trouble struct {
+	network, stopped, vanished bool
+	endedAt                    time.Duration // when one last ceased
+}
+
+func (t *trouble) end(kind *bool, now time.Duration) {
+	if *kind {
+		*kind = false
+		t.endedAt = now
+	}
+}
+
+// hasMatch reports whether some peer in the room has had a seat for long enough for the others to know.
+func (r *run[R]) hasMatch() bool {
+	return slices.ContainsFunc(r.live(), func(p *process[R]) bool {
+		return p.seat.match != 0 && r.room.Now()-p.seat.since > noticeWithin
+	})
+}
+
+// mayHaveHadNoAnswer reports whether the faults can explain a peer's finding nobody to let it in.
+func (r *run[R]) mayHaveHadNoAnswer() bool {
+	t := &r.trouble
+	isRecent := t.endedAt > 0 && r.room.Now() < max(t.endedAt, r.staleUntil)+noticeWithin
+	return t.network || t.stopped || t.vanished || isRecent
+}
+
 // fail accepts a peer's end if it was given a named reason that can be true.
-func (r *run) fail(p *process) {
+func (r *run[R]) fail(p *process[R]) {
 	p.failure = p.Err
 	for _, reason := range []struct {
 		err      error
@@ -23,8 +53,8 @@ func (r *run) fail(p *process) {
 		{lockstep.ErrKicked, r.kicked},
 		{lockstep.ErrClosed, r.closed},
 		{lockstep.ErrFull, r.seatsAsked > r.config.Seats},
-		{lockstep.ErrNoAnswer, true},
-		{lockstep.ErrAbandoned, true},
+		{lockstep.ErrNoAnswer, r.mayHaveHadNoAnswer()},
+		{lockstep.ErrAbandoned, !r.hasMatch()},
 	} {
 		if errors.Is(p.Err, reason.err) && reason.possible && p.Phase() == lockstep.Failed {
 			r.tally["told: "+reason.err.Error()]++
@@ -36,7 +66,7 @@ func (r *run) fail(p *process) {
 }
 
 // settle waits for all live peers to play through the same second or two.
-func (r *run) settle() {
+func (r *run[R]) settle() {
 	deadline := r.room.Now() + patience
 	if r.oneIn(3) {
 		r.wait(max(0, r.staleUntil-r.room.Now()))
@@ -46,7 +76,7 @@ func (r *run) settle() {
 		interval = 3 * time.Second // longer than the break between two rounds
 	}
 	for calm := 0; calm < 2; {
-		before := map[*process]claim{}
+		before := map[*process[R]]claim{}
 		for _, p := range r.processes {
 			before[p] = p.last
 		}
@@ -67,28 +97,27 @@ func (r *run) settle() {
 			r.violate(Stuck, "%s", strings.Join(complaints, "; "))
 		}
 	}
-	matches := map[uint64]bool{}
 	for _, p := range r.live() {
 		if status := p.Status(); !p.Config.Spectate {
-			matches[status.Match] = true
 			r.tally["players at the end"]++
 		} else if status.Feeder != 0 {
 			r.bind(p, r.processes[status.Feeder-1].epoch)
 		}
 	}
-	r.tally["runs that ended in several matches"] += min(1, max(0, len(matches)-1))
 }
 
 // complaint says what a peer still lacks, if anything.
-func (r *run) complaint(p *process, before claim) string {
+func (r *run[R]) complaint(p *process[R], before claim) string {
 	status := p.Status()
 	_, state := p.Confirmed()
 	switch {
 	case p.Config.Spectate && (status.Round == 0 || status.Phase == lockstep.Over) &&
-		!slices.ContainsFunc(r.live(), func(p *process) bool { return !p.Config.Spectate }):
+		!slices.ContainsFunc(r.live(), func(p *process[R]) bool { return !p.Config.Spectate }):
 		return "" // a spectator may wait for players to come, or look at the result
 	case p.last == before || p.last.round == 0:
 		return "confirms nothing"
+	case p.verdicts.oldest(r.room.Now()) > longestVerdict+p.Config.SpectatorDelay:
+		return "has heard an event that has had no verdict"
 	case p.Config.Spectate && (status.Feeder == 0 || !r.processes[status.Feeder-1].isLive()):
 		return "has no feeder"
 	case p.Config.Spectate && status.Match != r.processes[status.Feeder-1].Status().Match:
@@ -97,6 +126,8 @@ func (r *run) complaint(p *process, before claim) string {
 		return ""
 	case len(status.Local) != len(p.Config.Local):
 		return "has no seat"
+	case slices.ContainsFunc(r.live(), func(other *process[R]) bool { return other.seat.match != 0 && other.seat.match != status.Match }):
+		return "shares the room with another match"
 	case slices.ContainsFunc(status.Local, func(seat int) bool { return status.Seats[seat].Presence != lockstep.Playing }):
 		return "is still absent"
 	case slices.ContainsFunc(status.Seats, func(seat lockstep.SeatStatus) bool { return !r.shares(seat.Peer, &status) }):
@@ -114,7 +145,7 @@ func (r *run) complaint(p *process, before claim) string {
 }
 
 // shares reports whether a seat's peer, if it has one, is alive and has the same roster.
-func (r *run) shares(peer lockstep.PeerID, roster *lockstep.Status) bool {
+func (r *run[R]) shares(peer lockstep.PeerID, roster *lockstep.Status) bool {
 	if peer == 0 {
 		return true
 	}

@@ -58,12 +58,14 @@ type binding struct {
 }
 
 // watch checks a peer after each of its ticks.
-func (r *run) watch(peer *locksteptest.Peer[ledger, key], events []lockstep.Event) {
+func (r *run[R]) watch(peer *locksteptest.Peer[ledger[R], key[R]], events []lockstep.Event) {
 	p := r.processes[peer.Config.Self-1]
 	if r.trace != nil {
 		r.describe(p)
 	}
+	r.watchSeat(p)
 	for _, event := range events {
+		r.judge(p, event)
 		r.hear(p, event)
 	}
 	p.Events = p.Events[:0]
@@ -75,7 +77,10 @@ func (r *run) watch(peer *locksteptest.Peer[ledger, key], events []lockstep.Even
 	}
 }
 
-func (r *run) hear(p *process, event lockstep.Event) {
+func (r *run[R]) hear(p *process[R], event lockstep.Event) {
+	if event.Fate != lockstep.Heard {
+		return
+	}
 	switch e := event.Value.(type) {
 	case lockstep.Reset:
 		p.record = record{}
@@ -100,12 +105,12 @@ func (r *run) hear(p *process, event lockstep.Event) {
 	case lockstep.Ended:
 		r.tally["ends"]++
 	}
-	if r.trace != nil {
+	if _, isBeat := event.Value.(beat); r.trace != nil && !isBeat {
 		r.log("peer %d hears %T %.120s of frame %d", p.Config.Self, event.Value, fmt.Sprintf("%+v", event.Value), event.Frame)
 	}
 }
 
-func (r *run) confirm(p *process, frame int, state *ledger) {
+func (r *run[R]) confirm(p *process[R], frame int, state *ledger[R]) {
 	self, first := p.Config.Self, frame
 	if state.Round == p.last.round {
 		first = max(p.last.frame+1, frame-trailLength+1)
@@ -140,7 +145,7 @@ type (
 )
 
 // checkRoster requires all who ever sit in an epoch to have the same roster, even those that are cut off.
-func (r *run) checkRoster(p *process, status *lockstep.Status) {
+func (r *run[R]) checkRoster(p *process[R], status *lockstep.Status) {
 	if len(status.Local) == 0 {
 		return
 	}
@@ -157,7 +162,7 @@ func (r *run) checkRoster(p *process, status *lockstep.Status) {
 }
 
 // bind holds a peer's claims against those of an epoch's members.
-func (r *run) bind(p *process, e epoch) {
+func (r *run[R]) bind(p *process[R], e epoch) {
 	if e != p.epoch {
 		p.epoch, p.bound = e, 0
 	}

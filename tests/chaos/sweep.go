@@ -18,6 +18,8 @@ type Kind string
 const (
 	Diverged   Kind = "peers diverged"
 	TookBack   Kind = "a confirmed frame was taken back"
+	Rewound    Kind = "a side that played on yielded to one that had not"
+	Misjudged  Kind = "an event got a wrong verdict"
 	Misapplied Kind = "an action was not applied exactly once"
 	Stuck      Kind = "play did not resume"
 	Failed     Kind = "a peer failed without cause"

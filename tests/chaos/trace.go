@@ -8,14 +8,14 @@ import (
 	"github.com/instep-netcode/instep/lockstep/netsim"
 )
 
-func (r *run) log(format string, args ...any) {
+func (r *run[R]) log(format string, args ...any) {
 	if r.trace != nil {
 		fmt.Fprintf(r.trace, "%8.3f  %s\n", r.room.Now().Seconds(), fmt.Sprintf(format, args...))
 	}
 }
 
 // describe traces a peer's status when it changes.
-func (r *run) describe(p *process) {
+func (r *run[R]) describe(p *process[R]) {
 	if text := p.summary(); text != p.said {
 		p.said = text
 		r.log("peer %d at frame %d, confirmed %d: %s", p.Config.Self, p.Frame(), p.Status().Confirmed, text)
@@ -23,7 +23,7 @@ func (r *run) describe(p *process) {
 }
 
 // summary lists each seat's peer, marked * if host, ~ if absent and ? if awaited.
-func (p *process) summary() string {
+func (p *process[R]) summary() string {
 	s := p.Status()
 	var seats []string
 	for _, seat := range s.Seats {

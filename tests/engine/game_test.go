@@ -86,12 +86,14 @@ type note struct {
 type spy struct {
 	runs   map[int]run // the latest of each frame
 	reruns int
+	tick   int // counts the peer's Updates
 	spoil  func(w *world, frame int)
 }
 
 type run struct {
 	inputs []pad
 	sum    uint64
+	tick   int
 }
 
 func (w *world) Init(setup lockstep.Setup) {
@@ -116,7 +118,7 @@ func (w *world) Step(f *lockstep.Frame[pad]) {
 	if f.Rerun() {
 		w.Spy.reruns++
 	}
-	w.Spy.runs[f.Number()] = run{slices.Clone(f.Inputs()), mix(w.Sum, uint64(w.Gold))}
+	w.Spy.runs[f.Number()] = run{slices.Clone(f.Inputs()), mix(w.Sum, uint64(w.Gold)), w.Spy.tick}
 }
 
 func (w *world) takeNotes(f *lockstep.Frame[pad]) {

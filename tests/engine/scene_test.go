@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -150,6 +151,7 @@ func (s *scene) start3() (a, b, c *peer) { p := s.start(3); return p[0], p[1], p
 
 func (s *scene) press(n *node) {
 	p := s.peers[n.Config.Self-1]
+	p.spy.tick++
 	// Nobody touches the keys before the game is on the screen.
 	if p.hand != nil && p.Frame() > 0 {
 		p.Inputs[0] = p.hand(p.Inputs[0])
@@ -163,7 +165,11 @@ func (s *scene) note(n *node, events []lockstep.Event) {
 	p := s.peers[n.Config.Self-1]
 	for _, event := range events {
 		switch e := event.Value.(type) {
-		case lockstep.Reset, lockstep.Started:
+		case lockstep.Reset:
+			clear(p.confirmed)
+			// What ran before this Update may be of a history that the peer has now left.
+			maps.DeleteFunc(p.spy.runs, func(_ int, r run) bool { return r.tick < p.spy.tick })
+		case lockstep.Started:
 			clear(p.confirmed)
 		case lockstep.Desync:
 			s.True(s.desyncs, "peer %d reports %v", n.Config.Self, e)
@@ -218,7 +224,7 @@ func (s *scene) agree(peers ...*peer) {
 		s.NotZero(p.spy.runs[goal-1].sum)
 		s.Equal(peers[0].spy.runs[goal-1].sum, p.spy.runs[goal-1].sum, "peer %d differs at frame %d", p.Config.Self, goal)
 		for at, sum := range p.confirmed {
-			if last, ran := p.spy.runs[at-1]; ran && last.sum != sum && !s.desyncs && len(heard[lockstep.Reset](p)) == 0 {
+			if last, ran := p.spy.runs[at-1]; ran && last.sum != sum {
 				s.FailNow(fmt.Sprintf("peer %d took back frame %d", p.Config.Self, at))
 			}
 		}

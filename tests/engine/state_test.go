@@ -132,7 +132,8 @@ func TestAStateThatCannotBeSaved(t *testing.T) {
 	late, err := room.Add(&machine{}, config{Unsaved: true})
 	require.NoError(t, err)
 	room.Run(5 * second)
-	require.ErrorIs(t, late.Err, lockstep.ErrClosed)
+	require.NoError(t, late.Err)
+	require.Equal(t, lockstep.Running, late.Phase())
 
 	_, live, _ := b.View(b.Now())
 	live.fault = 1

@@ -18,7 +18,8 @@ func TestAFollowerMatchesADriftingLeader(t *testing.T) {
 		now := time.Duration(0)
 		for tick := 0; now < 40*time.Second; tick++ {
 			now += frame
-			if c.Advance(now); tick%18 == 0 {
+			c.Advance(now)
+			if tick%18 == 0 {
 				c.Observe(0, leader(now), now)
 			}
 		}

@@ -1,4 +1,4 @@
-// Package exchange copies streams between seated peers, in as few packets as it can.
+// Package exchange copies streams between members, in as few packets as it can.
 package exchange
 
 import (
@@ -25,6 +25,10 @@ type Exchange struct {
 	// Sum is sent once to each peer; while Insist is set, in every packet.
 	Sum    Sum
 	Insist bool
+	// Confirmed is the frame that this peer marks in its packets. With WantsMarks, the others mark theirs
+	// in every packet, where they otherwise do so about once a second.
+	Confirmed  int
+	WantsMarks bool
 
 	log    *stream.Log
 	clock  *clock.Clock
@@ -65,7 +69,7 @@ func (x *Exchange) Adopt(now time.Duration, r *protocol.Roster, self protocol.Me
 			// Every member has this peer's streams up to their start.
 			Acked: max(m.Holds, self.Start+1),
 			RTT:   min(max(self.RTT, m.RTT).Duration(), protocol.LongestTrip), window: x.Window, sentWindow: -1, sentSum: -1,
-			heardAt: longAgo, mutualAt: longAgo, vouchedAt: now + protocol.JoinGrace, ackedAt: now, lossIn: lossMeter{at: longAgo},
+			heardAt: longAgo, congestion: congestion{until: longAgo}, mutualAt: longAgo, vouchedAt: now + protocol.JoinGrace, ackedAt: now, lossIn: lossMeter{at: longAgo},
 			sentAt: longAgo, timingAt: longAgo, qualityAt: longAgo, askedAt: longAgo, askedAllAt: longAgo,
 		})
 	}
@@ -95,6 +99,44 @@ func (x *Exchange) Excuse(now, gap time.Duration) {
 	for _, l := range x.Links {
 		l.vouchedAt = max(l.vouchedAt, min(now, now-l.Silence(now)+gap))
 	}
+}
+
+// Trip returns what is known of the slowest links, or false if nothing is yet.
+func (x *Exchange) Trip(now time.Duration) (trip clock.Trip, known bool) {
+	trip.Spare = true
+	for _, l := range x.Links {
+		if l.Via(now) != 0 {
+			// It takes an ask and its answer, on top of the trip to the neighbour.
+			trip.Frames = max(trip.Frames, x.clock.Frames(l.via.RTT*3/2)+2)
+			known = true
+		} else if l.Direct(now) || !l.Measured() {
+			trip.Frames = max(trip.Frames, x.clock.Frames(l.RTT/2+l.Jitter))
+			// A congested link sends less on purpose, which says nothing of the delay that its path needs.
+			trip.Starved = trip.Starved || l.Starved() && !l.Congested(now)
+			trip.Spare = trip.Spare && l.Spare()
+			known = true
+		}
+	}
+	return trip, known
+}
+
+// Congested returns how many links are. If all are, the queue is most likely at this peer's own end.
+func (x *Exchange) Congested(now time.Duration) (links int) {
+	for _, l := range x.Links {
+		if l.Congested(now) {
+			links++
+		}
+	}
+	return links
+}
+
+// LeastAcked returns the frame up to which every other member is known to hold this peer's streams.
+func (x *Exchange) LeastAcked() int {
+	least := protocol.Never
+	for _, l := range x.Links {
+		least = min(least, l.Acked)
+	}
+	return least
 }
 
 // News is what a datagram brought that is not the exchange's own business.
@@ -135,6 +177,7 @@ func (x *Exchange) receiveInputs(l *Link, r *wire.Reader, at time.Duration) News
 		return News{Drop: protocol.Malformed}
 	}
 	l.lossIn.received++
+	l.Confirmed = max(l.Confirmed, h.mark)
 	if h.ack > l.Acked {
 		l.Acked = h.ack
 		l.ackedAt = at
@@ -169,6 +212,7 @@ func (x *Exchange) receiveInputs(l *Link, r *wire.Reader, at time.Duration) News
 		x.clock.Compare(l.ID, h.offset)
 		l.lossOut = h.loss
 		l.window = h.window
+		l.wantsMarks = h.wantsMarks
 		l.advice = h.advice
 		l.starved = l.starved<<1 | uint16(bit(h.advice == starved))
 	}

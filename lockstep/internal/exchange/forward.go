@@ -18,7 +18,8 @@ import (
 //	more                    1 bit; if set, an entry and "more" again
 //	  owner's member id     4 bits
 //	  horizon               low 16 bits: the asker's, or that of the actions that follow
-//	  in an answer          milliseconds since the owner was in touch (Golomb 7), then actions
+//	  in an answer          milliseconds since the owner was in touch (Golomb 7), the horizon less
+//	                        the owner's confirmed frame (Golomb 3), then actions
 
 // leastHop is the least by which word of a member ages as it is passed on.
 const leastHop = 50 * time.Millisecond
@@ -68,7 +69,8 @@ func (x *Exchange) room(l *Link, now time.Duration) time.Duration {
 
 // isOverdue is true the sooner, the less time is left to ask and be answered.
 func (x *Exchange) isOverdue(l *Link, now time.Duration) bool {
-	quiet := now - l.mutualAt
+	// Asking adds packets, so a queue must not pass for a silence.
+	quiet := now - l.mutualAt - l.Queue()
 	if quiet <= 2*(l.interval+l.Jitter) || now < l.vouchedAt-protocol.JoinGrace/2 {
 		return false
 	}
@@ -76,6 +78,9 @@ func (x *Exchange) isOverdue(l *Link, now time.Duration) bool {
 }
 
 func (x *Exchange) askInterval(l *Link, now time.Duration) time.Duration {
+	if x.Congested(now) > 0 {
+		return protocol.Heartbeat
+	}
 	if x.room(l, now) < l.RTT+protocol.Heartbeat {
 		return min(x.period, protocol.AskEvery)
 	}
@@ -153,8 +158,8 @@ func (x *Exchange) answer(asker *Link, r *wire.Reader, askedAt uint16, now time.
 		if from < x.log.First() {
 			held = from // a stale ask: any actions would leave a gap
 		}
-		// Up to 8 bytes an entry lie outside its actions' weight.
-		to := x.log.Fit(l.Seats, from, held, max(0, protocol.MaxDatagram-w.Len()/8-8*(len(x.Links)-seen.Len()+1)))
+		// Up to 12 bytes an entry lie outside its actions' weight.
+		to := x.log.Fit(l.Seats, from, held, max(0, protocol.MaxDatagram-w.Len()/8-12*(len(x.Links)-seen.Len()+1)))
 		age := now - l.mutualAt
 		if l.via != nil && !l.Direct(now) {
 			// Hearsay ages on every hop, so two peers cannot keep a third alive between them.
@@ -162,6 +167,7 @@ func (x *Exchange) answer(asker *Link, r *wire.Reader, askedAt uint16, now time.
 		}
 		writeEntry(&w, id, to)
 		w.Golomb(uint64(min(max(0, age), 4*protocol.SuspectAfter).Milliseconds()), 7)
+		w.Golomb(uint64(max(0, to-l.Confirmed)), 3)
 		x.log.Write(&w, l.Seats, from, to)
 	}
 	if r.Finish() != nil {
@@ -177,6 +183,7 @@ func (x *Exchange) takeAnswer(helper *Link, r *wire.Reader, askedAt uint16, now 
 	answeredAt := now - elapsed + min(elapsed, helper.RTT)
 	limit := x.log.Horizon(x.self.Seats) + protocol.MaxLead
 	var ages [protocol.MaxMembers]time.Duration
+	var marks [protocol.MaxMembers]int
 	var seen protocol.Members
 	for r.Bool() {
 		id := protocol.MemberID(r.Uint(4))
@@ -186,6 +193,7 @@ func (x *Exchange) takeAnswer(helper *Link, r *wire.Reader, askedAt uint16, now 
 		}
 		to := readFrame(r, x.log.Horizon(l.Seats))
 		ages[id] = time.Duration(stream.Count(r, 7)) * time.Millisecond
+		marks[id] = to - stream.Count(r, 3)
 		seen = seen.With(id)
 		if to > limit || !x.log.Read(r, l.Seats, to, stream.FromOwner) {
 			return x.log.Settle(false)
@@ -196,6 +204,7 @@ func (x *Exchange) takeAnswer(helper *Link, r *wire.Reader, askedAt uint16, now 
 	}
 	for id := range seen.All {
 		l, at := x.owner(id), answeredAt-ages[id]
+		l.Confirmed = max(l.Confirmed, marks[id])
 		if ages[id] < protocol.SuspectAfter && (at > l.vouchedAt || l.via == nil) {
 			l.vouchedAt = max(at, l.vouchedAt)
 			l.via = helper

@@ -19,39 +19,42 @@ type sending struct {
 	first, last time.Duration
 }
 
-// A Link is what this peer knows of another seated one.
+// A Link is what this member knows of its way to another.
 type Link struct {
 	protocol.Member
 	Traffic
 	Acked       int           // it holds this peer's streams up to here
+	Confirmed   int           // it has said that it has confirmed the log up to here
 	RTT, Jitter time.Duration // smoothed
 
 	// Receiving.
-	newest   int           // the highest horizon that came directly
-	newestAt time.Duration // when it first did
-	heardAt  time.Duration
-	mutualAt time.Duration // when a packet last showed that it hears this peer too
-	ackedAt  time.Duration // when Acked last grew, or had no need to
-	trips    int           // round trips measured
-	lossIn   lossMeter
-	late     int // arrivals after their frame was due, since the last advice
-	tight    int // arrivals with less than a frame to spare
-	owesAck  bool
+	newest     int           // the highest horizon that came directly
+	newestAt   time.Duration // when it first did
+	heardAt    time.Duration
+	mutualAt   time.Duration // when a packet last showed that it hears this peer too
+	ackedAt    time.Duration // when Acked last grew, or had no need to
+	trips      int           // round trips measured
+	lossIn     lossMeter
+	late       int // arrivals after their frame was due, since the last advice
+	tight      int // arrivals with less than a frame to spare
+	owesAck    bool
+	congestion congestion
 
 	// What it has reported.
-	lossOut lossCode
-	window  int
-	advice  advice
-	starved uint16 // one bit for each of the latest reports
+	lossOut    lossCode
+	window     int
+	wantsMarks bool
+	advice     advice
+	starved    uint16 // one bit for each of the latest reports
 
 	// Sending.
-	sentHorizon                 int
-	sentAt, timingAt, qualityAt time.Duration
-	interval                    time.Duration // between packets that bring no action
-	sentWindow, sentSum         int
-	repeats                     int
-	count                       uint8
-	sendings                    [128]sending // by horizon
+	sentHorizon                   int
+	sentAt, timingAt, qualityAt   time.Duration
+	interval                      time.Duration // between packets that bring no action
+	sentWindow, sentSum, sentMark int
+	repeats                       int
+	count                         uint8
+	sendings                      [128]sending // by horizon
 
 	// Forwarding.
 	vouchedAt, askedAt, askedAllAt time.Duration
@@ -76,6 +79,12 @@ func (l *Link) Via(now time.Duration) protocol.PeerID {
 	return l.via.Peer
 }
 
+// Queue returns for how long packets stand in a queue on the link, if that is more than jitter explains.
+func (l *Link) Queue() time.Duration { return l.congestion.queue }
+
+// Congested reports whether they do, or lately did.
+func (l *Link) Congested(now time.Duration) bool { return now < l.congestion.until }
+
 // Measured reports whether RTT is more than a guess.
 func (l *Link) Measured() bool { return l.trips > 0 }
 
@@ -96,6 +105,7 @@ func (l *Link) measure(ack int, hold, at time.Duration) (rtt time.Duration, clea
 	l.trips++
 	if l.trips == 1 {
 		l.RTT = rtt
+		l.congestion.note(rtt, rtt, 0, at)
 		return rtt, s.first == s.last
 	}
 	miss := min(rtt, 2*l.RTT+50*time.Millisecond) - l.RTT
@@ -106,6 +116,7 @@ func (l *Link) measure(ack int, hold, at time.Duration) (rtt time.Duration, clea
 	}
 	l.RTT += miss / weight
 	l.Jitter += (miss.Abs() - l.Jitter) / 8
+	l.congestion.note(rtt, l.RTT, l.Loss(), at)
 	return rtt, clean
 }
 

@@ -16,12 +16,13 @@ import (
 //	receiver's incarnation       Golomb 0
 //	horizon                 low 16 bits
 //	ack - horizon           zigzag, Golomb 3
-//	extras                  1 bit; if set, 1 bit each for deaf, timing, quality and checksum
+//	extras                  1 bit; if set, 1 bit each for deaf, timing, quality, checksum and mark
 //	  timing                hold + 1 in ms (Golomb 6); stalled (1 bit), or else
 //	                        horizon - position in 32nds of a frame (zigzag, Golomb 7)
-//	  quality               packets sent (low 8 bits), loss (4 bits), advice (2 bits), window (Golomb 6),
-//	                        the offset that the sender sees, in 32nds of a frame (zigzag, Golomb 2)
+//	  quality               packets sent (low 8 bits), loss (4 bits), advice (2 bits), wants marks (1 bit),
+//	                        window (Golomb 6), the offset that the sender sees, in 32nds of a frame (zigzag, Golomb 2)
 //	  checksum              horizon - frame (Golomb 4), low 16 bits of the sum
+//	  mark                  horizon - the sender's confirmed frame (Golomb 3)
 //	actions                 all that are unacknowledged, as package stream codes them
 
 const (
@@ -52,11 +53,15 @@ type header struct {
 	count      uint8
 	loss       lossCode
 	advice     advice
+	wantsMarks bool
 	window     int
 	offset     float64
 
 	hasSum bool
 	sum    Sum
+
+	hasMark bool
+	mark    int
 }
 
 // A Sum is the checksum of the confirmed state at a frame, as packets carry it.
@@ -107,10 +112,10 @@ func (h *header) write(w *fieldWriter) {
 	w.note("horizon", uint64(h.horizon))
 	w.Golomb(stream.Zigzag(int64(h.ack-h.horizon)), 3)
 	w.note("ack", uint64(h.ack))
-	extras := bit(h.deaf) | bit(h.hasTiming)<<1 | bit(h.hasQuality)<<2 | bit(h.hasSum)<<3
+	extras := bit(h.deaf) | bit(h.hasTiming)<<1 | bit(h.hasQuality)<<2 | bit(h.hasSum)<<3 | bit(h.hasMark)<<4
 	w.Bool(extras != 0)
 	if extras != 0 {
-		w.Uint(extras, 4)
+		w.Uint(extras, 5)
 	}
 	w.note("extras", extras)
 	if h.hasTiming {
@@ -122,7 +127,7 @@ func (h *header) write(w *fieldWriter) {
 		w.note("timing", uint64(max(0, h.position)))
 	}
 	if h.hasQuality {
-		w.Uint(uint64(h.count)|uint64(h.loss)<<8|uint64(h.advice)<<12, 14)
+		w.Uint(uint64(h.count)|uint64(h.loss)<<8|uint64(h.advice)<<12|bit(h.wantsMarks)<<14, 15)
 		w.Golomb(uint64(h.window), 6)
 		writeFraction(&w.Writer, h.offset, 2)
 		w.note("quality", uint64(h.loss))
@@ -131,6 +136,10 @@ func (h *header) write(w *fieldWriter) {
 		w.Golomb(uint64(h.horizon-h.sum.Frame), 4)
 		w.Uint(uint64(h.sum.Value), 16)
 		w.note("checksum", uint64(h.sum.Value))
+	}
+	if h.hasMark {
+		w.Golomb(uint64(h.horizon-h.mark), 3)
+		w.note("mark", uint64(h.mark))
 	}
 }
 
@@ -144,11 +153,12 @@ func (h *header) read(r *wire.Reader, expected int) {
 	if !r.Bool() {
 		return
 	}
-	extras := r.Uint(4)
+	extras := r.Uint(5)
 	h.deaf = extras&1 != 0
 	h.hasTiming = extras&2 != 0
 	h.hasQuality = extras&4 != 0
 	h.hasSum = extras&8 != 0
+	h.hasMark = extras&16 != 0
 	if h.hasTiming {
 		h.hold = time.Duration(stream.Count(r, 6))*time.Millisecond + noHold
 		h.stalled = r.Bool()
@@ -157,16 +167,21 @@ func (h *header) read(r *wire.Reader, expected int) {
 		}
 	}
 	if h.hasQuality {
-		packed := r.Uint(14)
+		packed := r.Uint(15)
 		h.count = uint8(packed)
 		h.loss = lossCode(packed >> 8 & 15)
-		h.advice = advice(packed >> 12)
+		h.advice = advice(packed >> 12 & 3)
+		h.wantsMarks = packed>>14 != 0
 		h.window = min(stream.Count(r, 6), protocol.MaxLead)
 		h.offset = readFraction(r, 2)
 	}
 	if h.hasSum {
 		h.sum.Frame = h.horizon - stream.Count(r, 4)
 		h.sum.Value = uint16(r.Uint(16))
+		h.mark = h.sum.Frame // Only a confirmed frame has a checksum.
+	}
+	if h.hasMark {
+		h.mark = h.horizon - stream.Count(r, 3)
 	}
 }
 

@@ -40,8 +40,8 @@ func (x *Exchange) sendDue(now time.Duration) {
 	}
 }
 
-// Congested reports whether some peer that is in touch has much of this peer's streams still to get.
-func (x *Exchange) Congested(now time.Duration) bool {
+// HasBacklog reports whether some peer that is in touch has much of this peer's streams still to get.
+func (x *Exchange) HasBacklog(now time.Duration) bool {
 	for _, l := range x.Links {
 		if l.Direct(now) && x.log.Weight(x.self.Seats, l.Acked, protocol.Never) > packetWeight/2 {
 			return true
@@ -53,7 +53,11 @@ func (x *Exchange) Congested(now time.Duration) bool {
 func (x *Exchange) isDue(l *Link, now time.Duration, horizon, lastAction int) bool {
 	since := now - l.sentAt + x.early
 	switch {
-	case since >= l.interval || l.owesAck:
+	case since >= l.interval:
+		return true
+	case l.Congested(now):
+		return false
+	case l.owesAck:
 		return true
 	case l.indirect(now):
 		return false
@@ -133,6 +137,9 @@ func repeatsFor(loss lossCode) int {
 
 // interval spreads enough tries over the time for which the peer can run without news.
 func (x *Exchange) interval(l *Link, now time.Duration) time.Duration {
+	if l.Congested(now) {
+		return protocol.Heartbeat
+	}
 	if now-l.mutualAt > protocol.HurryFor && l.Measured() {
 		return protocol.Heartbeat * 3 / 4
 	}
@@ -165,6 +172,7 @@ func (x *Exchange) header(l *Link, now time.Duration, horizon int) header {
 		h.count = l.count
 		h.loss = l.lossIn.code()
 		h.window = x.Window
+		h.wantsMarks = x.WantsMarks
 		h.offset = max(-2, min(2, x.clock.Seen(l.ID)))
 		if l.late >= 2 {
 			h.advice = starved
@@ -180,6 +188,15 @@ func (x *Exchange) header(l *Link, now time.Duration, horizon int) header {
 		h.hasSum = true
 		h.sum = x.Sum
 		l.sentSum = x.Sum.Frame
+		l.sentMark = max(l.sentMark, x.Sum.Frame)
+	}
+	// With two members, the acknowledgement says as much as a mark would.
+	mark := min(x.Confirmed, horizon)
+	isOld := time.Duration(mark-l.sentMark)*x.period > protocol.QualityEvery
+	if len(x.Links) > 1 && (l.wantsMarks || isOld) {
+		h.hasMark = true
+		h.mark = mark
+		l.sentMark = mark
 	}
 	return h
 }

@@ -74,9 +74,17 @@ type Desync struct {
 	// Field is empty if the states could not be compared.
 	Field, Here, There string
 	Local              bool // this peer was the odd one out
+	Arithmetic         bool // the two peers' builds compute with floats in different ways
 }
 
 func (d Desync) Error() string {
+	if d.Arithmetic {
+		return d.difference() + `; the two builds compute with floats in different ways, so make both with "instep go build"`
+	}
+	return d.difference()
+}
+
+func (d Desync) difference() string {
 	where := "elsewhere"
 	if d.Seat >= 0 {
 		where = fmt.Sprintf("at seat %d", d.Seat)

@@ -88,12 +88,14 @@ type Ballot struct {
 type Application struct {
 	Peer        PeerID
 	Incarnation int `wire:"range=0..1048575"`
-	Secret      [16]byte
+	Claim       Claim
 	Players     [][]byte `wire:"maxlen=16"`
 	// The applicant has the log from First up to Holds. It gets no seat until it is Ready.
 	First, Holds int `wire:"range=0..1073741823"`
 	Ready        bool
-	RTT          Milliseconds
+	// Withdrawn says that the applicant has left, and gives up any seats that it has or is about to get.
+	Withdrawn bool
+	RTT       Milliseconds
 }
 
 // An Outcome is the answer to an application that has not led to a seat.
@@ -106,6 +108,7 @@ const (
 	Full
 	Shut
 	Banned
+	Withdrawn
 )
 
 // An Admission tells an applicant that it is a member, and brings its log up to date.

@@ -18,7 +18,11 @@ const (
 	MaxSpectators = 32
 	// MaxNeighbours bounds what peers that merely say hello can make this one remember.
 	MaxNeighbours = 128
-	// MaxApplicants bounds the same for peers that ask for seats.
+	// MaxFeeds lets one member feed every spectator and every other member at once.
+	MaxFeeds = MaxSpectators + MaxMembers
+	// MaxShelved bounds the snapshots that a member keeps for readers, besides those being sent.
+	MaxShelved = 2
+	// MaxApplicants bounds the requests for seats that a member remembers.
 	MaxApplicants = 64
 	// MaxRemembered is how many departures and bans a roster keeps, so that a decision stays small.
 	MaxRemembered = 32
@@ -33,8 +37,10 @@ const (
 	MaxCommand = 16 << 10
 	// CommandBytesPerFrame keeps commands from crowding inputs out of a packet.
 	CommandBytesPerFrame = 256
-	// MaxWaitingCommands is how many commands may wait to be scheduled.
+	// MaxWaitingCommands and MaxWaitingBytes bound the commands that wait to be scheduled. The bytes take
+	// 4 s to send on a good link at 60 frames a second.
 	MaxWaitingCommands = 1024
+	MaxWaitingBytes    = 64 << 10
 	// MaxName is for a player, a game or a version. With MaxDetails, a player fits one action.
 	MaxName    = 128
 	MaxDetails = 256
@@ -96,12 +102,31 @@ const (
 	AskSeldomAfter = 2 * time.Second
 	// LongestTrip caps a measured round trip, so that one late packet cannot stretch every timeout.
 	LongestTrip = 4 * time.Second
+	// CongestedAbove is the rise in a round trip that no jitter explains. Above it, and for CongestedFor
+	// after, a link sends only heartbeats, since every extra packet would lengthen the queue.
+	CongestedAbove = 150 * time.Millisecond
+	CongestedFor   = 3 * time.Second
+	// LongerPathAfter is how long such a rise must stay level to count as a change of path instead.
+	LongerPathAfter = 1500 * time.Millisecond
+	// FloorLife is how long a path's lowest round trip is believed, or up to twice that.
+	FloorLife = 20 * time.Second
 )
 
 // The roster.
 const (
 	// ApplicationLife is how long a request for seats stands unless it is repeated.
-	ApplicationLife = time.Second
+	ApplicationLife = 1500 * time.Millisecond
+	// ApplyEvery spaces those repeats while a snapshot needs the link. They go at AskFeederEvery after it.
+	ApplyEvery = 400 * time.Millisecond
+	// WithdrawalLife outlasts any ballot that could still seat the peer that withdrew.
+	WithdrawalLife = 10 * time.Second
+	// SeatPatience is how long an applicant waits for a seat. A side may have to continue alone first.
+	SeatPatience = 4 * Patience
+	// BallotEvery is the least time between two looks at a ballot.
+	BallotEvery = 10 * time.Millisecond
+	// GoodbyeEvery spaces the goodbyes of a peer that leaves, and LongestGoodbye keeps Close within 2 s.
+	GoodbyeEvery   = 60 * time.Millisecond
+	LongestGoodbye = 1800 * time.Millisecond
 	// TwinWait is how long an applicant with a member's secret waits for that member to fall silent. If
 	// it does not, the secret was copied, as a browser does with a duplicated tab.
 	TwinWait = 2 * time.Second
@@ -120,4 +145,114 @@ const (
 const (
 	// EvidenceLife is how long states stay saved after their checksums, so that a desync can be explained.
 	EvidenceLife = 2 * time.Second
+	// TallyWait, plus a round trip, is how long a member waits for every other's checksum of a frame.
+	TallyWait = 400 * time.Millisecond
+	// InsistFor is how long a member that has seen a difference repeats its own checksum.
+	InsistFor = time.Second
+	// AgreementWait is how long the end of a round waits for a checksum, which a hidden tab never sends.
+	AgreementWait = 1500 * time.Millisecond
+	// ReportEvery spaces the few copies of a desync's report.
+	ReportEvery = 150 * time.Millisecond
+	// More than MaxHealings within HealingsSpan is no accident, and ends the peer's match.
+	MaxHealings  = 3
+	HealingsSpan = time.Minute
+	// LongestCatchUp is the number of Updates past which a snapshot is quicker than running the log.
+	LongestCatchUp = 120
+)
+
+// A peer's own time.
+const (
+	// LongestTick is the longest gap between calls that counts as running. The rest is sleep.
+	LongestTick = 300 * time.Millisecond
+	// LongestRest keeps heartbeats going between deadlines, however low the frame rate.
+	LongestRest = 100 * time.Millisecond
+	// ReviewEvery spaces a member's slower work, which would otherwise outweigh a tick.
+	ReviewEvery = 80 * time.Millisecond
+	// NoticeableStall is how long a round is held up before its phase says so.
+	NoticeableStall = 200 * time.Millisecond
+	// FollowerCushion is how much of the log a follower holds back. It covers a lost piece.
+	FollowerCushion = 400 * time.Millisecond
+	// CatchUpCheck is the time over which a peer that is behind must be seen to gain.
+	CatchUpCheck = time.Second
+)
+
+// Discovery.
+const (
+	// A search greets at GreetEagerly for EagerFor, while a player is waiting to see it succeed.
+	GreetEagerly = 80 * time.Millisecond
+	EagerFor     = 2 * time.Second
+	GreetCalmly  = 250 * time.Millisecond
+	// A member greets other members at GreetWhileIdle, to learn soon that it has been suspended, and peers
+	// outside its match at GreetOutsiders.
+	GreetWhileIdle = 200 * time.Millisecond
+	GreetOutsiders = time.Second
+	// AnswerLife outlasts a few lost hellos. An answer that took twice as long to come is ignored.
+	AnswerLife = 1500 * time.Millisecond
+	// GatherFor is how long a search waits for more answers, after the first with a match.
+	GatherFor = 60 * time.Millisecond
+	// AnswerWait is how long a neighbour may take to answer at all. It covers setting up a link.
+	AnswerWait = 10 * time.Second
+	// LonelyWait is how long a player alone in a room waits for the transport to name others.
+	LonelyWait = time.Second
+	// DesertedWait is how long a room must have had no match for a peer to give up on its own.
+	DesertedWait = 3 * time.Second
+	// NeighbourLife is how long a silent peer that the transport never named is remembered.
+	NeighbourLife = 10 * time.Second
+	// A peer that is not a member gets one reply in each RequestCost, after the first RequestBurst.
+	RequestCost  = 50 * time.Millisecond
+	RequestBurst = 60
+)
+
+// Splits.
+const (
+	// Patience is how long a side with no majority waits before it continues alone. It outlasts a change
+	// of network.
+	Patience = 15 * time.Second
+	// Stagger is the time between the members of such a side, in which the first can invite the next.
+	Stagger = 2 * time.Second
+	// LongSleep is a sleep after which the others may have continued alone.
+	LongSleep = 10 * time.Second
+	// SameMoment is how long before its peers the server may be lost, and still count as a witness.
+	SameMoment = 2 * time.Second
+	// DecisiveLead is more than two sides can differ if both played on as soon as they could.
+	DecisiveLead = 10 * time.Second
+	// InvitationLife is as long as the answer that carries an invitation can take, and be acted on.
+	InvitationLife = 2*AnswerLife + time.Second
+)
+
+// Feeds.
+const (
+	// QueueTarget is the queue that uploads aim to keep, and PieceTime how long one piece may take to
+	// send. An input may wait for both.
+	QueueTarget = 15 * time.Millisecond
+	PieceTime   = 35 * time.Millisecond
+	// FramesEvery spaces the batches of the log, and KeepAlive is the longest silence at either end.
+	FramesEvery = 100 * time.Millisecond
+	KeepAlive   = 400 * time.Millisecond
+	// ReceiptEvery is the least time between receipts, unless several pieces have come. A reader may
+	// then hold one back until its next tick, for which a feeder allows ReceiptDelay.
+	ReceiptEvery = 2 * time.Millisecond
+	ReceiptDelay = 20 * time.Millisecond
+	// FirstDeviation is a guess at a path's jitter, until it has been measured.
+	FirstDeviation = 25 * time.Millisecond
+	// LongestResend keeps a feeder's backing off within its reader's patience.
+	LongestResend = time.Second
+	// AskFeederEvery spaces a reader's subscriptions, and its requests for a seat once it is ready.
+	AskFeederEvery = 80 * time.Millisecond
+	// FeederPatience, plus a round trip, is how long a reader waits before it tries another feeder. It
+	// waits twice as long for a snapshot. ReaderPatience is longer, so that the reader is the one to decide.
+	FeederPatience = 1500 * time.Millisecond
+	ReaderPatience = 4 * time.Second
+	// ReopenAfter is the least time between two feeds to one peer, since each begins with a burst.
+	ReopenAfter = 400 * time.Millisecond
+	// SnapshotShared is the age up to which a large snapshot serves new readers too.
+	SnapshotShared = 5 * time.Second
+	// SnapshotLife is how long a large snapshot is kept unused, for a reader to resume it after an outage.
+	SnapshotLife = 40 * time.Second
+	// ShedAfter is the time that a new member gets to catch up, before spectators are sent its way.
+	ShedAfter = time.Second
+	// MaxBadFeeds is how many feeds in a row may bring something useless before a peer gives up.
+	MaxBadFeeds = 3
+	// MaxResumes is how many feeds in a row may fail to begin before a peer asks for a snapshot instead.
+	MaxResumes = 3
 )

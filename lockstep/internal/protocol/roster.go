@@ -1,22 +1,18 @@
 package protocol
 
 import (
-	"crypto/sha256"
+	"math"
 	"slices"
 	"time"
 )
 
-// A Claim is the hash of the secret that holds a seat.
-type Claim [12]byte
-
-// ClaimOf hashes a secret.
-func ClaimOf(secret [16]byte) Claim {
-	sum := sha256.Sum256(secret[:])
-	return Claim(sum[:len(Claim{})])
-}
-
 // Milliseconds is a short time, as messages carry it.
 type Milliseconds uint16
+
+// ToMilliseconds converts a time, or as much of it as fits.
+func ToMilliseconds(d time.Duration) Milliseconds {
+	return Milliseconds(min(d.Milliseconds(), math.MaxUint16))
+}
 
 // Duration converts m.
 func (m Milliseconds) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
@@ -35,8 +31,17 @@ type Member struct {
 	RTT          Milliseconds // to its feeder, as a first guess for all its links
 }
 
+// Seat returns the seat by which a game knows the member, or -1 if it has none.
+func (m *Member) Seat() int {
+	if m.Seats.IsEmpty() {
+		return -1
+	}
+	return m.Seats.First()
+}
+
 // KeptSeats wait for a suspended player.
 type KeptSeats struct {
+	Peer  PeerID // that last played them
 	Seats Seats
 	Claim Claim
 	Since int `wire:"range=0..1073741823"`
@@ -45,6 +50,7 @@ type KeptSeats struct {
 // A Departure records where a former member's streams end.
 type Departure struct {
 	Peer        PeerID
+	Claim       Claim
 	Incarnation int `wire:"range=0..1048575"`
 	Cut         int `wire:"range=0..1073741823"`
 }
@@ -62,15 +68,16 @@ const (
 // A Roster is the membership of a match during one epoch. It is never modified once decided.
 type Roster struct {
 	Stamp
-	// A side that continues alone gets a new Match and the next Generation, and keeps the Lineage.
-	Lineage    uint64
-	Generation int         `wire:"range=0..1048575"`
-	Members    []Member    `wire:"maxlen=16"` // in the order in which they joined
-	Kept       []KeptSeats `wire:"maxlen=128"`
-	Departed   []Departure `wire:"maxlen=32"`
-	Banned     []Claim     `wire:"maxlen=32"`
-	Policy     JoinPolicy  `wire:"range=0..2"`
-	Floor      int         `wire:"range=0..1073741823"` // every seating action so far precedes this frame
+	// Lineage is known only to members. A side that continues alone gets a new Match, and keeps it.
+	Lineage uint64
+	// Provisional says that the match was made only because its peers found no other.
+	Provisional bool
+	Members     []Member    `wire:"maxlen=16"` // in the order in which they joined
+	Kept        []KeptSeats `wire:"maxlen=128"`
+	Departed    []Departure `wire:"maxlen=32"`
+	Banned      []Claim     `wire:"maxlen=32"`
+	Policy      JoinPolicy  `wire:"range=0..2"`
+	Floor       int         `wire:"range=0..1073741823"` // every seating action so far precedes this frame
 }
 
 // Host returns the member that may start rounds, kick and close the match: the one that joined first.
@@ -106,6 +113,32 @@ func (r *Roster) Taken() Seats {
 		seats.Add(k.Seats)
 	}
 	return seats
+}
+
+// Holders returns, for each of so many seats, the peer that plays it or for which it is kept, or 0.
+func (r *Roster) Holders(seats int) []PeerID {
+	peers := make([]PeerID, seats)
+	for _, m := range r.Members {
+		for seat := range m.Seats.All {
+			peers[seat] = m.Peer
+		}
+	}
+	for _, k := range r.Kept {
+		for seat := range k.Seats.All {
+			peers[seat] = k.Peer
+		}
+	}
+	return peers
+}
+
+// Knows reports whether the peer is a member, or is remembered to have been one.
+func (r *Roster) Knows(peer PeerID) bool {
+	return r.Member(peer) != nil || slices.ContainsFunc(r.Departed, func(d Departure) bool { return d.Peer == peer })
+}
+
+// Bans reports whether the peer has been kicked.
+func (r *Roster) Bans(peer PeerID) bool {
+	return slices.ContainsFunc(r.Departed, func(d Departure) bool { return d.Peer == peer && slices.Contains(r.Banned, d.Claim) })
 }
 
 // IDs returns the set of all members.

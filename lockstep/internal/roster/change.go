@@ -71,12 +71,12 @@ func (d *draft) edit(seats protocol.Seats, frame int, move protocol.Move, player
 func (d *draft) remove(m protocol.Member, cut int, move protocol.Move) {
 	next := &d.Next
 	next.Members = slices.DeleteFunc(next.Members, func(other protocol.Member) bool { return other.Peer == m.Peer })
-	next.Departed = remember(next.Departed, protocol.Departure{Peer: m.Peer, Incarnation: m.Incarnation, Cut: min(cut, protocol.LastFrame)})
+	next.Departed = remember(next.Departed, protocol.Departure{Peer: m.Peer, Claim: m.Claim, Incarnation: m.Incarnation, Cut: min(cut, protocol.LastFrame)})
 	switch {
 	case move == protocol.Kick:
 		next.Banned = remember(next.Banned, m.Claim)
 	case move != protocol.Leave && !m.Seats.IsEmpty():
-		next.Kept = append(next.Kept, protocol.KeptSeats{Seats: m.Seats, Claim: m.Claim, Since: cut})
+		next.Kept = append(next.Kept, protocol.KeptSeats{Peer: m.Peer, Seats: m.Seats, Claim: m.Claim, Since: cut})
 	}
 	d.edit(m.Seats, cut, move, nil)
 }
@@ -93,25 +93,27 @@ func (d *draft) release(k protocol.KeptSeats, frame int, move protocol.Move) {
 // admit makes an applicant a member, whose streams start on the frame.
 func (d *draft) admit(a *protocol.Application, seats protocol.Seats, frame int) {
 	next := &d.Next
-	move := protocol.Join
+	move := protocol.Admit
+	if len(next.Members) == 0 {
+		move = protocol.Join
+	}
 	if i := slices.IndexFunc(next.Kept, func(k protocol.KeptSeats) bool { return k.Seats == seats }); i >= 0 {
 		move = protocol.Return
 		next.Kept = slices.Delete(next.Kept, i, i+1)
 	}
 	next.Members = append(next.Members, protocol.Member{
 		Peer: a.Peer, ID: (^next.IDs()).First(), Incarnation: a.Incarnation,
-		Seats: seats, Claim: protocol.ClaimOf(a.Secret), Holds: a.Holds, Start: frame, RTT: a.RTT,
+		Seats: seats, Claim: a.Claim, Holds: a.Holds, Start: frame, RTT: a.RTT,
 	})
 	d.edit(seats, frame, move, a.Players)
 }
 
 // place finds the seats for an applicant who is not a member. The outcome is Pending if there are some.
 func place(r *protocol.Roster, a *protocol.Application, every protocol.Seats, started bool) (seats protocol.Seats, outcome protocol.Outcome) {
-	claim := protocol.ClaimOf(a.Secret)
-	kept := r.Keeps(claim)
+	kept := r.Keeps(a.Claim)
 	isSpent := func(d protocol.Departure) bool { return d.Peer == a.Peer && d.Incarnation >= a.Incarnation }
 	switch {
-	case slices.Contains(r.Banned, claim):
+	case slices.Contains(r.Banned, a.Claim):
 		return seats, protocol.Banned
 	case slices.ContainsFunc(r.Departed, isSpent):
 		return seats, protocol.Spent

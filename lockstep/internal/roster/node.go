@@ -3,6 +3,7 @@
 package roster
 
 import (
+	"bytes"
 	"cmp"
 	"math/rand/v2"
 	"slices"
@@ -86,6 +87,17 @@ func (n *Node) Admission(holds int) protocol.Admission {
 	return a
 }
 
+// WasAdmitted reports whether this member's seats were free before it, rather than kept for it or the first
+// of a new match. It must be called before the member writes anything.
+func (n *Node) WasAdmitted() bool {
+	actions := &n.cfg.Log.Streams[n.self.Seats.First()]
+	if actions.Len() == 0 {
+		return false
+	}
+	last := actions.At(actions.Len() - 1)
+	return last.Kind == stream.Seating && bytes.HasPrefix(last.Data, []byte{byte(protocol.Admit)})
+}
+
 // TakeAdopted reports whether the epoch has risen since the last call. Any method that takes a message
 // or the time may raise it, and so may ContinueAlone.
 func (n *Node) TakeAdopted() bool {
@@ -122,14 +134,26 @@ func (n *Node) HasQuorum() bool {
 // Busy reports whether Tick has anything to do besides watching for silent members and lapsed seats.
 func (n *Node) Busy() bool { return n.Frozen() || len(n.goodbyes) > 0 || !n.pending.isEmpty() }
 
-// Apply takes an application from a peer whose incarnation is not in the roster.
+// Apply takes an application whose claim has been proved. Unless it is a withdrawal, its incarnation must
+// not be in the roster.
 func (n *Node) Apply(a *protocol.Application, now time.Duration) protocol.Outcome {
 	n.now = now
-	return n.pending.apply(&n.view, a)
+	outcome := n.pending.apply(&n.view, a)
+	n.pending.noteWithdrawals(&n.view)
+	return outcome
 }
 
 // Kick asks for the holder of a seat to be removed and banned.
 func (n *Node) Kick(seat int) { n.pending.kicked.Add(protocol.Seat(seat)) }
+
+// HasKickedTheSilent reports whether this member has kicked every other that is out of touch. It then has
+// no reason to wait for them.
+func (n *Node) HasKickedTheSilent() bool {
+	isAwaited := func(m protocol.Member) bool {
+		return !n.inTouch(m.Peer) && !n.Gone(m.Peer) && !n.pending.kicked.Overlaps(m.Seats)
+	}
+	return !n.pending.kicked.IsEmpty() && !slices.ContainsFunc(n.Roster.Members, isAwaited)
+}
 
 // SetPolicy asks for another join policy. A ballot that is under way may be about to change it too.
 func (n *Node) SetPolicy(policy protocol.JoinPolicy) {
@@ -141,10 +165,11 @@ func (n *Node) SetPolicy(policy protocol.JoinPolicy) {
 func (n *Node) ContinueAlone(match uint64) {
 	d := newDraft(&n.Roster)
 	d.Next.Match = match
-	d.Next.Generation++
 	for _, m := range n.Roster.Members {
 		move := protocol.Split
-		if n.Gone(m.Peer) || !n.Started {
+		if n.pending.kicked.Overlaps(m.Seats) {
+			move = protocol.Kick
+		} else if n.Gone(m.Peer) || !n.Started {
 			move = protocol.Leave
 		}
 		if m != n.self {
@@ -174,8 +199,11 @@ func (n *Node) Inform(peer protocol.PeerID, m *protocol.Ballot) bool {
 	return true
 }
 
-// Announce sends the latest decision to a peer.
+// Announce sends the latest decision to a peer. It holds the lineage, so a stranger is sent nothing.
 func (n *Node) Announce(peer protocol.PeerID) {
+	if !n.Roster.Knows(peer) {
+		return
+	}
 	n.send(peer, &protocol.Ballot{Step: protocol.Decided, Vote: protocol.Vote{Change: n.latest}})
 }
 
@@ -213,6 +241,7 @@ func (n *Node) adopt(change *protocol.Change, epoch int) bool {
 	for i := range n.goodbyes {
 		n.goodbyes[i].vote = protocol.Vote{}
 	}
+	n.pending.noteWithdrawals(&n.view)
 	n.pending.settle(&n.Roster)
 	n.adopted = true
 	return true
@@ -225,7 +254,7 @@ func (n *Node) Receive(from protocol.PeerID, m *protocol.Ballot, now time.Durati
 		return protocol.Stale
 	}
 	if m.Step == protocol.Decided {
-		return n.onDecided(m)
+		return n.onDecided(from, m)
 	}
 	sender := n.Roster.Member(from)
 	if sender != nil && sender.Incarnation != m.Incarnation {
@@ -254,7 +283,7 @@ func (n *Node) Receive(from protocol.PeerID, m *protocol.Ballot, now time.Durati
 	return protocol.Kept
 }
 
-func (n *Node) onDecided(m *protocol.Ballot) protocol.Drop {
+func (n *Node) onDecided(from protocol.PeerID, m *protocol.Ballot) protocol.Drop {
 	change := m.Vote.Change
 	switch {
 	case m.Epoch <= n.Roster.Epoch:
@@ -263,11 +292,23 @@ func (n *Node) onDecided(m *protocol.Ballot) protocol.Drop {
 		return protocol.Malformed
 	case !change.Next.Valid(n.cfg.Log.Every()):
 		return protocol.Malformed
+	case !n.believes(from, &change.Next):
+		return protocol.Stranger
 	}
 	if !n.adopt(change, m.Epoch) {
 		return protocol.Malformed
 	}
 	return protocol.Kept
+}
+
+// believes reports whether a peer may tell this member of a later roster. Any member may. So may a peer
+// that has joined since, if it knows the lineage and this member is waiting for news: for the decision
+// that admitted it, or for word of its own suspension.
+func (n *Node) believes(from protocol.PeerID, next *protocol.Roster) bool {
+	if next.Lineage != n.Roster.Lineage {
+		return false
+	}
+	return n.Roster.Member(from) != nil || next.Member(from) != nil && (n.Frozen() || !n.HasQuorum())
 }
 
 // onGoodbye takes the sender out of the count. Its vote stands in for its answer to every later ballot.
@@ -452,7 +493,12 @@ func (n *Node) choose(p *proposal) *protocol.Vote {
 	case prior.Number != 0:
 		return &protocol.Vote{Number: p.number, Change: prior.Change}
 	case unanimous:
-		return &protocol.Vote{Number: p.number, Change: p.compose(&n.view, &n.pending, stayers)}
+		change := p.compose(&n.view, &n.pending, stayers)
+		// What looked grantable was not, so it must not keep the members frozen by asking again at once.
+		if change == nil {
+			n.pending.restUntil = n.now + n.patience()
+		}
+		return &protocol.Vote{Number: p.number, Change: change}
 	case n.now-p.openedAt > n.patience():
 		// An unchanged roster cuts nothing, so a majority is enough to end the freeze.
 		n.restUntil = n.now + n.patience()/2

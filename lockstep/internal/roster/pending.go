@@ -13,11 +13,11 @@ type pending struct {
 	kicked     protocol.Seats
 	policy     protocol.JoinPolicy
 	setsPolicy bool
+	restUntil  time.Duration // before which no applicant is reason enough for a ballot
 }
 
 type applicant struct {
 	protocol.Application
-	claim            protocol.Claim
 	firstAt, heardAt time.Duration
 }
 
@@ -33,6 +33,8 @@ func (p *pending) apply(v *view, a *protocol.Application) protocol.Outcome {
 	}
 	known := protocol.Find(p.applicants, func(other applicant) bool { return other.Peer == a.Peer })
 	switch {
+	case known != nil && known.Withdrawn:
+		return protocol.Withdrawn
 	case known != nil && known.Incarnation > a.Incarnation:
 		return protocol.Pending
 	case known == nil && len(p.applicants) == protocol.MaxApplicants:
@@ -42,8 +44,10 @@ func (p *pending) apply(v *view, a *protocol.Application) protocol.Outcome {
 		known = &p.applicants[len(p.applicants)-1]
 	}
 	known.Application = *a
-	known.claim = protocol.ClaimOf(a.Secret)
 	known.heardAt = v.now
+	if a.Withdrawn {
+		return protocol.Withdrawn
+	}
 	if known.awaitsOwnSeat(v, &v.Roster) {
 		return protocol.Pending
 	}
@@ -69,14 +73,29 @@ func (p *pending) expectsVacancy(v *view) bool {
 
 // expire forgets the applicants that have stopped asking.
 func (p *pending) expire(now time.Duration) {
-	p.applicants = slices.DeleteFunc(p.applicants, func(a applicant) bool { return now-a.heardAt > protocol.ApplicationLife })
+	p.applicants = slices.DeleteFunc(p.applicants, func(a applicant) bool {
+		if a.Withdrawn {
+			return now-a.heardAt > protocol.WithdrawalLife
+		}
+		return now-a.heardAt > protocol.ApplicationLife
+	})
+}
+
+// noteWithdrawals counts a member as gone if it withdrew before it heard of its seat. It has cast no vote.
+func (p *pending) noteWithdrawals(v *view) {
+	for _, a := range p.applicants {
+		m := v.Roster.Member(a.Peer)
+		if a.Withdrawn && m != nil && m.Incarnation == a.Incarnation && !v.Gone(m.Peer) {
+			v.goodbyes = append(v.goodbyes, goodbye{member: *m})
+		}
+	}
 }
 
 // settle forgets what the roster has granted.
 func (p *pending) settle(r *protocol.Roster) {
 	p.applicants = slices.DeleteFunc(p.applicants, func(a applicant) bool {
 		m := r.Member(a.Peer)
-		return m != nil && m.Incarnation >= a.Incarnation
+		return m != nil && m.Incarnation >= a.Incarnation && !a.Withdrawn
 	})
 	p.setsPolicy = p.setsPolicy && p.policy != r.Policy
 }
@@ -85,7 +104,7 @@ func (p *pending) settle(r *protocol.Roster) {
 func (a *applicant) awaitsOwnSeat(v *view, r *protocol.Roster) bool {
 	return slices.ContainsFunc(r.Members, func(m protocol.Member) bool {
 		mayBeDead := v.now-a.firstAt < protocol.TwinWait || !v.inTouch(m.Peer)
-		return m.Peer == a.Peer || m.Claim == a.claim && mayBeDead
+		return m.Peer == a.Peer || m.Claim == a.Claim && mayBeDead
 	})
 }
 
@@ -93,9 +112,9 @@ func (a *applicant) awaitsOwnSeat(v *view, r *protocol.Roster) bool {
 func (p *pending) isReplaced(v *view, m protocol.Member) bool {
 	return m != v.self && slices.ContainsFunc(p.applicants, func(a applicant) bool {
 		if a.Peer == m.Peer {
-			return a.claim == m.Claim && a.Incarnation > m.Incarnation
+			return a.Claim == m.Claim && a.Incarnation > m.Incarnation
 		}
-		return a.claim == m.Claim && !v.inTouch(m.Peer)
+		return a.Claim == m.Claim && !v.inTouch(m.Peer)
 	})
 }
 
@@ -149,7 +168,7 @@ func (p *pending) wantsChange(v *view) bool {
 		return true
 	}
 	hasLapsed := func(k protocol.KeptSeats) bool { return p.hasLapsed(v, k) }
-	if len(p.applicants) == 0 && !slices.ContainsFunc(v.Roster.Kept, hasLapsed) {
+	if (len(p.applicants) == 0 || v.now < p.restUntil) && !slices.ContainsFunc(v.Roster.Kept, hasLapsed) {
 		return false
 	}
 	trial := newDraft(&v.Roster)
@@ -157,8 +176,18 @@ func (p *pending) wantsChange(v *view) bool {
 	return trial.differsFrom(&v.Roster)
 }
 
+// hasLapsed reports whether kept seats are to be freed. They wait for an owner who is on the way in,
+// however long its snapshot takes.
 func (p *pending) hasLapsed(v *view, k protocol.KeptSeats) bool {
-	return p.kicked.Overlaps(k.Seats) || v.confirmed-k.Since > v.cfg.KeepSeat || !v.Started
+	isEntering := func(a applicant) bool { return a.Claim == k.Claim && !a.Withdrawn }
+	hasWithdrawn := func(a applicant) bool { return a.Claim == k.Claim && a.Withdrawn }
+	switch {
+	case p.kicked.Overlaps(k.Seats):
+		return true
+	case slices.ContainsFunc(p.applicants, isEntering):
+		return false
+	}
+	return slices.ContainsFunc(p.applicants, hasWithdrawn) || v.confirmed-k.Since > v.cfg.KeepSeat || !v.Started
 }
 
 // grant adds all but the leavers to a draft, on or after the frame. Every stayer holds the log up to
@@ -193,7 +222,9 @@ func (p *pending) grant(v *view, d *draft, frame, common int) {
 func (p *pending) headStart(v *view) int {
 	roundTrip := v.cfg.Links.RoundTrip()
 	for _, a := range p.applicants {
-		roundTrip = max(roundTrip, a.RTT.Duration())
+		if a.Ready {
+			roundTrip = max(roundTrip, a.RTT.Duration())
+		}
 	}
 	return v.frames(min(2*roundTrip, protocol.LongestHeadStart))
 }
@@ -202,5 +233,5 @@ func (p *pending) headStart(v *view) int {
 // action that another lacks, so that log must reach back to the common frame.
 func (a *applicant) canStart(frame, common int) bool {
 	isCurrent := a.Holds <= frame && frame-a.Holds <= protocol.MaxLead/2
-	return a.Ready && a.First <= common && isCurrent
+	return a.Ready && !a.Withdrawn && a.First <= common && isCurrent
 }

@@ -91,6 +91,10 @@ func (p *proposal) compose(v *view, wanted *pending, stayers []*protocol.Ballot)
 			least = min(least, promise.Tails[i].To)
 			cut = max(cut, promise.Tails[i].To)
 		}
+		// A leaver that has promised may have been told that more of its streams had arrived, and called that final.
+		if own := p.promises[member.ID]; own != nil {
+			cut = max(cut, own.Tails[i].To)
+		}
 		d.Tails = append(d.Tails, v.cfg.Log.Segment(member.Seats, least, cut))
 		d.remove(member, cut, l.Move)
 	}

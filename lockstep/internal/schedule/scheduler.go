@@ -36,14 +36,16 @@ type command struct {
 
 // A Scheduler owns the local seats' streams.
 type Scheduler struct {
-	queues      []queue
-	seats       protocol.Seats
-	incarnation int
-	signals     []Signal
+	queues        []queue
+	seats         protocol.Seats
+	incarnation   int
+	signals       []Signal
+	lastReadiness readiness
 
-	waiting   []command
-	sent      []command
-	sentBytes int
+	waiting      []command
+	waitingBytes int
+	sent         []command
+	sentBytes    int
 }
 
 // New returns a scheduler for the given number of local seats.
@@ -91,6 +93,7 @@ func (s *Scheduler) Abandon() (lost [][]byte) {
 		lost = append(lost, c.data)
 	}
 	s.waiting = nil
+	s.waitingBytes = 0
 	return lost
 }
 
@@ -125,9 +128,42 @@ func (s *Scheduler) Signal(signal Signal) {
 	}
 }
 
-// Command queues an encoded command, and keeps data.
-func (s *Scheduler) Command(local int, data []byte) {
+// A readiness is the players' word on whether a round may start.
+type readiness struct {
+	round  int
+	signal Signal
+}
+
+// SetReady signals whether the players are ready for the round, unless that is what they last said.
+func (s *Scheduler) SetReady(round int, ready bool) {
+	word := readiness{round, Unready}
+	if ready {
+		word.signal = Ready
+	}
+	if word != s.lastReadiness {
+		s.lastReadiness = word
+		s.Signal(word.signal)
+	}
+}
+
+// RepeatReadiness signals the last word again on new streams, if it was for a round after the given one.
+func (s *Scheduler) RepeatReadiness(round int) {
+	if s.lastReadiness.round > round {
+		s.Signal(s.lastReadiness.signal)
+	}
+}
+
+// ForgetReadiness is for when a round ends. Any earlier word was for an end that a reset has taken back.
+func (s *Scheduler) ForgetReadiness() { s.lastReadiness = readiness{} }
+
+// Command queues an encoded command, and keeps data. It reports false if too much is waiting already.
+func (s *Scheduler) Command(local int, data []byte) bool {
+	if len(s.waiting) >= protocol.MaxWaitingCommands || s.waitingBytes+len(data) > protocol.MaxWaitingBytes {
+		return false
+	}
 	s.waiting = append(s.waiting, command{local: local, data: data})
+	s.waitingBytes += len(data)
+	return true
 }
 
 // Write schedules what is next on the frame, and moves the horizon past it. If more frames follow in
@@ -189,6 +225,7 @@ func (s *Scheduler) writeCommands(log *stream.Log, frame, spare int) {
 			break
 		}
 		spare -= len(rest)
+		s.waitingBytes -= len(c.data)
 		log.Append(s.seat(c.local), frame, stream.Command, rest)
 		c.frame = frame
 		c.incarnation = s.incarnation

@@ -134,6 +134,14 @@ func (l *Log) Cut(seat, frame int) {
 	}
 }
 
+// Truncate discards every stream from the frame on, and makes it their horizon.
+func (l *Log) Truncate(frame int) {
+	for seat := range l.Streams {
+		l.Cut(seat, frame)
+		l.Streams[seat].Horizon = frame
+	}
+}
+
 // TakeChanged returns the earliest frame that gained or lost an action since the last call, or protocol.Never.
 func (l *Log) TakeChanged() int {
 	frame := l.changed

@@ -1,0 +1,49 @@
+package discovery
+
+import (
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+)
+
+// A neighbour is any peer that this one may be able to reach.
+type neighbour struct {
+	peer      protocol.PeerID
+	connected bool          // by the transport's word, rather than by its own datagrams
+	hasLeft   bool          // likewise; it is remembered, so that a late datagram does not bring it back
+	heardAt   time.Duration // in any way
+	idleAt    time.Duration // when it was met, or last said that it has no match
+
+	greetAt    time.Duration
+	unanswered int  // hellos since its last answer
+	wasSilent  bool // it has once been out of reach for long
+
+	answer   *protocol.Answer
+	askedAt  time.Duration // when the hello was sent that it answers
+	rtt      time.Duration
+	probe    uint32 // of its floats, or 0
+	mismatch error
+	refused  bool // the game has been told
+	failures int  // as this peer's feeder
+
+	busyUntil time.Duration // until when the requests that it has made so far have paid
+}
+
+// fresh returns the neighbour's answer if that still holds, or nil.
+func (n *neighbour) fresh(now time.Duration) *protocol.Answer {
+	if n.answer == nil || now-n.askedAt > protocol.AnswerLife+n.rtt {
+		return nil
+	}
+	return n.answer
+}
+
+func (n *neighbour) isSpectator() bool { return n.answer != nil && n.answer.Role.IsSpectator() }
+
+// pay reports whether the neighbour may make one more request now.
+func (n *neighbour) pay(now time.Duration) bool {
+	if n.busyUntil-now > protocol.RequestBurst*protocol.RequestCost {
+		return false
+	}
+	n.busyUntil = max(n.busyUntil, now) + protocol.RequestCost
+	return true
+}

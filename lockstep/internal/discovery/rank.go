@@ -1,0 +1,45 @@
+package discovery
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+)
+
+// outranks reports whether side b must yield to side a. Exactly one of two sides outranks the other.
+func outranks(a, b *protocol.Side, frameRate int) bool {
+	// The sides of a split count frames from the same start, so the one that is ahead has played more.
+	isSplit := a.Salt == b.Salt
+	lead := 0
+	if isSplit {
+		lead = a.Frame - b.Frame
+	}
+	leadsBy := func(margin time.Duration) int {
+		frames := int(margin.Seconds()) * frameRate
+		return prefer(lead > frames, -lead > frames)
+	}
+	return cmp.Or(
+		prefer(a.Started, b.Started),
+		// A side that is idle, and not ahead, has confirmed no play since the split.
+		prefer(b.Idle && !a.Idle && lead >= 0, a.Idle && !b.Idle && lead <= 0),
+		// A side that is far behind has slept or stood still, even if it is playing again by now.
+		leadsBy(protocol.DecisiveLead),
+		prefer(!a.Provisional, !b.Provisional),
+		cmp.Compare(a.Size, b.Size),
+		// Accounts are of different moments, so a lead of under a second means nothing.
+		leadsBy(time.Second),
+		cmp.Compare(b.Match, a.Match),
+	) > 0
+}
+
+// prefer is positive if only the first holds, and negative if only the second does.
+func prefer(first, second bool) int {
+	switch {
+	case first == second:
+		return 0
+	case first:
+		return 1
+	}
+	return -1
+}

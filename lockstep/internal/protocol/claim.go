@@ -1,0 +1,62 @@
+package protocol
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/binary"
+)
+
+// A Claim holds seats. It is the hash of a public key, which a peer derives from its secret and the
+// match's salt. The secret never leaves the peer, and the key differs from match to match.
+type Claim [12]byte
+
+// A Proof shows that one peer knows the secret behind a claim. It is of no use to any other peer.
+type Proof struct {
+	Key       [ed25519.PublicKeySize]byte
+	Signature [ed25519.SignatureSize]byte
+}
+
+// Prove returns a peer's claim in the match with the salt, and the proof that it is that peer's.
+func Prove(secret [16]byte, salt uint64, peer PeerID) (Claim, *Proof) {
+	seed := derive("seat", secret[:], salt)
+	key := ed25519.NewKeyFromSeed(seed[:])
+	p := new(Proof)
+	copy(p.Key[:], key.Public().(ed25519.PublicKey))
+	copy(p.Signature[:], ed25519.Sign(key, signed(salt, peer)))
+	return p.claim(), p
+}
+
+// Verify reports whether the proof is the peer's, for the claim.
+func (p *Proof) Verify(claim Claim, salt uint64, peer PeerID) bool {
+	return p != nil && p.claim() == claim && ed25519.Verify(p.Key[:], signed(salt, peer), p.Signature[:])
+}
+
+func (p *Proof) claim() Claim {
+	sum := sha256.Sum256(p.Key[:])
+	return Claim(sum[:len(Claim{})])
+}
+
+func signed(salt uint64, peer PeerID) []byte {
+	sum := derive("peer", nil, salt, uint64(peer))
+	return sum[:]
+}
+
+// NewLineage returns a new match's salt, which is public, and its lineage, which only members learn.
+func NewLineage(secret [16]byte, match uint64) (salt, lineage uint64) {
+	sum := derive("lineage", secret[:], match)
+	return binary.LittleEndian.Uint64(sum[:]), binary.LittleEndian.Uint64(sum[8:])
+}
+
+// Kinship returns what one peer shows another to prove that it knows a lineage, without telling it.
+func Kinship(lineage uint64, from, to PeerID) uint64 {
+	sum := derive("kinship", nil, lineage, uint64(from), uint64(to))
+	return binary.LittleEndian.Uint64(sum[:])
+}
+
+func derive(purpose string, secret []byte, values ...uint64) [sha256.Size]byte {
+	data := append([]byte(purpose), secret...)
+	for _, value := range values {
+		data = binary.LittleEndian.AppendUint64(data, value)
+	}
+	return sha256.Sum256(data)
+}

@@ -1,0 +1,208 @@
+package protocol
+
+import "github.com/instep-netcode/instep/wire"
+
+// registry lists the control messages. Their order gives their tags.
+var registry = wire.NewRegistry(
+	Hello{}, Answer{}, Subscription{}, Piece{}, Receipt{}, Dismissal{}, JoinRequest{}, JoinReply{},
+	Welcome{}, Ballot{}, DesyncReport{}, Relay{}, Fragment{}, Retain{},
+)
+
+// A Hello asks a neighbour whether it has a match. Anybody may send one.
+type Hello struct {
+	Identity    Identity
+	Floats      Floats
+	SentAt      uint32 // the sender's uptime in milliseconds, for the answer to repeat
+	Incarnation int    `wire:"range=0..1048575"` // its current or latest
+	Side        *Side  // if the sender is a member
+}
+
+// An Answer replies to a hello. It counts only if it repeats a recent one's time.
+type Answer struct {
+	SentAt   uint32
+	Role     Role      `wire:"range=0..4"`
+	Mismatch *Identity // the answerer's, if it differs
+	Floats   Floats
+	Side     *Side // if the answerer is a member; the rest is then set too
+	Load     Load
+	// Invites is the asker's match, if that must yield to the answerer's. Otherwise it is 0.
+	Invites uint64 `wire:"varint"`
+	// Cut is where the asker's incarnation ended, if it did so in the answerer's match.
+	Cut *int `wire:"range=0..1073741823"`
+}
+
+// Floats describes how a peer's build computes with floats.
+type Floats struct {
+	Probe             uint32 // equal on builds that compute alike
+	Exact, NeedsExact bool
+}
+
+// A Role is what a peer is doing.
+type Role uint8
+
+// The roles.
+const (
+	Seeking  Role = iota // a player with no match
+	Waiting              // a spectator with no match
+	Watching             // a spectator that is being fed
+	Entering             // a player that is being fed
+	Playing              // a member
+)
+
+// IsSpectator reports whether the role is one of a spectator's.
+func (r Role) IsSpectator() bool { return r == Waiting || r == Watching }
+
+// A Side is one member's account of its match, by which two matches in a room are ranked.
+type Side struct {
+	Stamp
+	Salt uint64 // the same on all sides of a split
+	// Kinship proves to the receiver that the sender has been a member of one of those sides.
+	Kinship     uint64
+	Provisional bool  // it was made only because its peers found no other
+	Started     bool  // a round has begun
+	Idle        bool  // it has no majority, or has just woken, so it is not confirming play
+	Size        uint8 // members in touch
+	Frame       int   `wire:"range=0..1073741823"` // confirmed
+}
+
+// Load is how much a member is feeding.
+type Load struct {
+	Feeds, Spectators uint8
+	CanFeed           bool
+}
+
+// A Subscription asks a member for a feed. Anybody may send one, but StateOnly is for members.
+type Subscription struct {
+	Request   uint32 `wire:"varint"`
+	Match     uint64
+	Spectator bool
+	StateOnly bool // the sender has the log already
+	RTT       Milliseconds
+	Frame     *int `wire:"range=0..1073741823"` // of the snapshot wanted, if that is still kept
+	// Resume lists the frames, best first, from which the sender could go on with no snapshot.
+	Resume []Resumption `wire:"maxlen=2"`
+	// Partial is how much of a snapshot the sender has from an earlier feed.
+	Partial *Partial
+}
+
+// A Resumption holds if the feeder's log has the same digest at the frame.
+type Resumption struct {
+	Frame  int `wire:"range=0..1073741823"`
+	Digest uint64
+}
+
+// A Partial is the first parts of the snapshot with the hash.
+type Partial struct {
+	Hash  uint64
+	Parts uint16
+}
+
+// A FeedID names one feed. The reader chooses Request and the feeder Grant, so that a late copy of a
+// subscription cannot splice a second feed into the first.
+type FeedID struct {
+	Request, Grant uint32 `wire:"varint"`
+}
+
+// A Lane is one of a feed's two runs of bytes, which do not wait for each other.
+type Lane uint8
+
+// The lanes.
+const (
+	LogLane Lane = iota
+	SnapshotLane
+	Lanes = 2
+)
+
+// A Piece is a numbered part of a lane. Only a peer's own feeder may send it.
+type Piece struct {
+	FeedID
+	Lane   Lane   `wire:"range=0..1"`
+	Number uint32 `wire:"varint"`
+	Data   []byte `wire:"maxlen=1100"`
+}
+
+// A Receipt tells a feeder which pieces have come. It bears only on its sender's own feed.
+type Receipt struct {
+	FeedID
+	Lanes [Lanes]Received
+}
+
+// Received is a set of a lane's pieces.
+type Received struct {
+	Next  uint32 `wire:"varint"`     // the first that has not come
+	Later []byte `wire:"maxlen=256"` // bit i is set if piece Next+i has
+}
+
+// A Dismissal ends a feed, from either end.
+type Dismissal struct {
+	Request  uint32 `wire:"varint"`
+	ByFeeder bool
+	Reason   Reason `wire:"range=0..3"`
+	Text     string `wire:"maxlen=256"` // for NoSnapshot
+}
+
+// A Reason is why a feeder has ended or refused a feed.
+type Reason uint8
+
+// The reasons.
+const (
+	TryAnother Reason = iota
+	WasWrong          // the feeder's state was, so the reader's may be
+	NoRoom
+	NoSnapshot // the state cannot be encoded
+)
+
+// A Retain asks another member to keep a snapshot of the frame, in case the sender dies while feeding it.
+type Retain struct {
+	Frame int `wire:"range=0..1073741823"`
+}
+
+// A JoinRequest applies for seats. An applicant sends it to its feeder with a proof of its claim, and
+// the feeder passes it on to other members without.
+type JoinRequest struct {
+	Match       uint64
+	Application Application
+	Proof       *Proof
+}
+
+// A JoinReply is a feeder's answer to a request that has led to no seat.
+type JoinReply struct {
+	Request     uint32  `wire:"varint"`
+	Incarnation int     `wire:"varint"`
+	Outcome     Outcome `wire:"range=0..5"`
+}
+
+// A Welcome is a feeder's answer to a request that has led to one.
+type Welcome struct {
+	Request   uint32 `wire:"varint"`
+	Head      int    `wire:"range=0..1073741823"` // the feeder's next frame
+	Admission Admission
+}
+
+// A DesyncReport tells the other members what the odd one out found.
+type DesyncReport struct {
+	Frame                     int        `wire:"range=0..1073741823"`
+	Number                    RoundFrame `wire:"range=0..1073741823"`
+	Field, Senders, Receivers string     `wire:"maxlen=256"`
+}
+
+// A Relay carries a message between members that cannot reach each other.
+type Relay struct {
+	From, To PeerID
+	Hops     uint8 `wire:"range=0..3"`
+	Message  []byte
+}
+
+// A Fragment is part of a message that does not fit a datagram. Such messages are repeated until they
+// have had their effect, so parts from different sendings add up.
+type Fragment struct {
+	Hash        uint64
+	Index, Last int    `wire:"range=0..1023"`
+	Data        []byte `wire:"maxlen=1100"`
+}
+
+// OtherVersion stands for a control datagram of another version of the protocol. It is never sent.
+type OtherVersion struct {
+	Version int
+	IsReply bool
+}

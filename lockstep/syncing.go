@@ -1,0 +1,128 @@
+package lockstep
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/clock"
+	"github.com/instep-netcode/instep/lockstep/internal/discovery"
+	"github.com/instep-netcode/instep/lockstep/internal/mesh"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/wire"
+)
+
+// syncing is a peer that is being fed a match. A spectator leaves this state once it has the game's
+// state, and a player once it has caught up and been given seats.
+type syncing struct {
+	rtt     time.Duration // to the feeder
+	catchUp clock.CatchUp
+	askAt   time.Duration
+	readyAt time.Duration // since when a player has been ready for its seats
+}
+
+func (p *peer) becomeSyncing(feeder *discovery.Feeder) {
+	// The last match may yet grant this incarnation its seats.
+	if p.entered != 0 && p.entered != feeder.Side.Match {
+		p.candidate.Incarnation++
+	}
+	p.entered = feeder.Side.Match
+	p.replica.KnownStarted = feeder.Side.Started
+	wish := protocol.Subscription{Match: p.entered, Spectator: p.cfg.Spectate, RTT: protocol.ToMilliseconds(feeder.RTT), Frame: p.healer.Frame()}
+	p.feeds.unbegun++
+	if p.feeds.unbegun <= protocol.MaxResumes {
+		wish.Resume = p.replica.Resumptions()
+	}
+	if !p.cfg.Spectate {
+		p.candidate.Aim(feeder.Side.Salt, feeder.RTT)
+	}
+	p.download.Open(feeder.Peer, wish, p.time.Up)
+	s := &syncing{rtt: feeder.RTT}
+	p.state = s
+	s.tick(p)
+}
+
+func (s *syncing) receive(p *peer, from PeerID, message wire.Message) protocol.Drop {
+	switch m := message.(type) {
+	case protocol.JoinReply:
+		if !p.cfg.Spectate && p.download.IsFrom(from, m.Request) && m.Incarnation == p.candidate.Incarnation {
+			s.onReply(p, m.Outcome)
+			return protocol.Kept
+		}
+	case protocol.Welcome:
+		if !p.cfg.Spectate && p.download.IsFrom(from, m.Request) && p.download.IsWhole() {
+			return s.onWelcome(p, &m)
+		}
+	}
+	return p.receiveWithoutSeat(from, message)
+}
+
+func (s *syncing) onReply(p *peer, outcome protocol.Outcome) {
+	switch outcome {
+	case protocol.Spent:
+		p.candidate.Incarnation++
+	case protocol.Full:
+		p.fail(fmt.Errorf("%w: it has no room for %d more; try again later, or spectate", ErrFull, len(p.cfg.Local)))
+	case protocol.Shut:
+		p.fail(fmt.Errorf("%w; ask the host to open it, or spectate", ErrClosed))
+	case protocol.Banned:
+		p.fail(ErrKicked)
+	}
+}
+
+func (s *syncing) onWelcome(p *peer, w *protocol.Welcome) protocol.Drop {
+	position := float64(w.Head) + s.rtt.Seconds()/2*float64(p.cfg.FrameRate)
+	m := mesh.Enter(p.meshConfig(), &w.Admission, &p.candidate.Application, position)
+	if m == nil {
+		return protocol.Stale
+	}
+	p.becomeMember(m)
+	return protocol.Kept
+}
+
+func (s *syncing) update(p *peer) error {
+	err := p.follow()
+	if r := &p.replica; r.IsWhole() && p.download.IsWhole() {
+		s.catchUp.Note(r.Confirmed-r.Head(), p.cfg.FrameRate, p.time.Up)
+	}
+	return err
+}
+
+func (s *syncing) tick(p *peer) {
+	if !p.tickFeed() {
+		return
+	}
+	hasState := p.download.IsWhole() && p.replica.IsWhole()
+	switch {
+	case !p.cfg.Spectate:
+		s.apply(p, hasState)
+	case hasState:
+		p.becomeFollower()
+	}
+	p.replica.Trim(protocol.Never)
+}
+
+// apply asks for seats. Asking before it is ready brings an early refusal, keeps this peer's old seats
+// for it, and tells the others that their last holder is gone.
+func (s *syncing) apply(p *peer, hasState bool) {
+	r, c, now := &p.replica, p.candidate, p.time.Up
+	// A machine that is too slow to catch up does so once it is seated, when the match slows for it.
+	isReady := hasState && (r.Confirmed-r.Head() < p.cfg.FrameRate || s.catchUp.IsLosing())
+	if !isReady || !c.Ready {
+		s.readyAt = now
+	}
+	if now-s.readyAt > protocol.SeatPatience {
+		p.fail(fmt.Errorf("%w: the players gave no seat in %v, since they cannot reach one another", ErrNoAnswer, protocol.SeatPatience))
+		return
+	}
+	if now < s.askAt && isReady == c.Ready {
+		return
+	}
+	s.askAt = now + protocol.ApplyEvery
+	if isReady {
+		s.askAt = now + protocol.AskFeederEvery
+	}
+	c.Ready = isReady
+	c.First = r.Log.First()
+	c.Holds = r.Confirmed
+	p.post.Send(p.download.Feeder(), c.Request(p.entered))
+}
