@@ -19,7 +19,7 @@ func Probe() uint64 { return machine() ^ release() }
 func Exact() bool { return machine() == exactMachine }
 
 // exactMachine is the digest of byMachine in a build that neither fuses nor uses assembly.
-const exactMachine = 0x114127d28cd302c6
+const exactMachine = 0xe4b42e5abd369294
 
 var (
 	machine = sync.OnceValue(func() uint64 { return digest(byMachine) })
@@ -31,7 +31,8 @@ func byMachine(x, y float64) []float64 {
 	// Some assembly differs from the Go code only on subnormal numbers.
 	const subnormal = 0x1p-1025
 	return []float64{
-		x*y - 1, float64(float32(x)*float32(y) - 1),
+		// arm64 fuses a product with a sum or a difference, and amd64 v3 only with a sum.
+		x*x + y, x*y - 1, float64(float32(x)*float32(x) + float32(y)),
 		math.Exp(x), math.Exp2(x), math.Log(x * subnormal), math.Hypot(x*subnormal, y*subnormal),
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -63,10 +64,11 @@ func Command(cache string, log io.Writer, args ...string) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-// withoutFusion adds our setting to the compiler's others. The last one counts.
+// withoutFusion puts our setting before the compiler's others, because it stops reading
+// at one that it does not know, and says nothing.
 func withoutFusion(settings string) string {
-	if strings.HasSuffix(settings, noFusion) {
-		return settings // Any other text would make the go command compile everything again.
-	}
-	return strings.TrimPrefix(settings+","+noFusion, ",")
+	others := slices.DeleteFunc(strings.Split(settings, ","), func(setting string) bool {
+		return setting == "" || strings.HasPrefix(setting, "fmahash")
+	})
+	return strings.Join(append([]string{noFusion}, others...), ",")
 }

@@ -54,7 +54,7 @@ func TestTheOverlayFlagSurvivesASpace(t *testing.T) {
 func TestWithoutFusion(t *testing.T) {
 	assert.Equal(t, "fmahash=qn", withoutFusion(""))
 	assert.Equal(t, "fmahash=qn", withoutFusion("fmahash=qn"))
-	assert.Equal(t, "fmahash=y,fmahash=qn", withoutFusion("fmahash=y"))
+	assert.Equal(t, "fmahash=qn,unknown=1", withoutFusion("unknown=1,fmahash=y"))
 }
 
 func writeFolder(t *testing.T, dir string, files map[string]string) string {
