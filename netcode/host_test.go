@@ -109,6 +109,7 @@ func TestAKickedPlayerCannotComeBack(t *testing.T) {
 }
 
 func TestTheRoomFollowsTheMatchsHost(t *testing.T) {
+	slow(t)
 	online(t, func(t *testing.T, n *internet) {
 		players, machines := n.match(3, netcode.Options{})
 		next := players[1]
@@ -135,6 +136,7 @@ func identities(p *player) (seen []string) {
 }
 
 func TestEveryPeerSeesWhoSitsWhere(t *testing.T) {
+	slow(t)
 	online(t, func(t *testing.T, n *internet) {
 		n.restartServerWith(server.Config{Identify: func(_ *http.Request, a server.Applicant) (string, error) {
 			return "account of " + a.Credential, nil

@@ -156,7 +156,7 @@ func (o Options) room() signaling.Options {
 	return signaling.Options{
 		Game: o.Game, Name: o.Name, Spectator: o.Spectate, Seats: len(o.Local),
 		Key: fmt.Sprintf("%x", o.derive("room")), Password: o.Password, Credential: o.Credential,
-		Quick: o.Quick, Pool: o.Version, Players: o.Seats, Spectators: o.Spectators, Public: o.Public, Details: o.Details,
+		Quick: o.Quick, Pool: fmt.Sprintf("%x", o.Version), Players: o.Seats, Spectators: o.Spectators, Public: o.Public, Details: o.Details,
 		DialContext: o.DialContext,
 	}
 }

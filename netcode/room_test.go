@@ -162,6 +162,7 @@ func stalls(players []*player) (total int) {
 }
 
 func TestDirectLinksSpareTheServer(t *testing.T) {
+	slow(t)
 	online(t, func(t *testing.T, n *internet) {
 		players, _ := n.match(4, netcode.Options{})
 		time.Sleep(2 * time.Second)
@@ -174,6 +175,7 @@ func TestDirectLinksSpareTheServer(t *testing.T) {
 }
 
 func TestMatchMovesFromTheServerToABetterPath(t *testing.T) {
+	slow(t)
 	online(t, func(t *testing.T, n *internet) {
 		n.Drop(testnet.All)
 		a, b := n.join(netcode.Options{}).player, n.join(netcode.Options{}).player
@@ -188,6 +190,7 @@ func TestMatchMovesFromTheServerToABetterPath(t *testing.T) {
 }
 
 func TestServerStandsInForALinkThatDies(t *testing.T) {
+	slow(t)
 	for name, oneWay := range map[string]bool{"both ways": false, "one way": true} {
 		t.Run(name, func(t *testing.T) {
 			online(t, func(t *testing.T, n *internet) {
@@ -220,6 +223,7 @@ func TestChangeOfAddress(t *testing.T) {
 }
 
 func TestMatchOutlivesItsServer(t *testing.T) {
+	slow(t)
 	for name, lose := range map[string]func(*internet){"stopped": func(n *internet) { n.stop() }, "restarted": (*internet).restartServer} {
 		t.Run(name, func(t *testing.T) {
 			online(t, func(t *testing.T, n *internet) {
@@ -242,6 +246,7 @@ func TestMatchOutlivesItsServer(t *testing.T) {
 }
 
 func TestLinkOutlivesAMembersPlaceInTheRoom(t *testing.T) {
+	slow(t)
 	online(t, func(t *testing.T, n *internet) {
 		players, machines := n.match(2, netcode.Options{})
 		for _, members := range []int{1, 2} {
@@ -265,6 +270,7 @@ func TestWaitingInARoomThatIsLostEnds(t *testing.T) {
 }
 
 func TestSleeperReturnsToItsSeat(t *testing.T) {
+	slow(t)
 	online(t, func(t *testing.T, n *internet) {
 		players, machines := n.match(3, netcode.Options{})
 		before := stalls(players[1:])
@@ -328,6 +334,7 @@ func TestLateJoinKickAndClosing(t *testing.T) {
 }
 
 func TestSpectatorsComeAtAnyTimeAndDoNotLink(t *testing.T) {
+	slow(t)
 	online(t, func(t *testing.T, n *internet) {
 		early := n.join(netcode.Options{Spectate: true, Seats: 3})
 		time.Sleep(20 * time.Second)
@@ -457,6 +464,7 @@ func TestNamesAreOneLine(t *testing.T) {
 }
 
 func TestMatchMovesFromTURNToDirect(t *testing.T) {
+	slow(t)
 	online(t, func(t *testing.T, n *internet) {
 		relay := n.addRelay()
 		n.Drop(func(from, to string) bool { return from != relay && to != relay })
@@ -547,4 +555,11 @@ func TestAStrangerWhoCanGetNoSeatLearnsNoAddress(t *testing.T) {
 		reloaded := n.join(netcode.Options{Secret: bo.Secret()})
 		take(t, 3*time.Second, netcode.Direct, ann.player, reloaded.player)
 	})
+}
+
+// slow marks a test that -short leaves out, because it plays a long match on real WebRTC.
+func slow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow")
+	}
 }

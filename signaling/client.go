@@ -257,9 +257,6 @@ func (c *Client) update(change func(*protocol.Update)) error {
 func (c *Client) updateFrame() []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.room.Obeys(c.self.ID) {
-		c.wanted, c.kicks = nil, nil // the role passed on while this client was away
-	}
 	if c.wanted == nil && c.kicks == nil {
 		return nil
 	}

@@ -245,8 +245,8 @@ func (c *Client) setRoom(room Room) []Event {
 	if !room.SameBesideMembers(c.room) {
 		events = append(events, Event{Kind: Updated})
 	}
-	if room.Code != c.room.Code {
-		c.wanted, c.kicks = nil, nil // they were meant for the room before the merge
+	if room.Code != c.room.Code || !room.Obeys(c.self.ID) {
+		c.wanted, c.kicks = nil, nil // the room has merged into another, or has another host
 	}
 	c.room = room
 	// While an update is unsent, a room that matches it may be about to change.

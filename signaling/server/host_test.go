@@ -138,6 +138,23 @@ func TestTheNewestTicketDecidesARebuiltRoom(t *testing.T) {
 	})
 }
 
+func TestBansOutliveARoomThatChangedBeforeTheyCameBack(t *testing.T) {
+	inWorld(t, lasting, func(w *world) {
+		ann := w.join(base, options{Public: true})
+		hello, welcome := plainHello(), w.line().raw(ann.URL(), nil).enter()
+		require.NoError(w, ann.Kick(welcome.Self))
+		ann.heard()
+		ann.down.Store(true)
+		w.restart(lasting)
+
+		hello.Token = welcome.Pass.Token // with no room, so that it is rebuilt unlisted
+		r := w.line().raw(base, nil)
+		r.greet(hello)
+		ann.down.Store(false)
+		r.endsWith(protocol.ErrKicked)
+	})
+}
+
 // visit says hello from a line as the process of that name would, and returns the answer.
 func (l *line) visit(url, process string, seats int) protocol.Message {
 	hello := plainHello()
@@ -244,6 +261,7 @@ func TestKickingOnesOwnAccountBansNeitherItNorOneself(t *testing.T) {
 }
 
 func TestATokenStaysSmallAfterManyKicks(t *testing.T) {
+	slow(t)
 	inWorld(t, lasting, func(w *world) {
 		ann := w.join(base, options{})
 		for i := range 100 {

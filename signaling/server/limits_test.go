@@ -98,6 +98,7 @@ func TestSpectatorCannotUpdateBehindTheClientsBack(t *testing.T) {
 }
 
 func TestFloodsAreEnded(t *testing.T) {
+	slow(t)
 	for name, frame := range map[string][]byte{
 		"signals":   protocol.EncodeData(protocol.KindSignal, 7, nil),
 		"datagrams": protocol.EncodeData(protocol.KindDatagram, 7, nil),
@@ -237,6 +238,7 @@ func TestLimitsOnConnectionsAndRooms(t *testing.T) {
 }
 
 func TestLANPartyFitsBehindOneAddress(t *testing.T) {
+	slow(t)
 	inWorld(t, server.Config{}, func(w *world) {
 		party := w.line()
 		for range 250 {

@@ -51,7 +51,7 @@ func (r *room) ticket(m *member) *ticket {
 func (r *room) rebuild(t *ticket, last *protocol.Room) {
 	now := time.Now()
 	r.charter, r.lead = t.charter, t.Lead+minLead+rand.Int64N(extraLead)
-	r.awaitHostUntil = now.Add(rescueTime)
+	r.rebuilt, r.awaitHostUntil, r.bans = true, now.Add(rescueTime), t.Policy.Bans
 	r.adopt(t.Policy, last)
 	if last == nil {
 		return
@@ -71,7 +71,7 @@ func (r *room) rebuild(t *ticket, last *protocol.Room) {
 
 // adopt takes a signed policy, and as much of a member's last view as that allows.
 func (r *room) adopt(p policy, last *protocol.Room) {
-	r.policy, r.host, r.bans = p, p.Host, r.bans.with(p.Bans...)
+	r.policy, r.host = p, p.Host
 	r.public, r.quick, r.waiting = false, false, false
 	if last != nil {
 		r.public, r.details = last.Public && !p.Unlisted, last.Details
@@ -82,11 +82,16 @@ func (r *room) adopt(p policy, last *protocol.Room) {
 
 // restore takes what a returning member knows better than the one who rebuilt the room.
 func (r *room) restore(m *member, j *joinRequest) {
+	if !r.rebuilt {
+		return
+	}
 	p := j.Ticket.Policy
 	if p.Changed > r.policy.Changed {
 		r.adopt(p, j.Last)
-		r.expelBanned()
 	}
+	// Even an older ticket's bans count, since the room may have been rebuilt by one whom they name.
+	r.bans = r.bans.with(p.Bans...)
+	r.expelBanned()
 	if m.ID == r.host && time.Now().Before(r.awaitHostUntil) {
 		r.awaitHostUntil = time.Time{}
 		if j.Last != nil {

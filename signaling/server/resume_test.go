@@ -135,6 +135,7 @@ func TestUpdateSurvivesADeadSocket(t *testing.T) {
 }
 
 func TestClosedTabIsFreedByADeadline(t *testing.T) {
+	slow(t)
 	inWorld(t, server.Config{}, func(w *world) {
 		ann, bo := w.pair(options{})
 		bo.vanish()
@@ -254,6 +255,7 @@ func TestStoppingReportsNobodyAway(t *testing.T) {
 }
 
 func TestRebuildRepeatsNoID(t *testing.T) {
+	slow(t)
 	inWorld(t, lasting, func(w *world) {
 		ann := w.join(base, options{})
 		var last signaling.MemberID
@@ -315,6 +317,7 @@ func TestRestartWithoutASecretEndsTheRoom(t *testing.T) {
 }
 
 func TestTokenOpensOnlyItsOwnPlace(t *testing.T) {
+	slow(t)
 	inWorld(t, server.Config{}, func(w *world) {
 		resume := func(token string) protocol.Message {
 			hello := plainHello()
@@ -340,6 +343,7 @@ func TestTokenOpensOnlyItsOwnPlace(t *testing.T) {
 }
 
 func TestPassStaysFreshThroughALongMatch(t *testing.T) {
+	slow(t)
 	config := server.Config{ExternalICE: []string{"stun:ice.test", "turn:ice.test"}, ExternalSecret: "coturn's"}
 	inWorld(t, config, func(w *world) {
 		ann, bo := w.pair(options{})

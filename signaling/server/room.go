@@ -50,6 +50,7 @@ type room struct {
 	policy    policy        // as in the members' tickets
 	published protocol.Room // as the members know it
 	lobby     Instance      // zero if unknown, or if the lobby need not know
+	rebuilt   bool          // from its members' tickets
 	forgotten bool          // it has ended, or lives elsewhere
 }
 

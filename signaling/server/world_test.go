@@ -357,3 +357,10 @@ func (r raw) endsWith(cause protocol.Cause) {
 	require.Error(r.world, err)
 	synctest.Wait() // the room hears of it after the socket has closed
 }
+
+// slow marks a test that -short leaves out, because it runs for virtual hours or with hundreds of clients.
+func slow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow")
+	}
+}
