@@ -250,40 +250,6 @@ func decodeLength(r *Reader, n *schema.Node, least int) (int, error) {
 	return int(count), nil
 }
 
-func (s *step) decodeElements(r *Reader, list mem.List) error {
-	if s.verbatim {
-		r.Raw(list.Bytes())
-		return r.fault()
-	}
-	done := 0
-	for s.groups != nil && done < list.Len() {
-		g, pos, failure := s.groupFor(list.Len()-done), r.pos, r.failure
-		if g.decode(r, list.Array(done, g.typ)) != nil {
-			r.pos, r.failure = pos, failure
-			break // the loop below names the element
-		}
-		done += g.typ.Len()
-	}
-	for i := done; i < list.Len(); i++ {
-		start := r.pos
-		err := s.elem.decode(r, list.At(i))
-		if err == nil && s.padded && r.pos == start {
-			err = decodePadding(r)
-		}
-		if err != nil {
-			return fault.At(i, err)
-		}
-	}
-	return nil
-}
-
-func decodePadding(r *Reader) error {
-	if r.Bool() {
-		return fault.New(ErrData, "a padding bit is set")
-	}
-	return r.fault()
-}
-
 func (s *step) decodeMap(r *Reader, v mem.Var) error {
 	n := s.node
 	count, err := decodeLength(r, n, s.least)

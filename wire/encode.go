@@ -190,31 +190,6 @@ func (s *step) encodeBytes(w *Writer, data []byte) error {
 	return err
 }
 
-func (s *step) encodeElements(w *Writer, list mem.List) error {
-	if s.verbatim {
-		w.Raw(list.Bytes())
-		return nil
-	}
-	done := 0
-	for s.groups != nil && done < list.Len() {
-		g := s.groupFor(list.Len() - done)
-		if g.encode(w, list.Array(done, g.typ)) != nil {
-			break // the loop below names the element
-		}
-		done += g.typ.Len()
-	}
-	for i := done; i < list.Len(); i++ {
-		start := w.Len()
-		if err := s.elem.encode(w, list.At(i)); err != nil {
-			return fault.At(i, err)
-		}
-		if s.padded && w.Len() == start {
-			w.Bool(false)
-		}
-	}
-	return nil
-}
-
 func (s *step) encodeMap(w *Writer, v mem.Var) error {
 	pairs := s.node.PairsOf(v).Sort()
 	defer pairs.Release()

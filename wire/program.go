@@ -53,24 +53,8 @@ type step struct {
 	variants  []*program
 	code      *pack.Code
 
-	groups []group // one for each of groupLengths
-}
-
-// A group is the program of an array, as which so many small elements of a list are taken.
-// They then share words.
-type group struct {
-	*program
-	typ *mem.Type
-}
-
-var groupLengths = [...]int{1, 2, 3, 4, 5, 6, 7, 8, 48}
-
-// groupFor returns the longest group that so many elements fill.
-func (s *step) groupFor(count int) group {
-	if count >= groupLengths[8] {
-		return s.groups[8]
-	}
-	return s.groups[min(count, 8)-1]
+	numberSize uintptr // of each element, if those are plain numbers
+	groups     []group // or else, if they are small
 }
 
 // An array is flattened, not looped over, up to this length and this size.
@@ -193,8 +177,12 @@ func (c *compiler) container(at place) step {
 	s.least, s.padded = n.ElementBits()
 	s.verbatim = n.Elem.Verbatim
 	list := n.Kind == schema.Slice || n.Kind == schema.Array
-	if list && s.least <= 32 && n.Elem.Fixed && n.Elem.Flat && !s.padded && !s.verbatim {
-		for _, length := range groupLengths {
+	switch {
+	case !list || s.padded || s.verbatim:
+	case isPlainNumber(n.Elem) && !n.Elem.Hooked:
+		s.numberSize = n.Elem.Size
+	case s.least <= 32 && n.Elem.Fixed && n.Elem.Flat:
+		for length := 1; length <= largestGroup; length++ {
 			g := group{new(program), mem.TypeOf(reflect.ArrayOf(length, n.Elem.Type))}
 			c.addElements(g.program, place{part: g.typ.Whole()}, n.Elem, length)
 			s.groups = append(s.groups, g)

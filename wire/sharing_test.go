@@ -56,8 +56,8 @@ func newSurroundings(random *rand.Rand) *surroundings {
 
 // outside describes all that lies beyond a sharer's own storage.
 func (s *surroundings) outside() string {
-	return fmt.Sprint(*pistol, *rifle, s.square, s.gold, s.share, s.text, time.Unix(0, 0).In(s.zone), s.hidden,
-		s.cells[:margin], s.cells[margin+window:], s.bytes[:margin], s.bytes[margin+window:])
+	return fmt.Sprint(*pistol, *rifle, s.square, s.gold, s.share, string(s.text), time.Unix(0, 0).In(s.zone), s.hidden,
+		s.cells[:margin], s.cells[margin+window:], string(s.bytes[:margin]), string(s.bytes[margin+window:]))
 }
 
 func (s *surroundings) sharer(random *rand.Rand) *sharer {

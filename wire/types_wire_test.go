@@ -469,7 +469,7 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Blob = wirepack.Resize(v.Blob, int(code))
+	v.Blob = wirepack.Reuse(v.Blob, int(code))
 	wirepack.Bytes(v.Blob[:], data[at:], by)
 	at += len(v.Blob[:])
 	if !wirepack.Holds(data, at, by, 8) {
@@ -488,7 +488,7 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 	if !wirepack.Holds(data, at, by, code*4) {
 		goto refuse
 	}
-	v.Items = wirepack.Resize(v.Items, int(code))
+	v.Items = wirepack.Reuse(v.Items, int(code))
 	for list1 := v.Items[:]; len(list1) >= 2; list1 = list1[2:] {
 		in = data[at : at+1 : at+1]
 		word = uint64(in[0]) >> by
@@ -529,7 +529,7 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 		goto refuse
 	}
 	{
-		list1 := wirepack.Resize(wirepack.Room(v.Prices), int(code))
+		list1 := wirepack.Reuse(wirepack.Room(v.Prices), int(code))
 		for i1 := range list1 {
 			if !wirepack.Holds(data, at, by, 4) {
 				goto refuse
@@ -622,7 +622,7 @@ func wireUnmarshalFastSink(data []byte, v *FastSink) error {
 		if !wirepack.Holds(data, at, by, code*8) {
 			goto refuse
 		}
-		text := wirepack.Resize(room[:], int(code))
+		text := wirepack.Reuse(room[:], int(code))
 		wirepack.Bytes(text, data[at:], by)
 		at += len(text)
 		if v.Random.UnmarshalBinary(text) != nil {

@@ -37,14 +37,16 @@ type quantized struct {
 
 var noZero = schema.ZeroCodes{Code: math.MaxUint64, Twin: math.MaxUint64}
 
+// isPlainNumber reports whether n's code is its bits in memory, less a constant or a base.
+func isPlainNumber(n *schema.Node) bool {
+	return n.Kind == schema.Bool || n.Kind == schema.Float || n.Kind == schema.Int && n.Step == 1 && n.Width == 8*int(n.Size)
+}
+
 func (w *word) add(at place) {
 	n, l := at.node, leaf{at, uint(w.bits), lowBits(at.node.Bits)}
-	plain := n.Kind == schema.Int && n.Step == 1 && n.Width == 8*int(n.Size)
-	if n.Base != nil { // the others are decoded last, and its base may be among them
-		plain = plain && n.Base.Size == n.Size && w.others == nil
-	}
-	switch {
-	case plain || n.Kind == schema.Bool || n.Kind == schema.Float:
+	// The others are decoded last, and a base may be among them.
+	switch baseIsNear := n.Base == nil || n.Base.Size == n.Size && w.others == nil; {
+	case isPlainNumber(n) && baseIsNear:
 		w.integers.Add(at.part, at.base, n.Min, n.Top, l.shift)
 	case n.Kind == schema.Grid && n.Size == 4:
 		w.floats = &quantized{w.floats, at.part, n.Grid, *cmp.Or(n.Zero, &noZero), n.Top, l.mask, uint64(l.shift), 1 << l.shift}

@@ -191,7 +191,7 @@ func wireUnmarshalwireLogAppend(data []byte, v *wireLogAppend) error {
 		if !wirepack.Holds(data, at, by, code*8) {
 			goto refuse
 		}
-		list1[0].Data = wirepack.Resize(list1[0].Data, int(code))
+		list1[0].Data = wirepack.Reuse(list1[0].Data, int(code))
 		wirepack.Bytes(list1[0].Data[:], data[at:], by)
 		at += len(list1[0].Data[:])
 		if len(list1) < 2 {
@@ -378,7 +378,7 @@ func wireReadwireLogAppend(data []byte, at int, by uint, v *wireLogAppend) (int,
 		if !wirepack.Holds(data, at, by, code*8) {
 			goto refuse
 		}
-		list1[0].Data = wirepack.Resize(list1[0].Data, int(code))
+		list1[0].Data = wirepack.Reuse(list1[0].Data, int(code))
 		wirepack.Bytes(list1[0].Data[:], data[at:], by)
 		at += len(list1[0].Data[:])
 		if len(list1) < 2 {
@@ -503,7 +503,7 @@ func wireUnmarshalwireMetricBatch(data []byte, v *wireMetricBatch) error {
 		if !wirepack.Holds(data, at, by, code*16) {
 			goto refuse
 		}
-		list1[0].Labels = wirepack.Resize(list1[0].Labels, int(code))
+		list1[0].Labels = wirepack.Reuse(list1[0].Labels, int(code))
 		for list2 := list1[0].Labels[:]; len(list2) >= 1; list2 = list2[1:] {
 			code, size = wirepack.ShortVarint(data, at, by)
 			at += size
@@ -555,7 +555,7 @@ func wireUnmarshalwireMetricBatch(data []byte, v *wireMetricBatch) error {
 		if !wirepack.Holds(data, at, by, code*128) {
 			goto refuse
 		}
-		list1[0].Samples = wirepack.Resize(list1[0].Samples, int(code))
+		list1[0].Samples = wirepack.Reuse(list1[0].Samples, int(code))
 		for list2 := list1[0].Samples[:]; len(list2) >= 1; list2 = list2[1:] {
 			in = data[at : at+16 : at+16]
 			word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
@@ -685,7 +685,7 @@ func wireReadwireMetricBatch(data []byte, at int, by uint, v *wireMetricBatch) (
 		if !wirepack.Holds(data, at, by, code*16) {
 			goto refuse
 		}
-		list1[0].Labels = wirepack.Resize(list1[0].Labels, int(code))
+		list1[0].Labels = wirepack.Reuse(list1[0].Labels, int(code))
 		for list2 := list1[0].Labels[:]; len(list2) >= 1; list2 = list2[1:] {
 			code, size = wirepack.ShortVarint(data, at, by)
 			at += size
@@ -737,7 +737,7 @@ func wireReadwireMetricBatch(data []byte, at int, by uint, v *wireMetricBatch) (
 		if !wirepack.Holds(data, at, by, code*128) {
 			goto refuse
 		}
-		list1[0].Samples = wirepack.Resize(list1[0].Samples, int(code))
+		list1[0].Samples = wirepack.Reuse(list1[0].Samples, int(code))
 		for list2 := list1[0].Samples[:]; len(list2) >= 1; list2 = list2[1:] {
 			in = data[at : at+16 : at+16]
 			word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
@@ -1007,7 +1007,7 @@ func wireUnmarshalwireResource(data []byte, v *wireResource) error {
 		if !wirepack.Holds(data, at, by, code*8) {
 			goto refuse
 		}
-		text := wirepack.Resize(room[:], int(code))
+		text := wirepack.Reuse(room[:], int(code))
 		wirepack.Bytes(text, data[at:], by)
 		at += len(text)
 		if v.Created.UnmarshalBinary(text) != nil {
@@ -1054,7 +1054,7 @@ func wireUnmarshalwireResource(data []byte, v *wireResource) error {
 		goto refuse
 	}
 	{
-		list1 := wirepack.Resize(wirepack.Room(v.Labels), int(code))
+		list1 := wirepack.Reuse(wirepack.Room(v.Labels), int(code))
 		for i1 := range list1 {
 			code, size = wirepack.ShortVarint(data, at, by)
 			at += size
@@ -1109,7 +1109,7 @@ func wireUnmarshalwireResource(data []byte, v *wireResource) error {
 		goto refuse
 	}
 	{
-		list1 := wirepack.Resize(wirepack.Room(v.Annotations), int(code))
+		list1 := wirepack.Reuse(wirepack.Room(v.Annotations), int(code))
 		for i1 := range list1 {
 			code, size = wirepack.ShortVarint(data, at, by)
 			at += size
@@ -1237,7 +1237,7 @@ func wireUnmarshalwireResource(data []byte, v *wireResource) error {
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Finalizers = wirepack.Resize(v.Finalizers, int(code))
+	v.Finalizers = wirepack.Reuse(v.Finalizers, int(code))
 	for list1 := v.Finalizers[:]; len(list1) >= 1; list1 = list1[1:] {
 		code, size = wirepack.ShortVarint(data, at, by)
 		at += size
@@ -1501,7 +1501,7 @@ func wireReadwireResource(data []byte, at int, by uint, v *wireResource) (int, u
 		if !wirepack.Holds(data, at, by, code*8) {
 			goto refuse
 		}
-		text := wirepack.Resize(room[:], int(code))
+		text := wirepack.Reuse(room[:], int(code))
 		wirepack.Bytes(text, data[at:], by)
 		at += len(text)
 		if v.Created.UnmarshalBinary(text) != nil {
@@ -1548,7 +1548,7 @@ func wireReadwireResource(data []byte, at int, by uint, v *wireResource) (int, u
 		goto refuse
 	}
 	{
-		list1 := wirepack.Resize(wirepack.Room(v.Labels), int(code))
+		list1 := wirepack.Reuse(wirepack.Room(v.Labels), int(code))
 		for i1 := range list1 {
 			code, size = wirepack.ShortVarint(data, at, by)
 			at += size
@@ -1603,7 +1603,7 @@ func wireReadwireResource(data []byte, at int, by uint, v *wireResource) (int, u
 		goto refuse
 	}
 	{
-		list1 := wirepack.Resize(wirepack.Room(v.Annotations), int(code))
+		list1 := wirepack.Reuse(wirepack.Room(v.Annotations), int(code))
 		for i1 := range list1 {
 			code, size = wirepack.ShortVarint(data, at, by)
 			at += size
@@ -1731,7 +1731,7 @@ func wireReadwireResource(data []byte, at int, by uint, v *wireResource) (int, u
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Finalizers = wirepack.Resize(v.Finalizers, int(code))
+	v.Finalizers = wirepack.Reuse(v.Finalizers, int(code))
 	for list1 := v.Finalizers[:]; len(list1) >= 1; list1 = list1[1:] {
 		code, size = wirepack.ShortVarint(data, at, by)
 		at += size
@@ -1882,7 +1882,7 @@ func wireUnmarshalwireFileIndex(data []byte, v *wireFileIndex) error {
 	if !wirepack.Holds(data, at, by, code*352) {
 		goto refuse
 	}
-	v.Blocks = wirepack.Resize(v.Blocks, int(code))
+	v.Blocks = wirepack.Reuse(v.Blocks, int(code))
 	for list1 := v.Blocks[:]; len(list1) >= 1; list1 = list1[1:] {
 		in = data[at : at+12 : at+12]
 		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
@@ -2021,7 +2021,7 @@ func wireReadwireFileIndex(data []byte, at int, by uint, v *wireFileIndex) (int,
 	if !wirepack.Holds(data, at, by, code*352) {
 		goto refuse
 	}
-	v.Blocks = wirepack.Resize(v.Blocks, int(code))
+	v.Blocks = wirepack.Reuse(v.Blocks, int(code))
 	for list1 := v.Blocks[:]; len(list1) >= 1; list1 = list1[1:] {
 		in = data[at : at+12 : at+12]
 		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
@@ -2301,7 +2301,7 @@ func wireUnmarshalwireSpan(data []byte, v *wireSpan) error {
 		if !wirepack.Holds(data, at, by, code*8) {
 			goto refuse
 		}
-		text := wirepack.Resize(room[:], int(code))
+		text := wirepack.Reuse(room[:], int(code))
 		wirepack.Bytes(text, data[at:], by)
 		at += len(text)
 		if v.Start.UnmarshalBinary(text) != nil {
@@ -2324,7 +2324,7 @@ func wireUnmarshalwireSpan(data []byte, v *wireSpan) error {
 		if !wirepack.Holds(data, at, by, code*8) {
 			goto refuse
 		}
-		text := wirepack.Resize(room[:], int(code))
+		text := wirepack.Reuse(room[:], int(code))
 		wirepack.Bytes(text, data[at:], by)
 		at += len(text)
 		if v.End.UnmarshalBinary(text) != nil {
@@ -2471,7 +2471,7 @@ func wireUnmarshalwireSpan(data []byte, v *wireSpan) error {
 			if !wirepack.Holds(data, at, by, code*8) {
 				goto refuse
 			}
-			text := wirepack.Resize(room[:], int(code))
+			text := wirepack.Reuse(room[:], int(code))
 			wirepack.Bytes(text, data[at:], by)
 			at += len(text)
 			if list1[0].At.UnmarshalBinary(text) != nil {
@@ -2736,7 +2736,7 @@ func wireReadwireSpan(data []byte, at int, by uint, v *wireSpan) (int, uint, boo
 		if !wirepack.Holds(data, at, by, code*8) {
 			goto refuse
 		}
-		text := wirepack.Resize(room[:], int(code))
+		text := wirepack.Reuse(room[:], int(code))
 		wirepack.Bytes(text, data[at:], by)
 		at += len(text)
 		if v.Start.UnmarshalBinary(text) != nil {
@@ -2759,7 +2759,7 @@ func wireReadwireSpan(data []byte, at int, by uint, v *wireSpan) (int, uint, boo
 		if !wirepack.Holds(data, at, by, code*8) {
 			goto refuse
 		}
-		text := wirepack.Resize(room[:], int(code))
+		text := wirepack.Reuse(room[:], int(code))
 		wirepack.Bytes(text, data[at:], by)
 		at += len(text)
 		if v.End.UnmarshalBinary(text) != nil {
@@ -2906,7 +2906,7 @@ func wireReadwireSpan(data []byte, at int, by uint, v *wireSpan) (int, uint, boo
 			if !wirepack.Holds(data, at, by, code*8) {
 				goto refuse
 			}
-			text := wirepack.Resize(room[:], int(code))
+			text := wirepack.Reuse(room[:], int(code))
 			wirepack.Bytes(text, data[at:], by)
 			at += len(text)
 			if list1[0].At.UnmarshalBinary(text) != nil {
@@ -4105,7 +4105,7 @@ func wireUnmarshalwireFullProfile(data []byte, v *wireFullProfile) error {
 	if !wirepack.Holds(data, at, by, code*10) {
 		goto refuse
 	}
-	v.Items = wirepack.Resize(v.Items, int(code))
+	v.Items = wirepack.Reuse(v.Items, int(code))
 	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
 		in = data[at : at+5 : at+5]
 		word = (uint64(wirebinary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32) >> by
@@ -4372,7 +4372,7 @@ func wireReadwireFullProfile(data []byte, at int, by uint, v *wireFullProfile) (
 	if !wirepack.Holds(data, at, by, code*10) {
 		goto refuse
 	}
-	v.Items = wirepack.Resize(v.Items, int(code))
+	v.Items = wirepack.Reuse(v.Items, int(code))
 	for list1 := v.Items[:]; len(list1) >= 4; list1 = list1[4:] {
 		in = data[at : at+5 : at+5]
 		word = (uint64(wirebinary.LittleEndian.Uint32(in[0:])) | uint64(in[4])<<32) >> by
@@ -5212,7 +5212,7 @@ func wireUnmarshalwireWorld(data []byte, v *wireWorld) error {
 	if !wirepack.Holds(data, at, by, code*204) {
 		goto refuse
 	}
-	v.Entities = wirepack.Resize(v.Entities, int(code))
+	v.Entities = wirepack.Reuse(v.Entities, int(code))
 	for list1 := v.Entities[:]; len(list1) >= 2; list1 = list1[2:] {
 		in = data[at : at+51 : at+51]
 		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
@@ -5780,7 +5780,7 @@ func wireReadwireWorld(data []byte, at int, by uint, v *wireWorld) (int, uint, b
 	if !wirepack.Holds(data, at, by, code*204) {
 		goto refuse
 	}
-	v.Entities = wirepack.Resize(v.Entities, int(code))
+	v.Entities = wirepack.Reuse(v.Entities, int(code))
 	for list1 := v.Entities[:]; len(list1) >= 2; list1 = list1[2:] {
 		in = data[at : at+51 : at+51]
 		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
@@ -6816,7 +6816,7 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 		if !wirepack.Holds(data, at, by, code*13) {
 			goto refuse
 		}
-		list1[0].Steps = wirepack.Resize(list1[0].Steps, int(code))
+		list1[0].Steps = wirepack.Reuse(list1[0].Steps, int(code))
 		for list2 := list1[0].Steps[:]; len(list2) >= 8; list2 = list2[8:] {
 			in = data[at : at+13 : at+13]
 			word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
@@ -6906,7 +6906,7 @@ func wireUnmarshalwireSaveGame(data []byte, v *wireSaveGame) error {
 		goto refuse
 	}
 	{
-		list1 := wirepack.Resize(wirepack.Room(v.Counters), int(code))
+		list1 := wirepack.Reuse(wirepack.Room(v.Counters), int(code))
 		for i1 := range list1 {
 			code, size = wirepack.ShortVarint(data, at, by)
 			at += size
@@ -7179,7 +7179,7 @@ func wireReadwireSaveGame(data []byte, at int, by uint, v *wireSaveGame) (int, u
 		if !wirepack.Holds(data, at, by, code*13) {
 			goto refuse
 		}
-		list1[0].Steps = wirepack.Resize(list1[0].Steps, int(code))
+		list1[0].Steps = wirepack.Reuse(list1[0].Steps, int(code))
 		for list2 := list1[0].Steps[:]; len(list2) >= 8; list2 = list2[8:] {
 			in = data[at : at+13 : at+13]
 			word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
@@ -7269,7 +7269,7 @@ func wireReadwireSaveGame(data []byte, at int, by uint, v *wireSaveGame) (int, u
 		goto refuse
 	}
 	{
-		list1 := wirepack.Resize(wirepack.Room(v.Counters), int(code))
+		list1 := wirepack.Reuse(wirepack.Room(v.Counters), int(code))
 		for i1 := range list1 {
 			code, size = wirepack.ShortVarint(data, at, by)
 			at += size
@@ -7425,7 +7425,7 @@ func wireUnmarshalwireHeights(data []byte, v *wireHeights) error {
 	if !wirepack.Holds(data, at, by, code*10) {
 		goto refuse
 	}
-	v.Cells = wirepack.Resize(v.Cells, int(code))
+	v.Cells = wirepack.Reuse(v.Cells, int(code))
 	for list1 := v.Cells[:]; len(list1) >= 8; list1 = list1[8:] {
 		in = data[at : at+10 : at+10]
 		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
@@ -7610,7 +7610,7 @@ func wireReadwireHeights(data []byte, at int, by uint, v *wireHeights) (int, uin
 	if !wirepack.Holds(data, at, by, code*10) {
 		goto refuse
 	}
-	v.Cells = wirepack.Resize(v.Cells, int(code))
+	v.Cells = wirepack.Reuse(v.Cells, int(code))
 	for list1 := v.Cells[:]; len(list1) >= 8; list1 = list1[8:] {
 		in = data[at : at+10 : at+10]
 		word = wirebinary.LittleEndian.Uint64(in[0:]) >> (by)
@@ -7747,7 +7747,7 @@ func wireUnmarshalwireUpload(data []byte, v *wireUpload) error {
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Data = wirepack.Resize(v.Data, int(code))
+	v.Data = wirepack.Reuse(v.Data, int(code))
 	wirepack.Bytes(v.Data[:], data[at:], by)
 	at += len(v.Data[:])
 	if !wirepack.Ends(data, at, by) {
@@ -7808,7 +7808,7 @@ func wireReadwireUpload(data []byte, at int, by uint, v *wireUpload) (int, uint,
 	if !wirepack.Holds(data, at, by, code*8) {
 		goto refuse
 	}
-	v.Data = wirepack.Resize(v.Data, int(code))
+	v.Data = wirepack.Reuse(v.Data, int(code))
 	wirepack.Bytes(v.Data[:], data[at:], by)
 	at += len(v.Data[:])
 	return at, by, true

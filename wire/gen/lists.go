@@ -73,7 +73,7 @@ func (fn *function) binary(n *schema.Node, at place) {
 		fn.bytes("text")
 	} else {
 		fn.length(n, at)
-		fn.line("text := wirepack.Resize(room[:], int(code))")
+		fn.line("text := wirepack.Reuse(room[:], int(code))")
 		fn.bytes("text")
 		fn.refuseIf("%s.UnmarshalBinary(text) != nil", at.value)
 	}
@@ -101,7 +101,11 @@ func (fn *function) array(n *schema.Node, at place) {
 
 func (fn *function) slice(n *schema.Node, at place) {
 	fn.length(n, at)
-	if !fn.encodes {
+	switch {
+	case fn.encodes:
+	case n.Elem.Shallow:
+		fn.line("%[1]s = wirepack.Reuse(%[1]s, int(code))", at.value)
+	default:
 		fn.line("%[1]s = wirepack.Resize(%[1]s, int(code))", at.value)
 	}
 	fn.elements(n, at)
@@ -182,7 +186,7 @@ func (fn *function) entries(n *schema.Node, at place) {
 	if fn.encodes {
 		fn.line("{\n%s := wirepack.Sorted(wirepack.Room(%s), %[2]s)", list, at.value)
 	} else {
-		fn.line("{\n%s := wirepack.Resize(wirepack.Room(%s), int(code))", list, at.value)
+		fn.line("{\n%s := wirepack.Reuse(wirepack.Room(%s), int(code))", list, at.value)
 	}
 	fn.line("for %s := range %s {", i, list)
 	fn.value(n.Key, key)

@@ -39,6 +39,14 @@ func Resize[S ~[]E, E any](s S, n int) S {
 	return grown
 }
 
+// Reuse is Resize for elements that are zero already, or will be overwritten whole.
+func Reuse[S ~[]E, E any](s S, n int) S {
+	if n > cap(s) {
+		s = slices.Grow(s[:0], n)
+	}
+	return s[:n]
+}
+
 // Ensure returns p, or a new zero value if p is nil.
 func Ensure[P ~*E, E any](p P) P {
 	if p == nil {

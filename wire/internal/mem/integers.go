@@ -79,7 +79,7 @@ func (s *Integers) Pack(v Var) (word uint64, ok bool) {
 }
 
 // pack subtracts at the parts' own width, which serves signed and unsigned alike.
-func pack[T unsigned](n, end *integer, at unsafe.Pointer, word uint64, ok bool) (uint64, bool) {
+func pack[T Unsigned](n, end *integer, at unsafe.Pointer, word uint64, ok bool) (uint64, bool) {
 	for ; n != end; n = n.next() {
 		distance := uint64(*(*T)(unsafe.Add(at, n.offset)) - T(n.least))
 		if distance > n.top {
@@ -109,7 +109,7 @@ func (s *Integers) Unpack(v Var, word uint64) (ok bool) {
 	return ok
 }
 
-func unpack[T unsigned](n, end *integer, at unsafe.Pointer, word uint64, ok bool) bool {
+func unpack[T Unsigned](n, end *integer, at unsafe.Pointer, word uint64, ok bool) bool {
 	for ; n != end; n = n.next() {
 		distance := word >> (n.position & 63) & n.mask
 		if distance > n.top {

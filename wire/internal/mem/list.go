@@ -117,6 +117,12 @@ func (l List) Bytes() []byte {
 	return unsafe.Slice((*byte)(l.first), l.size())
 }
 
+// Numbers is [Number] for each element of a list.
+func Numbers[T Unsigned](l List) []T {
+	require(l.elem.numberSize == unsafe.Sizeof(T(0)))
+	return unsafe.Slice((*T)(l.first), l.count)
+}
+
 // Reflect returns a slice of the elements.
 func (l List) Reflect() reflect.Value { return reflect.SliceAt(l.elem.of, l.first, l.count) }
 

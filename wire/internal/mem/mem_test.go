@@ -123,6 +123,7 @@ func TestEachMisusePanics(t *testing.T) {
 	for what, misuse := range map[string]func(){
 		"a part of another type":        func() { number.Part(&id) },
 		"a number of another size":      func() { mem.Number[uint64](v, &id) },
+		"numbers of another size":       func() { mem.Numbers[uint32](number.List()) },
 		"a number in another type":      func() { mem.Number[uint16](number, &id) },
 		"a string as a number":          func() { field(1).SetBits(1) },
 		"a number as a string":          func() { number.Text() },

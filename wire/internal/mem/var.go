@@ -43,13 +43,14 @@ func (v Var) Bytes() []byte {
 	return unsafe.Slice((*byte)(v.at), v.typ.size)
 }
 
-type unsigned interface {
+// Unsigned is the types as which numbers of each size are read.
+type Unsigned interface {
 	uint8 | uint16 | uint32 | uint64
 }
 
 // Number returns a part of v, which must be a boolean or a number of T's size, as a T.
 // A boolean may be set only to 0 or 1.
-func Number[T unsigned | float32 | float64](v Var, p *Part) *T {
+func Number[T Unsigned | float32 | float64](v Var, p *Part) *T {
 	require(p.numberKey == v.typ.numberKey(unsafe.Sizeof(T(0))))
 	return (*T)(unsafe.Add(v.at, p.offset))
 }
