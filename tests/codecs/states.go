@@ -29,7 +29,7 @@ type unit struct {
 
 // timeStates prints what each operation on a game's state costs, for states of several shapes.
 func timeStates(passes int) {
-	fmt.Println("| State; µs | Plain copy | Copy | Hash | Snapshot | Its Unmarshal |\n|---|---|---|---|---|---|")
+	fmt.Println("| State; µs | Plain copy | Save | Restore | Hash | Snapshot | Its Unmarshal |\n|---|---|---|---|---|---|---|")
 	timeState("64 bytes", randomValue[[8]uint64](), 60, passes)
 	timeState("64 KB of integers", randomValue[[16 << 10]int32](), 60, passes)
 	timeState("64 KB of floats", randomValue[[16 << 10]float32](), 60, passes)
@@ -53,14 +53,15 @@ func randomValue[T any]() *T {
 // timeState saves into a ring of states, as an engine does. A plain copy is an assignment,
 // and so shallow.
 func timeState[T any](name string, live *T, ringSize, passes int) {
-	exact, err := wire.ExactFor[T]()
+	history, err := wire.NewHistory(live)
 	must(err)
-	plain, ring, received := make([]T, ringSize), make([]T, ringSize), new(T)
+	exact, plain, ring, received := history.Exact(), make([]T, ringSize), make([]wire.Saved[T], ringSize), new(T)
 	var snapshot []byte
 	var runs []func(rounds int) error
 	for _, operation := range []func(slot int) error{
 		func(slot int) error { plain[slot] = *live; return nil },
-		func(slot int) error { return exact.Copy(&ring[slot], live) },
+		func(slot int) error { return history.Save(&ring[slot]) },
+		func(slot int) error { return history.Restore(&ring[slot]) },
 		func(int) error { _, err := exact.Hash(live); return err },
 		func(int) (err error) { snapshot, err = exact.Append(snapshot[:0], live); return err },
 		func(int) error { return exact.Unmarshal(snapshot, received) },
