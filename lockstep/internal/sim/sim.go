@@ -68,6 +68,7 @@ type Sim[S, I any] struct {
 
 	// Seeking says that no frame is drawn for now.
 	Seeking bool
+	aim     int
 
 	// For a state that is no tree.
 	archive     archive
@@ -258,11 +259,15 @@ func (s *Sim[S, I]) measure() {
 	s.timeline.SetLimits(max(1, min(useful, s.cfg.StateBudget/s.stateSize-1)), s.cfg.Window, keepChecked)
 }
 
+// Aim says which frame is due, if the next Run is given an earlier target to keep it short.
+func (s *Sim[S, I]) Aim(frame int) { s.aim = frame }
+
 // Run corrects what the log has changed, and brings the live state toward the target frame.
 // The log is confirmed up to one frame, and final up to an earlier one.
 func (s *Sim[S, I]) Run(final, confirmed, target, budget int) error {
 	defer s.recordPanic()
-	s.drawn = target - 1
+	aim := max(s.aim, target)
+	s.aim, s.drawn = 0, aim-1
 	if s.Seeking {
 		s.drawn = -1
 	}
@@ -276,7 +281,7 @@ func (s *Sim[S, I]) Run(final, confirmed, target, budget int) error {
 	if s.keeper.isTree {
 		return nil
 	}
-	return s.keepInputs(final, target)
+	return s.keepInputs(final, aim)
 }
 
 // keepInputs follows each Run of a state that is no tree.

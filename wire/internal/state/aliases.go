@@ -40,20 +40,21 @@ func identityOf(n *schema.Node, v mem.Var) (identity, bool) {
 
 // A claim is the memory that one slot leads to.
 type claim struct {
-	start, end uintptr
-	slot       int
+	identity
+	end  uintptr
+	slot int
 }
 
 const rootSlot = -1
 
-// A search finds a state's aliases.
+// A search finds a state's aliases. It must not go into an alias that has slots of its own, so it knows those
+// at once, by a map. The rest are far more, and are found by sorting.
 type search struct {
-	origins    map[uintptr]journal.Origin
-	first      map[identity]int
-	open       map[int]bool // recursive slots whose contents are being visited
-	aliases    []Alias
-	claims     []claim
-	spareBytes uintptr
+	origins map[uintptr]journal.Origin
+	entered map[identity]int
+	open    map[int]bool // recursive slots whose contents are being visited
+	skipped []int        // the slots that were not gone into
+	claims  []claim
 }
 
 // FindAliases returns a state's aliases in order, or an error if it shares memory in a way that they cannot
@@ -62,26 +63,55 @@ func FindAliases(n *schema.Node, root mem.Var, origins map[uintptr]journal.Origi
 	if n.Shallow {
 		return nil, nil
 	}
-	s := search{origins: origins, first: map[identity]int{}, open: map[int]bool{}}
+	s := search{origins: origins, entered: map[identity]int{}, open: map[int]bool{}}
 	s.claimRoot(n, root)
 	w := walker{visit: s.visit, leave: func(slot int, _ mem.Var) { delete(s.open, slot) }}
 	if err := w.value(n, root); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(s.claims, func(a, b claim) int {
-		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end), cmp.Compare(a.slot, b.slot))
+	aliases, outer, inner := s.match()
+	if outer == nil {
+		return aliases, nil
+	}
+	if inner.slot == rootSlot {
+		outer, inner = inner, outer
+	}
+	return nil, fault.In(s.pathOf(n, root, inner.slot), fault.New(fault.ErrValue, "shares storage with %s, which a snapshot cannot express; "+
+		"refer to it by index, list constants with wire.DefineTable, cap sub-slices as s[i:j:j], "+
+		"or give the type AppendBinary and UnmarshalBinary", s.pathOf(n, root, outer.slot)))
+}
+
+// match returns the aliases among the claims, or else two claims that overlap and are not the same.
+func (s *search) match() (aliases []Alias, outer, inner *claim) {
+	order := make([]*claim, len(s.claims))
+	for i := range order {
+		order[i] = &s.claims[i]
+	}
+	slices.SortFunc(order, func(a, b *claim) int {
+		if a.target != b.target {
+			return cmp.Compare(a.target, b.target)
+		}
+		return cmp.Or(cmp.Compare(b.end, a.end), cmp.Compare(a.slot, b.slot))
 	})
-	for i := 1; i < len(s.claims); i++ {
-		if outer, inner := s.claims[i-1], s.claims[i]; inner.start < outer.end {
-			if inner.slot == rootSlot {
-				outer, inner = inner, outer
+	var spareBytes uintptr
+	for _, c := range order {
+		switch {
+		case outer == nil || c.target >= outer.end:
+			outer = c
+		case c.identity != outer.identity:
+			return nil, outer, c
+		default:
+			alias := Alias{Slot: c.slot, First: outer.slot}
+			bytes := (c.end - c.target) / uintptr(c.capacity) * uintptr(c.capacity-c.length)
+			if spareBytes+bytes <= maxSpareBytes {
+				alias.Spare = c.capacity - c.length
+				spareBytes += bytes
 			}
-			return nil, fault.In(s.pathOf(n, root, inner.slot), fault.New(fault.ErrValue, "shares storage with %s, which a snapshot cannot express; "+
-				"refer to it by index, list constants with wire.DefineTable, cap sub-slices as s[i:j:j], "+
-				"or give the type AppendBinary and UnmarshalBinary", s.pathOf(n, root, outer.slot)))
+			aliases = append(aliases, alias)
 		}
 	}
-	return s.aliases, nil
+	slices.SortFunc(aliases, func(a, b Alias) int { return cmp.Compare(a.Slot, b.Slot) })
+	return aliases, nil, nil
 }
 
 // claimRoot leaves out the fields tagged "-", which hold constants.
@@ -91,16 +121,16 @@ func (s *search) claimRoot(n *schema.Node, root mem.Var) {
 		start = origin.Address
 	}
 	if n.Kind != schema.Struct {
-		s.claim(start, n.Size, rootSlot)
+		s.claimInRoot(start, n.Size)
 	}
 	for _, f := range n.Fields {
-		s.claim(start+f.Part.Offset(), f.Size, rootSlot)
+		s.claimInRoot(start+f.Part.Offset(), f.Size)
 	}
 }
 
-func (s *search) claim(start, size uintptr, slot int) {
+func (s *search) claimInRoot(start, size uintptr) {
 	if size > 0 {
-		s.claims = append(s.claims, claim{start, start + size, slot})
+		s.claims = append(s.claims, claim{identity{target: start}, start + size, rootSlot})
 	}
 }
 
@@ -112,22 +142,23 @@ func (s *search) visit(slot int, n *schema.Node, v mem.Var) (bool, error) {
 	if !changeable || id.capacity == 0 {
 		return true, nil
 	}
-	first, again := s.first[id]
-	switch {
-	case again && s.open[first]:
-		return false, fault.New(fault.ErrValue, "pointers form a cycle; refer to things by index, or give the type AppendBinary and UnmarshalBinary")
-	case again:
-		alias := Alias{Slot: slot, First: first}
-		if bytes := uintptr(id.capacity-id.length) * n.Elem.Size; s.spareBytes+bytes <= maxSpareBytes {
-			alias.Spare = id.capacity - id.length
-			s.spareBytes += bytes
-		}
-		s.aliases = append(s.aliases, alias)
-		return false, nil
-	case n.Kind != schema.Map:
-		s.claim(id.target, uintptr(id.capacity)*n.Elem.Size, slot)
+	size := uintptr(id.capacity) * n.Elem.Size
+	if n.Kind == schema.Map { // nothing can point into one
+		size = 1
 	}
-	s.first[id] = slot
+	s.claims = append(s.claims, claim{id, id.target + size, slot})
+	if n.Elem.Shallow {
+		return false, nil
+	}
+	first, again := s.entered[id]
+	if again && s.open[first] {
+		return false, fault.New(fault.ErrValue, "pointers form a cycle; refer to things by index, or give the type AppendBinary and UnmarshalBinary")
+	}
+	if again {
+		s.skipped = append(s.skipped, slot)
+		return false, nil
+	}
+	s.entered[id] = slot
 	if n.Recursive {
 		s.open[slot] = true
 	}
@@ -137,14 +168,14 @@ func (s *search) visit(slot int, n *schema.Node, v mem.Var) (bool, error) {
 var errFound = errors.New("found")
 
 func (s *search) pathOf(n *schema.Node, root mem.Var, wanted int) string {
-	path, rest := "the state itself", s.aliases
+	path, rest := "the state itself", s.skipped
 	var w walker
 	w.visit = func(slot int, _ *schema.Node, _ mem.Var) (bool, error) {
 		if slot == wanted {
 			path = w.where()
 			return false, errFound
 		}
-		if len(rest) > 0 && rest[0].Slot == slot {
+		if len(rest) > 0 && rest[0] == slot {
 			rest = rest[1:]
 			return false, nil
 		}

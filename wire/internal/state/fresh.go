@@ -15,17 +15,12 @@ func Detach(root *schema.Node, v mem.Var) error {
 	seen := map[identity]bool{}
 	w := walker{writes: true, binary: detachBinary}
 	w.visit = func(_ int, n *schema.Node, v mem.Var) (bool, error) {
-		if v.IsNil() {
+		id, changeable := identityOf(n, v)
+		if v.IsNil() || n.Elem.Shallow || changeable && seen[id] { // it holds nothing to keep
+			v.SetZero()
 			return false, nil
 		}
-		// Only what has slots of its own could lead round in a cycle.
-		if id, changeable := identityOf(n, v); changeable && !n.Elem.Shallow {
-			if seen[id] {
-				v.SetZero()
-				return false, nil
-			}
-			seen[id] = true
-		}
+		seen[id] = true
 		if n.Kind != schema.Pointer || !staysInPlace(n.Elem) {
 			renew(n, v, 0)
 		}
