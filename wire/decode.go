@@ -197,11 +197,12 @@ func (s *step) decodeReference(r *Reader, v mem.Var) error {
 	case schema.Union:
 		return s.decodeUnion(r, v)
 	case schema.Convert:
-		proxy := n.Elem.Mem.New()
-		if err := s.elem.decode(r, proxy); err != nil {
+		proxy := n.Elem.Borrow()
+		defer n.Elem.ReturnDecoded(proxy)
+		if err := s.elem.decode(r, *proxy); err != nil {
 			return err
 		}
-		return fault.Wrap(ErrData, n.From(v, proxy))
+		return fault.Wrap(ErrData, n.From(v, *proxy))
 	}
 	return s.decodeTarget(r, v)
 }
@@ -217,11 +218,12 @@ func (s *step) decodeUnion(r *Reader, v mem.Var) error {
 		return r.fault()
 	}
 	variant := &n.Variants[tag-1]
-	held := variant.Mem.New()
+	held := variant.Borrow()
+	defer variant.ReturnDecoded(held)
 	if variant.In(v) {
-		variant.Get(v, held)
+		variant.Get(v, *held)
 	}
-	err := s.variants[tag-1].decode(r, held)
+	err := s.variants[tag-1].decode(r, *held)
 	v.Reflect().Set(held.Reflect())
 	return err
 }

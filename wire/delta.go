@@ -43,12 +43,14 @@ func (c *Codec[T]) AppendDelta(dst []byte, base, v *T) (_ []byte, err error) {
 	d.base.Reset(buf.base)
 	d.value.Reset(buf.value)
 	d.compare(c.plan.node)
-	if buf.tokens = d.tokens; d.err != nil {
+	buf.tokens = d.tokens
+	if d.err != nil {
 		return dst, c.plan.named(d.err)
 	}
 	var w Writer
 	w.Reset(dst)
-	if d.write(&w); uint64(w.Len()) > styleBits+d.value.pos {
+	d.write(&w)
+	if uint64(w.Len()) > styleBits+d.value.pos {
 		w.Reset(dst)
 		w.Uint(plainStyle, styleBits)
 		copyBits(&w, &d.value, 0)
@@ -68,10 +70,12 @@ func (c *Codec[T]) UnmarshalDelta(data []byte, base, v *T) (err error) {
 	p.base.Reset(buf.base)
 	p.delta.Reset(data)
 	p.out.Reset(buf.value[:0])
-	if p.style = int(p.delta.Uint(styleBits)); p.style == plainStyle {
+	p.style = int(p.delta.Uint(styleBits))
+	if p.style == plainStyle {
 		return c.plan.decodeRest(&p.delta, c.typed.Var(v))
 	}
-	if err = p.apply(c.plan.node); err == nil && p.delta.Finish() != nil {
+	err = p.apply(c.plan.node)
+	if err == nil && p.delta.Finish() != nil {
 		err = p.delta.fault()
 	}
 	if err != nil {
@@ -163,7 +167,8 @@ func (d *differ) compare(n *schema.Node) (changed bool) {
 	}
 	flag := len(d.tokens)
 	d.literal(1, 1)
-	if changed = d.contents(n); !changed {
+	changed = d.contents(n)
+	if !changed {
 		d.tokens = d.tokens[:flag]
 		d.literal(0, 1)
 	}
@@ -185,7 +190,8 @@ func (d *differ) contents(n *schema.Node) (changed bool) {
 		return d.whole(n)
 	case n.Kind == schema.Pointer || n.Kind == schema.Union || n.Kind == schema.Convert:
 		from, to := d.base.Uint(choiceBits(n)), d.value.Uint(choiceBits(n))
-		if d.literal(to, choiceBits(n)); from == to {
+		d.literal(to, choiceBits(n))
+		if from == to {
 			return d.compare(chosen(n, to))
 		}
 		d.skip(&d.base, chosen(n, from))
@@ -244,7 +250,8 @@ func (d *differ) bestStyle() (best int) {
 		}
 		cost := sizes[0] * 2 * (1 + order*(1-sparse)) // in half bits
 		for size := 1; size <= largest; size++ {
-			if cost += sizes[size] * 2 * (1 + order + sparse); size > order {
+			cost += sizes[size] * 2 * (1 + order + sparse)
+			if size > order {
 				cost += sizes[size] * max(4*(size-order)-3, 4-2*sparse)
 			}
 		}
@@ -266,7 +273,8 @@ func (d *differ) write(w *Writer) {
 		case style < sparseStyle:
 			w.Golomb(t.v, order)
 		default:
-			if w.Bool(t.v != 0); t.v != 0 {
+			w.Bool(t.v != 0)
+			if t.v != 0 {
 				w.Golomb(t.v-1, order)
 			}
 		}

@@ -77,7 +77,8 @@ func (p *patcher) apply(n *schema.Node) error {
 		if n.Kind == schema.Union && to > n.Top {
 			return n.CodeError(to)
 		}
-		if p.out.Uint(to, choiceBits(n)); from == to {
+		p.out.Uint(to, choiceBits(n))
+		if from == to {
 			return p.apply(chosen(n, to))
 		}
 		return p.replace(chosen(n, from), chosen(n, to))

@@ -143,7 +143,7 @@ func (c *compiler) addFields(p *program, outer place, fields []schema.Field) {
 // fill a word, and returns how many those are.
 func (c *compiler) addMemory(p *program, outer place, fields []schema.Field) (count int) {
 	var size uintptr
-	for ; count < len(fields) && fields[count].Verbatim && fields[count].Offset == fields[0].Offset+size; count++ {
+	for ; count < len(fields) && fields[count].Verbatim && fields[count].Part.Offset() == fields[0].Part.Offset()+size; count++ {
 		size += fields[count].Size
 	}
 	if size < 8 {

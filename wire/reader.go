@@ -149,7 +149,8 @@ func (r *Reader) Varint() uint64 {
 		return word&0x7f | word>>1&0x3f80
 	}
 	if size := uint64(bits.TrailingZeros64(^word&0x8080808080808080)) + 1; size <= min(64, r.end-r.pos) {
-		if word &= math.MaxUint64 >> ((64 - size) & 63); word>>((size-8)&63) != 0 {
+		word &= math.MaxUint64 >> ((64 - size) & 63)
+		if word>>((size-8)&63) != 0 {
 			r.pos += size
 			word = word&0x007f007f007f007f | word>>1&0x3f803f803f803f80
 			word = word&0x00003fff00003fff | word>>2&0x0fffc0000fffc000
@@ -211,7 +212,8 @@ func (r *Reader) ASCII(n uint64) string {
 // the data too, so that nested lengths cannot promise the same bits twice.
 func (r *Reader) Claim(n uint64, bitsEach int) bool {
 	bits := n * uint64(bitsEach)
-	if r.claimed += bits; n > MaxLen {
+	r.claimed += bits
+	if n > MaxLen {
 		r.fail(badLength)
 	} else if bits > r.end-r.pos || r.claimed > r.end {
 		r.fail(truncated)

@@ -95,9 +95,10 @@ func (r *Registry) Append(dst []byte, m Message) ([]byte, error) {
 			return t.appendTagged(dst, tag, tagBits(types), v)
 		case t.node.Type:
 			copied := t.node.Borrow()
-			defer t.node.Return(copied)
-			copied.Reflect().Set(reflect.ValueOf(m))
-			return t.appendTagged(dst, tag, tagBits(types), *copied)
+			copied.Set(m)
+			data, err := t.appendTagged(dst, tag, tagBits(types), *copied)
+			t.node.Return(copied)
+			return data, err
 		}
 	}
 	return dst, fault.New(ErrType, "%T is not a registered message type; add it to wire.NewRegistry", m)
@@ -129,8 +130,9 @@ func (r *Registry) Unmarshal(data []byte) (Message, error) {
 		return nil, fault.New(ErrData, "the message has tag %d, and only %d types are registered", tag, len(types))
 	}
 	t := &types[tag]
-	v := t.typ.New()
-	if err := t.decodeRest(&in, v); err != nil {
+	v := t.node.Borrow()
+	defer t.node.ReturnDecoded(v)
+	if err := t.decodeRest(&in, *v); err != nil {
 		return nil, err
 	}
 	return v.Reflect().Interface(), nil

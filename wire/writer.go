@@ -37,7 +37,8 @@ func (w *Writer) Uint(v uint64, bits int) {
 	// Written to stay within the compiler's budget for inlining.
 	v &= 1<<uint(bits) - 1
 	w.pending |= v << (w.used & 63)
-	if w.used += uint(bits); w.used >= 64 {
+	w.used += uint(bits)
+	if w.used >= 64 {
 		w.buf = binary.LittleEndian.AppendUint64(w.buf, w.pending)
 		w.used -= 64
 		w.pending = v >> (uint(bits) - w.used)

@@ -124,7 +124,8 @@ func (fn *function) integerCode(n *schema.Node, at place) string {
 		return fmt.Sprintf("wirepack.Zigzag(int64(int%d(%s)))", n.Width, code)
 	}
 	spare := 64 - n.Width
-	if code = plus(code, uint64(int64(-n.Min<<spare)>>spare)); n.Width < 64 {
+	code = plus(code, uint64(int64(-n.Min<<spare)>>spare))
+	if n.Width < 64 {
 		code = "uint64(" + code + ")"
 	}
 	if n.Step > 1 {

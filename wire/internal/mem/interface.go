@@ -25,7 +25,6 @@ func (t *Type) Var(pointer any) Var {
 type Dynamic struct {
 	iface, typ *Type
 	id         unsafe.Pointer
-	direct     bool // the interface's second word is the value itself, not its address
 }
 
 // Holding returns how the interface type t holds values of another type.
@@ -33,8 +32,7 @@ func (t *Type) Holding(typ *Type) Dynamic {
 	require(t.kind == reflect.Interface && typ.kind != reflect.Interface)
 	sample := t.New()
 	sample.Reflect().Set(reflect.Zero(typ.of))
-	words := (*interfaceWords)(sample.at)
-	return Dynamic{t, typ, words.typ, words.data == nil}
+	return Dynamic{t, typ, (*interfaceWords)(sample.at).typ}
 }
 
 // In reports whether the interface v holds this type. It is quick, but may miss a type that
@@ -45,10 +43,20 @@ func (d *Dynamic) In(v Var) bool { return v.typ == d.iface && (*interfaceWords)(
 // What an interface holds cannot be a Var, since it may be shared or in read-only memory.
 func (d *Dynamic) Get(v, into Var) {
 	require(d.In(v) || v.typ == d.iface && v.Reflect().Elem().Type() == d.typ.of)
-	words := (*interfaceWords)(v.at)
-	if d.direct {
-		into.Assign(Var{unsafe.Pointer(&words.data), d.typ})
+	require(into.typ == d.typ)
+	into.setHeld((*interfaceWords)(v.at).data)
+}
+
+// Set gives v a value of its own type.
+func (v Var) Set(value any) {
+	require(reflect.TypeOf(value) == v.typ.of)
+	v.setHeld(wordsOf(value).data)
+}
+
+func (v Var) setHeld(data unsafe.Pointer) {
+	if v.typ.direct {
+		*(*unsafe.Pointer)(v.at) = data
 	} else {
-		into.Assign(Var{words.data, d.typ})
+		v.Assign(Var{data, v.typ})
 	}
 }

@@ -134,6 +134,7 @@ func TestEachMisusePanics(t *testing.T) {
 		"pointers as floats":            func() { mem.Quad[float32](field(1)) },
 		"pointers joined to a number":   func() { id.Join(name) },
 		"a pointer to another type":     func() { field(2).PointAt(number) },
+		"setting to another type":       func() { v.Set(7) },
 		"assigning another type":        func() { v.Assign(number) },
 		"typing as another type":        func() { mem.TypedFor[record]().Pointer(number) },
 		"a nil pointer":                 func() { mem.TypedFor[record]().Var(nil) },

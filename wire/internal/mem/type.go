@@ -14,6 +14,7 @@ type Type struct {
 	size        uintptr
 	numberSize  uintptr // 0 unless it is a boolean, an integer or a float
 	hasPointers bool
+	direct      bool  // an interface holds the value itself, not its address
 	elem        *Type // of a pointer, slice or array
 	length      int   // of an array
 	assignment  assignment
@@ -38,6 +39,7 @@ func intern(of reflect.Type) *Type {
 	t := &Type{of: of, pointer: reflect.PointerTo(of), kind: of.Kind(), size: of.Size(), hasPointers: hasPointers(of)}
 	types[of] = t
 	t.pointerID = wordsOf(reflect.Zero(t.pointer).Interface()).typ
+	t.direct = t.size == wordSize && wordsOf(reflect.Zero(of).Interface()).data == nil
 	if t.size <= largestAssignment {
 		t.assignment.add(of, 0)
 	}

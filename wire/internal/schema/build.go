@@ -124,10 +124,11 @@ func (b *builder) fill(n *Node, t tag) (err error) {
 		n.Len, err = t.length()
 		return cmp.Or(err, t.only(n.Type, "len", "maxlen"))
 	}
-	if def, err := b.standard(n.Type); def != nil || err != nil {
-		if err != nil {
-			return err
-		}
+	def, err := b.standard(n.Type)
+	if err != nil {
+		return err
+	}
+	if def != nil {
 		return b.defined(n, def, t)
 	}
 	if t.has("rotation") && n.Type.Kind() != reflect.Pointer {
@@ -225,12 +226,12 @@ func (b *builder) rotation(n *Node, t tag) (err error) {
 	switch n.Type.Kind() {
 	case reflect.Array:
 		for i := range min(n.Type.Len(), 5) {
-			parts = append(parts, Field{Name: fault.Index(i), Offset: uintptr(i) * n.Type.Elem().Size(), Part: n.Mem.Element(i)})
+			parts = append(parts, Field{Name: fault.Index(i), Part: n.Mem.Element(i)})
 			types = append(types, n.Type.Elem())
 		}
 	case reflect.Struct:
 		for f := range n.Type.Fields() {
-			parts, types = append(parts, Field{Name: f.Name, Offset: f.Offset, Part: n.Mem.Field(f.Index[0])}), append(types, f.Type)
+			parts, types = append(parts, Field{Name: f.Name, Part: n.Mem.Field(f.Index[0])}), append(types, f.Type)
 		}
 	}
 	if len(parts) == 0 || !reflect.Zero(types[0]).CanFloat() {
@@ -288,7 +289,7 @@ func (b *builder) structure(n *Node, inherited tag) error {
 		if b.mode == Wide {
 			t = nil
 		}
-		field := Field{Name: f.Name, Was: was, Offset: f.Offset, Part: n.Mem.Field(f.Index[0])}
+		field := Field{Name: f.Name, Was: was, Part: n.Mem.Field(f.Index[0])}
 		if t.has("from") {
 			field.Node, err = b.relative(f, t, earlier)
 		} else {
@@ -335,7 +336,7 @@ func (b *builder) relative(f reflect.StructField, t tag, earlier []Field) (*Node
 		return nil, typeError("from applies only to an integer without mix")
 	}
 	n := b.newNode(f.Type, t)
-	n.Base = &Field{Name: earlier[i].Name, Offset: f.Offset - earlier[i].Offset, Part: earlier[i].Part, Node: earlier[i].Node}
+	n.Base = &Field{Name: earlier[i].Name, Part: earlier[i].Part, Node: earlier[i].Node}
 	if err := n.integer(t.without("from")); err != nil {
 		return nil, err
 	}
@@ -354,7 +355,7 @@ func (n *Node) addDigits(f Field, extend bool) error {
 		return typeError("mix does not go with AfterDecode or from")
 	case f.Kind == Array:
 		for i := range f.Len.Max {
-			parts = append(parts, Field{Name: fault.Index(i), Offset: uintptr(i) * f.Elem.Size, Part: f.Mem.Element(i), Node: f.Elem})
+			parts = append(parts, Field{Name: fault.Index(i), Part: f.Mem.Element(i), Node: f.Elem})
 		}
 	case f.Kind == Struct || f.Kind == Mix:
 		parts = f.Fields
@@ -374,7 +375,7 @@ func (n *Node) addDigits(f Field, extend bool) error {
 		n.Fields = append(n.Fields, Field{Part: n.Mem.Whole(), Node: mix})
 	}
 	for i, part := range parts {
-		digit := Field{Name: fault.Join(f.Name, part.Name), Offset: f.Offset + part.Offset, Part: f.Part.Then(part.Part), Node: part.Node}
+		digit := Field{Name: fault.Join(f.Name, part.Name), Part: f.Part.Then(part.Part), Node: part.Node}
 		if err := n.addDigits(digit, extend || i > 0); err != nil {
 			return err
 		}

@@ -36,7 +36,7 @@ const (
 	Rotation      // the smallest three of the four Fields
 	Enum          // an index into Values
 	Table         // 0 for nil, or 1 + an index into Entries
-	Mix           // Fields as the digits of one number; offsets are from the enclosing struct
+	Mix           // Fields as the digits of one number; they are parts of the enclosing struct
 
 	Varint
 	String
@@ -66,7 +66,7 @@ type Node struct {
 	Width           int // of an integer type; 64 for int on every machine
 	Min, Step, Span uint64
 	Fraction        int    // fraction bits of a fixed-point type
-	Base            *Field // what an integer is relative to; its Offset is counted backwards
+	Base            *Field // what an integer is relative to, in the same struct
 	Grid            Quantizer
 	Start, Period   float64 // of a Circle
 	Values          []mem.Var
@@ -99,10 +99,9 @@ type Node struct {
 
 // A Field is a part of a Struct, Mix or Rotation. Its Name may be a path, such as Pos[0].
 type Field struct {
-	Name   string
-	Was    []string // its former names, from the option was
-	Offset uintptr
-	Part   mem.Part // for a Mix, the whole of the enclosing struct
+	Name string
+	Was  []string // its former names, from the option was
+	Part mem.Part // for a Mix, the whole of the enclosing struct
 	*Node
 }
 
@@ -287,7 +286,8 @@ func (s *Nesting) Enter(target uintptr, kind error) error {
 	if target != 0 && target == s.mark {
 		return fault.New(kind, "pointers form a cycle; refer to things by index, or give the type AppendBinary and UnmarshalBinary")
 	}
-	if s.depth++; s.depth > MaxDepth {
+	s.depth++
+	if s.depth > MaxDepth {
 		return fault.New(kind, "nested more than %d deep", MaxDepth)
 	}
 	if s.depth&(s.depth-1) == 0 {

@@ -48,7 +48,8 @@ func (n *Node) integer(t tag) error {
 		n.Width = 64
 	}
 	if number, ok := as[interface{ FractionBits() int }](n.Type); ok {
-		if n.Fraction = number.FractionBits(); n.Fraction < 0 || n.Fraction > n.Width {
+		n.Fraction = number.FractionBits()
+		if n.Fraction < 0 || n.Fraction > n.Width {
 			return typeError("%v claims %d fraction bits", n.Type, n.Fraction)
 		}
 	}
@@ -68,7 +69,8 @@ func (n *Node) integer(t tag) error {
 			return typeError("an integer angle makes one turn over its whole type; use a float for angle=%s", t["angle"])
 		}
 		bits, err := t.count("bits", 1, n.Width)
-		if n.setTop(ones(bits)); bits < n.Width {
+		n.setTop(ones(bits))
+		if bits < n.Width {
 			n.Kind = Turn
 		}
 		return cmp.Or(err, t.only(n.Type, "angle", "bits"))

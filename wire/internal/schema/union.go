@@ -48,3 +48,11 @@ func (n *Node) Return(v *mem.Var) {
 	v.SetZero()
 	n.spareVars.Put(v)
 }
+
+// ReturnDecoded is Return for a variable that was decoded and then copied. It leaves it to the
+// garbage collector if a hook or a codec could have made the copy point into it.
+func (n *Node) ReturnDecoded(v *mem.Var) {
+	if n.Shallow || n.Kind == Pointer {
+		n.Return(v)
+	}
+}

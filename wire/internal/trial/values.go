@@ -75,7 +75,8 @@ func (f filler) value(n *schema.Node, p mem.Var) {
 	case schema.String:
 		text := make([]byte, f.length(n.Len))
 		for i := range text {
-			if text[i] = byte(f.upTo(n.Elem.Top)); f.strays() {
+			text[i] = byte(f.upTo(n.Elem.Top))
+			if f.strays() {
 				text[i] = 0x80
 			}
 		}
