@@ -108,6 +108,22 @@ func TestAKickedPlayerCannotComeBack(t *testing.T) {
 	})
 }
 
+func TestAPlayerKickedWhileCutOffCannotComeBack(t *testing.T) {
+	slow(t)
+	online(t, func(t *testing.T, n *internet) {
+		players, machines := n.match(3, netcode.Options{})
+		n.unplug(machines[2])
+		time.Sleep(30 * time.Second)
+		require.Len(t, players[0].Status().Room.Members, 2)
+		require.NoError(t, players[0].Kick(2))
+		n.Drop(nil)
+		machines[2].CutTCP(false)
+		players[2].fails(lockstep.ErrKicked)
+		n.join(netcode.Options{Secret: players[2].Secret()}).fails(lockstep.ErrKicked)
+		agree(t, players[:2]...)
+	})
+}
+
 func TestTheRoomFollowsTheMatchsHost(t *testing.T) {
 	slow(t)
 	online(t, func(t *testing.T, n *internet) {
@@ -144,15 +160,19 @@ func TestEveryPeerSeesWhoSitsWhere(t *testing.T) {
 		ann := n.join(netcode.Options{Credential: "Ann", Players: 4, Seats: 5})
 		couch := n.join(netcode.Options{Credential: "Bo", Local: []lockstep.Player{{Name: "Ann"}, {Name: "account of Ann"}}})
 		cy := n.join(netcode.Options{Credential: "Cy"})
-		agree(t, ann.player, couch.player, cy.player)
+		watcher := n.join(netcode.Options{Spectate: true})
+		agree(t, ann.player, couch.player, cy.player, watcher.player)
 		want := []string{"account of Ann", "account of Bo", "account of Bo", "account of Cy", ""}
-		for _, p := range []member{ann, couch, cy} {
+		for _, p := range []member{ann, couch, cy, watcher} {
 			assert.Equal(t, want, identities(p.player))
 		}
 
 		cy.machine.CutTCP(true)
 		time.Sleep(20 * time.Second)
 		assert.Equal(t, want, identities(ann.player), "Cy has left the room, but plays on")
+		n.unplug(cy.machine)
+		time.Sleep(30 * time.Second)
+		assert.Equal(t, want, identities(watcher.player), "Cy's seat is kept")
 		require.NoError(t, couch.Close())
 		time.Sleep(time.Second)
 		assert.Equal(t, []string{"account of Ann", "", "", "account of Cy", ""}, identities(ann.player))

@@ -31,6 +31,6 @@ func (ids *identities) fill(seats []lockstep.SeatStatus, room signaling.Room) {
 		}
 	}
 	for i := range seats {
-		seats[i].Identity = ids.byPeer[seats[i].Peer]
+		seats[i].Identity = ids.byPeer[seats[i].Holder]
 	}
 }

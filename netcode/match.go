@@ -163,7 +163,7 @@ func (m *Match[S, I]) Kick(seat int) error {
 			return err
 		}
 		if client := m.mesh.client(); client != nil {
-			member := signaling.MemberID(seats[seat].Peer)
+			member := signaling.MemberID(seats[seat].Holder)
 			m.steward.request(client, func(s *steward) { s.kicks = append(s.kicks, member) })
 		}
 		return nil

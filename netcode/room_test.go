@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/netsim"
 	"github.com/instep-netcode/instep/netcode"
 	"github.com/instep-netcode/instep/netcode/internal/testnet"
 	"github.com/instep-netcode/instep/signaling"
@@ -562,4 +563,40 @@ func slow(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it is slow")
 	}
+}
+
+func TestOnlyThePlayerWhoIsStillPluggedInPlaysOn(t *testing.T) {
+	slow(t)
+	for unplugged := range 2 {
+		online(t, func(t *testing.T, n *internet) {
+			players, machines := n.match(2, netcode.Options{})
+			cutOff, other := players[unplugged], players[1-unplugged]
+			n.unplug(machines[unplugged])
+			time.Sleep(30 * time.Second)
+			assert.Equal(t, []lockstep.Phase{lockstep.Waiting, lockstep.Running}, []lockstep.Phase{cutOff.Phase(), other.Phase()})
+			assert.Equal(t, []bool{true, false}, []bool{cutOff.Status().Offline, other.Status().Offline})
+
+			n.Drop(nil)
+			machines[unplugged].CutTCP(false)
+			eventually(t, 10*time.Second, "return", func() bool { return len(heard[lockstep.Returned](other)) == 1 })
+			agree(t, players...)
+			assert.Empty(t, heard[lockstep.Reset](other))
+			assert.False(t, cutOff.Status().Offline)
+		})
+	}
+}
+
+func TestAFullUplinkSendsNoMoreCopiesThroughTheServer(t *testing.T) {
+	slow(t)
+	online(t, func(t *testing.T, n *internet) {
+		players, _ := n.match(3, netcode.Options{})
+		players[0].SetLink(netsim.Conditions{Rate: 24_000, Queue: time.Second})
+		before, congested := n.uploaded.Load(), false
+		for range 200 {
+			time.Sleep(100 * time.Millisecond)
+			congested = congested || players[0].Status().Congested
+		}
+		require.True(t, congested)
+		assert.Less(t, n.uploaded.Load()-before, int64(2000), "bytes to the server in 20 s, from all three")
+	})
 }

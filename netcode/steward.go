@@ -108,7 +108,7 @@ func emptySeats(seats []lockstep.SeatStatus) (empty int) {
 }
 
 func seated(seats []lockstep.SeatStatus, peer lockstep.PeerID) bool {
-	return slices.ContainsFunc(seats, func(seat lockstep.SeatStatus) bool { return seat.Peer == peer })
+	return slices.ContainsFunc(seats, func(seat lockstep.SeatStatus) bool { return seat.Holder == peer })
 }
 
 // tendRoom runs until the match has ended.

@@ -118,6 +118,9 @@ func TestTroubleIsSaidPlainly(t *testing.T) {
 	} {
 		assert.Equal(t, want, play.Trouble(s))
 	}
+	offline := status(lockstep.Waiting, lockstep.Playing, false)
+	offline.Offline = true
+	assert.Equal(t, "You are offline. Reconnecting…", play.Trouble(offline))
 	gone := status(lockstep.Running, lockstep.Playing, false)
 	gone.Room.Err = signaling.ErrRoomGone
 	assert.Equal(t, "The room has gone. Play goes on, but nobody can join.", play.Trouble(gone))

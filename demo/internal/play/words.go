@@ -60,6 +60,8 @@ func Trouble(status netcode.Status) string {
 	switch {
 	case status.Phase == lockstep.Syncing:
 		return fmt.Sprintf("Catching up with the match… %.0f%%", 100*status.Progress)
+	case status.Offline:
+		return "You are offline. Reconnecting…"
 	case status.Phase == lockstep.Connecting, status.Phase == lockstep.Waiting && offServer && status.Room.Err == nil:
 		return "The connection was lost. Reconnecting…"
 	case status.Phase == lockstep.Waiting:
