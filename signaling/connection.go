@@ -242,7 +242,9 @@ func (c *Client) setRoom(room Room) []Event {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	events := memberEvents(c.room, room, c.self.ID)
-	if !room.SameBesideMembers(c.room) {
+	_, oldHostStays := room.Member(c.room.Host)
+	handedOver := room.Host != c.room.Host && oldHostStays
+	if room.Settings != c.room.Settings || room.Waiting != c.room.Waiting || room.Code != c.room.Code || handedOver {
 		events = append(events, Event{Kind: Updated})
 	}
 	if room.Code != c.room.Code || !room.Obeys(c.self.ID) {

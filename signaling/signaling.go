@@ -142,8 +142,9 @@ const (
 	Returned
 	// Signal carries Data from a member, after its Joined and before its Left.
 	Signal
-	// Updated reports that the room changed in something but its members, such
-	// as its Details, its Host or, after a merge, its Code.
+	// Updated reports that the room's Details, Public or Waiting changed, or its
+	// Code after a merge, or that its Host handed the role on. The role also
+	// passes when its holder has Left.
 	Updated
 	// Disconnected reports, in Err, why this client's socket is down. The
 	// client is redialing.

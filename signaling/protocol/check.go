@@ -123,7 +123,8 @@ func (h *Hello) Clean() (err error) {
 	); err != nil || h.List {
 		return err
 	}
-	if h.Code, err = CleanCode(h.Code); err != nil {
+	h.Code, err = CleanCode(h.Code)
+	if err != nil {
 		return err
 	}
 	if h.Quick && h.Password != "" {

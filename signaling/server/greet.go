@@ -184,7 +184,8 @@ func (c *session) join(ctx context.Context, hello *protocol.Hello, request joinR
 	s, name := c.server, roomName(request.Game, request.Code)
 	request.Lock, request.Key = digest(name, plainPassword(hello.Password)), digest(name, hello.Key)
 	if request.mayAdvertise() {
-		if request.Lobby, err = s.lobbies.locate(ctx, request.Game); err != nil {
+		request.Lobby, err = s.lobbies.locate(ctx, request.Game)
+		if err != nil {
 			return false, err
 		}
 	}

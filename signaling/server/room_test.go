@@ -185,7 +185,7 @@ func TestPublicList(t *testing.T) {
 		assert.Equal(w, []signaling.Listing{want}, w.list("Hockey"))
 
 		ann.Close()
-		watcher.hears("joined Ann", "joined Bo", "left Ann", "updated") // Bo is the host
+		watcher.hears("joined Ann", "joined Bo", "left Ann") // so Bo is the host
 		assert.ErrorIs(w, watcher.SetDetails("graffiti"), signaling.ErrDenied)
 		require.NoError(w, bo.SetDetails("rink 2"))
 		watcher.hears("updated")
