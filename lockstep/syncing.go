@@ -98,7 +98,12 @@ func (s *syncing) tick(p *peer) {
 	case hasState:
 		p.becomeFollower()
 	}
-	p.replica.Trim(protocol.Never)
+	// Until the snapshot has come, the log must be kept from its frame.
+	if p.download.IsWhole() {
+		p.replica.Trim(protocol.Never)
+	} else if p.replica.Log.Size() > protocol.MaxLog {
+		p.fail(fmt.Errorf("%w: %d MB of the match went by while its state was downloaded", ErrTooLarge, protocol.MaxLog>>20))
+	}
 }
 
 // apply asks for seats. Asking before it is ready brings an early refusal, keeps this peer's old seats
@@ -117,9 +122,9 @@ func (s *syncing) apply(p *peer, hasState bool) {
 	if now < s.askAt && isReady == c.Ready {
 		return
 	}
-	s.askAt = now + protocol.ApplyEvery
-	if isReady {
-		s.askAt = now + protocol.AskFeederEvery
+	s.askAt = now + protocol.AskFeederEvery
+	if p.download.Progress() > 0 {
+		s.askAt = now + protocol.ApplyEvery
 	}
 	c.Ready = isReady
 	c.First = r.Log.First()

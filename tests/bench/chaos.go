@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/instep-netcode/instep/tests/chaos"
@@ -30,6 +31,8 @@ func chaosCommand(args []string) error {
 		return nil
 	}
 
+	// Seeds leave almost nothing alive, so the default would collect garbage all the time.
+	debug.SetGCPercent(1000)
 	start := time.Now()
 	tally, violations := chaos.Sweep(*from, *seeds, *workers)
 	for i, v := range violations {

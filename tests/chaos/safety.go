@@ -129,6 +129,9 @@ func (r *run[R]) confirm(p *process[R], frame int, state *ledger[R]) {
 		p.last = claim{state.Round, first, state.Trail[first%trailLength]}
 		p.claims = append(p.claims, p.last)
 	}
+	if p.Config.Spectate {
+		return
+	}
 	if status := p.Status(); len(status.Local) > 0 {
 		p.sit(status.Match)
 		r.checkRoster(p, &status)

@@ -203,7 +203,8 @@ func (x *Exchange) receiveInputs(l *Link, r *wire.Reader, at time.Duration) News
 		x.quietUntil = at
 	}
 	if h.hasTiming {
-		if rtt, clean := l.measure(h.ack, h.hold, at); clean && !h.stalled {
+		// A queue delays one direction only, which would pass for an offset.
+		if rtt, clean := l.measure(h.ack, h.hold, at); clean && !h.stalled && !l.Congested(at) {
 			x.clock.Observe(l.ID, h.position+x.clock.Frames(rtt/2), at)
 		}
 	}

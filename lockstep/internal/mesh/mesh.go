@@ -242,7 +242,8 @@ func (m *Mesh) release(due, window int) {
 	hasRoom := m.cfg.Scheduler.Waiting() > 0 && !m.Exchange.HasBacklog(m.cfg.Time.Now)
 	// The frame that must wait is scheduled too: with no delay, the others need it before they can send theirs.
 	last := min(p.Head+due-1, limit)
-	for frame := max(p.Head, log.Streams[own.First()].Horizon-delay); frame <= last; frame++ {
+	// The playhead may stand past a limit that has shrunk, and this peer's streams must still reach that.
+	for frame := max(min(p.Head, limit), log.Streams[own.First()].Horizon-delay); frame <= last; frame++ {
 		m.cfg.Scheduler.Write(log, frame+delay, last-frame, hasRoom)
 	}
 	p.Step(due, limit, *m.cfg.Time)

@@ -115,9 +115,9 @@ const (
 // The roster.
 const (
 	// ApplicationLife is how long a request for seats stands unless it is repeated.
-	ApplicationLife = 1500 * time.Millisecond
-	// ApplyEvery spaces those repeats while a snapshot needs the link. They go at AskFeederEvery after it.
-	ApplyEvery = 400 * time.Millisecond
+	ApplicationLife = 3 * time.Second
+	// ApplyEvery spaces those repeats while a snapshot needs the link. They otherwise go at AskFeederEvery.
+	ApplyEvery = time.Second
 	// WithdrawalLife outlasts any ballot that could still seat the peer that withdrew.
 	WithdrawalLife = 10 * time.Second
 	// SeatPatience is how long an applicant waits for a seat. A side may have to continue alone first.
@@ -222,13 +222,17 @@ const (
 
 // Feeds.
 const (
-	// QueueTarget is the queue that uploads aim to keep, and PieceTime how long one piece may take to
-	// send. An input may wait for both.
-	QueueTarget = 15 * time.Millisecond
-	PieceTime   = 35 * time.Millisecond
+	// QueueTarget is the queue that uploads aim to keep, and PieceTime is one piece's share of the
+	// rate of delivery. An input may wait for both. Smaller pieces would be mostly headers on a thin link.
+	QueueTarget = 10 * time.Millisecond
+	PieceTime   = 50 * time.Millisecond
+	// DrainEvery gives each FloorLife several round trips on an empty link, for about 2% of its speed.
+	DrainEvery = 4 * time.Second
 	// FramesEvery spaces the batches of the log, and KeepAlive is the longest silence at either end.
 	FramesEvery = 100 * time.Millisecond
 	KeepAlive   = 400 * time.Millisecond
+	// FramesBesideSnapshot spaces them while a snapshot is under way, when the reader cannot run them yet.
+	FramesBesideSnapshot = 2 * time.Second
 	// ReceiptEvery is the least time between receipts, unless several pieces have come. A reader may
 	// then hold one back until its next tick, for which a feeder allows ReceiptDelay.
 	ReceiptEvery = 2 * time.Millisecond

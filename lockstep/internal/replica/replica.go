@@ -20,6 +20,7 @@ type Simulation interface {
 	transfer.Snapshots
 	Load(c *sim.Checkpoint, wasWrong bool) error
 	Run(final, confirmed, target, budget int) error
+	Aim(frame int)
 	Anchor() (frame int, ok bool)
 	Rewind() error
 	Record(before int)
@@ -226,6 +227,7 @@ func (r *Replica) Load(limit int, wasWrong bool) (*Jump, error) {
 
 // Advance runs the game toward the target frame, within the budget.
 func (r *Replica) Advance(target int, budget clock.Budget) error {
+	r.Aim(target)
 	return r.Run(r.Final, r.Confirmed, min(target, r.Head()+budget.Frames), budget.Steps)
 }
 

@@ -77,6 +77,10 @@ func (p *pending) expire(now time.Duration) {
 		if a.Withdrawn {
 			return now-a.heardAt > protocol.WithdrawalLife
 		}
+		// One that is ready asks often, and a seat given to one that has died would stall the match.
+		if a.Ready {
+			return now-a.heardAt > protocol.ApplyEvery
+		}
 		return now-a.heardAt > protocol.ApplicationLife
 	})
 }

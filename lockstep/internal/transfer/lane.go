@@ -16,6 +16,8 @@ type flight struct {
 	sentAt time.Duration
 	state  flightState
 	resent bool
+	// The loads under which it left: of its reader's window, and of the uplink's.
+	own, all int
 }
 
 type flightState uint8
@@ -53,17 +55,20 @@ func (l *outLane) firstLost() int {
 	return slices.IndexFunc(l.flights, func(f flight) bool { return f.state == lost })
 }
 
-// take returns the next piece to send, given its size: the oldest that is lost, or else a new one.
-func (l *outLane) take(size int, now time.Duration) (number uint32, data []byte) {
+// take returns the next piece to send, given its size and its flight: the oldest that is lost, or else a new one.
+func (l *outLane) take(size int, f flight) (number uint32, data []byte) {
 	if l.lost > 0 {
 		i := l.firstLost()
-		l.flights[i] = flight{data: l.flights[i].data, sentAt: now, resent: true}
+		f.data = l.flights[i].data
+		f.resent = true
+		l.flights[i] = f
 		l.lost--
 		return l.first + uint32(i), l.flights[i].data
 	}
 	data = l.unsent[:size]
 	l.unsent = l.unsent[size:]
-	l.flights = append(l.flights, flight{data: data, sentAt: now})
+	f.data = data
+	l.flights = append(l.flights, f)
 	return l.first + uint32(len(l.flights)-1), data
 }
 

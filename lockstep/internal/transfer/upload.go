@@ -66,13 +66,18 @@ func (p *path) timeout() time.Duration {
 	return min(first<<min(p.timeouts, 4), max(first, protocol.LongestResend))
 }
 
+// measure takes a round trip, and returns how much of it neither the path nor its jitter explains.
 func (p *path) measure(rtt, now time.Duration) (excess time.Duration) {
 	if p.floor.Value() == 0 {
 		p.rtt = rtt
 	}
 	p.deviation += ((rtt - p.rtt).Abs() - p.deviation) / 4
 	p.rtt += (rtt - p.rtt) / 8
-	return p.floor.Add(rtt, now)
+	excess = p.floor.Add(rtt, now)
+	if p.window.hasJitter() {
+		excess -= p.deviation
+	}
+	return excess
 }
 
 // begin queues the feed's first record. With no snapshot, the log resumes at the frame.
@@ -123,7 +128,9 @@ func (u *upload) areFramesDue(source *Source, now time.Duration) bool {
 	hasNews := source.Confirmed > u.next || source.Final > u.sent.final
 	every := protocol.FramesEvery
 	// Each piece costs a header, so the log goes in larger batches while a snapshot needs the link.
-	if !hasNews || u.snapshot != nil && u.part < u.snapshot.parts() {
+	if u.snapshot != nil && u.part < u.snapshot.parts() {
+		every = protocol.FramesBesideSnapshot
+	} else if !hasNews {
 		every = protocol.KeepAlive
 	}
 	return now-u.queuedAt >= every && len(lane.unsent) < partSize && (hasNews || lane.isEmpty())
@@ -159,7 +166,7 @@ func (u *upload) isFlushed(source *Source) bool {
 // acknowledge takes a receipt that fits, and frees both this feed's window and the uplink's.
 func (u *upload) acknowledge(r *protocol.Receipt, uplink *window, now time.Duration) {
 	var newest flight
-	delivered, pieces := 0, 0
+	delivered, pieces, overtakenBefore := 0, 0, u.newestArrival
 	for i := range u.lanes {
 		u.lanes[i].acknowledge(r.Lanes[i], func(f flight) {
 			pieces++
@@ -169,6 +176,10 @@ func (u *upload) acknowledge(r *protocol.Receipt, uplink *window, now time.Durat
 			// A piece that was sent twice does not say which sending has arrived.
 			if !f.resent && (newest.data == nil || f.sentAt >= newest.sentAt) {
 				newest = f
+			}
+			if f.state == flying && !f.resent && f.sentAt < overtakenBefore {
+				u.window.reordered()
+				uplink.reordered()
 			}
 			if f.sentAt > u.newestArrival && (!f.resent || now-f.sentAt >= u.floor.Value()) {
 				u.newestArrival = f.sentAt
@@ -180,16 +191,13 @@ func (u *upload) acknowledge(r *protocol.Receipt, uplink *window, now time.Durat
 	}
 	u.timeouts = 0
 	u.activeAt = now
-	windows := [...]*window{&u.window, uplink}
+	u.window.delivered(delivered, pieces)
+	uplink.delivered(delivered, pieces)
 	if newest.data != nil {
-		excess := u.measure(now-newest.sentAt, now)
-		for _, w := range windows {
-			w.measure(excess, u.rtt, newest.cost())
-		}
-	}
-	for _, w := range windows {
-		w.delivered(delivered, pieces, u.rtt)
-		w.inFlight -= delivered
+		rtt := now - newest.sentAt
+		excess := u.measure(rtt, now)
+		u.window.measure(rtt, excess, newest.cost(), newest.own)
+		uplink.measure(rtt, excess, newest.cost(), newest.all)
 	}
 }
 
@@ -217,22 +225,23 @@ func (u *upload) findLosses(uplink *window, now time.Duration) {
 }
 
 // sendPiece sends one piece if both windows have room, from the log before the snapshot.
-func (u *upload) sendPiece(post protocol.Sender, uplink *window, now time.Duration) bool {
+func (u *upload) sendPiece(post protocol.Sender, uplink *window, lastChance, now time.Duration) bool {
 	most := min(u.window.pieceSize(u.rtt), uplink.pieceSize(u.rtt))
 	for i := range u.lanes {
 		size := u.lanes[i].nextSize(most)
 		if size == 0 {
 			continue
 		}
-		if !u.window.hasRoom(size) || !uplink.hasRoom(size) {
+		if !u.window.isOpen(now) || !uplink.isOpen(now) {
 			return false
 		}
 		if u.window.inFlight == 0 {
 			u.activeAt = now
 		}
-		number, data := u.lanes[i].take(size, now)
-		u.window.inFlight += size + pieceOverhead
-		uplink.inFlight += size + pieceOverhead
+		f := flight{sentAt: now}
+		f.own = u.window.send(size+pieceOverhead, u.rtt, lastChance)
+		f.all = uplink.send(size+pieceOverhead, u.rtt, lastChance)
+		number, data := u.lanes[i].take(size, f)
 		post.Send(u.peer, &protocol.Piece{FeedID: u.FeedID, Lane: protocol.Lane(i), Number: number, Data: data})
 		return true
 	}

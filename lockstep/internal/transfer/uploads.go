@@ -19,8 +19,8 @@ type Uploads struct {
 	grants uint32
 	turn   int
 
-	uplink    window
-	drainedAt time.Duration
+	uplink              window
+	drainedAt, pumpedAt time.Duration
 
 	shelf    shelf
 	retain   int // the frame that another member has asked this one to keep, or -1
@@ -198,21 +198,30 @@ func (us *Uploads) Pump(source *Source, now time.Duration) {
 		}
 	}
 	us.shelf.expire(now)
-	us.askToRetain(source.Roster, now)
+	// This goes last, so that a feed's first piece finds the link empty and measures its floor.
+	defer us.askToRetain(source.Roster, now)
 	if source.Crowded {
 		us.uplink.resize(smallestWindow)
 	}
 	// The queue is let drain now and then, or the lowest round trip would come to include it.
-	if now-us.drainedAt > protocol.FloorLife/2 {
+	if now-us.drainedAt > protocol.DrainEvery {
 		if us.uplink.inFlight > 0 {
 			return
 		}
 		us.drainedAt = now
+		// The next piece must be a small one, for its round trip to be the floor.
+		for _, u := range us.feeds {
+			if u.state == sending && u.snapshot != nil && u.next != protocol.Never {
+				u.queueFrames(source, now)
+			}
+		}
 	}
+	lastChance := max(us.pumpedAt, now-protocol.LongestRest)
+	us.pumpedAt = now
 	// The readers take turns, a piece each, until none can send.
 	for idle := 0; idle < len(us.feeds); idle++ {
 		u := us.feeds[(us.turn+idle)%len(us.feeds)]
-		if u.state == sending && u.sendPiece(us.post, &us.uplink, now) {
+		if u.state == sending && u.sendPiece(us.post, &us.uplink, lastChance, now) {
 			us.turn = (us.turn + idle + 1) % len(us.feeds)
 			idle = -1
 		}

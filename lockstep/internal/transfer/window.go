@@ -13,90 +13,124 @@ const (
 	smallestPiece = 256
 	largestPiece  = 1100
 
-	firstWindow    = 4 * (largestPiece + pieceOverhead)
+	firstWindow    = 2 * (largestPiece + pieceOverhead)
 	smallestWindow = 2 * (smallestPiece + pieceOverhead)
 	largestWindow  = laneSpan * largestPiece
 
 	// Random loss says nothing of congestion, so loss counts only above this share. A queue too short to
 	// show in the round trip loses more.
-	tolerableLoss = 0.15
+	tolerableLoss = 0.2
+	// probingGain is the growth in a round trip while no queue shows. Doubling would overshoot by a whole
+	// round trip of queue, which is more than inputs can bear.
+	probingGain = 1.6
+	// leastCalm keeps a thin link, whose window is a few pieces, from probing again after a lucky few.
+	leastCalm = 32 << 10
 )
 
-// A window limits the bytes in flight, so that they fill a link without standing in its queue. As in
-// LEDBAT, it steers by delay: it grows while the queue is under protocol.QueueTarget, and shrinks above.
-// Receipts free the window at the rate of delivery, and so pace the sender.
+// A window limits the bytes in flight, so that they fill a link without standing in its queue. Each piece
+// that arrives tells how much was in flight when it left, and how long it stood in the queue. From those
+// follows the size that would have kept the queue at protocol.QueueTarget. Pieces are paced at a window
+// a round trip, which is the rate of delivery.
 type window struct {
 	size     float64
 	inFlight int
+	nextAt   time.Duration
 
-	// The lowest of the latest delays is the queue. The rest is jitter.
-	delays [32]time.Duration
-	count  int
-	// calm counts the bytes delivered since the queue was last seen, and starts out high.
+	// Jitter only ever adds delay, so the best of the latest samples is the one to believe.
+	samples        [32]sample
+	count          int
+	reorderedUntil int // in samples
+	// calm counts the bytes delivered since a queue was last seen, and starts out high.
 	calm  float64
 	loss  float64
 	cutAt time.Duration
 }
 
+type sample struct {
+	queue time.Duration
+	fit   float64
+}
+
 func newWindow() window { return window{size: firstWindow, calm: math.Inf(1)} }
 
-// hasRoom reports whether a piece with so much data may go.
-func (w *window) hasRoom(data int) bool {
-	return w.inFlight == 0 || float64(w.inFlight+data+pieceOverhead) <= w.size
+// isOpen reports whether a piece may go now.
+func (w *window) isOpen(now time.Duration) bool {
+	return float64(w.inFlight) < w.size && w.nextAt <= now
 }
 
-// pieceSize returns how much data to put in a piece: what takes protocol.PieceTime to send, or a little
-// less, so that whole pieces fill the window.
+// pieceSize returns how much data to put in a piece.
 func (w *window) pieceSize(rtt time.Duration) int {
-	most := w.size * float64(protocol.PieceTime) / float64(max(rtt, protocol.PieceTime))
-	most = min(max(most, smallestPiece+pieceOverhead), largestPiece+pieceOverhead)
-	return max(smallestPiece, int(w.size/math.Ceil(w.size/most))-pieceOverhead)
+	cost := int(w.size * float64(protocol.PieceTime) / float64(max(rtt, time.Millisecond)))
+	return min(max(cost-pieceOverhead, smallestPiece), largestPiece)
 }
 
-// measure takes by how much a piece's round trip exceeded the path's lowest. Part of that was its own sending.
-func (w *window) measure(excess, rtt time.Duration, cost int) {
-	sending := min(protocol.PieceTime, time.Duration(float64(rtt)*float64(cost)/w.size))
-	w.delays[w.count%len(w.delays)] = excess - sending
-	w.count++
+// send takes a piece that leaves, and returns the load under which it does. The next is due when this one
+// has had its share of a round trip, counted from the sender's last chance to send at the earliest.
+func (w *window) send(cost int, rtt, lastChance time.Duration) (load int) {
+	w.inFlight += cost
+	w.nextAt = max(w.nextAt, lastChance) + time.Duration(float64(rtt)*float64(cost)/w.size)
+	return min(int(w.size), w.inFlight+cost)
 }
 
-// queue looks back over half a window of pieces, or a few at least.
-func (w *window) queue() time.Duration {
-	const fewest = 4
-	samples := min(max(fewest, int(w.size)/largestPiece/2), len(w.delays), w.count)
-	least := time.Duration(0)
-	for i := range samples {
-		if delay := w.delays[(w.count-1-i)%len(w.delays)]; i == 0 || delay < least {
-			least = delay
-		}
+// measure takes a piece's round trip, by how much that exceeded the path's lowest, the piece's cost, and
+// the load under which it left.
+func (w *window) measure(rtt, excess time.Duration, cost, load int) {
+	// Part of the excess was the piece's own sending. That is quicker than the rate of delivery suggests,
+	// since inputs share the link.
+	sending := min(protocol.PieceTime, rtt*time.Duration(cost)/time.Duration(load))
+	queue := excess - sending/2
+	gain := min(probingGain, 1+float64(protocol.QueueTarget-queue)/float64(max(rtt, time.Millisecond)))
+	if w.calm > max(4*w.size, leastCalm) && queue < protocol.QueueTarget/2 {
+		gain = probingGain
 	}
-	return least
-}
+	w.samples[w.count%len(w.samples)] = sample{queue, gain * float64(load)}
+	w.count++
 
-// delivered takes pieces that have arrived, before they leave inFlight.
-func (w *window) delivered(cost, pieces int, rtt time.Duration) {
-	w.loss *= math.Pow(1-lossWeight, float64(pieces))
-	queue := w.queue()
-	w.calm += float64(cost)
-	if queue > protocol.QueueTarget/2 {
+	best := w.best()
+	if best.queue > protocol.QueueTarget || best.queue > protocol.QueueTarget/2 && !w.hasJitter() {
 		w.calm = 0
 	}
-	// Over a round trip, this gain would move the queue to its target.
-	gain := float64(protocol.QueueTarget-queue) / float64(max(rtt, protocol.PieceTime))
-	if w.calm > 4*w.size && w.loss < tolerableLoss {
-		gain = 1
-	}
-	isFull := 2*float64(w.inFlight) >= w.size
-	if gain < 0 || isFull {
-		w.resize(w.size + float64(cost)*max(-0.5, min(gain, 1)))
+	if best.queue > protocol.QueueTarget {
+		w.resize(min(w.size, best.fit))
+	} else if w.loss < tolerableLoss {
+		w.resize(max(w.size, best.fit))
 	}
 }
 
-const lossWeight = 1.0 / 128
+// reordered says that a piece has been overtaken.
+func (w *window) reordered() { w.reorderedUntil = w.count + 4*len(w.samples) }
+
+// hasJitter reports whether pieces have lately been overtaken, which no queue explains. It then takes more
+// samples to see a queue.
+func (w *window) hasJitter() bool { return w.count < w.reorderedUntil }
+
+// best returns the lowest queue and the highest fit in a window of pieces, or a few at least.
+func (w *window) best() sample {
+	best := sample{queue: time.Hour}
+	fewest := 2
+	if w.hasJitter() {
+		fewest = 12
+	}
+	for i := range min(max(fewest, int(w.size)/largestPiece), len(w.samples), w.count) {
+		s := w.samples[(w.count-1-i)%len(w.samples)]
+		best = sample{min(best.queue, s.queue), max(best.fit, s.fit)}
+	}
+	return best
+}
+
+// delivered takes pieces that have arrived.
+func (w *window) delivered(cost, pieces int) {
+	w.inFlight -= cost
+	w.calm += float64(cost)
+	w.loss *= math.Pow(1-w.lossWeight(), float64(pieces))
+}
+
+// lossWeight averages loss over several windows, so that one outage does not pass for a high rate.
+func (w *window) lossWeight() float64 { return 1 / max(128, 8*w.size/largestPiece) }
 
 // lost takes a piece that has not arrived.
 func (w *window) lost(rtt, now time.Duration) {
-	w.loss += (1 - w.loss) * lossWeight
+	w.loss += (1 - w.loss) * w.lossWeight()
 	if w.loss > tolerableLoss && now-w.cutAt > rtt {
 		w.cutAt = now
 		w.calm = 0
