@@ -80,7 +80,8 @@ func (w *window) measure(rtt, excess time.Duration, cost, load int) {
 	sending := min(protocol.PieceTime, rtt*time.Duration(cost)/time.Duration(load))
 	queue := excess - sending/2
 	gain := min(probingGain, 1+float64(protocol.QueueTarget-queue)/float64(max(rtt, time.Millisecond)))
-	if w.calm > max(4*w.size, leastCalm) && queue < protocol.QueueTarget/2 {
+	isCalm := w.calm > 4*w.size && (w.calm > leastCalm || w.hasJitter())
+	if isCalm && queue < protocol.QueueTarget/2 {
 		gain = probingGain
 	}
 	w.samples[w.count%len(w.samples)] = sample{queue, gain * float64(load)}
