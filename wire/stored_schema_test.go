@@ -74,8 +74,8 @@ func TestMessagesAreKnownByName(t *testing.T) {
 
 type (
 	league struct {
-		mu      sync.Mutex
-		Round   int8 `wire:"range=0..9"`
+		mu      sync.Mutex //nolint:unused // its layout is what is tested
+		Round   int8       `wire:"range=0..9"`
 		Leader  *Square
 		Squares []*Square
 		Rows    [2][]int16
@@ -171,6 +171,76 @@ func TestASchemaCannotAskForEndlessWork(t *testing.T) {
 			_, err := s.Inspect([]byte{0})
 			assert.ErrorIs(t, err, wire.ErrData, name)
 		}), uint64(20<<20), name)
+	}
+}
+
+func TestAFewBitsCannotAskForEndlessMemory(t *testing.T) {
+	var pages []struct{ Text [1 << 20]byte }
+	assert.ErrorIs(t, wire.Load(save(t, make([]struct{}, 50_000)), &pages), wire.ErrData)
+}
+
+// Changing a schema's nodes reaches more of its reader than changing its bytes does.
+func TestNoSchemaMakesItsReaderPanic(t *testing.T) {
+	type messages struct{ Sink PlainSink }
+	exact, codec := exactFor[league](t), codecOf[messages](t)
+	snapshot, err := exact.Append(nil, newLeague(3))
+	require.NoError(t, err)
+	schemas, values := []wire.Schema{exact.Schema(), codec.Schema()}, [][]byte{snapshot, marshal(t, &messages{*sink()})}
+	seeds, read := 4000, 0
+	if testing.Short() {
+		seeds = 400
+	}
+	for seed := range uint64(seeds) {
+		described, err := schemas[seed%2].AppendBinary(nil)
+		require.NoError(t, err)
+		var l layout.Layout
+		require.NoError(t, wire.Unmarshal(described[8:], &l))
+		random := rand.New(rand.NewPCG(seed, 0))
+		for range 1 + random.IntN(2) {
+			mutate(&l, random)
+		}
+		var s wire.Schema
+		if s.UnmarshalBinary(append(make([]byte, 8), marshal(t, &l)...)) != nil {
+			continue
+		}
+		require.NotPanics(t, func() {
+			if _, err := s.Inspect(values[seed%2]); err == nil {
+				read++
+			}
+			state := newLeague(3)
+			_ = codec.UnmarshalStored(&s, values[seed%2], new(messages))
+			_ = exact.UnmarshalStored(&s, values[seed%2], state)
+			if hash, err := exact.StoredHash(&s); err == nil {
+				_, _ = hash(state)
+			}
+		}, "seed %d", seed)
+	}
+	assert.Greater(t, read, seeds/10)
+}
+
+func mutate(l *layout.Layout, random *rand.Rand) {
+	n, other := &l.Nodes[random.IntN(len(l.Nodes))], l.Nodes[random.IntN(len(l.Nodes))]
+	switch part := random.IntN(max(1, len(n.Parts))); random.IntN(8) {
+	case 0:
+		n.Kind = layout.Kind(random.IntN(26))
+	case 1:
+		n.Top = random.Uint64() >> random.IntN(65)
+	case 2:
+		n.Optional, n.Length = other.Optional, other.Length
+	case 3:
+		n.Integer, n.Float, n.Zero = other.Integer, other.Float, other.Zero
+	case 4:
+		n.Parts = other.Parts
+	case 5:
+		*n = other
+	case 6:
+		if len(n.Parts) > 0 {
+			n.Parts[part].Node = uint32(random.IntN(len(l.Nodes)))
+		}
+	default:
+		if len(n.Parts) > 0 {
+			n.Parts[part].Name = []string{"", ".", "[", "[0]", "A[1].B", "Score", "Value"}[random.IntN(7)]
+		}
 	}
 }
 

@@ -22,7 +22,7 @@ import (
 // The files in testdata were saved from these types, so they must not change.
 type (
 	keptSave struct {
-		mu     sync.Mutex
+		mu     sync.Mutex //nolint:unused // its layout is what is tested
 		Name   string     `wire:"maxlen=31"`
 		Stick  [2]float32 `wire:"range=-1..1,bits=8"`
 		Speed  Num        `wire:"range=-4..4,bits=6"`

@@ -46,7 +46,7 @@ func (m *machine) Step(f *lockstep.Frame[Keys]) {
 }
 
 func TestAStateWithNoSnapshotsReplaysFromEachRoundsStart(t *testing.T) {
-	for _, unsaved := range []bool{false} {
+	for _, unsaved := range []bool{false, true} {
 		room := locksteptest.NewRoom[machine, Keys](netsim.Broadband, 1)
 		room.BeforeUpdate = func(p *locksteptest.Peer[machine, Keys]) { p.Inputs[0].Up = p.Frame()%23 < 9 }
 		var files [3]bytes.Buffer

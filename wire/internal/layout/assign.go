@@ -1,7 +1,6 @@
 package layout
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -47,17 +46,34 @@ func AssignMessage(types []*schema.Node, stored Value, codecs Codecs) (reflect.V
 	return a.variant(types, message)
 }
 
+// maxMemory bounds what one assignment allocates. A stored bit can stand for an element of any size,
+// if all its fields count as added.
+const maxMemory = 1 << 30
+
 type assigner struct {
 	Codecs
 	ignoreTags bool
 	depth      int
 	lists      int // slices and maps that hold the value at hand
 	shared     map[sharing]reflect.Value
+	matches    matches
+	memory     uint64
 }
 
 type sharing struct {
 	first *reference
 	typ   reflect.Type
+}
+
+// reserve counts the memory of so many values of each type, before it is allocated.
+func (a *assigner) reserve(count uint64, types ...*schema.Node) error {
+	for _, n := range types {
+		a.memory += count * min(uint64(n.Type.Size()), maxMemory+1)
+	}
+	if a.memory > maxMemory {
+		return fault.New(fault.ErrData, "the value would take over %d MiB, the most that may be read by a stored schema", maxMemory>>20)
+	}
+	return nil
 }
 
 func (a *assigner) value(n *schema.Node, v reflect.Value, stored Value) error {
@@ -148,6 +164,9 @@ func (a *assigner) proxy(n *schema.Node, v reflect.Value, stored Value) error {
 	if n.Lock {
 		return misfit(n, stored)
 	}
+	if err := a.reserve(1, n.Elem); err != nil {
+		return err
+	}
 	proxy := reflect.New(n.Elem.Type).Elem()
 	if err := a.value(n.Elem, proxy, stored); err != nil {
 		return err
@@ -174,6 +193,9 @@ func (a *assigner) reference(n *schema.Node, v reflect.Value, ref *reference) er
 		return err
 	}
 	if n.Kind == schema.Slice {
+		if err := a.reserve(ref.spare, n.Elem); err != nil {
+			return err
+		}
 		v.Set(reflect.AppendSlice(reflect.MakeSlice(n.Type, 0, v.Len()+int(ref.spare)), v))
 	}
 	a.shared[sharing{ref, n.Type}] = copyOf(v)
@@ -182,6 +204,9 @@ func (a *assigner) reference(n *schema.Node, v reflect.Value, ref *reference) er
 
 func (a *assigner) pointer(n *schema.Node, v reflect.Value, target Value) error {
 	if v.IsNil() {
+		if err := a.reserve(1, n.Elem); err != nil {
+			return err
+		}
 		v.Set(reflect.New(n.Elem.Type))
 	}
 	return a.value(n.Elem, v.Elem(), target)
@@ -214,26 +239,20 @@ func (a *assigner) fields(n *schema.Node, v reflect.Value, stored record) error 
 	if n.Kind == schema.Rotation {
 		fields = n.Fields
 	}
-	names := make([]string, len(stored))
-	for i := range stored {
-		names[i] = stored[i].name
-	}
-	taken := matchFields(fields, names)
-	for _, name := range names {
-		if !slices.Contains(taken, name) && !drops(n.Type, name) {
-			return fault.In(name, removed(n.Type, name))
-		}
+	sources, err := a.matches.sources(n, fields, stored)
+	if err != nil {
+		return err
 	}
 	for i := range fields {
 		f := &fields[i]
 		part := fieldOf(n, v, f)
-		if taken[i] == "" {
+		if sources[i] < 0 {
 			if a.lists > 0 { // what an element held before belongs to some other element
 				part.SetZero()
 			}
 			continue
 		}
-		value := stored[slices.Index(names, taken[i])].value
+		value := stored[sources[i]].value
 		err := a.value(f.Node, part, value)
 		if err == nil && f.Base != nil && !a.ignoreTags && f.CodeFrom(varOf(f.Node, part), varOf(f.Base.Node, fieldOf(n, v, f.Base))) > f.Top {
 			err = misfit(f.Node, value)
@@ -261,12 +280,15 @@ func (a *assigner) bytes(n *schema.Node, v reflect.Value, data []byte) error {
 }
 
 func (a *assigner) elements(n *schema.Node, v reflect.Value, stored list) error {
-	if v.Kind() == reflect.Struct || !a.resize(n, v, len(stored)) {
-		return misfit(n, stored)
-	}
 	if n.Kind == schema.Slice {
+		if err := a.reserve(uint64(len(stored)), n.Elem); err != nil {
+			return err
+		}
 		a.lists++
 		defer func() { a.lists-- }()
+	}
+	if v.Kind() == reflect.Struct || !a.resize(n, v, len(stored)) {
+		return misfit(n, stored)
 	}
 	element := n.Elem
 	if n.Kind == schema.Rotation {
@@ -307,6 +329,9 @@ func (a *assigner) entries(n *schema.Node, v reflect.Value, stored Value) error 
 	all, ok := stored.(entries)
 	if !ok || !a.allowsLength(n, len(all)) {
 		return misfit(n, stored)
+	}
+	if err := a.reserve(uint64(len(all)), n.Key, n.Elem); err != nil {
+		return err
 	}
 	a.lists++
 	defer func() { a.lists-- }()
@@ -349,6 +374,9 @@ func (a *assigner) variant(types []*schema.Node, stored variant) (reflect.Value,
 		return reflect.Value{}, fault.New(ErrChanged, "the stored value is a %s, which is no longer among the types listed for it; "+
 			"list a type of that name again", stored.name)
 	}
+	if err := a.reserve(1, types[i]); err != nil {
+		return reflect.Value{}, err
+	}
 	v := reflect.New(types[i].Type).Elem()
 	return v, fault.In("("+stored.name+")", a.value(types[i], v, stored.value))
 }
@@ -368,44 +396,4 @@ func (a *assigner) opaque(n *schema.Node, v reflect.Value, stored Value) error {
 		err = fault.New(ErrChanged, "the codec of %v wrote %d bits, and now reads %d", n.Type, c.bits, bits)
 	}
 	return err
-}
-
-func removed(typ reflect.Type, name string) error {
-	return fault.New(ErrChanged, "the field was stored, and %v has none of that name; if it was renamed, tag it `wire:\"was=%s\"`; "+
-		"to drop it, add the field _ struct{} `wire:\"was=%[2]s\"`; or give a migration", typ, name)
-}
-
-func misfit(n *schema.Node, stored Value) error {
-	target := n.Type.String()
-	if n.Tag != "" {
-		target += fmt.Sprintf(" `wire:%q`", n.Tag)
-	}
-	return fault.New(ErrChanged, "the stored value is %s, which does not fit %s; widen the field, give a migration, "+
-		"or rename the field and drop its old name", describe(stored), target)
-}
-
-func describe(stored Value) string {
-	switch v := stored.(type) {
-	case string:
-		return fmt.Sprintf("%.80q", v)
-	case integer:
-		return fmt.Sprint(v.generic())
-	case nil, bool, float32, float64:
-		return fmt.Sprint(v)
-	case constant:
-		return fmt.Sprintf("entry %d of a table", v)
-	case list, byteSlice, byteArray:
-		return fmt.Sprintf("a list of %d", reflect.ValueOf(v).Len())
-	case entries:
-		return fmt.Sprintf("a map of %d", len(v))
-	case variant:
-		return "the variant " + v.name
-	case blob:
-		return "a " + v.typeName + " from AppendBinary"
-	case custom:
-		return "a " + v.typeName + " from its own codec"
-	case snapshot:
-		return "a game's state"
-	}
-	return "a struct"
 }

@@ -85,7 +85,7 @@ func (c *imageCompiler) imager(stored *Node, n *schema.Node) (imager, error) {
 	switch {
 	case stored.Kind == Lock:
 		return func(*image, reflect.Value) {}, nil
-	case kind != stored.Kind && !(isList(kind) && isList(stored.Kind)):
+	case kind != stored.Kind && (!isList(kind) || !isList(stored.Kind)):
 	case kind == Int && int(stored.Integer.Fraction) == n.Fraction:
 		return func(img *image, v reflect.Value) { img.number(bitsOf(v), int(stored.Integer.Width)/8) }, nil
 	case kind == Bool, kind == Float, kind == String, kind == Table, kind == Binary:

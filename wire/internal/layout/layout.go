@@ -7,13 +7,7 @@
 // A layout that comes from a file is untrusted, so it must pass [Layout.Check] before any other use.
 package layout
 
-import (
-	"errors"
-	"math/bits"
-)
-
-// ErrChanged is exported and documented by package wire.
-var ErrChanged = errors.New("wire: the type has changed")
+import "math/bits"
 
 // Kind is a way of laying out a value. Files hold these numbers, so new ones go at the end.
 type Kind uint8

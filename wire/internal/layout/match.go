@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/instep-netcode/instep/wire/internal/fault"
 	"github.com/instep-netcode/instep/wire/internal/schema"
 )
 
@@ -33,6 +34,42 @@ func matchFields(fields []schema.Field, stored []string) []string {
 		}
 	}
 	return taken
+}
+
+// matches remembers the last match of each struct, since the elements of a list all need the same.
+type matches struct{ last map[*schema.Node]match }
+
+type match struct {
+	stored  record
+	sources []int
+}
+
+// sources returns, for each of a struct's fields, its index among the stored ones, or -1. A stored
+// field that none takes, and that the struct does not drop, is an error.
+func (m *matches) sources(n *schema.Node, fields []schema.Field, stored record) ([]int, error) {
+	last, ok := m.last[n]
+	if ok && slices.EqualFunc(last.stored, stored, func(a, b field) bool { return a.name == b.name }) {
+		return last.sources, nil
+	}
+	names := make([]string, len(stored))
+	for i := range stored {
+		names[i] = stored[i].name
+	}
+	taken := matchFields(fields, names)
+	for _, name := range names {
+		if name == "" || !slices.Contains(taken, name) && !drops(n.Type, name) {
+			return nil, fault.In(name, removed(n.Type, name))
+		}
+	}
+	sources := make([]int, len(fields))
+	for i, name := range taken {
+		sources[i] = slices.Index(names, name)
+	}
+	if m.last == nil {
+		m.last = map[*schema.Node]match{}
+	}
+	m.last[n] = match{stored, sources}
+	return sources, nil
 }
 
 // drops reports whether a struct says to drop a stored field: a blank field has its name
