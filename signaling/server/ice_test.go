@@ -62,3 +62,18 @@ func TestExternalTURNGetsStandardCredentials(t *testing.T) {
 	assert.True(t, ok)
 	assert.Equal(t, key, turn.GenerateAuthKey(ice.Username, "r", ice.Credential))
 }
+
+func TestWebSocketRelayHasLimitsByAddressAndInTotal(t *testing.T) {
+	// Each limit's burst holds ten of these datagrams, and the two members are at two addresses.
+	for passed, limits := range map[int]server.Limits{20: {RelayRatePerAddress: 24_000}, 10: {RelayRateTotal: 24_000}} {
+		inWorld(t, server.Config{Limits: limits}, func(w *world) {
+			ann, bo := w.pair(options{})
+			for range 25 {
+				require.NoError(w, ann.Relay(bo.ID(), make([]byte, 1000)))
+				require.NoError(w, bo.Relay(ann.ID(), make([]byte, 1000)))
+			}
+			assert.EqualValues(w, 50-passed, w.stats().Dropped["over_rate"])
+			assert.Equal(w, passed, len(ann.Datagrams())+len(bo.Datagrams()))
+		})
+	}
+}
