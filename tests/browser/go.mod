@@ -3,6 +3,7 @@ module github.com/instep-netcode/instep/tests/browser
 go 1.26.0
 
 require (
+	github.com/coder/websocket v1.8.15
 	github.com/go-rod/rod v0.116.2
 	github.com/stretchr/testify v1.12.1
 )

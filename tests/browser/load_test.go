@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/go-rod/rod/lib/proto"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -28,38 +27,35 @@ func staticHost(t testing.TB) (url, folder string) {
 	return server.URL + "/hockey/", folder
 }
 
-// throttle limits the page's downloads, unless megabits is zero.
-func (p page) throttle(megabits float64) {
-	p.EnableDomain(proto.NetworkEnable{})
-	limit := proto.NetworkEmulateNetworkConditions{DownloadThroughput: megabits * 1e6 / 8}
-	if megabits > 0 {
-		limit.Latency = 40
-	}
-	require.NoError(p.t, limit.Call(p))
+// Only Chromium's driver can slow a download.
+func TestStaticFolderShowsItsProgress(t *testing.T) {
+	url, _ := staticHost(t)
+	p := launchChromium(t).browser().blank(phone)
+	p.driver.(chromiumWindow).throttle(4)
+	p.navigate(url)
+	p.await(`document.querySelector("progress")?.value > 0.1`)
+	p.shoot("loading")
+	assert.Regexp(t, `Loading \d\.\d of \d\.\d MB`, eval[string](p, `() => document.querySelector("#loading").innerText`))
 }
 
-func TestStaticFolderLoadsWithProgressAndPlays(t *testing.T) {
-	c := launch(t)
+func TestStaticFolderPlays(t *testing.T) {
 	url, folder := staticHost(t)
-	p := c.blank(phone)
-	p.throttle(4)
-	p.MustNavigate(url)
-	p.MustWait(`() => document.querySelector("progress")?.value > 0.1`)
-	p.shoot("loading")
-	assert.Regexp(t, `Loading \d\.\d of \d\.\d MB`, p.MustElement("#loading").MustText())
-	p.MustClose()
-
-	blue, red := pair(c, url+"?server="+serve(t))
-	assert.Contains(t, red.report().Invitation, url+"?")
-	red.MustReload()
-	assert.Equal(t, []int{1}, red.untilPlaying().Local)
-	requireAgreement(t, blue, red)
+	inEach(t, func(t *testing.T, c browser) {
+		blue, red := pair(c, url+"?server="+serve(t))
+		assert.Contains(t, red.report().Invitation, url+"?")
+		red.reload()
+		assert.Equal(t, []int{1}, red.untilPlaying().Local)
+		requireAgreement(t, blue, red)
+	})
 
 	require.NoError(t, os.Remove(filepath.Join(folder, gameFile)))
-	red.MustNavigate("about:blank")
-	require.NoError(t, proto.NetworkClearBrowserCache{}.Call(red))
-	red.MustNavigate(url)
-	red.MustWait(`() => document.body.innerText.includes("The game cannot run: 404")`)
+	t.Run("without its game", func(t *testing.T) {
+		inEach(t, func(_ *testing.T, c browser) {
+			p := c.blank(small)
+			p.navigate(url)
+			p.await(`document.body.innerText.includes("The game cannot run: 404")`)
+		})
+	})
 }
 
 // BenchmarkPageLoad times a first visit, from navigation until the menu has been drawn.
@@ -77,17 +73,17 @@ func BenchmarkPageLoad(b *testing.B) {
 
 	for name, megabits := range map[string]float64{"loopback": 0, "20Mbit": 20} {
 		b.Run(name, func(b *testing.B) {
-			c, best := launch(b), patience.Seconds()*1000
+			c, best := launchChromium(b), patience.Seconds()*1000
 			for b.Loop() {
-				p := chromium{c.MustIncognito(), b}.blank(small)
-				p.throttle(megabits)
-				p.MustNavigate(url)
-				best = min(best, p.MustEval(`async () => {
+				p := chromium{c.MustIncognito(), b}.browser().blank(small)
+				p.driver.(chromiumWindow).throttle(megabits)
+				p.navigate(url)
+				best = min(best, eval[float64](p, `async () => {
 					while (!window.hockey?.report().Panel) await new Promise(done => setTimeout(done, 10))
 					await new Promise(requestAnimationFrame)
 					return performance.now()
-				}`).Num())
-				p.MustClose()
+				}`))
+				p.close()
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(best, "best-ms")

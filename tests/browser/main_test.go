@@ -1,10 +1,10 @@
 //go:build linux
 
-// Package browser plays the demo in Chromium, as a person would.
+// Package browser plays the demo in Chromium and Firefox, as a person would.
 //
 // The tests run in a network namespace of their own, so that nothing they send
-// can leave the machine. They need chromium and ip on the PATH, and either root
-// or unprivileged user namespaces.
+// can leave the machine. They need chromium, firefox-esr and ip on the PATH, an
+// X display such as xvfb-run's, and either root or unprivileged user namespaces.
 package browser
 
 import (
@@ -27,6 +27,8 @@ import (
 // demoVariable names the built demo, and tells a process that it is inside the namespace.
 const demoVariable = "INSTEP_TEST_DEMO"
 
+const lanIP = "10.9.0.1"
+
 func TestMain(m *testing.M) {
 	if os.Getenv(demoVariable) == "" {
 		if err := runIsolated(); err != nil {
@@ -39,7 +41,7 @@ func TestMain(m *testing.M) {
 	}
 	// Chromium gathers no candidates without a route, so it gets one that leads nowhere.
 	for _, command := range []string{
-		"link set lo up", "link add lan type veth peer name nowhere", "addr add 10.9.0.1/24 dev lan",
+		"link set lo up", "link add lan type veth peer name nowhere", "addr add " + lanIP + "/24 dev lan",
 		"link set lan up", "link set nowhere up", "route add default dev lan",
 	} {
 		if err := run(exec.Command("ip", strings.Fields(command)...)); err != nil {

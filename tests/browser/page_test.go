@@ -3,21 +3,17 @@
 package browser
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/go-rod/rod"
-	"github.com/go-rod/rod/lib/input"
-	"github.com/go-rod/rod/lib/launcher"
-	"github.com/go-rod/rod/lib/launcher/flags"
-	"github.com/go-rod/rod/lib/proto"
 	"github.com/stretchr/testify/require"
 )
 
@@ -40,57 +36,49 @@ var (
 	sideways = device{"sideways", 800, 360, 1.5, true}
 )
 
-type chromium struct {
-	*rod.Browser
-	t testing.TB
-}
-
-func launch(t testing.TB) chromium {
-	binary, err := exec.LookPath("chromium")
-	require.NoError(t, err)
-	l := launcher.New().Bin(binary).Leakless(false).NoSandbox(os.Geteuid() == 0).
-		Set("enable-unsafe-swiftshader").Set("disable-component-update").Set("disable-quic")
-	// Test drivers switch throttling off, which would hide what happens to a real hidden tab.
-	for _, name := range []flags.Flag{"disable-background-timer-throttling", "disable-backgrounding-occluded-windows", "disable-renderer-backgrounding"} {
-		l.Delete(name)
-	}
-	control, err := l.Launch()
-	require.NoError(t, err)
-	t.Cleanup(func() {
-		l.Kill()
-		l.Cleanup()
-	})
-	browser := rod.New().ControlURL(control).NoDefaultDevice()
-	require.NoError(t, browser.Connect())
-	return chromium{browser.WithPanic(func(err any) { t.Fatal(err) }), t}
-}
-
 // page is the game in a window of its own.
 type page struct {
-	*rod.Page
+	driver
 	t testing.TB
 	device
 }
 
-func (c chromium) blank(d device) page {
-	target, err := proto.TargetCreateTarget{URL: "about:blank", NewWindow: true, BrowserContextID: c.BrowserContextID}.Call(c)
-	require.NoError(c.t, err)
-	p := page{Page: c.MustPageFromTargetID(target.TargetID), t: c.t}
+func (c browser) blank(d device) page {
+	p := page{driver: c.newWindow(), t: c.t}
 	p.become(d)
 	return p
 }
 
-func (c chromium) open(url string, d device) page {
+func (c browser) open(url string, d device) page {
 	p := c.blank(d)
-	p.MustNavigate(url)
+	p.navigate(url)
 	p.until("the game to load", func(r report) bool { return r.Panel != "" || len(r.Buttons) > 0 })
 	return p
 }
 
 func (p *page) become(d device) {
 	p.device = d
-	p.MustSetViewport(d.width, d.height, d.density, d.touch)
-	require.NoError(p.t, proto.EmulationSetTouchEmulationEnabled{Enabled: d.touch}.Call(p))
+	p.emulate(d)
+}
+
+// eval returns the result of a JavaScript function.
+func eval[T any](p page, function string) (value T) {
+	p.t.Helper()
+	result, err := p.call(function)
+	require.NoError(p.t, err)
+	require.NoError(p.t, json.Unmarshal(result, &value))
+	return value
+}
+
+func (p page) run(function string) { eval[json.RawMessage](p, function) }
+
+// await waits until a JavaScript expression is true.
+func (p page) await(expression string) {
+	p.t.Helper()
+	p.until(expression, func(report) bool {
+		result, err := p.call("() => Boolean(" + expression + ")") // it fails while the page is being replaced
+		return err == nil && string(result) == "true"
+	})
 }
 
 type point struct{ X, Y float64 }
@@ -110,8 +98,9 @@ type report struct {
 }
 
 func (p page) report() (r report) {
-	if result, err := p.Eval(`() => window.hockey?.report() ?? {}`); err == nil { // it fails during a reload
-		require.NoError(p.t, result.Value.Unmarshal(&r))
+	result, err := p.call(`() => window.hockey?.report() ?? {}`)
+	if err == nil { // it fails during a reload
+		require.NoError(p.t, json.Unmarshal(result, &r))
 	}
 	return r
 }
@@ -149,7 +138,7 @@ func (p page) untilNews(line string) {
 
 // drawn waits until the game has acted on what was just done to it, and shown that.
 func (p page) drawn() {
-	p.MustEval(`async () => { for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame) }`)
+	p.run(`async () => { for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame) }`)
 }
 
 // press clicks or taps the button whose label starts so.
@@ -157,7 +146,8 @@ func (p page) press(label string) {
 	p.t.Helper()
 	var at point
 	p.until("button "+label, func(r report) (found bool) {
-		if at, found = r.Buttons[label]; found {
+		at, found = r.Buttons[label]
+		if found {
 			return true
 		}
 		for name, place := range r.Buttons {
@@ -172,40 +162,46 @@ func (p page) press(label string) {
 
 func (p page) tap(at point) {
 	if p.touch {
-		p.Touch.MustTap(at.X, at.Y)
+		p.putFinger(at)
+		p.liftFinger()
 	} else {
-		p.Mouse.MustMoveTo(at.X, at.Y).MustClick(proto.InputMouseButtonLeft)
+		p.moveMouse(at)
+		p.click()
 	}
 	p.drawn()
 }
 
-func (p page) key(key input.Key) {
-	p.Keyboard.MustType(key)
+func (p page) key(k key) {
+	p.keyDown(k)
+	p.keyUp(k)
 	p.drawn()
 }
 
 // fill types into the field that shows that hint.
 func (p page) fill(hint, text string) {
-	field := p.MustElement(fmt.Sprintf("input[placeholder=%q]", hint))
-	at := field.MustShape().OnePointInside()
-	p.tap(point{at.X, at.Y})
-	field.MustSelectAllText()
-	p.MustInsertText(text)
+	field := fmt.Sprintf("document.querySelector('input[placeholder=%q]')", hint)
+	p.await(field)
+	p.tap(eval[point](p, `() => {
+		const box = `+field+`.getBoundingClientRect()
+		return {X: box.x + box.width/2, Y: box.y + box.height/2}
+	}`))
+	p.run("() => " + field + ".select()")
+	p.insert(text)
 	p.drawn()
 }
 
 func (p page) say(text string) {
 	p.press("Chat")
 	p.fill("Say something, then Enter", text)
-	p.key(input.Enter)
+	p.key(enter)
 }
 
 // steer holds a key until the watcher sees the seat's mallet where it should be.
-func (p page) steer(key input.Key, seat int, watcher page, arrived func(point) bool) {
+func (p page) steer(k key, seat int, watcher page, arrived func(point) bool) {
 	p.t.Helper()
-	require.NoError(p.t, p.Keyboard.Press(key))
+	p.keyDown(k)
 	watcher.until("the mallet to move", func(r report) bool { return seat < len(r.Mallets) && arrived(r.Mallets[seat]) })
-	require.NoError(p.t, p.Keyboard.Release(key))
+	p.keyUp(k)
 }
 
 // invite creates a room, and returns its link.
@@ -218,14 +214,14 @@ func (p page) invite(choices ...string) string {
 
 // hide covers the page with a new tab.
 func (p page) hide() {
-	p.MustEval(`() => { open("about:blank", "", "noopener") }`)
-	p.MustWait(`() => document.hidden`)
+	p.run(`() => { open("about:blank", "", "noopener") }`)
+	p.await("document.hidden")
 }
 
 func (p page) checksum(frame int) (sum string) {
 	p.t.Helper()
 	p.until(fmt.Sprint("the checksum of frame ", frame), func(report) bool {
-		sum = p.MustEval(`frame => hockey.checksum(frame)`, frame).Str()
+		sum = eval[string](p, fmt.Sprintf("() => hockey.checksum(%d)", frame))
 		return sum != ""
 	})
 	return sum
@@ -247,8 +243,7 @@ func requireAgreement(t testing.TB, pages ...page) {
 
 func (p page) shoot(name string) {
 	if *screenshots != "" {
-		p.MustScreenshot(filepath.Join(*screenshots, fmt.Sprintf("%s-%s.png", p.name, name)))
+		file := fmt.Sprintf("%s-%s-%s.png", path.Base(p.t.Name()), p.name, name)
+		require.NoError(p.t, os.WriteFile(filepath.Join(*screenshots, file), p.screenshot(), 0o644))
 	}
 }
-
-func finger(x, y float64) *proto.InputTouchPoint { return &proto.InputTouchPoint{X: x, Y: y} }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-rod/rod/lib/input"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -28,11 +27,13 @@ func (p page) look(name string) {
 	}
 }
 
-func TestConnectingAndItsFailureAreSaid(t *testing.T) {
+func TestConnectingAndItsFailureAreSaid(t *testing.T) { inEach(t, connectingAndItsFailureAreSaid) }
+
+func connectingAndItsFailureAreSaid(t *testing.T, c browser) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer silent.Close()
-	p := launch(t).open(serve(t, "-server", "ws://"+silent.Addr().String()), small)
+	p := c.open(serve(t, "-server", "ws://"+silent.Addr().String()), small)
 	p.press("Quick match")
 	p.untilPanel("connecting")
 	p.look("connecting")
@@ -42,14 +43,16 @@ func TestConnectingAndItsFailureAreSaid(t *testing.T) {
 }
 
 // TestEveryScreenFits walks through a whole game.
-func TestEveryScreenFits(t *testing.T) {
-	c, url := launch(t), serve(t, "-listen", ":0")
+func TestEveryScreenFits(t *testing.T) { inEach(t, everyScreenFits) }
+
+func everyScreenFits(t *testing.T, c browser) {
+	url := serve(t, "-listen", ":0")
 	p := c.open(url, small)
 	p.look("menu")
 	p.press("Join by code")
 	p.fill("Code or link", "K7QXM4T")
 	p.look("join")
-	p.key(input.Enter)
+	p.key(enter)
 	p.untilPanel("error: No such room")
 	p.look("error")
 	p.press("Menu")
@@ -65,32 +68,32 @@ func TestEveryScreenFits(t *testing.T) {
 	p.press("Start")
 	p.untilPlaying()
 	p.look("doubles")
-	p.key(input.Escape)
+	p.key(escape)
 	p.untilPanel("pause")
 	p.look("pause")
 	p.press("Resume")
 	assert.NoError(t, bots.Process.Kill())
 	p.until("word of the wait", func(r report) bool { return strings.HasPrefix(r.Notice, "Waiting for Bot 1") })
 	p.look("waiting")
-	p.key(input.Escape)
+	p.key(escape)
 	p.press("Leave")
 
 	p.press("One against one")
 	link = p.invite("Listed for anyone")
 	demo(t, "bots", "-n", "1", "-room", link, "-frames", "100000")
 	p.untilPlaying()
-	p.steer(input.ArrowUp, 0, p, atTop) // leaves the goal open
+	p.steer(arrowUp, 0, p, atTop) // leaves the goal open
 	for range 4 {
-		p.key(input.KeyL)
+		p.key(keyL)
 	}
 	p.say("Good luck, have fun")
 	p.press("Chat")
 	p.look("chat")
-	p.key(input.Escape)
-	p.key(input.KeyN)
+	p.key(escape)
+	p.key(keyN)
 	p.until("two goals", func(r report) bool { return r.Score[1] >= 2 })
 	p.look("network")
-	p.key(input.KeyN)
+	p.key(keyN)
 	for goals := range 7 {
 		p.until("a goal", func(r report) bool { return r.Score[1] > goals })
 	}
@@ -106,10 +109,10 @@ func TestEveryScreenFits(t *testing.T) {
 	p.press("Watch")
 	p.until("the list", func(r report) bool { return len(r.Buttons) > 2 })
 	p.look("watch")
-	p.MustClose()
+	p.close()
 
 	p = player
-	p.key(input.Escape)
+	p.key(escape)
 	p.press("Leave")
 	p.press("Replay last game")
 	p.press("+5 s")

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -51,8 +52,19 @@ func newProfile(t *testing.T) string {
 	return profile
 }
 
+// startBrowser returns once the browser asks for its page. On a loaded machine
+// that alone can take minutes, which must not count against the scene.
+func (h home) startBrowser(command ...string) *programs.Process {
+	requests := h.count("output", "tcp dport 8000")
+	p := h.start(command...)
+	for deadline := time.Now().Add(5 * programs.Patience); requests() == 0; time.Sleep(time.Second) {
+		require.True(h.t, time.Now().Before(deadline), "the browser did not start")
+	}
+	return p
+}
+
 func chromium(h home, page string) *programs.Process {
-	return h.start("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run", "--disable-background-networking",
+	return h.startBrowser("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run", "--disable-background-networking",
 		"--disable-component-update", "--disable-popup-blocking", "--enable-logging=stderr", "--remote-debugging-port=0",
 		"--user-data-dir="+newProfile(h.t), page)
 }
@@ -74,7 +86,7 @@ user_pref("javascript.options.wasm_optimizingjit", false);
 func firefox(h home, page string) *programs.Process {
 	profile := newProfile(h.t)
 	require.NoError(h.t, os.WriteFile(filepath.Join(profile, "user.js"), []byte(firefoxPreferences), 0o600))
-	return h.start("env", "HOME="+profile, "sh", "-c", `exec "$@" >&2`, "sh", "firefox-esr", "--headless", "--no-remote", "--profile", profile, page)
+	return h.startBrowser("env", "HOME="+profile, "sh", "-c", `exec "$@" >&2`, "sh", "firefox-esr", "--headless", "--no-remote", "--profile", profile, page)
 }
 
 // few runs scenes two at a time. Most of a scene is waiting, but starting a browser is not.
