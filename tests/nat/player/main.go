@@ -111,6 +111,7 @@ type reporter struct {
 	match      *match
 	began      time.Time
 	code, room string
+	percent    int
 	seated     bool
 	frame      int // the last that was reported
 }
@@ -124,6 +125,10 @@ func (r *reporter) report() {
 	if room := describe(status.Room); room != r.room {
 		r.room = room
 		log.Printf("room=%s;", room)
+	}
+	if percent := int(status.Progress*20) * 5; percent != r.percent {
+		r.percent = percent
+		log.Printf("downloaded=%d%% ms=%d;", percent, time.Since(r.began).Milliseconds())
 	}
 	if !r.seated && len(status.Local) > 0 {
 		r.seated = true
