@@ -1,0 +1,143 @@
+package discovery
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const frameRate = 60
+
+func TestWhichSideYields(t *testing.T) {
+	side := func(match uint64, size uint8, seconds int, idle bool) protocol.Side {
+		return protocol.Side{Stamp: protocol.Stamp{Match: match}, Started: true, Size: size, Frame: seconds * frameRate, Idle: idle}
+	}
+	lobby, provisional, unrelated := side(1, 9, 99, false), side(1, 9, 5, false), side(1, 1, 3600, true)
+	lobby.Started = false
+	provisional.Provisional, provisional.Salt = true, 5
+	unrelated.Salt = 5
+	for name, sides := range map[string][2]protocol.Side{
+		"a lobby":                            {side(2, 1, 5, false), lobby},
+		"a majority that has just woken":     {side(2, 1, 6, false), side(1, 3, 5, true)},
+		"a majority that slept, and resumed": {side(2, 1, 3600, false), side(1, 3, 20, false)},
+		"the one that played less":           {side(2, 1, 3600, true), side(1, 1, 20, false)},
+		"the smaller, if both played on":     {side(2, 2, 60, false), side(1, 1, 64, false)},
+		"the one behind, at equal sizes":     {side(2, 2, 64, false), side(1, 2, 60, false)},
+		"the higher id, at last":             {side(1, 2, 60, false), side(2, 2, 60, false)},
+		"one made for want of another":       {side(2, 1, 1, false), provisional},
+		"an unrelated one that is idle":      {side(2, 1, 1, false), unrelated},
+	} {
+		assert.True(t, outranks(&sides[0], &sides[1], frameRate), name)
+		assert.False(t, outranks(&sides[1], &sides[0], frameRate), name)
+	}
+}
+
+// A testPeer is a room, and what its peer says of itself.
+type testPeer struct {
+	*Room
+	self Self
+}
+
+func newPeer(id protocol.PeerID) *testPeer {
+	return &testPeer{Room: NewRoom(&protocol.Post{Self: id}, protocol.Identity{FrameRate: frameRate}, protocol.Floats{Probe: 1})}
+}
+
+// newMember returns a peer that is alone in a started match, which has the peer's id.
+func newMember(id protocol.PeerID, lineage uint64, frame int) *testPeer {
+	p, stamp := newPeer(id), protocol.Stamp{Match: uint64(id)}
+	p.self = Self{
+		Role: protocol.Playing, Lineage: lineage, Load: protocol.Load{CanFeed: true},
+		Roster: &protocol.Roster{Stamp: stamp, Members: []protocol.Member{{Peer: id}}},
+		Side:   protocol.Side{Stamp: stamp, Started: true, Size: 1, Frame: frame},
+	}
+	return p
+}
+
+// tell hands one peer what another has sent it.
+func (p *testPeer) tell(to *testPeer, now time.Duration) {
+	for _, d := range slices.Clone(p.post.Drain()) {
+		letter, _ := to.post.Open(p.post.Self, d.Data)
+		switch m := letter.Message.(type) {
+		case protocol.Hello:
+			_ = to.OnHello(letter.From, &m, &to.self, now)
+		case protocol.Answer:
+			to.OnAnswer(letter.From, &m, now)
+		}
+	}
+}
+
+// asks has a member greet another, and returns whether it then yields.
+func (p *testPeer) asks(other *testPeer) bool {
+	p.Connect(other.post.Self, 0)
+	p.Watch(&p.self, func(protocol.PeerID) bool { return false }, 0)
+	p.tell(other, 0)
+	other.tell(p, 0)
+	return p.Yields(other.post.Self, &p.self, 0) != nil
+}
+
+func TestAStartedMatchYieldsOnlyToItsOwnKin(t *testing.T) {
+	assert.True(t, newMember(1, 7, 0).asks(newMember(2, 7, 9000)))
+	assert.False(t, newMember(1, 7, 9000).asks(newMember(2, 7, 0)))
+	assert.False(t, newMember(1, 7, 0).asks(newMember(2, 8, 9000)), "a stranger may claim anything")
+
+	host := newMember(1, 7, 0)
+	host.self.Roster.Departed = []protocol.Departure{{Peer: 2}}
+	host.self.Roster.Banned = []protocol.Claim{{}}
+	assert.False(t, host.asks(newMember(2, 7, 9000)), "so may a kicked player")
+	assert.True(t, newMember(2, 7, 9000).asks(host))
+}
+
+func TestSidesThatInviteEachOtherDoNotSwap(t *testing.T) {
+	a, b := newMember(1, 7, 9000), newMember(2, 7, 0)
+	require.True(t, b.asks(a))
+	b.self.Side.Frame = 20_000
+	require.False(t, a.asks(b))
+}
+
+func TestWhatASearchDecides(t *testing.T) {
+	search := func(seeker Seeker, other *testPeer) (d Decision, took time.Duration) {
+		p := newPeer(5)
+		p.Connect(3, 0)
+		s := p.Search(0)
+		for ; d == (Decision{}) && took < time.Minute; took += 100 * time.Millisecond {
+			d = s.Tick(&seeker, took)
+			if other != nil {
+				p.tell(other, took)
+				other.tell(p, took)
+			}
+		}
+		return d, took
+	}
+	d, _ := search(Seeker{}, newMember(3, 7, 0))
+	assert.EqualValues(t, 3, d.Enter.Peer)
+
+	d, took := search(Seeker{}, newPeer(3))
+	assert.True(t, d.Create)
+	assert.Greater(t, took, 2*protocol.AnswerWait, "the lower id had its chance first")
+
+	d, _ = search(Seeker{}, nil)
+	assert.ErrorIs(t, d.Err, protocol.ErrNoAnswer)
+
+	d, _ = search(Seeker{HadMatch: true, Patience: time.Hour}, newPeer(3))
+	assert.ErrorIs(t, d.Err, protocol.ErrAbandoned)
+
+	exacting := newMember(3, 7, 0)
+	exacting.floats = protocol.Floats{Exact: true, NeedsExact: true}
+	d, _ = search(Seeker{}, exacting)
+	assert.ErrorIs(t, d.Err, protocol.ErrMismatch)
+}
+
+func TestAStrangersRequestsAreLimited(t *testing.T) {
+	p, allowed := newPeer(1), 0
+	for now := time.Duration(0); now < 10*time.Second; now += time.Millisecond {
+		if p.Allow(9, now) {
+			allowed++
+		}
+	}
+	assert.InDelta(t, protocol.RequestBurst+int(10*time.Second/protocol.RequestCost), allowed, 2)
+	assert.True(t, p.Allow(8, 10*time.Second), "another is not charged for them")
+}
