@@ -51,11 +51,12 @@ type run[R comparable] struct {
 type process[R comparable] struct {
 	*locksteptest.Peer[ledger[R], key[R]]
 	record
-	vanished bool
-	hidden   bool
-	verdicts verdicts
-	seat     tenancy
-	failure  error
+	vanished  bool
+	hidden    bool
+	wasKicked bool
+	verdicts  verdicts
+	seat      tenancy
+	failure   error
 	orders
 	frame   int    // at its last tick
 	changes int    // of input, since its frame last moved

@@ -61,7 +61,15 @@ func faults[R comparable]() []fault[R] {
 			r.start(cfg)
 		}},
 		{"kick", 1, func(r *run[R], _ *process[R]) {
-			r.kicked = r.host().Kick(r.rng.IntN(len(r.live()))) == nil || r.kicked
+			host, seat := r.host(), r.rng.IntN(len(r.live()))
+			if host.Kick(seat) != nil {
+				return
+			}
+			r.kicked = true
+			// Its seats are not shown until it has loaded the match.
+			if seats := host.Status().Seats; seat < len(seats) {
+				r.processes[seats[seat].Holder-1].wasKicked = true
+			}
 		}},
 		{"join policy", 1, func(r *run[R], _ *process[R]) {
 			shut := r.oneIn(3)

@@ -126,7 +126,7 @@ func (r *run[R]) complaint(p *process[R], before claim) string {
 		return ""
 	case len(status.Local) != len(p.Config.Local):
 		return "has no seat"
-	case slices.ContainsFunc(r.live(), func(other *process[R]) bool { return other.seat.match != 0 && other.seat.match != status.Match }):
+	case r.isSplitFrom(status.Match):
 		return "shares the room with another match"
 	case slices.ContainsFunc(status.Local, func(seat int) bool { return status.Seats[seat].Presence != lockstep.Playing }):
 		return "is still absent"

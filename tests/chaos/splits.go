@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"slices"
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep"
@@ -50,4 +51,15 @@ func (r *run[R]) checkYield(p, feeder *process[R]) {
 	if lost := p.last.frame - feeder.Frame(); lost > int(mostLost.Seconds())*r.config.FrameRate {
 		r.violate(Rewound, "peer %d, at frame %d, yields to peer %d, at %d", p.Config.Self, p.last.frame, feeder.Config.Self, feeder.Frame())
 	}
+}
+
+// isSplitFrom reports whether the room has another match that should have become one with this. Two stay
+// apart only if a host has kicked every player of one of them.
+func (r *run[R]) isSplitFrom(match uint64) bool {
+	hasUnkicked := func(match uint64) bool {
+		return slices.ContainsFunc(r.live(), func(p *process[R]) bool { return p.seat.match == match && !p.wasKicked })
+	}
+	return hasUnkicked(match) && slices.ContainsFunc(r.live(), func(p *process[R]) bool {
+		return p.seat.match != 0 && p.seat.match != match && hasUnkicked(p.seat.match)
+	})
 }

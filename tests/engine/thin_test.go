@@ -149,7 +149,7 @@ func TestALargeStateFillsAGoodLink(t *testing.T) {
 		{"broadband", netsim.Broadband, 10 << 20, 4 * second},
 		{"wifi", netsim.WiFi, 2 << 20, 4 * second},
 		{"far", netsim.Far, 2 << 20, 5 * second},
-		{"awful", netsim.Awful, 1 << 20, 20 * second},
+		{"awful", netsim.Awful, 1 << 20, 15 * second},
 	} {
 		for seed := range uint64(3) {
 			t.Run(fmt.Sprint(c.name, "/seed=", seed), func(t *testing.T) {

@@ -88,7 +88,6 @@ func TestAStartedMatchYieldsOnlyToItsOwnKin(t *testing.T) {
 	host.self.Roster.Departed = []protocol.Departure{{Peer: 2}}
 	host.self.Roster.Banned = []protocol.Claim{{}}
 	assert.False(t, host.asks(newMember(2, 7, 9000)), "so may a kicked player")
-	assert.True(t, newMember(2, 7, 9000).asks(host))
 }
 
 func TestSidesThatInviteEachOtherDoNotSwap(t *testing.T) {

@@ -184,7 +184,7 @@ func (r *Room) OnHello(from protocol.PeerID, h *protocol.Hello, self *Self, now 
 		if departure := self.Roster.Departure(from, h.Incarnation); departure != nil {
 			a.Cut = &departure.Cut
 		}
-		if r.invites(from, h.Side, self) {
+		if r.invites(h.Side, self) {
 			a.Invites = h.Side.Match
 			r.staysUntil = now + protocol.InvitationLife
 		}
@@ -194,11 +194,11 @@ func (r *Room) OnHello(from protocol.PeerID, h *protocol.Hello, self *Self, now 
 }
 
 // invites reports whether a neighbour's side must yield to this member's, and can do so now.
-func (r *Room) invites(peer protocol.PeerID, other *protocol.Side, self *Self) bool {
+func (r *Room) invites(other *protocol.Side, self *Self) bool {
 	if other == nil || other.Match == self.Side.Match || self.Side.Idle || !self.Load.CanFeed {
 		return false
 	}
-	return self.Roster.Bans(peer) || outranks(&self.Side, other, r.identity.FrameRate)
+	return outranks(&self.Side, other, r.identity.FrameRate)
 }
 
 // OnOtherVersion takes a datagram of another version of the protocol, and returns the mismatch.
@@ -272,6 +272,7 @@ func (r *Room) heeds(n *neighbour, self *Self) bool {
 	own, isAlone := &self.Side, len(self.Roster.Members) == 1
 	switch {
 	case self.Roster.Bans(n.peer):
+		// If its side is the better, the two stay apart, as the host that kicked it has asked.
 		return false
 	case !own.Started || r.isKin(n.peer, n.answer.Side, self):
 		return true

@@ -111,8 +111,7 @@ func (x *Exchange) Trip(now time.Duration) (trip clock.Trip, known bool) {
 			known = true
 		} else if l.Direct(now) || !l.Measured() {
 			trip.Frames = max(trip.Frames, x.clock.Frames(l.RTT/2+l.Jitter))
-			// A congested link sends less on purpose, which says nothing of the delay that its path needs.
-			trip.Starved = trip.Starved || l.Starved() && !l.Congested(now)
+			trip.Starved = trip.Starved || l.Starved()
 			trip.Spare = trip.Spare && l.Spare()
 			known = true
 		}
@@ -216,6 +215,10 @@ func (x *Exchange) receiveInputs(l *Link, r *wire.Reader, at time.Duration) News
 		l.wantsMarks = h.wantsMarks
 		l.advice = h.advice
 		l.starved = l.starved<<1 | uint16(bit(h.advice == starved))
+		// A congested link sends less on purpose, which says nothing of the delay that its path needs.
+		if l.Congested(at - l.RTT - protocol.AdviceEvery) {
+			l.starved = 0
+		}
 	}
 	return News{Sum: h.sum, HasSum: h.hasSum}
 }

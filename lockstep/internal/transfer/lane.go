@@ -12,10 +12,11 @@ const laneSpan = 2048
 
 // A flight is a piece that has been sent.
 type flight struct {
-	data   []byte
-	sentAt time.Duration
-	state  flightState
-	resent bool
+	data    []byte
+	sentAt  time.Duration
+	state   flightState
+	resent  bool
+	isAlone bool // nothing else was in flight when it left
 	// The loads under which it left: of its reader's window, and of the uplink's.
 	own, all int
 }

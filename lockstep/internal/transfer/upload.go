@@ -51,9 +51,13 @@ type path struct {
 	window         window
 	floor          clock.Floor
 	rtt, deviation time.Duration
-	newestArrival  time.Duration // when the newest piece that has arrived was sent
-	activeAt       time.Duration // when a piece last arrived, or the first of a new flight left
-	timeouts       int           // in a row
+	// noise is the usual delay of a small piece that has the link to itself. It is jitter or others'
+	// traffic, so sending less would not lessen it.
+	noise         time.Duration
+	noiseSamples  int
+	newestArrival time.Duration // when the newest piece that has arrived was sent
+	activeAt      time.Duration // when a piece last arrived, or the first of a new flight left
+	timeouts      int           // in a row
 }
 
 // resendAfter returns how long a piece may take if a later one has overtaken it.
@@ -66,18 +70,20 @@ func (p *path) timeout() time.Duration {
 	return min(first<<min(p.timeouts, 4), max(first, protocol.LongestResend))
 }
 
-// measure takes a round trip, and returns how much of it neither the path nor its jitter explains.
-func (p *path) measure(rtt, now time.Duration) (excess time.Duration) {
+// measure takes a piece that has arrived, and returns how much of its round trip the uploads may have caused.
+func (p *path) measure(f *flight, now time.Duration) (excess time.Duration) {
+	rtt := now - f.sentAt
 	if p.floor.Value() == 0 {
 		p.rtt = rtt
 	}
 	p.deviation += ((rtt - p.rtt).Abs() - p.deviation) / 4
 	p.rtt += (rtt - p.rtt) / 8
 	excess = p.floor.Add(rtt, now)
-	if p.window.hasJitter() {
-		excess -= p.deviation
+	if f.isAlone && len(f.data) <= smallestPiece {
+		p.noiseSamples = min(p.noiseSamples+1, 4)
+		p.noise += (excess - p.noise) / time.Duration(p.noiseSamples)
 	}
-	return excess
+	return excess - max(0, p.noise-protocol.QueueTarget)
 }
 
 // begin queues the feed's first record. With no snapshot, the log resumes at the frame.
@@ -166,7 +172,7 @@ func (u *upload) isFlushed(source *Source) bool {
 // acknowledge takes a receipt that fits, and frees both this feed's window and the uplink's.
 func (u *upload) acknowledge(r *protocol.Receipt, uplink *window, now time.Duration) {
 	var newest flight
-	delivered, pieces, overtakenBefore := 0, 0, u.newestArrival
+	delivered, pieces := 0, 0
 	for i := range u.lanes {
 		u.lanes[i].acknowledge(r.Lanes[i], func(f flight) {
 			pieces++
@@ -176,10 +182,6 @@ func (u *upload) acknowledge(r *protocol.Receipt, uplink *window, now time.Durat
 			// A piece that was sent twice does not say which sending has arrived.
 			if !f.resent && (newest.data == nil || f.sentAt >= newest.sentAt) {
 				newest = f
-			}
-			if f.state == flying && !f.resent && f.sentAt < overtakenBefore {
-				u.window.reordered()
-				uplink.reordered()
 			}
 			if f.sentAt > u.newestArrival && (!f.resent || now-f.sentAt >= u.floor.Value()) {
 				u.newestArrival = f.sentAt
@@ -195,7 +197,7 @@ func (u *upload) acknowledge(r *protocol.Receipt, uplink *window, now time.Durat
 	uplink.delivered(delivered, pieces)
 	if newest.data != nil {
 		rtt := now - newest.sentAt
-		excess := u.measure(rtt, now)
+		excess := u.measure(&newest, now)
 		u.window.measure(rtt, excess, newest.cost(), newest.own)
 		uplink.measure(rtt, excess, newest.cost(), newest.all)
 	}
@@ -238,7 +240,7 @@ func (u *upload) sendPiece(post protocol.Sender, uplink *window, lastChance, now
 		if u.window.inFlight == 0 {
 			u.activeAt = now
 		}
-		f := flight{sentAt: now}
+		f := flight{sentAt: now, isAlone: uplink.inFlight == 0}
 		f.own = u.window.send(size+pieceOverhead, u.rtt, lastChance)
 		f.all = uplink.send(size+pieceOverhead, u.rtt, lastChance)
 		number, data := u.lanes[i].take(size, f)

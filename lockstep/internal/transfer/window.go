@@ -37,9 +37,8 @@ type window struct {
 	nextAt   time.Duration
 
 	// Jitter only ever adds delay, so the best of the latest samples is the one to believe.
-	samples        [32]sample
-	count          int
-	reorderedUntil int // in samples
+	samples [32]sample
+	count   int
 	// calm counts the bytes delivered since a queue was last seen, and starts out high.
 	calm  float64
 	loss  float64
@@ -80,15 +79,14 @@ func (w *window) measure(rtt, excess time.Duration, cost, load int) {
 	sending := min(protocol.PieceTime, rtt*time.Duration(cost)/time.Duration(load))
 	queue := excess - sending/2
 	gain := min(probingGain, 1+float64(protocol.QueueTarget-queue)/float64(max(rtt, time.Millisecond)))
-	isCalm := w.calm > 4*w.size && (w.calm > leastCalm || w.hasJitter())
-	if isCalm && queue < protocol.QueueTarget/2 {
+	if w.calm > max(4*w.size, leastCalm) && queue < protocol.QueueTarget/2 {
 		gain = probingGain
 	}
 	w.samples[w.count%len(w.samples)] = sample{queue, gain * float64(load)}
 	w.count++
 
 	best := w.best()
-	if best.queue > protocol.QueueTarget || best.queue > protocol.QueueTarget/2 && !w.hasJitter() {
+	if best.queue > protocol.QueueTarget/2 {
 		w.calm = 0
 	}
 	if best.queue > protocol.QueueTarget {
@@ -98,20 +96,10 @@ func (w *window) measure(rtt, excess time.Duration, cost, load int) {
 	}
 }
 
-// reordered says that a piece has been overtaken.
-func (w *window) reordered() { w.reorderedUntil = w.count + 4*len(w.samples) }
-
-// hasJitter reports whether pieces have lately been overtaken, which no queue explains. It then takes more
-// samples to see a queue.
-func (w *window) hasJitter() bool { return w.count < w.reorderedUntil }
-
 // best returns the lowest queue and the highest fit in a window of pieces, or a few at least.
 func (w *window) best() sample {
 	best := sample{queue: time.Hour}
-	fewest := 2
-	if w.hasJitter() {
-		fewest = 12
-	}
+	const fewest = 2
 	for i := range min(max(fewest, int(w.size)/largestPiece), len(w.samples), w.count) {
 		s := w.samples[(w.count-1-i)%len(w.samples)]
 		best = sample{min(best.queue, s.queue), max(best.fit, s.fit)}
