@@ -2,8 +2,8 @@ package wire_test
 
 import (
 	"container/list"
+	"crypto/sha256"
 	"hash"
-	"hash/fnv"
 	"log"
 	"math/rand/v2"
 	"os"
@@ -147,7 +147,7 @@ func TestTheStandardLibrarysDataRollsBack(t *testing.T) {
 		Random *rand.Rand
 		Queue  *list.List
 		Text   *strings.Builder
-		Digest hash.Hash32
+		Digest hash.Hash
 		Latest atomic.Pointer[int]
 		Any    atomic.Value
 		Once   sync.Once
@@ -160,9 +160,9 @@ func TestTheStandardLibrarysDataRollsBack(t *testing.T) {
 		*v.Any.Load().(*int)++
 		ran := false
 		v.Once.Do(func() { ran = true })
-		return []any{v.Queue.Len(), v.Queue.Back().Value, v.Text.String(), v.Digest.Sum32(), *v.Latest.Load(), *v.Any.Load().(*int), ran}
+		return []any{v.Queue.Len(), v.Queue.Back().Value, v.Text.String(), v.Digest.Sum(nil), *v.Latest.Load(), *v.Any.Load().(*int), ran}
 	}
-	live := &graph[state]{V: state{Random: rand.New(rand.NewPCG(1, 2)), Queue: list.New(), Text: new(strings.Builder), Digest: fnv.New32()}}
+	live := &graph[state]{V: state{Random: rand.New(rand.NewPCG(1, 2)), Queue: list.New(), Text: new(strings.Builder), Digest: sha256.New()}}
 	live.V.Latest.Store(new(int))
 	live.V.Any.Store(new(int))
 	var first []any
@@ -204,7 +204,7 @@ func TestOtherUnsafePointersMustBeNamed(t *testing.T) {
 	assert.Equal(t, []int{1}, first.Path)
 }
 
-type _Ctype_world struct{ bodies int32 } //nolint:staticcheck // as cgo names it
+type _Ctype_world struct{ bodies int32 } // as cgo names it
 
 func TestWhatCannotRollBackIsNamedWithItsCure(t *testing.T) {
 	assert.ErrorContains(t, saveError(t, []any{1, new(sync.Map)}), "graph.V[1]: a sync.Map cannot be rolled back; use a plain map")

@@ -18,7 +18,7 @@ type peer = locksteptest.Peer[swarm, keys]
 
 // eachKind runs a test with the swarm in each of the ways that rest on the round's inputs.
 func eachKind(t *testing.T, test func(t *testing.T, tab *table[swarm])) {
-	for name, cfg := range map[string]lockstep.Config{"graph": {}, "classic graph": {Classic: true}} {
+	for name, cfg := range map[string]lockstep.Config{"graph": {}, "classic graph": {Classic: true}, "unsaved": {Unsaved: true}} {
 		t.Run(name, func(t *testing.T) { test(t, newTable[swarm](t, netsim.WiFi, cfg)) })
 	}
 }
@@ -44,6 +44,9 @@ func TestNewcomersRunTheRoundsInputs(t *testing.T) {
 		tab.Run(20 * time.Second)
 		late, watcher := tab.add(nil), tab.add(func(c *lockstep.Config) { c.Spectate = true })
 		late.SetStepBudget(20)
+		require.True(t, tab.RunUntil(5*time.Second, func() bool { return tab.live(late).Frames > 600 }))
+		assert.Equal(t, lockstep.Syncing, late.Phase())
+		assert.InDelta(t, 0.5, late.Status().Progress, 0.3)
 		tab.agree(a, b, late, watcher)
 		for _, p := range []*peer{late, watcher} {
 			assert.Zero(t, p.Stats().Desyncs)
@@ -101,6 +104,31 @@ func TestADesyncGetsOneRerun(t *testing.T) {
 	})
 }
 
+func TestAPeerThatCanNeverCatchUpIsToldSo(t *testing.T) {
+	tab := newTable[swarm](t, netsim.LAN, lockstep.Config{})
+	a, b := tab.add(nil), tab.add(nil)
+	tab.Run(30 * time.Second)
+	slow := tab.add(nil)
+	slow.SetStepBudget(1)
+	tab.Run(30 * time.Second)
+	assert.Zero(t, tab.live(slow).Shown)
+	assert.ErrorIs(t, slow.Err, lockstep.ErrTooSlow)
+	tab.agree(a, b)
+}
+
+func TestAPeerCatchesUpAfterALongTimeHidden(t *testing.T) {
+	eachKind(t, func(t *testing.T, tab *table[swarm]) {
+		a, b := tab.add(nil), tab.add(nil)
+		tab.Run(20 * time.Second)
+		b.SetStepBudget(8)
+		b.Hide()
+		tab.Run(90 * time.Second)
+		b.Resume()
+		tab.Run(25 * time.Second)
+		tab.agree(a, b)
+	})
+}
+
 func TestAReplayRunsFromTheRoundsStart(t *testing.T) {
 	eachKind(t, func(t *testing.T, tab *table[swarm]) {
 		var whole, part bytes.Buffer
@@ -125,7 +153,10 @@ func TestAReplayRunsFromTheRoundsStart(t *testing.T) {
 			}
 			early, later := sumAt(100), sumAt(player.Frames()-10)
 			assert.NotEqual(t, early, later)
+			_, state, _ := player.View()
+			shown := state.Shown
 			assert.Equal(t, early, sumAt(100))
+			assert.LessOrEqual(t, state.Shown, shown+1, "a seek shows no frame on its way")
 		}
 	})
 }
@@ -187,7 +218,11 @@ func (l *leaky) Step(*frame) {
 func (l *leaky) Checksum() uint64 { return uint64(l.Bodies[0].(*body).Age) }
 
 func TestAuditNamesWhatARollbackCannotSee(t *testing.T) {
+	unsaved := short
+	unsaved.Config.Unsaved = true
 	assert.NoError(t, locksteptest.Audit(&swarm{}, short))
+	assert.NoError(t, locksteptest.Audit(&swarm{}, unsaved))
+	assert.ErrorContains(t, locksteptest.Audit(&leaky{Global: new(0)}, unsaved), "on a second state")
 
 	err := locksteptest.Audit(&leaky{}, short)
 	require.ErrorIs(t, err, lockstep.ErrDesync)

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -14,7 +13,7 @@ import (
 // the head of the checkpoint at the round's frame 0, and then the log from there, as records of frames.
 // Each record follows its length, a uvarint.
 
-// maxArchive is the most bytes of inputs that are kept. Six players on keys make about 200 kB an hour.
+// maxArchive is the most bytes of inputs that are kept.
 const maxArchive = 64 << 20
 
 // An archive keeps the inputs of the round that is being played.
@@ -103,77 +102,4 @@ func (a *archive) appendRecords(dst []byte, from, to int) ([]byte, error) {
 			protocol.ErrTooLarge, maxArchive>>20)
 	}
 	return dst, nil
-}
-
-// A past is the part of the log that comes before a checkpoint, and that must run to rebuild its state.
-type past struct {
-	log     *stream.Log
-	records []byte
-	start   int
-	end     int    // the checkpoint's frame
-	digest  uint64 // and its digest
-}
-
-// openPast returns the checkpoint at which c's round began, and the log between the two.
-func openPast(c *Checkpoint, layout stream.Layout) (*Checkpoint, past, error) {
-	opening, err := DecodeCheckpoint(c.State)
-	if err != nil {
-		return nil, past{}, err
-	}
-	sameRound := opening.Progress.Round == c.Progress.Round && opening.Frame == c.Progress.Start
-	if !sameRound || !opening.Progress.Running || opening.Progress.Start != opening.Frame || len(opening.Inputs) != len(c.Inputs) {
-		return nil, past{}, ErrBadSnapshot
-	}
-	p := past{log: stream.NewLog(layout), records: opening.State, start: opening.Frame, end: c.Frame, digest: c.Digest}
-	opening.Rules, opening.State = c.Rules, nil
-	p.log.Reset(opening.Base)
-	return opening, p, nil
-}
-
-// reach makes the log hold the frame. It reads one record at a time, so that a long round takes little memory.
-func (p *past) reach(frame int) error {
-	for p.log.Complete() <= frame {
-		p.log.Trim(frame)
-		size, n := binary.Uvarint(p.records)
-		if n <= 0 || size > uint64(len(p.records)-n) {
-			return ErrBadSnapshot
-		}
-		record := p.records[n : n+int(size)]
-		p.records = p.records[n+int(size):]
-		if _, ok := stream.ReadFrames(p.log, record); !ok {
-			return ErrBadSnapshot
-		}
-		if p.log.Complete() >= p.end && (p.log.Complete() > p.end || len(p.records) > 0 || p.log.Digest(p.end) != p.digest) {
-			return ErrBadSnapshot
-		}
-	}
-	return nil
-}
-
-// ErrTooSlow is the error of a peer that must run a round's inputs, and does so no faster than the match
-// makes new ones.
-var ErrTooSlow = errors.New("this machine runs the game too slowly to catch up with the match")
-
-// A pursuit watches a simulation catch up with its target frame.
-type pursuit struct {
-	active       bool
-	head, target int // at the last look
-	gained, span int // frames, since the last verdict
-}
-
-// isHopeless takes a look. Long gaps between looks do not count, since the game was then not being updated.
-func (p *pursuit) isHopeless(head, target, frameRate int) bool {
-	const secondsAVerdict = 20
-	if moved := target - p.target; moved >= 0 && moved <= frameRate {
-		p.span += moved
-		p.gained += head - p.head - moved
-	}
-	p.head, p.target = head, target
-	p.active = target-head > frameRate
-	if p.span < secondsAVerdict*frameRate {
-		return false
-	}
-	hopeless := p.gained <= 0
-	p.gained, p.span = 0, 0
-	return hopeless
 }

@@ -175,7 +175,7 @@ func (s *Sim[S, I]) startOf(c *Checkpoint, wasWrong bool) (start *Checkpoint, er
 	}
 	if c.isOpening() { // it is its own inputs
 		whole := *c
-		whole.State, err = c.Head.encode()
+		whole.State, err = c.encode()
 		if err != nil {
 			return nil, err
 		}
@@ -502,7 +502,7 @@ func (s *Sim[S, I]) SnapshotFrame(wanted int) int {
 // Snapshot encodes the checkpoint at a frame that SnapshotFrame has just returned.
 func (s *Sim[S, I]) Snapshot(frame int) ([]byte, error) {
 	if s.rebuilding != nil {
-		data, err := s.rebuilding.Head.encode()
+		data, err := s.rebuilding.encode()
 		return append(data, s.rebuilding.State...), err
 	}
 	w, _ := s.timeline.Confirmed()

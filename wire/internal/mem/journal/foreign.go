@@ -25,8 +25,8 @@ var (
 		instep + "lockstep/fixed", instep + "netcode/ease",
 	}
 	lockTypes = []reflect.Type{reflect.TypeFor[sync.Mutex](), reflect.TypeFor[sync.RWMutex](), reflect.TypeFor[sync.WaitGroup]()}
-	// What these point at never changes, so a copy of the value alone is whole.
-	valueTypes = []string{"time.Time", "netip.Addr", "netip.AddrPort", "netip.Prefix", "reflect.Value", "ebiten.GeoM", "ebiten.ColorScale"}
+	// A pointer to one of these is followed, although its package is left alone.
+	valueTypes = []string{"reflect.Value", "ebiten.GeoM", "ebiten.ColorScale"}
 )
 
 func isFrom(t reflect.Type, packages []string) bool {
@@ -49,9 +49,11 @@ func isSealed(t reflect.Type) bool {
 	return false
 }
 
-// isHandle reports whether a pointer to the type stands for something outside the state.
+// isHandle reports whether a pointer to the type stands for something outside the state. What can be
+// marshaled, such as a time or a digest, is a value.
 func isHandle(t reflect.Type) bool {
-	return isSealed(t) && t.PkgPath() != "sync" && !slices.Contains(valueTypes, t.String())
+	return isSealed(t) && t.PkgPath() != "sync" && !slices.Contains(valueTypes, t.String()) &&
+		!reflect.PointerTo(t).Implements(reflect.TypeFor[schema.Marshaler]())
 }
 
 func isFromC(t reflect.Type) bool { return strings.HasPrefix(t.Name(), "_Ctype_") }
