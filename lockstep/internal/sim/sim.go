@@ -112,6 +112,9 @@ func New[S, I any](state *S, step func(*S, *Frame[I]), cfg Config) (s *Sim[S, I]
 	s.step = step
 	s.events = &s.timeline.Events
 	s.archive.log = s.Log
+	if s.ByInputs() {
+		s.timeline.SaveSparsely()
+	}
 	if cfg.Audit {
 		s.auditor, err = newAuditor[S, I](s.keeper)
 		if err != nil {

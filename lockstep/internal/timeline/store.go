@@ -20,6 +20,7 @@ type store[W any] struct {
 
 	allocated, limit     int
 	spacing, keepChecked int
+	leastSpacing         int
 	final                int // the newest checked state up to this frame is kept, however old
 }
 
@@ -27,7 +28,7 @@ func (s *store[W]) setLimits(states, window, keepChecked int) {
 	s.limit, s.spacing, s.keepChecked = states, 1, keepChecked
 	if states > 0 {
 		s.limit = max(states, minStates)
-		s.spacing = max(1, window/(s.limit-minStates+1))
+		s.spacing = max(1, s.leastSpacing, window/(s.limit-minStates+1))
 	}
 	// A state that has grown must give memory back.
 	for s.allocated > s.limit {

@@ -43,6 +43,10 @@ func (t *Timeline[W]) SetLimits(states, window, keepChecked int) {
 	t.store.setLimits(states, window, keepChecked)
 }
 
+// SaveSparsely makes later limits save only every second frame of a rollback, for a state whose save costs
+// as much as its step.
+func (t *Timeline[W]) SaveSparsely() { t.store.leastSpacing = 2 }
+
 // Reserve makes up to that many saved states now, so that no later frame has to.
 func (t *Timeline[W]) Reserve(states int) error {
 	s := &t.store
