@@ -2,6 +2,7 @@ package locksteptest
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"os"
@@ -83,7 +84,7 @@ func verifyOn(t *testing.T, machine Machine, recording func() ([]byte, error)) e
 	if err := os.WriteFile(path, file, 0o666); err != nil {
 		return err
 	}
-	output, err := machine.runTest(t.Context(), work, t.Name(), replayVariable+"="+path)
+	output, err := machine.runTest(t, work, replayVariable+"="+path)
 	switch {
 	case bytes.Contains(output, []byte(differs)):
 		return fmt.Errorf("%w\n%s", err, advice())
@@ -100,18 +101,23 @@ func verifyHere[S, I any, G lockstep.Game[S, I]](path string, state G, cfg locks
 		return err
 	}
 	player, err := replay.Open[S, I](file, state, cfg)
-	if err == nil {
-		// Playing straight through finds the first frame that differs.
-		_, err = player.Update(math.MaxInt64)
-	}
-	if err == nil {
-		err = player.Verify()
-	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", differs, err)
 	}
+	if err := player.Verify(); err != nil {
+		return fmt.Errorf("%s: %w", differs, cmp.Or(firstDifference(player), err))
+	}
 	fmt.Println(verified)
 	return nil
+}
+
+// firstDifference plays straight through, whereas Verify starts from the last keyframe.
+func firstDifference[S, I any](player *replay.Player[S, I]) error {
+	if err := player.Seek(0); err != nil {
+		return err
+	}
+	_, err := player.Update(math.MaxInt64)
+	return err
 }
 
 func advice() string {

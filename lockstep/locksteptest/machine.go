@@ -12,6 +12,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"testing"
+	"time"
 )
 
 // A Machine is a kind of computer, for [AcrossMachines].
@@ -39,8 +41,9 @@ var targets = map[Machine]target{
 }
 
 // runTest builds the tests of the current directory in the folder work, and runs the
-// named one on this machine, with one more environment variable.
-func (m Machine) runTest(ctx context.Context, work, name, variable string) (output []byte, err error) {
+// test t on this machine, with one more environment variable.
+func (m Machine) runTest(t *testing.T, work, variable string) (output []byte, err error) {
+	ctx := t.Context()
 	target, known := targets[m]
 	if !known {
 		return nil, fmt.Errorf("there is no machine %q", m)
@@ -56,7 +59,11 @@ func (m Machine) runTest(ctx context.Context, work, name, variable string) (outp
 		return nil, fmt.Errorf("building this package for %s, without cgo: %w\n%s", m, err, output)
 	}
 
-	words := slices.Concat(launcher, []string{binary, "-test.run=" + onlyTest(name)})
+	words := slices.Concat(launcher, []string{binary, "-test.run=" + onlyTest(t.Name())})
+	// A test that times out cannot stop its children, so this one is told when to stop itself.
+	if deadline, ok := t.Deadline(); ok {
+		words = append(words, "-test.timeout="+time.Until(deadline).String())
+	}
 	test := exec.CommandContext(ctx, words[0], words[1:]...)
 	test.Env = []string{variable}
 	// Go's wasm loader has little room for the environment.
