@@ -23,11 +23,13 @@ type member struct {
 	uploads *transfer.Uploads
 	desk    *mesh.Desk
 	judge   *desync.Judge
+	offered transfer.Source // reused, so that a tick does not allocate
 
 	catchUp  *clock.CatchUp // nil unless the game is behind through no fault of the machine's speed
 	isHidden bool           // the game is not calling Update
 	wokeAt   time.Duration  // uptime, while it looks for the match after a long sleep; otherwise -1
 	endedAt  time.Duration  // uptime at which an end that waits was confirmed
+	spacing  int            // of the saved states, whose frames a rollback may have to run too
 	turn     int            // of the member to ask for a snapshot
 
 	tickedAt   time.Duration
@@ -47,7 +49,7 @@ func (p *peer) becomeMember(joined *mesh.Mesh) {
 	self, rules := joined.Self(), p.replica.MatchRules()
 	m := &member{
 		Mesh: joined, uploads: transfer.NewUploads(&p.post), judge: desync.NewJudge(self.ID),
-		catchUp: new(clock.CatchUp), wokeAt: -1, tickedAt: p.time.Now, reviewedAt: p.time.Up - protocol.ReviewEvery,
+		catchUp: new(clock.CatchUp), wokeAt: -1, spacing: p.replica.Spacing(), tickedAt: p.time.Now, reviewedAt: p.time.Up - protocol.ReviewEvery,
 	}
 	m.desk = mesh.NewDesk(joined, m.uploads, rules.Salt)
 	p.state = m
@@ -143,10 +145,11 @@ func (m *member) describe(p *peer, self *discovery.Self) {
 
 func (m *member) source(p *peer) *transfer.Source {
 	r, links := &p.replica, len(m.Exchange.Links)
-	return &transfer.Source{
+	m.offered = transfer.Source{
 		Log: r.Log, Confirmed: r.Confirmed, Final: r.Final, Sum: r.Checksums.Latest(), Roster: &m.Roster,
 		Crowded: links > 0 && m.Exchange.Congested(p.time.Now) == links,
 	}
+	return &m.offered
 }
 
 // receivePacket takes a datagram that is not a control message.
@@ -280,8 +283,12 @@ func (m *member) update(p *peer) error {
 	if p.playhead.Head > protocol.LastFrame-2*protocol.MaxLead {
 		return fmt.Errorf("%w: a match can last %d days at this frame rate; start a new one", ErrTooLarge, p.cfg.duration(protocol.LastFrame)/(24*time.Hour))
 	}
-	window := m.Window(p.budget.Steps - r.Spacing())
-	m.Play(m.affordable(p, window), window)
+	window := m.Window(p.budget.Steps - m.spacing)
+	affordable := p.budget.Frames - max(0, min(p.playhead.Head, r.Confirmed+window)-r.Head())
+	if m.catchUp != nil || !r.IsRunnable() {
+		affordable = m.affordableWhileBehind(p)
+	}
+	m.Play(affordable, window)
 	m.confirm(p)
 	if !r.IsRunnable() {
 		return nil
@@ -295,18 +302,16 @@ func (m *member) update(p *peer) error {
 	} else if m.catchUp != nil {
 		m.catchUp.Note(behind, p.cfg.FrameRate, p.time.Up)
 	}
-	m.feed(p, true)
+	if m.uploads.IsBusy() {
+		m.feed(p, true)
+	}
 	return m.compare(p)
 }
 
-// affordable returns how many new frames the machine can take on in this Update.
-func (m *member) affordable(p *peer, window int) int {
-	r := &p.replica
-	switch {
-	case m.catchUp == nil && r.IsRunnable():
-		return p.budget.Frames - max(0, min(p.playhead.Head, r.Confirmed+window)-r.Head())
-	case m.catchUp != nil && m.catchUp.IsLosing():
-		// The other half of the budget goes on catching up.
+// affordableWhileBehind returns how many new frames the machine can take on in this Update. One that is
+// gaining on the match need not slow it. One that is not spends half of its budget on catching up.
+func (m *member) affordableWhileBehind(p *peer) int {
+	if m.catchUp != nil && m.catchUp.IsLosing() {
 		return p.budget.Frames / 2
 	}
 	return protocol.Never
@@ -318,7 +323,7 @@ func (m *member) compare(p *peer) error {
 	latest := r.Checksums.Latest()
 	m.Exchange.Sum = exchange.Sum{Frame: latest.Frame, Value: uint16(latest.Value)}
 	m.Exchange.Insist = m.judge.Insists(now)
-	if p.healer.Dispute == nil && m.judge.IsBusy() {
+	if m.judge.IsDue(latest.Frame) && p.healer.Dispute == nil {
 		if own, winners := m.judge.Compare(&r.Checksums, &m.Roster, m.RoundTrip(), now); own != nil {
 			winner := protocol.Find(m.Roster.Members, func(other protocol.Member) bool { return winners.Has(other.ID) })
 			return p.dispute(desync.Dispute{Checksum: *own, Peer: winner.Peer, Seat: winner.Seat(), Winners: winners})
@@ -358,6 +363,7 @@ func (m *member) tickControl(p *peer) {
 func (m *member) review(p *peer) {
 	r, now := &p.replica, p.time.Up
 	m.reviewedAt = now
+	m.spacing = r.Spacing()
 	m.Started = r.Started()
 	if m.wokeAt >= 0 {
 		m.look(p)

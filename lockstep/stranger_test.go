@@ -118,7 +118,8 @@ func FuzzStrangers(f *testing.F) {
 				known["SentAt"] = m.SentAt
 			case protocol.Answer:
 				if m.Side != nil && s.proof == nil {
-					s.claim, s.proof = protocol.Prove([16]byte{9}, m.Side.Salt, self)
+					key := protocol.NewKey([16]byte{9}, m.Side.Salt)
+					s.claim, s.proof = key.Claim(), key.Prove(self)
 					known["Claim"], known["Proof"], known["Invites"], known["Salt"] = s.claim, s.proof, m.Side.Match, m.Side.Salt
 					known["Match"], known["Epoch"] = m.Side.Match, m.Side.Epoch
 				}

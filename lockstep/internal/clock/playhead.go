@@ -26,7 +26,7 @@ func (p *Playhead) Restart(frameRate int, position float64, t Time) {
 }
 
 // Step lets so many frames go, but none from the limit on. Time that it must wait is given up.
-func (p *Playhead) Step(due, limit int, t Time) {
+func (p *Playhead) Step(due, limit int, uptime time.Duration) {
 	head := max(p.Head, min(p.Head+due, limit))
 	if head < p.Head+due {
 		p.Stalls += p.Hold(head)
@@ -34,7 +34,7 @@ func (p *Playhead) Step(due, limit int, t Time) {
 		p.Release()
 	}
 	if head > p.Head || !p.Stalled() {
-		p.ranAt = t.Up
+		p.ranAt = uptime
 	}
 	p.Head = head
 }
@@ -58,7 +58,7 @@ func (p *Playhead) Watch(limit int, moreIsComing bool, t Time) {
 	}
 	p.Pace(pace)
 	p.Advance(t.Now)
-	p.Step(p.Due(p.Head), limit, t)
+	p.Step(p.Due(p.Head), limit, t.Up)
 }
 
 // A CatchUp watches a peer that has frames to make up, and tells whether it is too slow ever to do so.

@@ -36,7 +36,7 @@ func TestWhoHeals(t *testing.T) {
 func TestAMissingVoteDelaysHealingButCannotBlockIt(t *testing.T) {
 	j := NewJudge(1)
 	assert.Zero(t, odd(j, 30, 0, 9, 7, 0))
-	assert.True(t, j.IsBusy() && j.Insists(0))
+	assert.True(t, j.IsDue(30) && j.Insists(0))
 	assert.Zero(t, odd(j, 30, time.Second, 9, 7, 0))
 	assert.False(t, j.HasAgreed(30))
 	assert.Zero(t, odd(j, 60, time.Second, 9, 7, 0))

@@ -79,8 +79,15 @@ func (j *Judge) Keep(members protocol.Members) {
 // Clear forgets the open tallies, which were held against a state that is being replaced.
 func (j *Judge) Clear() { j.tallies = j.tallies[:0] }
 
-// IsBusy reports whether any tally is open.
-func (j *Judge) IsBusy() bool { return len(j.tallies) > 0 }
+// IsDue reports whether any tally is open of a frame up to the given one.
+func (j *Judge) IsDue(frame int) bool {
+	for i := range j.tallies {
+		if j.tallies[i].frame <= frame {
+			return true
+		}
+	}
+	return false
+}
 
 // Insists reports whether this member's checksum should go in every packet, since others need its vote.
 func (j *Judge) Insists(now time.Duration) bool { return now < j.insistUntil }

@@ -20,17 +20,22 @@ type Desk struct {
 	mesh    *Mesh
 	readers Readers
 	salt    uint64
-	// applied holds each reader's latest application, whose claim has been proved.
-	applied map[protocol.PeerID]protocol.Application
+	// applied holds each reader's latest application.
+	applied map[protocol.PeerID]application
 
 	members   int // at the last roster
 	newcomers int // that have not yet been sent their share of the spectators
 	shedAt    time.Duration
 }
 
+type application struct {
+	protocol.Application
+	isProved bool
+}
+
 // NewDesk returns the desk of a member of the match with the salt.
 func NewDesk(m *Mesh, readers Readers, salt uint64) *Desk {
-	return &Desk{mesh: m, readers: readers, salt: salt, applied: map[protocol.PeerID]protocol.Application{}, members: len(m.Roster.Members)}
+	return &Desk{mesh: m, readers: readers, salt: salt, applied: map[protocol.PeerID]application{}, members: len(m.Roster.Members)}
 }
 
 // Receive takes a request from its applicant, or from a member that passes it on.
@@ -59,11 +64,17 @@ func (d *Desk) receiveDirect(r *protocol.JoinRequest) protocol.Drop {
 		return protocol.Stranger
 	case a.Ready && !a.Withdrawn && a.Holds > m.Confirmed:
 		return protocol.Stale
-	case (!isKnown || last.Claim != a.Claim) && !r.Proof.Verify(a.Claim, d.salt, a.Peer):
-		return protocol.Stranger
+	}
+	// A signature takes as long to check as a thousand ticks, and a claim that holds nothing needs none.
+	isProved := last.isProved && last.Claim == a.Claim
+	if !isProved && m.Roster.HeldByAnother(a.Claim, a.Peer) {
+		if !r.Proof.Verify(a.Claim, d.salt, a.Peer) {
+			return protocol.Stranger
+		}
+		isProved = true
 	}
 	if !isKnown || a.Incarnation >= last.Incarnation {
-		d.applied[a.Peer] = *a
+		d.applied[a.Peer] = application{*a, isProved}
 	}
 	if !a.Withdrawn && d.welcome(a.Peer) {
 		return protocol.Kept
@@ -100,7 +111,7 @@ func (d *Desk) welcome(peer protocol.PeerID) bool {
 	m := d.mesh
 	a, hasApplied := d.applied[peer]
 	reader, isFed := d.readers.Reader(peer)
-	if !hasApplied || !isFed || !d.isAdmitted(&a) {
+	if !hasApplied || !isFed || !d.isAdmitted(&a.Application) {
 		return false
 	}
 	if a.Ready && m.Roster.Member(peer).Incarnation == a.Incarnation {
@@ -132,7 +143,7 @@ func (d *Desk) Review() {
 	if len(d.applied) == 0 {
 		return
 	}
-	maps.DeleteFunc(d.applied, func(peer protocol.PeerID, _ protocol.Application) bool {
+	maps.DeleteFunc(d.applied, func(peer protocol.PeerID, _ application) bool {
 		_, isFed := d.readers.Reader(peer)
 		return !isFed
 	})

@@ -42,13 +42,15 @@ type Mesh struct {
 	// Confirmed and Final only grow. Every member has confirmed the frames before Final, so any cut keeps them.
 	Confirmed, Final int
 
-	cfg        Config
-	delay      clock.Delay
-	quorum     quorum
-	suspicious bool // of somebody
-	ballotAt   time.Duration
-	held       bool
-	leftAt     time.Duration // when it said goodbye, or -1
+	cfg         Config
+	own, others protocol.Seats
+	ownStream   *stream.Stream // of the first of its seats, whose horizons are all alike
+	delay       clock.Delay
+	quorum      quorum
+	suspicious  bool // of somebody
+	ballotAt    time.Duration
+	held        bool
+	leftAt      time.Duration // when it said goodbye, or -1
 }
 
 // Create makes a match with this peer as its only member.
@@ -85,6 +87,9 @@ func (m *Mesh) begin(position float64) {
 	m.Exchange.WantsMarks = cfg.Verdicts
 	m.quorum = quorum{has: true, hadAt: cfg.Time.Up}
 	m.leftAt = -1
+	m.own = m.Self().Seats
+	m.others = cfg.Log.Every().Without(m.own)
+	m.ownStream = &cfg.Log.Streams[m.own.First()]
 	m.link()
 }
 
@@ -155,7 +160,7 @@ func (m *Mesh) CountSent(to protocol.PeerID, size int) {
 func (m *Mesh) Leave() {
 	cfg := &m.cfg
 	m.leftAt = cfg.Time.Up
-	for frame := cfg.Log.Horizon(m.Self().Seats); cfg.Scheduler.Waiting() > 0 && frame < m.Confirmed+protocol.MaxLead/2; frame++ {
+	for frame := m.ownStream.Horizon; cfg.Scheduler.Waiting() > 0 && frame < m.Confirmed+protocol.MaxLead/2; frame++ {
 		cfg.Scheduler.Write(cfg.Log, frame, 0, true)
 	}
 }
@@ -233,8 +238,8 @@ func (m *Mesh) Idle() {
 
 // release schedules this peer's actions for the due frames, and lets go those that may run.
 func (m *Mesh) release(due, window int) {
-	log, p, own := m.cfg.Log, m.cfg.Playhead, m.Self().Seats
-	limit := log.Horizon(log.Every().Without(own)) + window
+	log, p := m.cfg.Log, m.cfg.Playhead
+	limit := log.Horizon(m.others) + window
 	if m.Frozen() || m.held {
 		limit = m.Confirmed + window
 	}
@@ -243,16 +248,20 @@ func (m *Mesh) release(due, window int) {
 	// The frame that must wait is scheduled too: with no delay, the others need it before they can send theirs.
 	last := min(p.Head+due-1, limit)
 	// The playhead may stand past a limit that has shrunk, and this peer's streams must still reach that.
-	for frame := max(min(p.Head, limit), log.Streams[own.First()].Horizon-delay); frame <= last; frame++ {
+	for frame := max(min(p.Head, limit), m.ownStream.Horizon-delay); frame <= last; frame++ {
 		m.cfg.Scheduler.Write(log, frame+delay, last-frame, hasRoom)
 	}
-	p.Step(due, limit, *m.cfg.Time)
+	p.Step(due, limit, m.cfg.Time.Up)
 	m.Exchange.Delay = delay
-	if !m.held {
-		m.Confirmed = m.Confirm()
-		m.Exchange.Confirmed = m.Confirmed
+	if m.held {
+		return
 	}
-	m.findFinal()
+	// Horizons and marks come together, in packets, so most ticks confirm nothing and make nothing final.
+	if confirmed := m.Confirm(); confirmed > m.Confirmed {
+		m.Confirmed = confirmed
+		m.Exchange.Confirmed = m.Confirmed
+		m.findFinal()
+	}
 }
 
 func (m *Mesh) findFinal() {
@@ -334,6 +343,7 @@ func (m *Mesh) Review() bool {
 	}
 	cfg.Playhead.Follow(leader)
 	m.chooseDelay()
+	m.findFinal()
 	m.quorum.note(!m.suspicious || m.HasQuorum(), hearsAnybody, cfg.Witness, cfg.Time.Up)
 	if m.quorum.has {
 		return false

@@ -16,23 +16,36 @@ type Proof struct {
 	Signature [ed25519.SignatureSize]byte
 }
 
-// Prove returns a peer's claim in the match with the salt, and the proof that it is that peer's.
-func Prove(secret [16]byte, salt uint64, peer PeerID) (Claim, *Proof) {
+// A Key is a peer's own for one match.
+type Key struct {
+	private ed25519.PrivateKey
+	salt    uint64
+}
+
+// NewKey derives the key of a secret in the match with the salt.
+func NewKey(secret [16]byte, salt uint64) *Key {
 	seed := derive("seat", secret[:], salt)
-	key := ed25519.NewKeyFromSeed(seed[:])
+	return &Key{ed25519.NewKeyFromSeed(seed[:]), salt}
+}
+
+// Claim returns the claim that the key can prove.
+func (k *Key) Claim() Claim { return claimOf(k.private.Public().(ed25519.PublicKey)) }
+
+// Prove returns the proof that the claim is the peer's.
+func (k *Key) Prove(peer PeerID) *Proof {
 	p := new(Proof)
-	copy(p.Key[:], key.Public().(ed25519.PublicKey))
-	copy(p.Signature[:], ed25519.Sign(key, signed(salt, peer)))
-	return p.claim(), p
+	copy(p.Key[:], k.private.Public().(ed25519.PublicKey))
+	copy(p.Signature[:], ed25519.Sign(k.private, signed(k.salt, peer)))
+	return p
 }
 
 // Verify reports whether the proof is the peer's, for the claim.
 func (p *Proof) Verify(claim Claim, salt uint64, peer PeerID) bool {
-	return p != nil && p.claim() == claim && ed25519.Verify(p.Key[:], signed(salt, peer), p.Signature[:])
+	return p != nil && claimOf(p.Key[:]) == claim && ed25519.Verify(p.Key[:], signed(salt, peer), p.Signature[:])
 }
 
-func (p *Proof) claim() Claim {
-	sum := sha256.Sum256(p.Key[:])
+func claimOf(public []byte) Claim {
+	sum := sha256.Sum256(public)
 	return Claim(sum[:len(Claim{})])
 }
 

@@ -77,10 +77,10 @@ func TestSeatsActAsASet(t *testing.T) {
 
 func TestAProofIsOfNoUseToAnotherPeerOrMatch(t *testing.T) {
 	secret := [16]byte{1}
-	claim, proof := Prove(secret, 10, 2)
-	restarted, _ := Prove(secret, 10, 3)
-	elsewhere, _ := Prove(secret, 11, 2)
-	stolen, thief := Prove([16]byte{2}, 10, 4)
+	key, thiefs := NewKey(secret, 10), NewKey([16]byte{2}, 10)
+	claim, proof := key.Claim(), key.Prove(2)
+	restarted, elsewhere := NewKey(secret, 10).Claim(), NewKey(secret, 11).Claim()
+	stolen, thief := thiefs.Claim(), thiefs.Prove(4)
 	assert.True(t, proof.Verify(claim, 10, 2))
 	assert.Equal(t, claim, restarted)
 	assert.NotEqual(t, claim, elsewhere)

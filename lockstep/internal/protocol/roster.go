@@ -131,6 +131,12 @@ func (r *Roster) Holders(seats int) []PeerID {
 	return peers
 }
 
+// HeldByAnother reports whether any peer but the given one has seats under the claim, played or kept.
+func (r *Roster) HeldByAnother(claim Claim, peer PeerID) bool {
+	return slices.ContainsFunc(r.Members, func(m Member) bool { return m.Claim == claim && m.Peer != peer }) ||
+		slices.ContainsFunc(r.Kept, func(k KeptSeats) bool { return k.Claim == claim && k.Peer != peer })
+}
+
 // Knows reports whether the peer is a member, or is remembered to have been one.
 func (r *Roster) Knows(peer PeerID) bool {
 	return r.Member(peer) != nil || slices.ContainsFunc(r.Departed, func(d Departure) bool { return d.Peer == peer })

@@ -47,11 +47,12 @@ func (s Seats) First() int {
 
 // All yields the seats in order.
 func (s Seats) All(yield func(int) bool) {
-	for word, base := s.Low, 0; base < MaxSeats; word, base = s.High, base+64 {
-		for ; word != 0; word &= word - 1 {
-			if !yield(base + bits.TrailingZeros64(word)) {
-				return
-			}
+	for ; s.Low != 0; s.Low &= s.Low - 1 {
+		if !yield(bits.TrailingZeros64(s.Low)) {
+			return
 		}
+	}
+	for s.High != 0 && yield(64+bits.TrailingZeros64(s.High)) {
+		s.High &= s.High - 1
 	}
 }

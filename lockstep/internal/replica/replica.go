@@ -62,10 +62,18 @@ type Replica struct {
 	// game may not have reached it.
 	KnownStarted bool
 
+	// A tick asks for this several times, and a call through the interface is dear.
+	head int
+
 	condition condition
 	suspect   bool            // the state may be wrong, so the next feed must bring another
 	pending   *sim.Checkpoint // until Load
 }
+
+// Head returns the log's next frame to run.
+func (r *Replica) Head() int { return r.head }
+
+func (r *Replica) noteHead() { r.head = r.Simulation.Head() }
 
 // Started reports whether the first round has begun.
 func (r *Replica) Started() bool {
@@ -202,11 +210,12 @@ type Jump struct {
 // Load replaces the game's state with the one that waits, if its frame is not past the limit. It returns
 // nil if it has not. wasWrong says that the old state is being healed.
 func (r *Replica) Load(limit int, wasWrong bool) (*Jump, error) {
+	defer r.noteHead()
 	c, touched := r.pending, r.Touched()
 	if r.condition == needsRewind {
 		r.condition = current
 		err := r.Rewind()
-		return &Jump{r.Head(), touched}, err
+		return &Jump{r.Simulation.Head(), touched}, err
 	}
 	if c.Frame > limit {
 		return nil, nil
@@ -227,8 +236,13 @@ func (r *Replica) Load(limit int, wasWrong bool) (*Jump, error) {
 
 // Advance runs the game toward the target frame, within the budget.
 func (r *Replica) Advance(target int, budget clock.Budget) error {
-	r.Aim(target)
-	return r.Run(r.Final, r.Confirmed, min(target, r.Head()+budget.Frames), budget.Steps)
+	if affordable := r.head + budget.Frames; affordable < target {
+		r.Aim(target)
+		target = affordable
+	}
+	err := r.Run(r.Final, r.Confirmed, target, budget.Steps)
+	r.noteHead()
+	return err
 }
 
 // trimStride is how many frames go at once, since trimming costs as much as the log is long.

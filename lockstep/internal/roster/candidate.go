@@ -15,7 +15,8 @@ type Candidate struct {
 
 	secret [16]byte
 	salt   uint64
-	proof  *protocol.Proof // nil until it has a match to apply to
+	key    *protocol.Key   // nil until it has a match to apply to
+	proof  *protocol.Proof // nil until it does apply
 	// The last incarnation that was a member, and where its streams seemed to end.
 	last struct {
 		match            uint64
@@ -33,20 +34,25 @@ func (c *Candidate) Identify(peer protocol.PeerID, secret [16]byte) {
 func (c *Candidate) Aim(salt uint64, rtt time.Duration) {
 	c.RTT = protocol.ToMilliseconds(rtt)
 	c.Ready = false
-	if c.proof == nil || salt != c.salt {
+	if c.key == nil || salt != c.salt {
 		c.salt = salt
-		c.Claim, c.proof = protocol.Prove(c.secret, salt, c.Peer)
+		c.key = protocol.NewKey(c.secret, salt)
+		c.Claim = c.key.Claim()
+		c.proof = nil
 	}
 }
 
 // Request returns the message that applies to a match.
 func (c *Candidate) Request(match uint64) *protocol.JoinRequest {
+	if c.proof == nil {
+		c.proof = c.key.Prove(c.Peer)
+	}
 	return &protocol.JoinRequest{Match: match, Application: c.Application, Proof: c.proof}
 }
 
 // Withdrawal returns the message that gives up its seats, or nil if it has never asked for any.
 func (c *Candidate) Withdrawal() *protocol.JoinRequest {
-	if c.proof == nil {
+	if c.key == nil {
 		return nil
 	}
 	r := c.Request(0)

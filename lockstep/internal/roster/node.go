@@ -134,7 +134,7 @@ func (n *Node) HasQuorum() bool {
 // Busy reports whether Tick has anything to do besides watching for silent members and lapsed seats.
 func (n *Node) Busy() bool { return n.Frozen() || len(n.goodbyes) > 0 || !n.pending.isEmpty() }
 
-// Apply takes an application whose claim has been proved. Unless it is a withdrawal, its incarnation must
+// Apply takes an application whose claim its feeder has checked. Unless it is a withdrawal, its incarnation must
 // not be in the roster.
 func (n *Node) Apply(a *protocol.Application, now time.Duration) protocol.Outcome {
 	n.now = now

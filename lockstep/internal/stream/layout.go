@@ -140,20 +140,21 @@ func (l *Layout) write(w *wire.Writer, previous, input []byte) {
 	var olds, values wire.Reader
 	olds.Reset(previous) // reads zeros if there is no previous input
 	values.Reset(input)
+	if !l.sparse {
+		for _, f := range l.runs {
+			l.writeRun(w, f, olds.Uint(f.Bits), values.Uint(f.Bits))
+		}
+		return
+	}
 	for group := range slices.Chunk(l.runs, groupSize) {
 		var old, value [groupSize]uint64
 		for i, f := range group {
 			old[i] = olds.Uint(f.Bits)
 			value[i] = values.Uint(f.Bits)
 		}
-		if l.sparse {
-			w.Bool(old != value)
-			if old == value {
-				continue
-			}
-		}
-		for i, f := range group {
-			l.writeRun(w, f, old[i], value[i])
+		w.Bool(old != value)
+		for i := 0; i < len(group) && old != value; i++ {
+			l.writeRun(w, group[i], old[i], value[i])
 		}
 	}
 }
