@@ -25,12 +25,13 @@ type member struct {
 	judge   *desync.Judge
 	offered transfer.Source // reused, so that a tick does not allocate
 
-	catchUp  *clock.CatchUp // nil unless the game is behind through no fault of the machine's speed
-	isHidden bool           // the game is not calling Update
-	wokeAt   time.Duration  // uptime, while it looks for the match after a long sleep; otherwise -1
-	endedAt  time.Duration  // uptime at which an end that waits was confirmed
-	spacing  int            // of the saved states, whose frames a rollback may have to run too
-	turn     int            // of the member to ask for a snapshot
+	catchUp   *clock.CatchUp // nil unless the game is behind through no fault of the machine's speed
+	hasJumped bool           // by a snapshot, since it last caught up
+	isHidden  bool           // the game is not calling Update
+	wokeAt    time.Duration  // uptime, while it looks for the match after a long sleep; otherwise -1
+	endedAt   time.Duration  // uptime at which an end that waits was confirmed
+	spacing   int            // of the saved states, whose frames a rollback may have to run too
+	turn      int            // of the member to ask for a snapshot
 
 	tickedAt   time.Duration
 	reviewedAt time.Duration // uptime
@@ -259,6 +260,7 @@ func (m *member) afterJump(wasWrong bool) {
 	}
 	m.uploads.DismissAll(reason)
 	m.judge.Clear()
+	m.hasJumped = true
 	m.catchUp = new(clock.CatchUp)
 }
 
@@ -299,6 +301,7 @@ func (m *member) update(p *peer) error {
 	}
 	if behind := target - r.Head(); behind <= 0 {
 		m.catchUp = nil
+		m.hasJumped = false
 	} else if m.catchUp != nil {
 		m.catchUp.Note(behind, p.cfg.FrameRate, p.time.Up)
 	}
@@ -402,6 +405,15 @@ func (m *member) trim(p *peer) {
 	r.Trim(needed)
 }
 
+// isFarBehind reports whether a snapshot would be quicker than running the log. One that holds the round's
+// inputs never is. A slow machine tries one only once, since it falls behind again while that comes.
+func (m *member) isFarBehind(p *peer) bool {
+	behind := p.replica.Confirmed - p.replica.Head()
+	isStuck := m.catchUp != nil && m.catchUp.IsLosing() && !m.hasJumped && behind > p.cfg.frames(protocol.LongestLag)
+	isFar := behind > max(protocol.MaxLead/2, protocol.LongestCatchUp*p.budget.Frames)
+	return (isStuck || isFar) && !p.replica.ByInputs()
+}
+
 // heal repeats the report of a desync, and asks for a snapshot if this member's state is wrong or far behind.
 func (m *member) heal(p *peer) {
 	r, dispute := &p.replica, p.healer.Dispute
@@ -410,8 +422,7 @@ func (m *member) heal(p *peer) {
 			p.post.Send(link.Peer, report)
 		}
 	}
-	// A snapshot that holds the round's inputs would be no quicker than the log.
-	isFarBehind := r.Confirmed-r.Head() > max(protocol.MaxLead/2, protocol.LongestCatchUp*p.budget.Frames) && !r.ByInputs()
+	isFarBehind := m.isFarBehind(p)
 	isNeeded := dispute != nil || isFarBehind || !r.IsCurrent()
 	if !isNeeded || m.isHidden || r.IsPending() || p.download.Feeder() != 0 {
 		return

@@ -158,6 +158,8 @@ const (
 	HealingsSpan = time.Minute
 	// LongestCatchUp is the number of Updates past which a snapshot is quicker than running the log.
 	LongestCatchUp = 120
+	// LongestLag is the backlog past which it is quicker for a machine that is not gaining on the match.
+	LongestLag = 5 * time.Second
 )
 
 // A peer's own time.
