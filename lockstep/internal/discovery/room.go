@@ -278,7 +278,7 @@ func (r *Room) heeds(n *neighbour, self *Self) bool {
 		return true
 	case own.Provisional:
 		// The room's real match may have been out of reach when this one was made.
-		return isAlone || n.wasSilent
+		return isAlone || n.wasSilent || self.Roster.Knows(n.peer)
 	}
 	// Newcomers may have made a match while this peer slept.
 	return isAlone && own.Idle

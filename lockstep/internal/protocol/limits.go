@@ -226,8 +226,10 @@ const (
 const (
 	// QueueTarget is the queue that uploads aim to keep, and PieceTime is one piece's share of the
 	// rate of delivery. An input may wait for both. Smaller pieces would be mostly headers on a thin link.
-	QueueTarget = 10 * time.Millisecond
+	QueueTarget = 9 * time.Millisecond
 	PieceTime   = 50 * time.Millisecond
+	// QueueSlack is added to that target on a fast link.
+	QueueSlack = 11 * time.Millisecond
 	// DrainEvery gives each FloorLife several round trips on an empty link, for about 2% of its speed.
 	DrainEvery = 4 * time.Second
 	// FramesEvery spaces the batches of the log, and KeepAlive is the longest silence at either end.

@@ -3,11 +3,10 @@ package sim
 import (
 	"testing"
 
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 type recordedFrames []int

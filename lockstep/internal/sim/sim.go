@@ -16,41 +16,6 @@ import (
 	"github.com/instep-netcode/instep/wire"
 )
 
-// Common is the part of a [Sim] that does not depend on the game's types.
-type Common struct {
-	Identity  protocol.Identity
-	Codec     Codec
-	Log       *stream.Log
-	Checksums desync.Checksums
-	Ends      Ends
-	mailbox
-
-	cfg       Config
-	match     *matchState // the live one
-	rules     *Rules
-	settings  wire.Message
-	recording recording
-	loaded    bool
-}
-
-// Loaded reports whether the live state is that of some match.
-func (c *Common) Loaded() bool { return c.loaded }
-
-// Progress says where the live state stands. It is read-only.
-func (c *Common) Progress() *Progress { return &c.match.Progress }
-
-// Rules returns those of the live state's match. They are read-only.
-func (c *Common) Rules() *Rules { return c.rules }
-
-// AnnounceEnd reports the oldest end that waits.
-func (c *Common) AnnounceEnd() { c.Report(c.Ends.take()) }
-
-// InRound reports whether a round has started whose end the game has not heard.
-func (c *Common) InRound() bool { return c.match.Round > c.Ends.announced }
-
-// TakeRecordingError returns, once, why the recording has stopped.
-func (c *Common) TakeRecordingError() error { return c.recording.takeError() }
-
 // A Sim is a game's state, the log that drives it, and the saved states that let it roll back.
 type Sim[S, I any] struct {
 	Common
@@ -58,8 +23,8 @@ type Sim[S, I any] struct {
 	timeline *timeline.Timeline[world[S, I]]
 	live     *world[S, I]
 
-	compareEvery  int  // frames between the checksums that peers compare
-	ignoresResult bool // in those checksums
+	cadence       cadence
+	ignoresResult bool // in the checksums that peers compare
 
 	newest        *world[S, I] // the last that was saved
 	resized       bool         // the state's size should be measured again
@@ -89,7 +54,7 @@ func New[S, I any](state *S, step func(*S, *Frame[I]), cfg Config) (s *Sim[S, I]
 		return nil, errors.New("lockstep: the state is nil; pass a pointer to a value, such as &World{}")
 	}
 	cfg = cfg.withDefaults()
-	s = &Sim[S, I]{live: &world[S, I]{state: state}, compareEvery: max(cfg.ChecksumEvery, cfg.halfSecond())}
+	s = &Sim[S, I]{live: &world[S, I]{state: state}, cadence: cadence{cfg.ChecksumEvery, max(cfg.ChecksumEvery, cfg.halfSecond())}}
 	s.Common = Common{Codec: Codec{Messages: cfg.Messages}, cfg: cfg, match: &s.live.matchState, rules: &s.runner.rules}
 	s.inputs, err = newInputCodec[I]()
 	if err != nil {
@@ -240,7 +205,7 @@ func (s *Sim[S, I]) Copy(saved, live *world[S, I]) (err error) {
 		saved.state = k.first.State()
 	case live.Round > 0:
 		// A graph has no readable copy from which its checksum could be taken later.
-		if s.hasChecksum(live, s.Head()) {
+		if s.cadence.checks(&live.Progress, s.Head()) {
 			saved.sum = k.checksum()
 		}
 		err = k.history.Save(&saved.saved)
@@ -347,21 +312,10 @@ func (s *Sim[S, I]) report(e game.Event) {
 
 // Checks reports whether Checked wants the state at the frame. The timeline then also saves it.
 func (s *Sim[S, I]) Checks(w *world[S, I], frame int) bool {
-	if s.rebuilding != nil {
-		return frame >= s.past.end && (frame == s.past.end || s.hasChecksum(w, frame))
+	if s.rebuilding != nil && frame <= s.past.end {
+		return frame == s.past.end
 	}
-	return s.compares(w, frame) || s.cfg.ChecksumEvery < s.compareEvery && s.hasChecksum(w, frame)
-}
-
-func (s *Sim[S, I]) hasChecksum(w *world[S, I], frame int) bool {
-	isExtra := s.cfg.ChecksumEvery < s.compareEvery && w.Running && (frame-w.Start)%s.cfg.ChecksumEvery == 0
-	return isExtra || s.compares(w, frame)
-}
-
-// compares reports whether peers compare their checksums of this frame. They go on after the end, in case
-// they differ on when that was.
-func (s *Sim[S, I]) compares(w *world[S, I], frame int) bool {
-	return w.Round > 0 && ((frame-w.Start)%s.compareEvery == 0 || !w.Running && frame == w.end())
+	return s.cadence.checks(&w.Progress, frame)
 }
 
 // Checked is given the states that Checks chose, once they are confirmed.
@@ -369,7 +323,7 @@ func (s *Sim[S, I]) Checked(w *world[S, I], frame int) error {
 	if s.rebuilding != nil {
 		s.Ends.restart(&w.matchState, s.rebuilding.wasWrong)
 		s.rebuilding, s.past = nil, past{end: s.past.end}
-		if !s.hasChecksum(w, frame) {
+		if !s.cadence.checks(&w.Progress, frame) {
 			return nil
 		}
 	}
@@ -387,7 +341,7 @@ func (s *Sim[S, I]) Checked(w *world[S, I], frame int) error {
 	if !s.ignoresResult {
 		sum.Shared ^= w.ResultSum
 	}
-	compared := s.compares(w, frame)
+	compared := s.cadence.compares(&w.Progress, frame)
 	s.Checksums.Add(sum, compared)
 	if compared {
 		s.resized = true
@@ -407,7 +361,7 @@ func (s *Sim[S, I]) checksum(w *world[S, I]) (uint64, error) {
 // head needs the log from the frame on. A graph's has its checksum only if the frame is checked.
 func (s *Sim[S, I]) head(w *world[S, I], frame int) (head Head, err error) {
 	head = Head{Base: s.Log.Base(frame), Rules: *s.Rules(), Progress: w.Progress, Players: w.players, Result: s.Codec.encodeResult(w.result)}
-	if w.Round > 0 && (s.keeper.isTree || s.hasChecksum(w, frame)) {
+	if w.Round > 0 && (s.keeper.isTree || s.cadence.checks(&w.Progress, frame)) {
 		head.Checksum, err = s.checksum(w)
 	}
 	return head, err
@@ -557,17 +511,6 @@ func (s *Sim[S, I]) Compare(e desync.Evidence) wire.Difference {
 		return wire.Difference{Path: resultField, A: e.Result, B: result}
 	}
 	return difference
-}
-
-// A Summary describes the match at the live state.
-type Summary struct {
-	Round            int
-	InRound          bool
-	Frame, Confirmed int // of the round
-	Seats            []game.SeatInfo
-	Players          int
-	Lobby, Contested bool
-	Settings, Result wire.Message
 }
 
 // Summary is zero until a checkpoint has loaded.

@@ -3,14 +3,13 @@ package sim_test
 import (
 	"testing"
 
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-
 	game "github.com/instep-netcode/instep/lockstep/internal/game"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/schedule"
 	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // A counter sums up its inputs, and ends the round on the input 255. With a func for Extra it is a graph.

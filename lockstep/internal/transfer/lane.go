@@ -12,11 +12,10 @@ const laneSpan = 2048
 
 // A flight is a piece that has been sent.
 type flight struct {
-	data    []byte
-	sentAt  time.Duration
-	state   flightState
-	resent  bool
-	isAlone bool // nothing else was in flight when it left
+	data   []byte
+	sentAt time.Duration
+	state  flightState
+	resent bool
 	// The loads under which it left: of its reader's window, and of the uplink's.
 	own, all int
 }

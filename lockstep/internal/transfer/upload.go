@@ -51,13 +51,9 @@ type path struct {
 	window         window
 	floor          clock.Floor
 	rtt, deviation time.Duration
-	// noise is the usual delay of a small piece that has the link to itself. It is jitter or others'
-	// traffic, so sending less would not lessen it.
-	noise         time.Duration
-	noiseSamples  int
-	newestArrival time.Duration // when the newest piece that has arrived was sent
-	activeAt      time.Duration // when a piece last arrived, or the first of a new flight left
-	timeouts      int           // in a row
+	newestArrival  time.Duration // when the newest piece that has arrived was sent
+	activeAt       time.Duration // when a piece last arrived, or the first of a new flight left
+	timeouts       int           // in a row
 }
 
 // resendAfter returns how long a piece may take if a later one has overtaken it.
@@ -70,20 +66,14 @@ func (p *path) timeout() time.Duration {
 	return min(first<<min(p.timeouts, 4), max(first, protocol.LongestResend))
 }
 
-// measure takes a piece that has arrived, and returns how much of its round trip the uploads may have caused.
-func (p *path) measure(f *flight, now time.Duration) (excess time.Duration) {
-	rtt := now - f.sentAt
+// measure takes a round trip, and returns by how much it exceeds the floor.
+func (p *path) measure(rtt, now time.Duration) time.Duration {
 	if p.floor.Value() == 0 {
 		p.rtt = rtt
 	}
 	p.deviation += ((rtt - p.rtt).Abs() - p.deviation) / 4
 	p.rtt += (rtt - p.rtt) / 8
-	excess = p.floor.Add(rtt, now)
-	if f.isAlone && len(f.data) <= smallestPiece {
-		p.noiseSamples = min(p.noiseSamples+1, 4)
-		p.noise += (excess - p.noise) / time.Duration(p.noiseSamples)
-	}
-	return excess - max(0, p.noise-protocol.QueueTarget)
+	return p.floor.Add(rtt, now)
 }
 
 // begin queues the feed's first record. With no snapshot, the log resumes at the frame.
@@ -197,7 +187,7 @@ func (u *upload) acknowledge(r *protocol.Receipt, uplink *window, now time.Durat
 	uplink.delivered(delivered, pieces)
 	if newest.data != nil {
 		rtt := now - newest.sentAt
-		excess := u.measure(&newest, now)
+		excess := u.measure(rtt, now)
 		u.window.measure(rtt, excess, newest.cost(), newest.own)
 		uplink.measure(rtt, excess, newest.cost(), newest.all)
 	}
@@ -240,7 +230,7 @@ func (u *upload) sendPiece(post protocol.Sender, uplink *window, lastChance, now
 		if u.window.inFlight == 0 {
 			u.activeAt = now
 		}
-		f := flight{sentAt: now, isAlone: uplink.inFlight == 0}
+		f := flight{sentAt: now}
 		f.own = u.window.send(size+pieceOverhead, u.rtt, lastChance)
 		f.all = uplink.send(size+pieceOverhead, u.rtt, lastChance)
 		number, data := u.lanes[i].take(size, f)

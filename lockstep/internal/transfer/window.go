@@ -39,6 +39,10 @@ type window struct {
 	// Jitter only ever adds delay, so the best of the latest samples is the one to believe.
 	samples [32]sample
 	count   int
+	// noise is the usual delay under the smallest load. It is jitter or others' traffic, so sending less
+	// would not lessen it.
+	noise        time.Duration
+	noiseSamples int
 	// calm counts the bytes delivered since a queue was last seen, and starts out high.
 	calm  float64
 	loss  float64
@@ -74,10 +78,16 @@ func (w *window) send(cost int, rtt, lastChance time.Duration) (load int) {
 // measure takes a piece's round trip, by how much that exceeded the path's lowest, the piece's cost, and
 // the load under which it left.
 func (w *window) measure(rtt, excess time.Duration, cost, load int) {
+	if load <= smallestWindow {
+		w.noiseSamples = min(w.noiseSamples+1, 4)
+		w.noise += (excess - w.noise) / time.Duration(w.noiseSamples)
+	}
+	excess -= max(0, w.noise-protocol.QueueTarget)
 	// Part of the excess was the piece's own sending. That is quicker than the rate of delivery suggests,
 	// since inputs share the link.
 	sending := min(protocol.PieceTime, rtt*time.Duration(cost)/time.Duration(load))
-	queue := excess - sending/2
+	// Where pieces are quick to send, inputs can bear more of a queue, which rides out more jitter.
+	queue := excess - max(sending/2, protocol.QueueSlack-sending/2)
 	gain := min(probingGain, 1+float64(protocol.QueueTarget-queue)/float64(max(rtt, time.Millisecond)))
 	if w.calm > max(4*w.size, leastCalm) && queue < protocol.QueueTarget/2 {
 		gain = probingGain

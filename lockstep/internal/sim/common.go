@@ -1,0 +1,55 @@
+package sim
+
+import (
+	"github.com/instep-netcode/instep/lockstep/internal/desync"
+	game "github.com/instep-netcode/instep/lockstep/internal/game"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/wire"
+)
+
+// Common is the part of a [Sim] that does not depend on the game's types.
+type Common struct {
+	Identity  protocol.Identity
+	Codec     Codec
+	Log       *stream.Log
+	Checksums desync.Checksums
+	Ends      Ends
+	mailbox
+
+	cfg       Config
+	match     *matchState // the live one
+	rules     *Rules
+	settings  wire.Message
+	recording recording
+	loaded    bool
+}
+
+// Loaded reports whether the live state is that of some match.
+func (c *Common) Loaded() bool { return c.loaded }
+
+// Progress says where the live state stands. It is read-only.
+func (c *Common) Progress() *Progress { return &c.match.Progress }
+
+// Rules returns those of the live state's match. They are read-only.
+func (c *Common) Rules() *Rules { return c.rules }
+
+// AnnounceEnd reports the oldest end that waits.
+func (c *Common) AnnounceEnd() { c.Report(c.Ends.take()) }
+
+// InRound reports whether a round has started whose end the game has not heard.
+func (c *Common) InRound() bool { return c.match.Round > c.Ends.announced }
+
+// TakeRecordingError returns, once, why the recording has stopped.
+func (c *Common) TakeRecordingError() error { return c.recording.takeError() }
+
+// A Summary describes the match at the live state.
+type Summary struct {
+	Round            int
+	InRound          bool
+	Frame, Confirmed int // of the round
+	Seats            []game.SeatInfo
+	Players          int
+	Lobby, Contested bool
+	Settings, Result wire.Message
+}
