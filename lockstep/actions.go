@@ -89,6 +89,7 @@ func (e *Engine[S, I]) SetClosed(closed bool) error {
 	return nil
 }
 
+// asHost fails before the first Update too, since the match is not made until then.
 func (p *peer) asHost() (*member, error) {
 	m, ok := p.state.(*member)
 	if !ok || m.Roster.Host() != p.cfg.Self {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"log/slog"
+	"math"
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/arithmetic"
@@ -81,7 +82,10 @@ type Config struct {
 	// and if none has one, the player with the lowest id makes it.
 	Create bool
 	Local  []Player // who plays on this peer; default one
-	Secret Secret   // default: derived from Seed and Self
+	// Secret holds this peer's seats, and guards a match that it makes against forged invitations. The engine
+	// has no randomness, so the default follows from Seed and Self, which others can learn. Package netcode
+	// gives a random one, and so must any other caller whose room strangers can enter.
+	Secret Secret
 
 	Spectate       bool          // take no seat
 	SpectatorDelay time.Duration // watch this much later
@@ -133,8 +137,8 @@ func (c Config) withDefaults() (Config, error) {
 		within("Delay", c.Delay.frames, 0, protocol.MaxDelay),
 		within("the length of Game", len(c.Game), 0, protocol.MaxName),
 		within("the length of Version", len(c.Version), 0, protocol.MaxName),
-		within("KeepSeat, in seconds,", int(c.KeepSeat.Seconds()), 0, day),
-		within("SpectatorDelay, in seconds,", int(c.SpectatorDelay.Seconds()), 0, day),
+		within("KeepSeat, in seconds,", int(math.Floor(c.KeepSeat.Seconds())), 0, day),
+		within("SpectatorDelay, in seconds,", int(math.Floor(c.SpectatorDelay.Seconds())), 0, day),
 		within("ChecksumEvery", c.ChecksumEvery, 0, day*protocol.MaxFrameRate),
 		within("StepBudget", c.StepBudget, 0, maxStepBudget),
 		c.Messages.Err(),

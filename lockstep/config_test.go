@@ -17,14 +17,14 @@ func TestABadConfigNamesItsCause(t *testing.T) {
 		"Window":         {Window: -1},
 		"Delay":          {Delay: lockstep.FixedDelay(-1)},
 		"Game":           {Game: strings.Repeat("x", 200)},
-		"KeepSeat":       {KeepSeat: -time.Minute},
+		"KeepSeat":       {KeepSeat: -time.Millisecond},
 		"StateBudget":    {StateBudget: -1},
 		"Checksum()":     {Unsaved: true},
 		"Settings":       {Settings: note{}},
 		"Local[1]":       {Local: []lockstep.Player{{}, {Name: strings.Repeat("x", 200)}}},
 		"may take 256":   {Messages: notes, Local: []lockstep.Player{{Details: note{strings.Repeat("x", 300)}}}},
 		"StepBudget":     {StepBudget: -1},
-		"SpectatorDelay": {Spectate: true, SpectatorDelay: -time.Second},
+		"SpectatorDelay": {Spectate: true, SpectatorDelay: -time.Millisecond},
 	} {
 		_, err := lockstep.New(&Rope{}, cfg)
 		require.ErrorContains(t, err, cause)

@@ -84,6 +84,7 @@ func (p *peer) wake(now time.Duration) {
 	if p.state == nil {
 		p.time.Now = now
 		p.post.Self = p.cfg.Self
+		p.room.Disconnect(p.cfg.Self) // Connect cannot tell before Identify which id is this peer's own.
 		p.candidate.Identify(p.cfg.Self, p.cfg.secret())
 		p.becomeSearching()
 		if p.cfg.Create {
@@ -191,7 +192,7 @@ func (e *Engine[S, I]) Outgoing() []Datagram { return e.peer.post.Drain() }
 
 // Connect says that a peer is in the room. A peer's own hello introduces it too.
 func (e *Engine[S, I]) Connect(other PeerID) {
-	if p := &e.peer; other != 0 && other != p.cfg.Self {
+	if p := &e.peer; other != 0 && other != p.post.Self {
 		p.room.Connect(other, p.time.Up)
 	}
 }
@@ -207,7 +208,8 @@ func (e *Engine[S, I]) SetServerReachable(reachable bool) {
 }
 
 // Leave says goodbye, with all that the others still need, and flushes the recording. Keep calling
-// Receive, Poll and Outgoing until the phase is Closed, which takes at most 2 s.
+// Receive, Poll and Outgoing at each Deadline until the phase is Closed, which takes at most 2 s. An Update
+// meanwhile reports any command that is lost.
 func (e *Engine[S, I]) Leave() {
 	p := &e.peer
 	if !p.isLeaving() {
@@ -216,8 +218,9 @@ func (e *Engine[S, I]) Leave() {
 	p.state.(*leaving).asked = true
 }
 
-// Deadline returns when Update is next wanted. Update may be called at any rate, but a peer that calls
-// it at its deadlines runs each frame at the same moment as the others, and so predicts least.
+// Deadline returns when Update is next wanted. A peer that calls it at its deadlines runs each frame at the
+// same moment as the others, and so predicts least. Any other rate will do, if Update, Idle or Poll is
+// called at least five times a second.
 func (e *Engine[S, I]) Deadline() time.Duration {
 	p := &e.peer
 	now := p.time.Now

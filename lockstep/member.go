@@ -26,11 +26,11 @@ type member struct {
 	offered transfer.Source // reused, so that a tick does not allocate
 
 	catchUp   *clock.CatchUp // nil unless the game is behind through no fault of the machine's speed
-	hasJumped bool           // by a snapshot, since it last caught up
+	hasJumped bool           // a snapshot has replaced the state since the game last caught up
 	isHidden  bool           // the game is not calling Update
 	wokeAt    time.Duration  // uptime, while it looks for the match after a long sleep; otherwise -1
-	endedAt   time.Duration  // uptime at which an end that waits was confirmed
-	spacing   int            // of the saved states, whose frames a rollback may have to run too
+	endedAt   time.Duration  // uptime at which a round's end, not yet announced, was confirmed
+	spacing   int            // frames between saved states; a rollback may rerun this many more
 	turn      int            // of the member to ask for a snapshot
 
 	tickedAt   time.Duration
@@ -62,8 +62,9 @@ func (p *peer) becomeMember(joined *mesh.Mesh) {
 	// The round waits for this, so that it never starts with a player who left on the way in.
 	if m.WasAdmitted() && !rules.Lobby {
 		p.scheduler.Signal(schedule.Ready)
+	} else {
+		p.scheduler.RepeatReadiness(p.replica.Progress().Round)
 	}
-	p.scheduler.RepeatReadiness(p.replica.Progress().Round)
 	m.show(p)
 }
 
@@ -226,7 +227,7 @@ func (m *member) receiveFromReader(p *peer, from PeerID, message wire.Message) p
 }
 
 func (m *member) onAnswer(p *peer, from PeerID, a *protocol.Answer) {
-	if a.Side != nil && a.Side.Match == m.Roster.Match && a.Side.Epoch > m.Roster.Epoch {
+	if a.Side != nil && a.Side.Match == m.Roster.Match && a.Side.Epoch > m.Roster.Epoch && p.allows(from) {
 		m.Poke(from)
 	}
 	feeder := p.room.Yields(from, p.self(), p.time.Up)

@@ -59,10 +59,11 @@ type peer struct {
 
 // A feedHistory is what a peer remembers of the feeds that it has had.
 type feedHistory struct {
-	match    uint64 // whose log the latest brought
-	source   PeerID // who sent the latest snapshot
-	unbegun  int    // in a row that brought nothing
-	unusable int    // in a row that brought something useless
+	match    uint64        // whose log the latest brought
+	source   PeerID        // who sent the latest snapshot
+	heardAt  time.Duration // uptime of the latest piece
+	unbegun  int           // consecutive feeds that never sent a first record
+	unusable int           // consecutive feeds whose data could not be used
 }
 
 // member returns the peer's state if that is being a member, or saying goodbye as one.
@@ -171,6 +172,7 @@ func (p *peer) onPiece(from PeerID, piece *protocol.Piece) protocol.Drop {
 	case drop == protocol.Kept && p.download.HasBegun():
 		p.feeds.match = p.entered
 		p.feeds.source = from
+		p.feeds.heardAt = p.time.Up
 		p.feeds.unbegun = 0
 		// A member has the log already, so its feed ends with the snapshot.
 		if p.member() != nil && p.download.IsWhole() {
@@ -202,6 +204,11 @@ func (p *peer) onDismissal(from PeerID, d *protocol.Dismissal) protocol.Drop {
 // tickFeed keeps a feed going, and reports whether there still is one.
 func (p *peer) tickFeed() bool {
 	feeder := p.download.Feeder()
+	if feeder != 0 && p.download.IsStuck() {
+		p.fail(fmt.Errorf("%w: no part of the state came from peer %d in %v; check that the network carries datagrams of %d bytes",
+			ErrNoAnswer, feeder, protocol.SeatPatience, MaxDatagram))
+		return false
+	}
 	if feeder != 0 && !p.download.Tick(p.time.Up) {
 		p.room.Blame(feeder)
 		p.endFeed()
@@ -231,7 +238,8 @@ func (p *peer) rejectFeed(from PeerID, cause error) {
 // load replaces the game's state with the one that waits, once the log has reached it.
 func (p *peer) load() {
 	limit, m := p.replica.Confirmed, p.member()
-	if p.download.Feeder() != 0 {
+	// With no feed the log stands still, so the clock must say when a delayed spectator may see it.
+	if p.download.Feeder() != 0 || p.time.Up-p.feeds.heardAt < p.cfg.SpectatorDelay {
 		limit -= p.cfg.spectatorLag()
 	}
 	isHealing := p.healer.Dispute != nil

@@ -26,7 +26,7 @@ func (s *searching) tick(p *peer) {
 		Self:     *p.self(),
 		HadMatch: r.Started() || p.cfg.Spectate && p.entered != 0,
 		Patience: max(protocol.Patience, p.cfg.duration(r.MatchRules().KeepSeat)),
-		IsBusy:   p.cfg.Spectate && r.IsCurrent() && r.Head() < r.Confirmed,
+		IsBusy:   p.cfg.Spectate && (r.IsPending() || r.IsCurrent() && r.Head() < r.Confirmed),
 		Prefers:  p.download.Resumable(),
 	}, p.time.Up)
 	switch {

@@ -21,7 +21,7 @@ type syncing struct {
 }
 
 func (p *peer) becomeSyncing(feeder *discovery.Feeder) {
-	// The last match may yet grant this incarnation its seats.
+	// It takes a new incarnation, since the last match may still admit the old one.
 	if p.entered != 0 && p.entered != feeder.Side.Match {
 		p.candidate.Incarnation++
 	}

@@ -198,3 +198,34 @@ func TestASlowMachineThatJoinsLateSlowsTheMatchInstead(t *testing.T) {
 		s.Empty(heard[lockstep.Reset](slow))
 	})
 }
+
+func TestAPathThatDropsLargeDatagramsIsNamed(t *testing.T) {
+	seeds(t, 1, netsim.Broadband, config{Seats: 3, FrameRate: 10}, func(s *scene) {
+		s.initial.Bulk = s.noise(50 << 10)
+		s.start2()
+		s.Filter = func(_, _ *node, data []byte) bool { return len(data) < 400 }
+		s.fails(s.add(), 2*time.Minute, lockstep.ErrNoAnswer)
+	})
+}
+
+func TestADelayedSpectatorSeesNothingEarlyWhenThePlayersLeave(t *testing.T) {
+	seeds(t, 1, netsim.Broadband, config{FrameRate: 10}, func(s *scene) {
+		a, b := s.start2()
+		watcher := s.add(spectator, func(cfg *config) { cfg.SpectatorDelay = time.Minute })
+		s.Run(2 * second)
+		a.Quit()
+		b.Quit()
+		s.Run(50 * second)
+		s.Zero(watcher.Frame())
+		s.fails(watcher, time.Minute, lockstep.ErrAbandoned)
+		s.Positive(watcher.Frame())
+	})
+}
+
+func TestSayingUnreadyEarlyDoesNotHoldUpAMatchWithNoLobby(t *testing.T) {
+	seeds(t, 1, netsim.Broadband, config{Players: 2}, func(s *scene) {
+		host, guest := s.seat(), s.add()
+		guest.SetReady(false)
+		s.await(2*second, "the round starts", in(lockstep.Running), host, guest)
+	})
+}

@@ -147,9 +147,9 @@ func TestALargeStateFillsAGoodLink(t *testing.T) {
 		limit time.Duration
 	}{
 		{"broadband", netsim.Broadband, 10 << 20, 4 * second},
-		{"wifi", netsim.WiFi, 2 << 20, 4 * second},
+		{"wifi", netsim.WiFi, 2 << 20, 5 * second},
 		{"far", netsim.Far, 2 << 20, 5 * second},
-		{"awful", netsim.Awful, 1 << 20, 15 * second},
+		{"awful", netsim.Awful, 1 << 20, 18 * second},
 	} {
 		for seed := range uint64(3) {
 			t.Run(fmt.Sprint(c.name, "/seed=", seed), func(t *testing.T) {

@@ -3,7 +3,7 @@ package clock
 import "time"
 
 const (
-	// untimedSteps serves until steps have been timed. It allows short rollbacks, so that reruns can be.
+	// untimedSteps is the budget before any timing. It allows a rollback, so that reruns get timed too.
 	untimedSteps = 8
 	// fewestSteps lets even the slowest machine gain on the match.
 	fewestSteps = 2

@@ -37,7 +37,7 @@ type offset struct {
 	frames  float64 // how far ahead this peer is, less its corrections at the time
 	samples int
 	at      time.Duration
-	bias    float64 // what both ends see of being ahead, which cannot be true of both
+	bias    float64 // the error of measurement: if both peers think that they are ahead, half the sum
 }
 
 // A Clock is a position in frames that moves with time. Frame n is due at position n.
@@ -51,7 +51,7 @@ type Clock struct {
 	offsets    [protocol.MaxMembers]offset
 	peers      protocol.MemberID // one more than the highest ever observed
 	leader     protocol.MemberID
-	corrected  float64 // frames gained on purpose or lost to stalls, by which offsets have changed
+	corrected  float64 // frames by which this clock has been adjusted; a stored offset plus this is the current one
 	correction float64 // share of the rate that closes an offset
 	drift      float64 // share of the rate that matches the leader's
 	hurrying   bool

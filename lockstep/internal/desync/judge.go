@@ -9,8 +9,8 @@ import (
 
 const (
 	maxTallies = 8
-	// maxDoubts is how many tallies in a row may go against a member unheeded, if they lack votes that
-	// might have saved it. A lost packet must not make it take a wrong state, yet a member that sends no
+	// maxDoubts is how many comparisons in a row a member may lose unheeded, if missing checksums could have
+	// changed the result. A lost packet must not make it take a wrong state, yet a member that sends no
 	// checksums must not block healing.
 	maxDoubts = 2
 )

@@ -97,6 +97,12 @@ func TestSidesThatInviteEachOtherDoNotSwap(t *testing.T) {
 	require.False(t, a.asks(b))
 }
 
+func TestAStrangerCannotKeepASideFromYielding(t *testing.T) {
+	member := newMember(1, 7, 5000)
+	require.False(t, newMember(9, 8, 0).asks(member))
+	require.True(t, member.asks(newMember(2, 7, 9000)))
+}
+
 func TestWhatASearchDecides(t *testing.T) {
 	search := func(seeker Seeker, other *testPeer) (d Decision, took time.Duration) {
 		p := newPeer(5)

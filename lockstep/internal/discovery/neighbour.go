@@ -14,9 +14,8 @@ type neighbour struct {
 	heardAt   time.Duration // in any way
 	idleAt    time.Duration // when it was met, or last said that it has no match
 
-	greetAt    time.Duration
-	unanswered int  // hellos since its last answer
-	wasSilent  bool // it has once been out of reach for long
+	greetAt   time.Duration
+	wasSilent bool // when this peer chose its match, so it may have had a better one
 
 	answer   *protocol.Answer
 	askedAt  time.Duration // when the hello was sent that it answers
@@ -26,7 +25,8 @@ type neighbour struct {
 	refused  bool // the game has been told
 	failures int  // as this peer's feeder
 
-	busyUntil time.Duration // until when the requests that it has made so far have paid
+	// Each request moves this later by protocol.RequestCost. Requests are refused while it is too far ahead.
+	busyUntil time.Duration
 }
 
 // fresh returns the neighbour's answer if that still holds, or nil.

@@ -144,8 +144,6 @@ func (r *Room) greet(n *neighbour, self *Self, every, now time.Duration) {
 		return
 	}
 	n.greetAt = now + every
-	n.unanswered++
-	n.wasSilent = n.wasSilent || time.Duration(n.unanswered)*every > protocol.DesertedWait
 	r.post.Send(n.peer, &protocol.Hello{
 		Identity: r.identity, Floats: r.floats, SentAt: uint32(now.Milliseconds()),
 		Incarnation: self.Incarnation, Side: r.sideFor(n.peer, self),
@@ -186,6 +184,9 @@ func (r *Room) OnHello(from protocol.PeerID, h *protocol.Hello, self *Self, now 
 		}
 		if r.invites(h.Side, self) {
 			a.Invites = h.Side.Match
+		}
+		// A stranger must not be able to keep this member from yielding to another side.
+		if a.Invites != 0 && (!self.Side.Started || r.isKin(from, h.Side, self)) {
 			r.staysUntil = now + protocol.InvitationLife
 		}
 	}
@@ -230,7 +231,6 @@ func (r *Room) OnAnswer(from protocol.PeerID, a *protocol.Answer, now time.Durat
 	n.askedAt = now - rtt
 	n.rtt = rtt
 	n.heardAt = now
-	n.unanswered = 0
 	n.probe = a.Floats.Probe
 	n.mismatch = nil
 	if a.Role == protocol.Seeking || a.Role == protocol.Waiting {

@@ -92,6 +92,10 @@ func (r *Room) survey(self *Self, now time.Duration) (s survey) {
 
 // isBetter ranks two neighbours' matches. A peer that has lost its seat prefers its own match to any other.
 func (r *Room) isBetter(a, b *neighbour, self *Self) bool {
+	// One that has failed again and again may only be claiming to have a match.
+	if sound := prefer(a.failures < protocol.MaxBadFeeds, b.failures < protocol.MaxBadFeeds); sound != 0 {
+		return sound > 0
+	}
 	if kin := prefer(r.isKin(a.peer, a.answer.Side, self), r.isKin(b.peer, b.answer.Side, self)); kin != 0 {
 		return kin > 0
 	}
@@ -108,6 +112,9 @@ func (s *Search) Tick(seeker *Seeker, now time.Duration) Decision {
 		s.room.greet(n, &seeker.Self, every, now)
 	}
 	found := s.room.survey(&seeker.Self, now)
+	for _, n := range s.room.neighbours {
+		n.wasSilent = slices.Contains(found.silent, n)
+	}
 	if len(found.feeders) > 0 {
 		s.foundAt = cmp.Or(s.foundAt, now)
 		if len(found.silent) > 0 && now-s.foundAt < protocol.GatherFor {

@@ -247,7 +247,7 @@ func (m *Mesh) release(due, window int) {
 	hasRoom := m.cfg.Scheduler.Waiting() > 0 && !m.Exchange.HasBacklog(m.cfg.Time.Now)
 	// The frame that must wait is scheduled too: with no delay, the others need it before they can send theirs.
 	last := min(p.Head+due-1, limit)
-	// The playhead may stand past a limit that has shrunk, and this peer's streams must still reach that.
+	// If the window has shrunk, Head may be past the limit. This peer's streams must still be written up to it.
 	for frame := max(min(p.Head, limit), m.ownStream.Horizon-delay); frame <= last; frame++ {
 		m.cfg.Scheduler.Write(log, frame+delay, last-frame, hasRoom)
 	}
@@ -326,7 +326,7 @@ func (m *Mesh) Review() bool {
 	leader, seniors, isSenior, hearsAnybody := clock.NoLeader, 0, true, false
 	m.suspicious = false
 	for i, link := range m.Exchange.Links {
-		// Links are in the roster's order without this member, so they line up until its own place.
+		// Links is Members without this peer, so the two match only for those who joined before it.
 		isSenior = isSenior && m.Roster.Members[i].Peer == link.Peer
 		if m.suspects(link) {
 			m.suspicious = true
@@ -350,7 +350,7 @@ func (m *Mesh) Review() bool {
 	}
 	// The members of a side go one after another, so that the first can gather the rest.
 	patience := time.Duration(seniors) * protocol.Stagger
-	// With NoReturn, that patience has gone into the suspicion.
+	// With NoReturn, suspecting a member has already taken that long.
 	if !cfg.NoReturn || !m.Started {
 		patience += protocol.Patience
 	}

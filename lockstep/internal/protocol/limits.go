@@ -120,7 +120,8 @@ const (
 	ApplyEvery = time.Second
 	// WithdrawalLife outlasts any ballot that could still seat the peer that withdrew.
 	WithdrawalLife = 10 * time.Second
-	// SeatPatience is how long an applicant waits for a seat. A side may have to continue alone first.
+	// SeatPatience is how long an applicant waits for a seat, or for the next part of a snapshot. A side
+	// may have to continue alone first.
 	SeatPatience = 4 * Patience
 	// BallotEvery is the least time between two looks at a ballot.
 	BallotEvery = 10 * time.Millisecond
@@ -251,6 +252,8 @@ const (
 	// waits twice as long for a snapshot. ReaderPatience is longer, so that the reader is the one to decide.
 	FeederPatience = 1500 * time.Millisecond
 	ReaderPatience = 4 * time.Second
+	// SilentReader is how long one reader's pieces may fill the shared window. It is within FollowerCushion.
+	SilentReader = 300 * time.Millisecond
 	// ReopenAfter is the least time between two feeds to one peer, since each begins with a burst.
 	ReopenAfter = 400 * time.Millisecond
 	// SnapshotShared is the age up to which a large snapshot serves new readers too.

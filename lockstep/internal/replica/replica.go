@@ -28,7 +28,6 @@ type Simulation interface {
 	Evidence(frame int) (desync.Evidence, error)
 	Compare(desync.Evidence) wire.Difference
 
-	Head() int
 	Number() protocol.RoundFrame
 	KeepFrom() int
 	Spacing() int
@@ -62,18 +61,10 @@ type Replica struct {
 	// game may not have reached it.
 	KnownStarted bool
 
-	// A tick asks for this several times, and a call through the interface is dear.
-	head int
-
 	condition condition
 	suspect   bool            // the state may be wrong, so the next feed must bring another
 	pending   *sim.Checkpoint // until Load
 }
-
-// Head returns the log's next frame to run.
-func (r *Replica) Head() int { return r.head }
-
-func (r *Replica) noteHead() { r.head = r.Simulation.Head() }
 
 // Started reports whether the first round has begun.
 func (r *Replica) Started() bool {
@@ -97,7 +88,7 @@ func (r *Replica) IsCurrent() bool { return r.condition == current }
 // IsRunnable reports whether it does, and no checkpoint waits to replace it.
 func (r *Replica) IsRunnable() bool { return r.condition == current && r.pending == nil }
 
-// IsWhole reports whether, besides, any state that came as a round's inputs has been rebuilt from them.
+// IsWhole reports whether the state can run and, if it came as a round's inputs, has finished running them.
 func (r *Replica) IsWhole() bool { return r.IsRunnable() && r.Rebuilt() == 1 }
 
 // IsPending reports whether Load has anything to do, now or once the log reaches further.
@@ -210,12 +201,11 @@ type Jump struct {
 // Load replaces the game's state with the one that waits, if its frame is not past the limit. It returns
 // nil if it has not. wasWrong says that the old state is being healed.
 func (r *Replica) Load(limit int, wasWrong bool) (*Jump, error) {
-	defer r.noteHead()
 	c, touched := r.pending, r.Touched()
 	if r.condition == needsRewind {
 		r.condition = current
 		err := r.Rewind()
-		return &Jump{r.Simulation.Head(), touched}, err
+		return &Jump{r.Head(), touched}, err
 	}
 	if c.Frame > limit {
 		return nil, nil
@@ -236,13 +226,11 @@ func (r *Replica) Load(limit int, wasWrong bool) (*Jump, error) {
 
 // Advance runs the game toward the target frame, within the budget.
 func (r *Replica) Advance(target int, budget clock.Budget) error {
-	if affordable := r.head + budget.Frames; affordable < target {
+	if affordable := r.Head() + budget.Frames; affordable < target {
 		r.Aim(target)
 		target = affordable
 	}
-	err := r.Run(r.Final, r.Confirmed, target, budget.Steps)
-	r.noteHead()
-	return err
+	return r.Run(r.Final, r.Confirmed, target, budget.Steps)
 }
 
 // trimStride is how many frames go at once, since trimming costs as much as the log is long.

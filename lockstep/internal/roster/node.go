@@ -494,7 +494,7 @@ func (n *Node) choose(p *proposal) *protocol.Vote {
 		return &protocol.Vote{Number: p.number, Change: prior.Change}
 	case unanimous:
 		change := p.compose(&n.view, &n.pending, stayers)
-		// What looked grantable was not, so it must not keep the members frozen by asking again at once.
+		// No applicant could be seated after all. Each ballot freezes the members, so the next must wait.
 		if change == nil {
 			n.pending.restUntil = n.now + n.patience()
 		}

@@ -124,8 +124,8 @@ func (p *pending) isReplaced(v *view, m protocol.Member) bool {
 
 // voters returns the members that count toward a majority.
 //
-// A replaced member has forgotten its vote. Any two majorities still meet if one such member is left
-// out of the count, but not if two are.
+// A member that has restarted has lost its vote. Any two majorities still overlap if one such member is
+// left out of the count, but not if two are.
 func (p *pending) voters(v *view) (voters protocol.Members) {
 	excused := false
 	for _, m := range v.Roster.Members {

@@ -91,7 +91,7 @@ func (p *proposal) compose(v *view, wanted *pending, stayers []*protocol.Ballot)
 			least = min(least, promise.Tails[i].To)
 			cut = max(cut, promise.Tails[i].To)
 		}
-		// A leaver that has promised may have been told that more of its streams had arrived, and called that final.
+		// A leaver may already count its acknowledged frames as final, so the cut is never below what it reported.
 		if own := p.promises[member.ID]; own != nil {
 			cut = max(cut, own.Tails[i].To)
 		}

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// A field is in motion once its changes, each fading over motionFade, add up to motionFrom: from the
-	// fifth in quick succession, or at 17 a second. No finger works a button so fast for long.
+	// A field that changes about 17 times a second is in motion: it is a stick, since no finger works a button
+	// so fast for long. That is when its changes, each fading over motionFade, add up to motionFrom.
 	motionFade = 200 * time.Millisecond
 	motionFrom = 4
 	// A field that may be a mask of buttons is thinned only beyond this backlog.

@@ -153,7 +153,7 @@ func (s *Scheduler) RepeatReadiness(round int) {
 	}
 }
 
-// ForgetReadiness is for when a round ends. Any earlier word was for an end that a reset has taken back.
+// ForgetReadiness clears the last SetReady when a round ends, so that the next is sent even if it says the same.
 func (s *Scheduler) ForgetReadiness() { s.lastReadiness = readiness{} }
 
 // Command queues an encoded command, and keeps data. It reports false if too much is waiting already.

@@ -4,7 +4,12 @@ package sim
 type cadence struct{ checkEvery, compareEvery int }
 
 func (c *cadence) checks(p *Progress, frame int) bool {
-	return c.compares(p, frame) || c.checkEvery < c.compareEvery && p.Running && (frame-p.Start)%c.checkEvery == 0
+	return c.compares(p, frame) || c.isExtra(p, frame)
+}
+
+// isExtra reports whether the game has asked for a checksum here, between those that peers compare.
+func (c *cadence) isExtra(p *Progress, frame int) bool {
+	return c.checkEvery < c.compareEvery && p.Running && (frame-p.Start)%c.checkEvery == 0
 }
 
 // compares goes on after the end of a round, in case peers differ on when that was.

@@ -5,6 +5,7 @@ import (
 	game "github.com/instep-netcode/instep/lockstep/internal/game"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
+	"github.com/instep-netcode/instep/lockstep/internal/timeline"
 	"github.com/instep-netcode/instep/wire"
 )
 
@@ -23,10 +24,14 @@ type Common struct {
 	settings  wire.Message
 	recording recording
 	loaded    bool
+	position  *timeline.Position
 }
 
 // Loaded reports whether the live state is that of some match.
 func (c *Common) Loaded() bool { return c.loaded }
+
+// Head returns the log's next frame to run.
+func (c *Common) Head() int { return c.position.Head() }
 
 // Progress says where the live state stands. It is read-only.
 func (c *Common) Progress() *Progress { return &c.match.Progress }

@@ -215,9 +215,6 @@ func (s *Sim[S, I]) recordRewind() {
 // predicted ones too, so that playing it panics in the same way. The panic goes on.
 func (s *Sim[S, I]) recordPanic() {
 	r := &s.recording
-	if r.out == nil {
-		return
-	}
 	value := recover()
 	if value == nil {
 		return

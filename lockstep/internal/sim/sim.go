@@ -71,6 +71,7 @@ func New[S, I any](state *S, step func(*S, *Frame[I]), cfg Config) (s *Sim[S, I]
 	s.Log = stream.NewLog(s.inputs.layout())
 	s.timeline = timeline.New(s, s.live)
 	s.timeline.Events.Report = s.report
+	s.position = &s.timeline.Position
 	s.recording = recording{out: cfg.Recorder, log: s.Log, frameRate: cfg.FrameRate}
 	s.log = s.Log
 	s.codec = s.Codec
@@ -233,7 +234,9 @@ func (s *Sim[S, I]) Aim(frame int) { s.aim = frame }
 // Run corrects what the log has changed, and brings the live state toward the target frame.
 // The log is confirmed up to one frame, and final up to an earlier one.
 func (s *Sim[S, I]) Run(final, confirmed, target, budget int) error {
-	defer s.recordPanic()
+	if s.recording.out != nil {
+		defer s.recordPanic()
+	}
 	aim := max(s.aim, target)
 	s.aim, s.drawn = 0, aim-1
 	if s.Seeking {
@@ -267,9 +270,6 @@ func (s *Sim[S, I]) keepInputs(final, target int) error {
 	}
 	return nil
 }
-
-// Head returns the log's next frame to run.
-func (s *Sim[S, I]) Head() int { return s.timeline.Head() }
 
 // Number returns the round's next frame to run.
 func (s *Sim[S, I]) Number() protocol.RoundFrame { return s.live.number(s.Head()) }
@@ -315,7 +315,7 @@ func (s *Sim[S, I]) Checks(w *world[S, I], frame int) bool {
 	if s.rebuilding != nil && frame <= s.past.end {
 		return frame == s.past.end
 	}
-	return s.cadence.checks(&w.Progress, frame)
+	return s.cadence.compares(&w.Progress, frame) || s.cadence.isExtra(&w.Progress, frame)
 }
 
 // Checked is given the states that Checks chose, once they are confirmed.

@@ -31,12 +31,16 @@ func Digest(value any) uint64 {
 // keyOf returns a number that events share if they can be the same one. It covers an event's type and
 // its discrete fields, but not what they point to, which may be an asset that is large or in use.
 func keyOf(value any) uint64 {
-	d := digester{parts: mostParts}
-	v := reflect.ValueOf(value)
-	if own, ok := value.(Keyed); ok {
-		return own.EventKey()
+	if value == nil {
+		return 0
 	}
-	d.add(reflect.Indirect(v), 0)
+	// A key never leaves the process, so the address of the type will do.
+	d := digester{parts: mostParts, sum: uint64(reflect.ValueOf(reflect.TypeOf(value)).Pointer())}
+	if own, ok := value.(Keyed); ok {
+		d.mix(own.EventKey())
+	} else {
+		d.add(reflect.Indirect(reflect.ValueOf(value)), 0)
+	}
 	return d.sum
 }
 

@@ -92,3 +92,17 @@ func BenchmarkRollback(b *testing.B) {
 		})
 	}
 }
+
+func TestACrowdOfOneTypeDoesNotHideAnother(t *testing.T) {
+	type spark struct{ X float64 }
+	type boom struct{ X float64 }
+	heard := 0
+	e := Events{Report: func(game.Event) { heard++ }}
+	for range 2 * mostTries {
+		e.Emit(10, 10, spark{})
+	}
+	e.Emit(10, 10, boom{})
+	e.doubt(5)
+	e.Emit(10, 10, boom{})
+	require.Equal(t, 2*mostTries+1, heard)
+}

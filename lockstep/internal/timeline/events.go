@@ -35,8 +35,8 @@ type slot struct {
 type Events struct {
 	Report func(game.Event)
 
-	expected []emitted    // by the latest run of their frames, in order
-	doubted  []emitted    // then rolled back; cancelled unless they are emitted again before they are final
+	expected []emitted    // emitted by the latest run of each frame, in order
+	doubted  []emitted    // heard and then rolled back; cancelled unless they are emitted again
 	index    map[slot]int // the first doubted event of each key and frame
 	settled  int          // frames before this one have had their verdicts
 	count    int

@@ -18,14 +18,21 @@ type Game[W any] interface {
 // Counts are a timeline's totals.
 type Counts struct{ Steps, Rollbacks, Resimulated, LastRollback int }
 
+// A Position is the live state's frame. It is apart from the timeline so that code which does not know the
+// game's types can read it.
+type Position struct{ head int }
+
+// Head returns the next frame to run.
+func (p *Position) Head() int { return p.head }
+
 // A Timeline is a live state, and the saved states from which it can be run again.
 type Timeline[W any] struct {
+	Position
 	Events Events
 	Counts Counts
 
 	game      Game[W]
 	live      *W
-	head      int  // the live state's frame
 	confirmed int  // at most head
 	atCheck   bool // Checked wants the live state
 	checked   int  // the last frame given to Checked
@@ -73,9 +80,6 @@ func (t *Timeline[W]) Start(frame int) error {
 	t.atCheck = t.game.Checks(t.live, frame)
 	return t.save()
 }
-
-// Head returns the next frame to run.
-func (t *Timeline[W]) Head() int { return t.head }
 
 // Settled returns the frame before which everything has run for the last time.
 func (t *Timeline[W]) Settled() int { return t.confirmed }

@@ -29,6 +29,8 @@ type Download struct {
 	request uint32
 	feed    *incoming // nil between feeds
 	partial partial
+	// stuckFor is the time spent waiting for a snapshot since a part of one last came.
+	stuckFor, tickedAt time.Duration
 }
 
 // An incoming is one feed, as its reader sees it.
@@ -107,13 +109,18 @@ func (d *Download) Resumable() protocol.PeerID {
 	return d.partial.feeder
 }
 
+// IsStuck reports whether feeds keep beginning but bring no snapshot, as on a path that drops large datagrams.
+func (d *Download) IsStuck() bool { return d.stuckFor > protocol.SeatPatience }
+
 // Tick repeats the subscription or a receipt, and reports whether the feeder is still to be waited for.
 func (d *Download) Tick(now time.Duration) bool {
 	f := d.feed
 	patience := protocol.FeederPatience + f.wish.RTT.Duration()
 	if f.awaitsSnapshot {
 		patience *= 2
+		d.stuckFor += min(now-d.tickedAt, protocol.LongestTick)
 	}
+	d.tickedAt = now
 	switch since := now - f.sentAt; {
 	case now-f.heardAt > patience:
 		return false
@@ -230,6 +237,7 @@ func (d *Download) takePart(kind byte, payload []byte, sink Sink) (err error) {
 	if err != nil || len(p.data) > p.size {
 		return ErrMalformed
 	}
+	d.stuckFor = 0
 	if len(p.data) < p.size {
 		return nil
 	}

@@ -195,7 +195,7 @@ func (u *upload) acknowledge(r *protocol.Receipt, uplink *window, now time.Durat
 
 // findLosses gives up the pieces that are overdue. They bear on this feed's window alone, so that one
 // reader's bad link does not slow the others.
-func (u *upload) findLosses(uplink *window, now time.Duration) {
+func (u *upload) findLosses(now time.Duration) {
 	before := min(u.newestArrival, now-u.resendAfter())
 	if u.window.inFlight > 0 && now-u.activeAt > u.timeout() {
 		before = now
@@ -208,7 +208,6 @@ func (u *upload) findLosses(uplink *window, now time.Duration) {
 	for i := range u.lanes {
 		u.lanes[i].giveUp(before, func(f flight) {
 			u.window.inFlight -= f.cost()
-			uplink.inFlight -= f.cost()
 			if before < now {
 				u.window.lost(u.rtt, now)
 			}

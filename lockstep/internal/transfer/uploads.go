@@ -193,10 +193,11 @@ func (us *Uploads) Pump(source *Source, now time.Duration) {
 	})
 	for _, u := range us.feeds {
 		if u.state == sending {
-			u.findLosses(&us.uplink, now)
+			u.findLosses(now)
 			u.fill(source, now)
 		}
 	}
+	us.countInFlight(now)
 	us.shelf.expire(now)
 	// This goes last, so that a feed's first piece finds the link empty and measures its floor.
 	defer us.askToRetain(source.Roster, now)
@@ -228,6 +229,16 @@ func (us *Uploads) Pump(source *Source, now time.Duration) {
 	}
 }
 
+// countInFlight leaves out the readers that have been silent for a while, so that none can hold up the rest.
+func (us *Uploads) countInFlight(now time.Duration) {
+	us.uplink.inFlight = 0
+	for _, u := range us.feeds {
+		if now-u.activeAt < protocol.SilentReader {
+			us.uplink.inFlight += u.window.inFlight
+		}
+	}
+}
+
 // askToRetain asks often at first, since the others soon give up their states of that frame.
 func (us *Uploads) askToRetain(members *protocol.Roster, now time.Duration) {
 	const eagerTimes = 3
@@ -251,7 +262,6 @@ func (us *Uploads) askToRetain(members *protocol.Roster, now time.Duration) {
 }
 
 func (us *Uploads) close(u *upload) {
-	us.uplink.inFlight -= u.window.inFlight
 	*u = upload{FeedID: u.FeedID, peer: u.peer, openedAt: u.openedAt, heardAt: u.heardAt, state: closed, next: protocol.Never}
 }
 
