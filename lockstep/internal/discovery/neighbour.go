@@ -16,6 +16,7 @@ type neighbour struct {
 
 	greetAt   time.Duration
 	wasSilent bool // when this peer chose its match, so it may have had a better one
+	wasHeeded bool // this peer once set out for its match, and may try again if that failed
 
 	answer   *protocol.Answer
 	askedAt  time.Duration // when the hello was sent that it answers

@@ -263,6 +263,7 @@ func (r *Room) Yields(peer protocol.PeerID, self *Self, now time.Duration) *Feed
 	if now < r.staysUntil && own.Match < other.Match {
 		return nil
 	}
+	n.wasHeeded = true
 	return n.feeder()
 }
 
@@ -278,7 +279,7 @@ func (r *Room) heeds(n *neighbour, self *Self) bool {
 		return true
 	case own.Provisional:
 		// The room's real match may have been out of reach when this one was made.
-		return isAlone || n.wasSilent || self.Roster.Knows(n.peer)
+		return isAlone || n.wasSilent || n.wasHeeded || self.Roster.Knows(n.peer)
 	}
 	// Newcomers may have made a match while this peer slept.
 	return isAlone && own.Idle
