@@ -96,11 +96,11 @@ type line PeerID
 
 func (line) CountSent(PeerID, int) {}
 
-func (self line) Route(to PeerID) PeerID {
+func (l line) Route(to PeerID) PeerID {
 	switch {
 	case to > 3:
 		return 0
-	case self == 2:
+	case l == 2:
 		return to
 	}
 	return 2
