@@ -26,6 +26,9 @@ func demo(t *testing.T, args ...string) (string, error) {
 }
 
 func TestBotsAgreeAndTheirRecordingVerifies(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plays in real time")
+	}
 	file := filepath.Join(t.TempDir(), "a game.replay")
 	out, err := demo(t, "bots", "-n", "3", "-seats", "4", "-frames", "200", "-json", "-link", "broadband", "-record", file)
 	require.NoError(t, err)

@@ -35,6 +35,9 @@ func TestReportsBrokenCodeOnly(t *testing.T) {
 }
 
 func TestAGameWithALibraryInAnotherModule(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it loads two modules and their imports")
+	}
 	env := append(os.Environ(), "GOWORK="+filepath.Join(t.TempDir(), "go.work"))
 	join := exec.Command("go", "work", "init", "../..", "testdata/physics")
 	join.Env = env

@@ -50,6 +50,9 @@ func of[S any, G lockstep.Game[S, uint8]](prepare ...func(G)) game {
 }
 
 func TestWhichDefenceCatchesEachFault(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds and runs stepvet")
+	}
 	report, _ := exec.Command("go", "run", "../../lockstep/cmd/stepvet", "-test=false", ".").CombinedOutput()
 	manual, err := os.ReadFile("../../docs/determinism.md")
 	require.NoError(t, err)

@@ -185,6 +185,9 @@ func TestASnapshotResumes(t *testing.T) {
 }
 
 func TestAPlayerBackFromAShortOutageFetchesOnlyTheLog(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plays with a state of 10 MB")
+	}
 	for seed := range uint64(5) {
 		r := newBlobRoom(t, netsim.Far, seed, 10<<20, config{Players: 3, Closed: true, FrameRate: 20}, netsim.Bottleneck{})
 		p := r.Peers[2]

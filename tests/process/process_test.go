@@ -66,6 +66,9 @@ var scenes = map[string]func(*testing.T, *stage){
 }
 
 func TestRealProcesses(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plays in real time")
+	}
 	demo, signal := programs.Build(t, "demo"), programs.Build(t, "signaling/cmd/instep-signal")
 	tests := map[string]func(*testing.T){}
 	for name, scene := range scenes {

@@ -41,6 +41,9 @@ func TestTraffic(t *testing.T) {
 }
 
 func TestLostTicks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plays many long matches")
+	}
 	for _, c := range []struct {
 		link          string
 		peers, window int
