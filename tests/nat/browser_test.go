@@ -6,15 +6,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/instep-netcode/instep/tests/process/programs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/instep-netcode/instep/tests/process/programs"
 )
 
 func buildPage(t *testing.T) (dir string) {
@@ -164,9 +162,7 @@ func browserScenes(name, signal, player, dir string) map[string]func(*testing.T)
 		n.awaitDirect()
 		b.move()
 		n.awaitDirect()
-		later := number(t, native.Await(`(?s).*frame=(\d+)`)) + 120
-		tab.Await(`frame=` + strconv.Itoa(later) + ` .* path=direct`)
-		agree(t, tab, `(?s).*`, `seats=\[1\] path=direct`, native)
+		agree(t, tab, fromNow(t, native, 2), `seats=\[1\] path=direct`, native)
 	}
 
 	scenes["WebRTC is turned off"] = func(t *testing.T) {

@@ -137,9 +137,6 @@ func (s *store[W]) advance(confirmed int) {
 	if len(s.checked) == 0 || s.checked[0].frame >= confirmed-s.keepChecked {
 		return
 	}
-	if len(s.checked) == 0 || s.checked[0].frame >= confirmed-s.keepChecked {
-		return
-	}
 	for i := s.spareChecked(); i < len(s.checked) && s.checked[i].frame < confirmed-s.keepChecked; i = s.spareChecked() {
 		s.release(&s.checked, i, i+1)
 	}
