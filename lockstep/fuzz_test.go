@@ -130,6 +130,9 @@ func FuzzReceive(f *testing.F) {
 }
 
 func TestDamagedDatagramsNeverPanic(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plays 300 matches")
+	}
 	for seed := range uint64(300) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		oneIn := 2 + rng.IntN(60)

@@ -406,13 +406,12 @@ func (m *member) trim(p *peer) {
 	r.Trim(needed)
 }
 
-// isFarBehind reports whether a snapshot would be quicker than running the log. One that holds the round's
-// inputs never is. A slow machine tries one only once, since it falls behind again while that comes.
+// isFarBehind reports whether this member should take a snapshot to catch up. A machine that is not gaining
+// on the match tries one only once, since it falls behind again while that comes.
 func (m *member) isFarBehind(p *peer) bool {
 	behind := p.replica.Confirmed - p.replica.Head()
 	isStuck := m.catchUp != nil && m.catchUp.IsLosing() && !m.hasJumped && behind > p.cfg.frames(protocol.LongestLag)
-	isFar := behind > max(protocol.MaxLead/2, protocol.LongestCatchUp*p.budget.Frames)
-	return (isStuck || isFar) && !p.replica.ByInputs()
+	return isStuck && !p.replica.ByInputs() || p.replica.IsSnapshotQuicker(p.budget)
 }
 
 // heal repeats the report of a desync, and asks for a snapshot if this member's state is wrong or far behind.

@@ -15,6 +15,7 @@ import (
 // state, and a player once it has caught up and been given seats.
 type syncing struct {
 	rtt     time.Duration // to the feeder
+	resumes bool          // it has offered to go on from the state that it has
 	catchUp clock.CatchUp
 	askAt   time.Duration
 	readyAt time.Duration // since when a player has been ready for its seats
@@ -36,7 +37,7 @@ func (p *peer) becomeSyncing(feeder *discovery.Feeder) {
 		p.candidate.Aim(feeder.Side.Salt, feeder.RTT)
 	}
 	p.download.Open(feeder.Peer, wish, p.time.Up)
-	s := &syncing{rtt: feeder.RTT}
+	s := &syncing{rtt: feeder.RTT, resumes: len(wish.Resume) > 0}
 	p.state = s
 	s.tick(p)
 }
@@ -93,6 +94,11 @@ func (s *syncing) tick(p *peer) {
 	}
 	hasState := p.download.IsWhole() && p.replica.IsWhole()
 	switch {
+	case hasState && s.resumes && !p.cfg.Spectate && p.replica.IsSnapshotQuicker(p.budget):
+		// Its next feed then offers no resumption.
+		p.replica.Suspect()
+		p.endFeed()
+		return
 	case !p.cfg.Spectate:
 		s.apply(p, hasState)
 	case hasState:

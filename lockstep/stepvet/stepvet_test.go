@@ -27,6 +27,9 @@ func setFlags(t *testing.T, flags ...string) {
 }
 
 func TestReportsBrokenCodeOnly(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it analyses the standard library too")
+	}
 	root, err := filepath.Abs("../..")
 	require.NoError(t, err)
 	setFlags(t, "-each")

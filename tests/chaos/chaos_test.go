@@ -26,6 +26,17 @@ func TestQuickSet(t *testing.T) {
 	}
 }
 
+// Each of these tells a story that fewer than one seed in 5,000 does.
+func TestRareStories(t *testing.T) {
+	for story, seed := range map[string]uint64{
+		"slow machines wake far behind the match":    38695,
+		"the first feed from the better match fails": 44596,
+	} {
+		_, violation := Run(seed, nil)
+		assert.Nil(t, violation, story)
+	}
+}
+
 func TestASeedReplaysExactly(t *testing.T) {
 	for seed := range uint64(20) {
 		var first, second strings.Builder

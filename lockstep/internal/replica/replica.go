@@ -94,6 +94,12 @@ func (r *Replica) IsWhole() bool { return r.IsRunnable() && r.Rebuilt() == 1 }
 // IsPending reports whether Load has anything to do, now or once the log reaches further.
 func (r *Replica) IsPending() bool { return r.pending != nil || r.condition == needsRewind }
 
+// IsSnapshotQuicker reports whether the log that waits to be run is too long for the machine. A snapshot
+// that holds the round's inputs is never quicker.
+func (r *Replica) IsSnapshotQuicker(budget clock.Budget) bool {
+	return r.Confirmed-r.Head() > max(protocol.MaxLead/2, protocol.LongestCatchUp*budget.Frames) && !r.ByInputs()
+}
+
 // Suspect says that the game's state may be wrong, whatever the log says.
 func (r *Replica) Suspect() { r.suspect = true }
 

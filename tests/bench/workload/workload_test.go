@@ -71,6 +71,9 @@ func TestClocksStayTogether(t *testing.T) {
 }
 
 func TestSixteenPlayers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plays a long match of sixteen")
+	}
 	two, sixteen := run(t, standard(netsim.WiFi, 2), 5), run(t, standard(netsim.WiFi, 16), 1)
 	assert.LessOrEqual(t, sixteen.Lost, 2.0)
 	assert.LessOrEqual(t, sixteen.Bytes/15, 1.5*two.Bytes)
