@@ -111,7 +111,7 @@ func TestWritingTouchesNothingPastItsBytes(t *testing.T) {
 
 func TestBitsDoNotAllocate(t *testing.T) {
 	buf := make([]byte, 0, 64)
-	assert.Zero(t, testing.AllocsPerRun(10, func() {
+	assert.Zero(t, testing.AllocsPerRun(allocRuns, func() {
 		var w wire.Writer
 		var r wire.Reader
 		var raw [20]byte
@@ -150,3 +150,6 @@ func FuzzNumbers(f *testing.F) {
 		}
 	})
 }
+
+// The race detector makes sync.Pool drop a quarter of its items at random, so a few runs could average a whole allocation.
+const allocRuns = 500

@@ -329,7 +329,7 @@ func TestReusedBuffersNeedNoAllocation(t *testing.T) {
 		Pos   [3]float32 `wire:"range=-1..1,bits=9"`
 	}{"unchanged", make([]Square, 50), &FastBase{}, [3]float32{}}
 	buf := marshal(t, &v)
-	assert.Zero(t, testing.AllocsPerRun(10, func() {
+	assert.Zero(t, testing.AllocsPerRun(allocRuns, func() {
 		data, err := wire.Append(buf[:0], &v)
 		if err != nil || wire.Unmarshal(data, &v) != nil {
 			t.Fatal("no round trip")

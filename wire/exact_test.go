@@ -306,7 +306,7 @@ func TestSavingAndHashingDoNotAllocate(t *testing.T) {
 	exact, live := exactOf[state](t), &state{Units: w.Units, Boss: w.Boss, Shape: w.Shape}
 	history := historyOf(t, live)
 	saved := savedBy(t, history)
-	assert.Zero(t, testing.AllocsPerRun(10, func() {
+	assert.Zero(t, testing.AllocsPerRun(allocRuns, func() {
 		if _, err := exact.Hash(live); errors.Join(err, history.Save(saved), history.Restore(saved)) != nil {
 			t.Fatal("no round trip")
 		}

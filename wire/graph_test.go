@@ -358,7 +358,7 @@ func TestAGraphOfSteadyShapeAllocatesNothing(t *testing.T) {
 	history := historyOf(t, live)
 	saved := savedBy(t, history)
 	require.NoError(t, history.Restore(saved))
-	assert.Zero(t, testing.AllocsPerRun(10, func() {
+	assert.Zero(t, testing.AllocsPerRun(allocRuns, func() {
 		if history.Save(saved) != nil || history.Restore(saved) != nil {
 			t.Fatal("no round trip")
 		}
