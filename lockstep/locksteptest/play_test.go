@@ -1,6 +1,7 @@
 package locksteptest_test
 
 import (
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -200,5 +201,7 @@ func TestAnIDIsUsedOnce(t *testing.T) {
 
 func TestSteadyPlayAllocatesNothing(t *testing.T) {
 	room, _, _ := pair(t, netsim.Broadband)
+	// The count is the whole process's, and a collection allocates in the runtime.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	assert.Zero(t, testing.AllocsPerRun(1, func() { room.Run(time.Minute) }))
 }

@@ -20,6 +20,8 @@ type keeper[S any] struct {
 	isTree   bool
 	hasHooks bool // saving or encoding a tree calls methods of the game's
 	touched  bool // the live state is no longer the first one
+	// restorer is the live state, or nil. It is looked up once, since Go's cache of such assertions allocates.
+	restorer restorer
 
 	// If set, these replace the usual ways, for a replay that was made with other types.
 	hashState   func(*S) (uint64, error)
@@ -29,12 +31,14 @@ type keeper[S any] struct {
 type (
 	checksummer interface{ Checksum() uint64 }
 	initializer interface{ Init(game.Setup) }
+	restorer    interface{ Restored() }
 )
 
 // newKeeper also fills in the state's part of the identity, in which only a tree has a schema. If the state
 // has an Init, no other method of it is called before that, since Init may build what they use.
 func newKeeper[S any](state *S, unsaved bool, identity *protocol.Identity) (k *keeper[S], err error) {
 	k = &keeper[S]{live: state}
+	k.restorer, _ = any(state).(restorer)
 	if unsaved {
 		if _, ok := any(state).(checksummer); !ok {
 			return nil, fmt.Errorf("with Unsaved, %T needs a method Checksum() uint64", state)
@@ -113,8 +117,8 @@ func (k *keeper[S]) restore(saved *wire.Saved[S]) error {
 }
 
 func (k *keeper[S]) restored() {
-	if state, ok := any(k.live).(interface{ Restored() }); ok {
-		state.Restored()
+	if k.restorer != nil {
+		k.restorer.Restored()
 	}
 }
 

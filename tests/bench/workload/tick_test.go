@@ -3,6 +3,7 @@ package workload
 import (
 	"bytes"
 	"fmt"
+	"runtime/debug"
 	"testing"
 	"time"
 
@@ -111,6 +112,8 @@ func BenchmarkTick(b *testing.B) {
 }
 
 func TestASteadyTickAllocatesNothing(t *testing.T) {
+	// The count is the whole process's, and a collection allocates in the runtime.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	for _, peers := range []int{2, 4} {
 		tape := record(t, standard(netsim.WiFi, peers))
 		engine, rest := tape.newEngine(t), tape.calls
