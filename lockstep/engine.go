@@ -200,6 +200,25 @@ func (e *Engine[S, I]) Connect(other PeerID) {
 // Disconnect says that a peer has left the room. A member is still judged by its packets alone.
 func (e *Engine[S, I]) Disconnect(other PeerID) { e.peer.room.Disconnect(other) }
 
+// Partners yields the peers with which this one has more to exchange than greetings: the other members,
+// its feeder, and those that it feeds. A transport needs fast links only to these. A peer may come twice.
+func (e *Engine[S, I]) Partners(yield func(PeerID) bool) {
+	p := &e.peer
+	if feeder := p.download.Feeder(); feeder != 0 && !yield(feeder) {
+		return
+	}
+	m := p.member()
+	if m == nil {
+		return
+	}
+	for _, link := range m.Exchange.Links {
+		if !yield(link.Peer) {
+			return
+		}
+	}
+	m.uploads.Readers(yield)
+}
+
 // SetServerReachable says whether a server on another machine, which every peer uses, can be reached. A
 // peer that loses it together with all the others knows that it is the one offline, and leaves it to them
 // to play on. Without a call, each side of a split goes on alone after 15 s.

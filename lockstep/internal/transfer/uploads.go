@@ -59,6 +59,15 @@ func (us *Uploads) Feeds(peer protocol.PeerID) bool {
 	return ok
 }
 
+// Readers yields the peers that are being fed.
+func (us *Uploads) Readers(yield func(protocol.PeerID) bool) {
+	for _, u := range us.feeds {
+		if u.state != closed && !yield(u.peer) {
+			return
+		}
+	}
+}
+
 // Count returns how many peers are being fed, and how many of them are spectators.
 func (us *Uploads) Count() (feeds, spectators int) {
 	for _, u := range us.feeds {
