@@ -10,11 +10,13 @@ import (
 	"github.com/instep-netcode/instep/signaling/protocol"
 )
 
-// Queue bounds, in messages.
+// Queue bounds, in messages, which are multiplied by the member's weight.
 const (
 	eventQueue    = 1024 // when full, the socket is not read until there is room
 	signalQueue   = 1024 // when full, Signal fails
 	datagramQueue = 512  // each way; when full, new datagrams are dropped
+
+	maxWeight = (protocol.MaxPlayers + protocol.MaxDedicatedSpectators) / protocol.SmallRoom
 )
 
 // Client is one member's place in a room. Its methods are safe for concurrent
@@ -31,6 +33,7 @@ type Client struct {
 	signals   chan []byte   // frames to send, kept across a redial
 	relayed   chan []byte   // frames to send, dropped on a redial
 	updated   chan struct{} // says that there is an update to send
+	reseated  chan struct{} // says that there is a number of seats to send
 	doubted   chan struct{} // says that Check was called
 
 	closing context.Context
@@ -42,26 +45,33 @@ type Client struct {
 	pass      protocol.Pass
 	wanted    *protocol.Update // sent again on each resume, until the room shows it
 	kicks     []MemberID       // the latest, sent with every update since the room need not show them
+	seats     int              // as last asked for
+	lastID    MemberID         // the highest that the room has had
 	connected bool
 	stats     Stats
 	err       error
 }
 
 func newClient(d dialer, sock *socket, welcome *protocol.Welcome) *Client {
+	self := Member{ID: welcome.Self, Name: d.hello.Name, Seats: d.hello.Seats, Dedicated: d.opts.Dedicated}
+	// The capacity is bounded, since the queues must not grow at a server's word.
+	weight := min(welcome.Room.Weight(self), maxWeight)
 	c := &Client{
 		dialer:    d,
-		self:      Member{ID: welcome.Self, Name: d.hello.Name, Seats: d.hello.Seats},
+		self:      self,
 		first:     welcome.Room.Code,
 		inGame:    welcome.InGame,
 		probe:     startProbe(d.probeURL()),
-		events:    make(chan Event, eventQueue),
-		datagrams: make(chan Datagram, datagramQueue),
-		signals:   make(chan []byte, signalQueue),
-		relayed:   make(chan []byte, datagramQueue),
+		events:    make(chan Event, weight*eventQueue),
+		datagrams: make(chan Datagram, weight*datagramQueue),
+		signals:   make(chan []byte, weight*signalQueue),
+		relayed:   make(chan []byte, weight*datagramQueue),
+		reseated:  make(chan struct{}, 1),
 		updated:   make(chan struct{}, 1),
 		doubted:   make(chan struct{}, 1),
 		done:      make(chan struct{}),
 		room:      welcome.Room,
+		lastID:    welcome.Self,
 		connected: true,
 	}
 	c.closing, c.close = context.WithCancel(context.Background())
@@ -155,25 +165,34 @@ func (c *Client) Signal(to MemberID, data []byte) error {
 	if err := protocol.CheckData(protocol.KindSignal, data); err != nil {
 		return err
 	}
-	if err := c.Err(); err != nil {
-		return err
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.err != nil {
+		return c.err
+	}
+	if !c.room.Carries(c.self.ID, to) {
+		return protocol.NotToGuests
 	}
 	select {
 	case c.signals <- protocol.EncodeData(protocol.KindSignal, to, data):
 		return nil
 	default:
-		return ErrRateLimited.Because("%d signals are waiting for the server; send more when it has taken them", signalQueue)
+		return ErrRateLimited.Because("%d signals are waiting for the server; send more when it has taken them", cap(c.signals))
 	}
 }
 
 // Relay sends a copy of data to one member through the server, as a datagram
-// that may be lost. Its only error is ErrTooLarge, past MaxDatagram bytes.
+// that may be lost. Its errors are ErrTooLarge, past MaxDatagram bytes, and
+// ErrDenied between two guests of a dedicated host.
 func (c *Client) Relay(to MemberID, data []byte) error {
 	if err := protocol.CheckData(protocol.KindDatagram, data); err != nil {
 		return err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !c.room.Carries(c.self.ID, to) {
+		return protocol.NotToGuests
+	}
 	if c.connected {
 		select {
 		case c.relayed <- protocol.EncodeData(protocol.KindDatagram, to, data):
@@ -182,6 +201,26 @@ func (c *Client) Relay(to MemberID, data []byte) error {
 		}
 	}
 	c.stats.Unsent++
+	return nil
+}
+
+// SetSeats asks the room to count that many players for this member, as when one
+// joins it on the couch. The Room shows the number once the server has taken it.
+// The request is sent once, so ask again after Resumed.
+func (c *Client) SetSeats(seats int) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	self, _ := c.room.Member(c.self.ID)
+	switch most := self.Seats + c.room.FreeSeats(); {
+	case c.err != nil:
+		return c.err
+	case seats < 1 || self.Seats == 0:
+		return ErrInvalid.Because("only a player can change its number of seats, and not to fewer than one")
+	case seats > most:
+		return ErrFull.Because("the room has %d seats for this member, not %d", most, seats)
+	}
+	c.seats = seats
+	notify(c.reseated)
 	return nil
 }
 

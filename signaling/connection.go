@@ -28,7 +28,7 @@ func (c *Client) run(sock *socket, present []Member) {
 		since := time.Now()
 		err = c.serve(sock)
 		c.locked(func() { c.connected = false })
-		if c.closing.Err() != nil || !passing(err) {
+		if c.closing.Err() != nil || !passing(err) && !c.remakes(err) {
 			break
 		}
 		c.emit(Event{Kind: Disconnected, Member: c.self, Err: err})
@@ -52,11 +52,28 @@ func passing(err error) bool {
 		errors.Is(err, ErrRateLimited) || errors.Is(err, ErrFull)
 }
 
+// remakes reports whether this is a dedicated host whose room the server has
+// lost. Nobody else could bring players to its match, so it makes the room again.
+func (c *Client) remakes(err error) bool { return c.self.Dedicated && errors.Is(err, ErrRoomGone) }
+
+func (c *Client) remakeHello() protocol.Hello {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	hello := c.dialer.hello
+	hello.Code, hello.Settings, hello.Quick = c.room.Code, c.room.Settings, c.room.Quick
+	hello.Former = &protocol.FormerIDs{Host: c.self.ID, Last: c.lastID}
+	return hello
+}
+
 // resumeHello leaves out what the token stands for, so that it fits one frame.
 func (c *Client) resumeHello() protocol.Hello {
 	hello, room := c.dialer.hello, c.Room()
 	for i := range room.Members {
 		room.Members[i].Identity = "" // the server believes only a member's own token
+		room.Members[i].Away = false
+		if len(room.Members) > protocol.SmallRoom {
+			room.Members[i].Name = "" // each brings its own back within seconds
+		}
 	}
 	hello.Room, hello.Password, hello.Settings.Details, hello.Pool = &room, "", "", ""
 	c.locked(func() { hello.Token = c.pass.Token })
@@ -70,7 +87,12 @@ func (c *Client) resume(pause *backoff) (*socket, error) {
 			continue
 		}
 		sock, answer, err := c.dialer.greet(c.closing, hello, protocol.KindWelcome, redialTimeout)
-		if passing(err) {
+		if c.remakes(err) {
+			hello = c.remakeHello()
+			continue
+		}
+		// A stranger who took the code while the room was lost will not keep it for ever.
+		if passing(err) || hello.Former != nil && errors.Is(err, ErrDenied) {
 			continue
 		}
 		if err != nil {
@@ -163,6 +185,8 @@ func (c *connection) write() {
 			frame = []byte{byte(protocol.KindPong)}
 		case <-c.updated:
 			frame = c.updateFrame()
+		case <-c.reseated:
+			c.locked(func() { frame = protocol.Encode(protocol.Update{Seats: c.seats}) })
 		case <-c.closing.Done():
 			if len(c.signals)+len(c.relayed)+len(c.updated) == 0 {
 				_ = c.sock.write([]byte{byte(protocol.KindGoodbye)}) // failing that, the server's deadline frees the place
@@ -251,6 +275,9 @@ func (c *Client) setRoom(room Room) []Event {
 		c.wanted, c.kicks = nil, nil // the room has merged into another, or has another host
 	}
 	c.room = room
+	if n := len(room.Members); n > 0 {
+		c.lastID = max(c.lastID, room.Members[n-1].ID)
+	}
 	// While an update is unsent, a room that matches it may be about to change.
 	if c.wanted != nil && len(c.updated) == 0 && !c.wanted.Apply(&room) {
 		c.wanted = nil

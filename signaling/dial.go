@@ -39,6 +39,10 @@ func Dial(ctx context.Context, roomURL string, opts Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	if opts.Dedicated && !answer.Welcome.Room.Dedicated {
+		sock.close()
+		return nil, ErrVersion.Because("this signaling server is too old to have dedicated hosts; update it")
+	}
 	return newClient(d, sock, answer.Welcome), nil
 }
 
@@ -69,6 +73,9 @@ func newDialer(roomURL string, opts Options) (dialer, error) {
 	a, err := parseAddress(roomURL)
 	if err != nil {
 		return dialer{}, err
+	}
+	if opts.Dedicated && (opts.Spectator || opts.JoinOnly) {
+		return dialer{}, ErrInvalid.Because("a dedicated host makes its room, and is no spectator; leave Spectator and JoinOnly out")
 	}
 	d := dialer{a, opts, opts.hello()}
 	d.hello.Code, d.hello.Create = a.code, a.create

@@ -59,6 +59,7 @@ const (
 	ErrUnavailable = protocol.ErrUnavailable // the server is full or stopping
 	ErrReplaced    = protocol.ErrReplaced    // a later Dial with the same Key took this place
 	ErrRoomGone    = protocol.ErrRoomGone    // the room was lost and cannot be rebuilt
+	ErrHostGone    = protocol.ErrHostGone    // the room's dedicated host is away, or has restarted
 	ErrClosed      = protocol.ErrClosed      // Close was called
 )
 
@@ -72,6 +73,12 @@ type Options struct {
 	Name string
 	// Spectator enters without taking a player's place.
 	Spectator bool
+	// JoinOnly gives ErrNoRoom where the URL would make a room.
+	JoinOnly bool
+	// Dedicated makes a room of which this client is the host for good, with no
+	// seat. It needs a Key. A later Dial with that Key and the same URL reclaims the
+	// room. Anybody else's room gives ErrDenied.
+	Dedicated bool
 	// Seats is how many players share this client. The default is 1.
 	Seats int
 	// Key is a secret text that outlives this process or page. A Dial with the
@@ -88,13 +95,14 @@ type Options struct {
 	// Quick joins whoever is waiting for a match of this Game and number of
 	// Players (2 by default), or makes a room and waits. Once that room has
 	// filled, quick match sends nobody else there, unless its host calls
-	// [Client.SetWaiting]. A code in the URL wins over it.
+	// [Client.SetWaiting]. A code in the URL wins over it. With Dedicated,
+	// it has quick match send players to the room that is made.
 	Quick bool
 	// Pool narrows quick match to clients with the same text, such as a version.
 	Pool string
-	// Players is the capacity of a room that is made, up to the default of 16.
+	// Players is the capacity of a room that is made, up to 128. The default is 16.
 	Players int
-	// Spectators is likewise up to the default of 32. Negative allows none.
+	// Spectators is likewise up to the default of 32, or of 256 with Dedicated. Negative allows none.
 	Spectators int
 	// Public puts a room that is made in the game's list, with its Details:
 	// up to 1,024 bytes of the game's own text.
@@ -106,22 +114,21 @@ type Options struct {
 }
 
 func (o Options) hello() protocol.Hello {
-	seats, players := cmp.Or(o.Seats, 1), protocol.MaxPlayers
+	seats, players := cmp.Or(o.Seats, 1), protocol.DefaultPlayers
 	if o.Spectator {
 		seats = 0
+	} else if o.Dedicated {
+		seats = o.Seats // which is refused unless it is zero
 	}
 	if o.Quick {
 		players = 2
 	}
+	settings := protocol.Settings{Players: cmp.Or(o.Players, players), Public: o.Public, Details: o.Details, Dedicated: o.Dedicated}
+	settings.Spectators = max(0, cmp.Or(o.Spectators, settings.MostSpectators()))
 	return protocol.Hello{
-		Version: protocol.Version, Game: o.Game, Quick: o.Quick, Pool: o.Pool, Changes: true,
+		Version: protocol.Version, Game: o.Game, JoinOnly: o.JoinOnly, Quick: o.Quick, Pool: o.Pool, Changes: true,
 		Name: o.Name, Seats: seats, Password: o.Password, Key: o.Key, Credential: o.Credential,
-		Settings: protocol.Settings{
-			Players:    cmp.Or(o.Players, players),
-			Spectators: max(0, cmp.Or(o.Spectators, protocol.MaxSpectators)),
-			Public:     o.Public,
-			Details:    o.Details,
-		},
+		Settings: settings,
 	}
 }
 

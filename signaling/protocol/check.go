@@ -10,8 +10,15 @@ import (
 
 // Limits on a room and its text.
 const (
-	MaxPlayers    = 16
+	MaxPlayers    = 128
 	MaxSpectators = 32
+	// MaxDedicatedSpectators is for a room with a dedicated host, whose uplink is no player's.
+	MaxDedicatedSpectators = 256
+	// DefaultPlayers is the most that can all link to each other.
+	DefaultPlayers = 16
+	// SmallRoom is the number of members that a client's allowances are made for. See [Settings.Weight].
+	SmallRoom = DefaultPlayers + MaxSpectators
+
 	MaxCode       = 32   // characters
 	MaxName       = 64   // characters of a member's or a game's name
 	MaxDetails    = 1024 // bytes
@@ -72,6 +79,9 @@ func (u Update) Check() error {
 	if len(u.Kick) > MaxKicks {
 		return ErrInvalid.Because("an update kicks up to %d members, not %d", MaxKicks, len(u.Kick))
 	}
+	if u.Seats < 0 || u.Seats > MaxPlayers {
+		return ErrInvalid.Because("a player's member takes 1 to %d seats, not %d", MaxPlayers, u.Seats)
+	}
 	if u.Details != nil {
 		return CheckDetails(*u.Details)
 	}
@@ -93,8 +103,8 @@ func (s Settings) check() error {
 	if s.Players < 1 || s.Players > MaxPlayers {
 		return ErrInvalid.Because("a room holds 1 to %d players, not %d", MaxPlayers, s.Players)
 	}
-	if s.Spectators < 0 || s.Spectators > MaxSpectators {
-		return ErrInvalid.Because("a room holds up to %d spectators, not %d", MaxSpectators, s.Spectators)
+	if s.Spectators < 0 || s.Spectators > s.MostSpectators() {
+		return ErrInvalid.Because("a room holds up to %d spectators, or %d with a dedicated host, not %d", MaxSpectators, MaxDedicatedSpectators, s.Spectators)
 	}
 	return CheckDetails(s.Details)
 }
@@ -133,6 +143,12 @@ func (h *Hello) Clean() (err error) {
 	if err := cleanMember(&h.Name, h.Seats); err != nil {
 		return err
 	}
+	if h.Settings.Dedicated && h.Seats > 0 {
+		return ErrInvalid.Because("a dedicated host takes no seat, not %d", h.Seats)
+	}
+	if h.Settings.Dedicated && h.Key == "" {
+		return ErrInvalid.Because("a dedicated host needs a key, by which it reclaims its room")
+	}
 	if h.Room != nil {
 		if err := h.Room.clean(); err != nil {
 			return err
@@ -142,7 +158,7 @@ func (h *Hello) Clean() (err error) {
 }
 
 func (r *Room) clean() error {
-	if len(r.Members) > MaxPlayers+MaxSpectators {
+	if len(r.Members) > MaxPlayers+MaxDedicatedSpectators+1 {
 		return ErrInvalid.Because("a room cannot have had %d members", len(r.Members))
 	}
 	var last MemberID

@@ -2,7 +2,8 @@ package protocol
 
 import (
 	"crypto/rand"
-	"math/big"
+	"crypto/sha256"
+	"encoding/binary"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -16,11 +17,16 @@ const (
 )
 
 // FreshCode returns a random room code.
-func FreshCode() string {
+func FreshCode() string { return CodeOf(rand.Text()) }
+
+// CodeOf returns the room code that a secret text stands for. It looks like a fresh one.
+func CodeOf(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	number := binary.BigEndian.Uint64(sum[:])
 	code := make([]byte, codeLength)
 	for i := range code {
-		n, _ := rand.Int(rand.Reader, big.NewInt(int64(len(codeAlphabet)))) // the system's source never fails
-		code[i] = codeAlphabet[n.Int64()]
+		code[i] = codeAlphabet[number%uint64(len(codeAlphabet))]
+		number /= uint64(len(codeAlphabet))
 	}
 	return string(code)
 }

@@ -10,8 +10,10 @@ type Listing struct {
 	Capacity   int `json:"capacity"`
 	Spectators int `json:"spectators"`
 	// Locked rooms need a password.
-	Locked  bool   `json:"locked,omitempty"`
-	Details string `json:"details,omitempty"`
+	Locked bool `json:"locked,omitempty"`
+	// Dedicated rooms have a host that takes no seat.
+	Dedicated bool   `json:"dedicated,omitempty"`
+	Details   string `json:"details,omitempty"`
 }
 
 // Listings is a game's public list.
@@ -32,6 +34,8 @@ type Hello struct {
 	Code string `json:"code,omitempty"`
 	// Create makes the room with Code if there is none, as ?create does.
 	Create bool `json:"create,omitempty"`
+	// JoinOnly refuses to make a room, unless quick match does.
+	JoinOnly bool `json:"join_only,omitempty"`
 
 	Name       string `json:"name,omitempty"`
 	Seats      int    `json:"seats,omitempty"`
@@ -46,10 +50,19 @@ type Hello struct {
 	// Changes asks for a Change, and not the whole Room, whenever the room changes.
 	Changes bool `json:"changes,omitempty"`
 
-	// Settings apply if this client makes the room.
+	// Settings apply if this client makes the room. With Dedicated, it makes or reclaims one.
 	Settings Settings `json:"settings"`
 	// Room goes with Token: the room as last seen, in case it must be rebuilt.
 	Room *Room `json:"room,omitempty"`
+	// Former is from a dedicated host that makes its room again, since the server has lost it.
+	Former *FormerIDs `json:"former,omitempty"`
+}
+
+// FormerIDs are those of a lost room. Its match goes on, so the host keeps its
+// id, and newcomers must not get one that a guest has.
+type FormerIDs struct {
+	Host MemberID `json:"host"`
+	Last MemberID `json:"last"`
 }
 
 // Welcome admits a client to a room.

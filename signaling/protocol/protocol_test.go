@@ -89,11 +89,15 @@ func TestLargestHelloFitsAFrame(t *testing.T) {
 		Key: strings.Repeat("k", 22), Process: strings.Repeat("p", 22), Credential: worst(protocol.MaxCredential),
 		Settings: protocol.Settings{Players: protocol.MaxPlayers}, Room: &protocol.Room{Settings: settings},
 	}
-	for i := range protocol.MemberID(protocol.MaxPlayers + protocol.MaxSpectators) {
-		hello.Room.Members = append(hello.Room.Members, protocol.Member{ID: 1<<31 + i, Name: hello.Name, Seats: 1, Away: true, Resumes: 1 << 20})
+	// Above a small room, the client leaves the names out.
+	for members, name := range map[protocol.MemberID]string{protocol.SmallRoom: hello.Name, protocol.MaxPlayers + protocol.MaxDedicatedSpectators + 1: ""} {
+		hello.Room.Members = nil
+		for i := range members {
+			hello.Room.Members = append(hello.Room.Members, protocol.Member{ID: 1<<31 + i, Name: name, Seats: 1, Kicked: true, Resumes: 1 << 20})
+		}
+		require.NoError(t, hello.Clean())
+		assert.LessOrEqual(t, len(protocol.Encode(hello)), protocol.MaxClientFrame)
 	}
-	require.NoError(t, hello.Clean())
-	assert.LessOrEqual(t, len(protocol.Encode(hello)), protocol.MaxClientFrame)
 }
 
 func TestAChangeLeadsFromOneRoomToTheOther(t *testing.T) {

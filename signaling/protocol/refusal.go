@@ -24,6 +24,7 @@ const (
 	ErrUnavailable Cause = "unavailable"
 	ErrReplaced    Cause = "replaced"
 	ErrRoomGone    Cause = "room_gone"
+	ErrHostGone    Cause = "host_gone"
 	ErrClosed      Cause = "closed"
 )
 
@@ -47,3 +48,6 @@ func (r Refusal) Unwrap() error { return r.Cause }
 
 // NotHost refuses a change of the room. The client gives it early, and the server because it trusts no client.
 var NotHost = ErrDenied.Because("only the room's host or its creator may change it")
+
+// NotToGuests refuses a signal or datagram between two guests of a dedicated host. It is given as NotHost is.
+var NotToGuests = ErrDenied.Because("in a room with a dedicated host, the others exchange messages with that host alone")

@@ -20,6 +20,8 @@ type Member struct {
 	Identity string `json:"identity,omitempty"`
 	// Seats is how many players the member brings: 0 for a spectator.
 	Seats int `json:"seats,omitempty"`
+	// Dedicated marks the room's dedicated host, which has no seat and is no spectator.
+	Dedicated bool `json:"dedicated,omitempty"`
 	// Away means that its socket is down and its place is being kept.
 	Away bool `json:"away,omitempty"`
 	// Resumes counts the times it has come back on a new socket.
@@ -29,7 +31,7 @@ type Member struct {
 }
 
 // Spectator reports whether the member came only to watch.
-func (m Member) Spectator() bool { return m.Seats == 0 }
+func (m Member) Spectator() bool { return m.Seats == 0 && !m.Dedicated }
 
 // Settings are what a room's creator chooses.
 type Settings struct {
@@ -40,6 +42,26 @@ type Settings struct {
 	Public bool `json:"public,omitempty"`
 	// Details is the game's own text about the room, such as its map.
 	Details string `json:"details,omitempty"`
+	// Dedicated means that the creator is the host for good, and takes no seat.
+	Dedicated bool `json:"dedicated,omitempty"`
+}
+
+// MostSpectators returns the limit of Spectators.
+func (s Settings) MostSpectators() int {
+	if s.Dedicated {
+		return MaxDedicatedSpectators
+	}
+	return MaxSpectators
+}
+
+// Weight returns how many members' allowances m gets, of messages, relayed
+// bytes, queues and TURN allocations. It is above 1 for a member that may have
+// to serve more than a [SmallRoom].
+func (s Settings) Weight(m Member) int {
+	if m.Spectator() || s.Dedicated && !m.Dedicated {
+		return 1
+	}
+	return max(1, (s.Players+s.Spectators+SmallRoom-1)/SmallRoom)
 }
 
 // Room is what every member knows of its room.
@@ -54,7 +76,7 @@ type Room struct {
 	Mergeable bool `json:"mergeable,omitempty"`
 	// Creator is the member that made the room, if that is not [FirstID].
 	Creator MemberID `json:"creator,omitempty"`
-	// Host is the member that hosts the match, or zero if there is no player.
+	// Host is the member that hosts the match, or zero if there is no player, or a dedicated host has left.
 	Host MemberID `json:"host,omitempty"`
 	// Members are in the order of their ids.
 	Members []Member `json:"members"`
@@ -81,6 +103,9 @@ func (r Room) Obeys(id MemberID) bool {
 	m, present := r.Member(id)
 	return present && !m.Kicked && (id == r.Host || r.CreatedBy(id))
 }
+
+// Carries reports whether the server passes signals and datagrams between two members.
+func (r Room) Carries(a, b MemberID) bool { return !r.Dedicated || r.CreatedBy(a) || r.CreatedBy(b) }
 
 // FreeSeats returns how many more players fit, if those who are away give way.
 func (r Room) FreeSeats() int {
@@ -148,6 +173,9 @@ func (c Change) Apply(room Room) Room {
 
 // Update asks for a change of the fields that it sets.
 type Update struct {
+	// Seats is the sender's own number of players. Any player may send it, with no other field.
+	Seats int `json:"seats,omitempty"`
+
 	Details *string `json:"details,omitempty"`
 	// Public, when false, also takes the room out of quick match for good.
 	Public *bool `json:"public,omitempty"`
@@ -162,7 +190,7 @@ type Update struct {
 	Kick []MemberID `json:"kick,omitempty"`
 }
 
-// Apply changes all that u sets but Kick, and reports whether room was not so already.
+// Apply changes all that u sets but Seats and Kick, and reports whether room was not so already.
 func (u Update) Apply(room *Room) bool {
 	before := *room
 	if u.Details != nil {
@@ -180,7 +208,7 @@ func (u Update) Apply(room *Room) bool {
 	if u.StopWaiting || u.Public != nil && !*u.Public {
 		room.Quick, room.Waiting = false, false
 	}
-	if next, _ := room.Member(u.Host); !next.Spectator() && !next.Kicked {
+	if next, _ := room.Member(u.Host); !next.Spectator() && !next.Kicked && !room.Dedicated {
 		room.Host = u.Host
 	}
 	return !before.SameBesideMembers(*room)

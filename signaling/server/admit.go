@@ -32,6 +32,9 @@ func (r *room) admit(session sessionAddress, j *joinRequest, isNew bool) *protoc
 		return protocol.ErrRoomGone.Because("the room was split for a time, and gave this member's id to another; join it afresh")
 	}
 	sameKey := r.find(func(other *member) bool { return other != old && m.key != "" && other.key == m.key })
+	if sameKey != nil && sameKey.Dedicated {
+		return protocol.ErrInvalid.Because("this player has the key or secret of the room's dedicated host; give it one of its own")
+	}
 	if sameKey != nil && sameKey.ID > m.ID {
 		return errReplaced
 	}
@@ -59,9 +62,7 @@ func (r *room) admit(session sessionAddress, j *joinRequest, isNew bool) *protoc
 	if j.Mode == resume {
 		r.restore(m, j)
 	}
-	if players, _ := r.present(); players >= r.Players {
-		r.waiting = false
-	}
+	r.stopWaitingIfFull()
 	r.log("member entered", "member", m.ID, "name", m.Name, "resumed", j.Mode == resume)
 	r.publish(m)
 	r.server.reply(session, &envelope{Op: opAdmitted, Room: &r.published, Ticket: r.ticket(m)})
@@ -95,8 +96,9 @@ func (r *room) applicant(j *joinRequest, isNew bool) (*member, *protocol.Refusal
 	if refusal != nil {
 		return nil, refusal
 	}
+	m.Dedicated = r.hostedBy(m.ID)
 	if m.ID == 0 {
-		next := max(int64(r.lastID)+1, r.idAt(now))
+		next := r.nextID(now)
 		if next > math.MaxUint32 {
 			return nil, protocol.ErrFull.Because("room %s is too old for new members; make a new room", r.Code)
 		}
@@ -109,6 +111,12 @@ func (r *room) applicant(j *joinRequest, isNew bool) (*member, *protocol.Refusal
 }
 
 func (r *room) checkReturn(m *member, t *ticket) *protocol.Refusal {
+	if r.succeeds(t.charter) && t.hostedBy(t.Member) {
+		return errHostReplaced
+	}
+	if r.succeeds(t.charter) {
+		return errHostRestarted
+	}
 	if t.charter != r.charter {
 		return protocol.ErrRoomGone.Because("the room has ended, and %s is now another; join it afresh", r.Code)
 	}
@@ -122,7 +130,9 @@ func (r *room) checkQuick(m *member, j *joinRequest) *protocol.Refusal {
 	merging := j.Ticket != nil
 	namesake := r.byID(m.ID)
 	switch {
-	case r.bans.has(r.signer(), m.allTraits()):
+	case r.bans.has(r.signer(), m.allTraits()), r.lacksHost():
+		return errNotThere
+	case merging && r.dedicated(): // it brings a match of its own
 		return errNotThere
 	case namesake != nil && namesake.joined == m.joined:
 		return nil // it has merged already, but lost the welcome
@@ -147,11 +157,42 @@ func (r *room) checkInvited(m *member, j *joinRequest) *protocol.Refusal {
 		return protocol.ErrPassword.Because("that is not the password of room %s; mind its letter case", r.Code)
 	case r.bans.has(r.signer(), m.allTraits()):
 		return errKicked
+	case r.lacksHost():
+		return protocol.ErrHostGone.Because("the dedicated host of room %s is away; try again in a moment", r.Code)
 	}
 	return nil
 }
 
-func places(m protocol.Member) int { return max(1, m.Seats) }
+// reseat changes how many players a member brings, if they fit.
+func (r *room) reseat(m *member, seats int) {
+	wish := m.Member
+	wish.Seats = seats
+	displaced, fits := r.makeWay(wish, m, nil)
+	if m.Seats == 0 || m.Seats == seats || !fits {
+		return
+	}
+	for _, ghost := range displaced {
+		r.remove(ghost)
+	}
+	m.Seats = seats
+	r.stopWaitingIfFull()
+	r.server.reply(m.session, &envelope{Op: opTicket, Ticket: r.ticket(m)})
+	r.publish(nil)
+}
+
+func (r *room) stopWaitingIfFull() {
+	if players, _ := r.present(); players >= r.Players {
+		r.waiting = false
+	}
+}
+
+// places returns how much of the room's capacity m takes.
+func places(m protocol.Member) int {
+	if m.Spectator() {
+		return 1
+	}
+	return m.Seats
+}
 
 // capacity returns how many places the room has for m's kind.
 func (r *room) capacity(m protocol.Member) int {

@@ -15,7 +15,7 @@ const (
 	// lapse, since every member's token carries them all.
 	maxBans = 256
 	// maxDeparted members are remembered after they leave, so that they can still be banned.
-	maxDeparted = 64
+	maxDeparted = protocol.MaxPlayers
 	// kickGrace lets a kicked member hear of it from the match, and say goodbye.
 	kickGrace = 2 * time.Second
 	// markLength is 66 bits in base64.

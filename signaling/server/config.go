@@ -99,6 +99,7 @@ type Applicant struct {
 	Code       string
 	Name       string
 	Spectator  bool
+	Dedicated  bool   // it would be a room's dedicated host
 	Credential string // the client's Options.Credential
 	// Identity is what Config.Identify returned when the client first entered.
 	Identity string
@@ -119,7 +120,8 @@ type Limits struct {
 	Allocations           int
 	AllocationsPerAddress int
 	// RelayRate is the bytes a second that one member may relay, through its
-	// WebSocket and again through TURN. Each packet counts 200 bytes more.
+	// WebSocket and again through TURN. Each packet counts 200 bytes more. A
+	// member that serves a room of over 48 gets it once for each 48 places.
 	RelayRate int
 	// These bound the same bytes for an address and in all, on both routes
 	// together. By default neither is less than RelayRate.
@@ -127,13 +129,13 @@ type Limits struct {
 	RelayRateTotal      int
 }
 
-// DefaultLimits leave room for a large LAN party behind one address.
+// DefaultLimits leave room for a large LAN party behind one address, or for the largest room.
 func DefaultLimits() Limits {
 	return Limits{
 		Connections: 50_000, ConnectionsPerAddress: 1024,
 		Rooms: 25_000, RoomsPerAddress: 512,
-		Allocations: 16_000, AllocationsPerAddress: 1024,
-		RelayRate: 1 << 20, RelayRatePerAddress: 4 << 20, RelayRateTotal: 32 << 20,
+		Allocations: 16_000, AllocationsPerAddress: 2048,
+		RelayRate: 1 << 20, RelayRatePerAddress: 16 << 20, RelayRateTotal: 64 << 20,
 	}
 }
 

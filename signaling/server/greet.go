@@ -21,6 +21,9 @@ const (
 	retryPause  = 50 * time.Millisecond
 )
 
+var errMakesNoRoom = protocol.ErrNoRoom.Because("that URL names no room that exists, and this client may only join one; " +
+	"to spectate, give the link of a room with players, and to hold a room without a seat, use Dedicated")
+
 // asRefusal words an error for the client. Any but a refusal comes from waiting on the cluster.
 func asRefusal(err error) *protocol.Refusal {
 	if refusal, ok := errors.AsType[*protocol.Refusal](err); ok || err == nil {
@@ -86,8 +89,13 @@ func (c *session) grant(r *http.Request, hello *protocol.Hello) error {
 	if s.draining.Load() && (s.clustered() || !resuming) {
 		return errStopping
 	}
+	dedicated := hello.Settings.Dedicated && !hello.List
+	if resuming {
+		dedicated = request.Ticket.hostedBy(request.Ticket.Member)
+	}
 	applicant := Applicant{
-		Address: c.ip, Game: request.Game, Code: hello.Code, Name: request.Name, Spectator: request.Seats == 0 && !hello.List,
+		Address: c.ip, Game: request.Game, Code: hello.Code, Name: request.Name,
+		Dedicated: dedicated, Spectator: request.Seats == 0 && !hello.List && !dedicated,
 		Credential: hello.Credential, Identity: request.Identity, Resuming: resuming, Listing: hello.List,
 	}
 	if err := s.askHooks(r, &applicant); err != nil {
@@ -144,8 +152,13 @@ func (c *session) attempt(ctx context.Context, hello *protocol.Hello, request *j
 	case hello.Code != "":
 		request.Code = hello.Code
 		return c.joinByCode(ctx, hello, *request)
+	case hello.Settings.Dedicated:
+		request.own(hello)
+		request.Code = c.server.codeFor(hello)
 	case hello.Quick:
 		request.Mode = quick
+	case hello.JoinOnly:
+		return errMakesNoRoom
 	default:
 		request.Mode, request.Code = createOnly, protocol.FreshCode()
 	}
@@ -166,16 +179,22 @@ func (c *session) joinByCode(ctx context.Context, hello *protocol.Hello, request
 	}
 	settled := c.server.config.Cluster.Settled()
 	request.Mode = joinOnly
-	if hello.Create && settled {
+	switch {
+	case hello.Settings.Dedicated:
+		request.own(hello)
+	case hello.Create && !hello.JoinOnly && settled:
 		request.Mode = joinOrCreate
 	}
 	created, err := c.join(ctx, hello, request)
 	if errors.Is(err, protocol.ErrNoRoom) && (!settled || !c.server.config.Cluster.Settled()) {
 		return errMoved
 	}
-	found := err == nil && !created || errors.Is(err, protocol.ErrFull)
+	found := err == nil && !created || errors.Is(err, protocol.ErrFull) || errors.Is(err, protocol.ErrHostGone)
 	if !found && !is(err, errMoved) {
 		c.visitor.guesses.Reserve() // runs into debt, so guessing in parallel gains nothing
+	}
+	if errors.Is(err, protocol.ErrNoRoom) && hello.Create && hello.JoinOnly {
+		return errMakesNoRoom
 	}
 	return err
 }
@@ -190,9 +209,14 @@ func (c *session) join(ctx context.Context, hello *protocol.Hello, request joinR
 		}
 	}
 	// The claim comes last, since only the room's answer releases an unused one.
-	instance, err := s.config.Cluster.Locate(ctx, name, request.Mode != joinOnly)
+	// Until the cluster settles, a name that nobody holds may be a room about to be rebuilt.
+	awaitsRebuild := request.Mode == own && !s.config.Cluster.Settled()
+	instance, err := s.config.Cluster.Locate(ctx, name, request.Mode != joinOnly && !awaitsRebuild)
 	if err != nil {
 		return false, err
+	}
+	if instance == 0 && awaitsRebuild {
+		return false, errMoved
 	}
 	if instance == 0 {
 		return false, request.noRoom()
@@ -205,7 +229,8 @@ func (c *session) join(ctx context.Context, hello *protocol.Hello, request joinR
 	if err != nil || answer.Ticket == nil {
 		return false, cmp.Or(err, error(errMoved))
 	}
-	return answer.Ticket.Member == protocol.FirstID, nil
+	c.setWeight(answer.Ticket.weight())
+	return answer.Ticket.Member == protocol.FirstID || request.Mode == own, nil
 }
 
 func (c *session) askQuick(ctx context.Context, request joinRequest) (string, error) {

@@ -153,7 +153,9 @@ func (c *session) pass(t ticket) protocol.Pass {
 	}
 	if s.relay != nil && s.config.ExternalSecret == "" && s.config.ICE == nil {
 		room := fmt.Sprint(t.Born, roomName(t.Game, t.Code))
-		lease := c.ice.leaseFor(s.relay, relay.Member{Room: room, Name: name, Address: c.ip})
+		lease := c.ice.leaseFor(s.relay, relay.Member{
+			Room: room, Name: name, Address: c.ip, Weight: t.weight(), Guest: t.dedicated() && !t.hostedBy(t.Member),
+		})
 		if lease != nil {
 			server := protocol.ICEServer{URLs: s.ownURLs("turn:", "?transport=udp")}
 			server.Username, server.Credential = lease.Credentials()

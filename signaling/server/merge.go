@@ -34,6 +34,9 @@ func (l *lobby) planMoves(now time.Time) (moves []move) {
 		if e.Players == 0 {
 			continue // it is still to be made, or holds only spectators
 		}
+		if e.Dedicated {
+			continue // its match is its host's alone, and cannot be joined with another
+		}
 		q := queue{e.Capacity, e.Pool}
 		if queues[q] == nil {
 			queues[q] = candidates{}
@@ -81,7 +84,7 @@ func (c candidates) targetFor(e *entry) (best *entry) {
 // canMove is false for a room with bans, which a move would lose, and while
 // somebody is away, who would be left behind.
 func (r *room) canMove() bool {
-	return r.waiting && r.mergeable && len(r.bans) == 0 && r.find(func(m *member) bool { return m.Away }) == nil
+	return r.waiting && r.mergeable && !r.dedicated() && len(r.bans) == 0 && r.find(func(m *member) bool { return m.Away }) == nil
 }
 
 // moveTo empties the room. Each member resumes with a ticket that names the other room.

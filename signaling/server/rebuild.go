@@ -56,13 +56,18 @@ func (r *room) rebuild(t *ticket, last *protocol.Room) {
 	if last == nil {
 		return
 	}
-	taken := map[bool]int{t.Seats == 0: max(1, t.Seats)}
+	self := protocol.Member{Seats: t.Seats, Dedicated: t.hostedBy(t.Member)}
+	taken := map[bool]int{self.Spectator(): places(self)}
 	for _, known := range last.Members {
+		known.Dedicated = r.hostedBy(known.ID)
+		if known.Dedicated {
+			known.Seats = 0
+		}
 		if known.ID != t.Member {
 			taken[known.Spectator()] += places(known)
 		}
 		if taken[known.Spectator()] <= r.capacity(known) && int64(known.ID) < r.idAt(now.Add(time.Hour)) {
-			m := &member{Member: protocol.Member{ID: known.ID, Name: known.Name, Seats: known.Seats, Resumes: known.Resumes}}
+			m := &member{Member: protocol.Member{ID: known.ID, Name: known.Name, Seats: known.Seats, Dedicated: known.Dedicated, Resumes: known.Resumes}}
 			m.awaitRescue(now)
 			r.insert(m)
 		}

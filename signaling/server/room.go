@@ -39,6 +39,7 @@ type room struct {
 	details            string
 	host               protocol.MemberID
 	awaitHostUntil     time.Time // after a rebuild, nobody else gets the role before then
+	heldUntil          time.Time // set while a dedicated host has left: when the room ends without it
 	bans               bans
 	avoid              []string // the codes of rooms that keep its creator out
 
@@ -85,11 +86,10 @@ func newRoom(s *Server, j *joinRequest) *room {
 		r.rebuild(j.Ticket, j.Last)
 		return r
 	}
-	r.charter = charter{
-		Game: j.Game, Code: j.Code, Born: time.Now().UnixNano(),
-		Players: j.Settings.Players, Spectators: j.Settings.Spectators, Lock: j.Lock,
+	r.setUp(j, time.Now().UnixNano())
+	if j.Mode == own {
+		r.dedicate(j, protocol.FirstID)
 	}
-	r.public, r.details = j.Settings.Public, j.Settings.Details
 	if j.Mode == quick {
 		r.quick, r.waiting, r.Pool, r.avoid = true, true, j.Pool, j.Avoid
 		if j.Ticket != nil {
@@ -100,6 +100,18 @@ func newRoom(s *Server, j *joinRequest) *room {
 	}
 	return r
 }
+
+// setUp takes the settings of the room's creator.
+func (r *room) setUp(j *joinRequest, born int64) {
+	r.charter = charter{
+		Game: j.Game, Code: j.Code, Born: born,
+		Players: j.Settings.Players, Spectators: j.Settings.Spectators, Lock: j.Lock,
+	}
+	r.public, r.details = j.Settings.Public, j.Settings.Details
+}
+
+// nextID returns a newcomer's id, which may be too large for one.
+func (r *room) nextID(now time.Time) int64 { return max(int64(r.lastID)+1, r.idAt(now)) }
 
 func (r *room) idAt(t time.Time) int64 {
 	return int64(protocol.FirstID) + 1 + r.lead + (t.UnixNano()-r.Born)/int64(idTick)
@@ -113,7 +125,11 @@ func (r *room) find(match func(*member) bool) *member {
 }
 
 func (r *room) byID(id protocol.MemberID) *member {
-	return r.find(func(m *member) bool { return m.ID == id })
+	i, found := slices.BinarySearchFunc(r.members, id, func(m *member, id protocol.MemberID) int { return cmp.Compare(m.ID, id) })
+	if !found {
+		return nil
+	}
+	return r.members[i]
 }
 
 func (r *room) insert(m *member) {
@@ -145,6 +161,10 @@ func (r *room) handle(from *member, frame []byte) (forward sessionAddress) {
 	}
 	switch m.Kind {
 	case protocol.KindSignal, protocol.KindDatagram:
+		if !r.published.Carries(from.ID, m.Member) {
+			r.dismiss(from, protocol.NotToGuests)
+			break
+		}
 		to := r.byID(m.Member)
 		if to == nil || to.Away {
 			r.server.counters.noReceiver.Add(1)
@@ -165,6 +185,10 @@ func (r *room) handle(from *member, frame []byte) (forward sessionAddress) {
 func (r *room) update(from *member, u *protocol.Update) {
 	if err := u.Check(); err != nil {
 		r.dismiss(from, asRefusal(err))
+		return
+	}
+	if u.Seats != 0 {
+		r.reseat(from, u.Seats)
 		return
 	}
 	view := r.view()
@@ -188,8 +212,12 @@ func (r *room) update(from *member, u *protocol.Update) {
 	}
 }
 
-// expire removes those who have stayed away or were kicked.
+// expire removes those who have stayed away or were kicked, and everybody if a dedicated host has not come back.
 func (r *room) expire(now time.Time) {
+	if !r.heldUntil.IsZero() && now.After(r.heldUntil) {
+		r.sendAllAway(errAbandoned)
+		return
+	}
 	late := func(m *member) bool { return (m.Away || m.Kicked) && now.After(m.deadline) }
 	hostIsLate := !r.awaitHostUntil.IsZero() && now.After(r.awaitHostUntil)
 	if hostIsLate {
@@ -206,6 +234,10 @@ func (r *room) expire(now time.Time) {
 
 // appointHost gives the role to the player with the lowest id, if its holder has gone.
 func (r *room) appointHost() {
+	if r.dedicated() {
+		r.followDedicatedHost()
+		return
+	}
 	host := r.byID(r.host)
 	if host == nil && r.host != 0 && time.Now().Before(r.awaitHostUntil) {
 		return
@@ -269,7 +301,7 @@ func (r *room) send(to *member, frame []byte) {
 func (r *room) view() protocol.Room {
 	view := protocol.Room{
 		Code:     r.Code,
-		Settings: protocol.Settings{Players: r.Players, Spectators: r.Spectators, Public: r.public, Details: r.details},
+		Settings: protocol.Settings{Players: r.Players, Spectators: r.Spectators, Public: r.public, Details: r.details, Dedicated: r.dedicated()},
 		Waiting:  r.waiting, Quick: r.quick, Mergeable: r.mergeable, Creator: r.Creator, Host: r.host,
 		Members: make([]protocol.Member, len(r.members)),
 	}
@@ -282,7 +314,7 @@ func (r *room) view() protocol.Room {
 // present counts the players and spectators who are not away.
 func (r *room) present() (players, spectators int) {
 	for _, m := range r.members {
-		if !m.Away {
+		if !m.Away && !m.Dedicated {
 			players += m.Seats
 			spectators += places(m.Member) - m.Seats
 		}
@@ -300,10 +332,10 @@ func (r *room) advertise() {
 		return
 	}
 	a := advert{
-		Listing: protocol.Listing{Code: r.Code, Capacity: r.Players, Locked: r.Lock != "", Details: r.details},
+		Listing: protocol.Listing{Code: r.Code, Capacity: r.Players, Locked: r.Lock != "", Dedicated: r.dedicated(), Details: r.details},
 		Born:    r.Born, Instance: r.server.self, Pool: r.Pool, Mergeable: r.canMove(), Avoid: r.avoid,
 	}
-	if anybody := r.find(func(m *member) bool { return !m.Away }); anybody != nil {
+	if anybody := r.find(func(m *member) bool { return !m.Away }); anybody != nil && !r.lacksHost() {
 		a.Host, a.Public, a.Waiting = cmp.Or(r.byID(r.host), anybody).Name, r.public, r.waiting
 		a.Players, a.Spectators = r.present()
 	}

@@ -113,7 +113,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 			_ = w.refused(signaling.ErrBadURL, url, options{})
 		}
 		for _, opts := range []options{
-			{Players: 17}, {Players: -1}, {Spectators: 33}, {Seats: 3, Players: 2}, {Seats: 3, Quick: true}, {Quick: true, Password: "x"},
+			{Players: 129}, {Players: -1}, {Spectators: 33}, {Seats: 3, Players: 2}, {Seats: 3, Quick: true}, {Quick: true, Password: "x"},
 			{Name: strings.Repeat("é", 65)}, {Details: strings.Repeat("x", 1025)}, {Details: "\xff"}, {Key: "\xff"},
 		} {
 			_ = w.refused(signaling.ErrInvalid, base, opts)

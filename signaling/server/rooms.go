@@ -22,6 +22,7 @@ const (
 	createOnly
 	quick  // joins only a room that is waiting, and makes one that is
 	resume // rebuilds the room if need be
+	own    // makes a room with a dedicated host, or reclaims it
 )
 
 // joinRequest is a checked hello, with digests in place of its secrets.
@@ -39,7 +40,11 @@ type joinRequest struct {
 	Settings protocol.Settings
 	Lobby    Instance `json:",omitempty"` // of the game, if mayAdvertise
 
-	// With quick.
+	// With own.
+	Quick  bool                `json:",omitempty"` // quick match is to send players to the room
+	Former *protocol.FormerIDs `json:",omitempty"`
+
+	// With quick, and Pool with own too.
 	Pool  string   `json:",omitempty"`
 	Avoid []string `json:",omitempty"` // the codes of rooms that keep this client out
 
@@ -69,7 +74,7 @@ func (j *joinRequest) mayAdvertise() bool {
 	if j.Mode == resume {
 		return j.Last != nil && (j.Last.Public || j.Last.Waiting)
 	}
-	return j.Mode == quick || j.Mode != joinOnly && j.Settings.Public
+	return j.Mode == quick || j.Quick || j.Mode != joinOnly && j.Settings.Public
 }
 
 func (j *joinRequest) noRoom() *protocol.Refusal {
@@ -135,8 +140,21 @@ func (rs *rooms) handle(e *envelope) (forward sessionAddress) {
 
 func (rs *rooms) join(r *room, e *envelope) {
 	var refusal *protocol.Refusal
+	if r != nil && e.Join.Mode == resume && e.Join.Ticket.succeeds(r.charter) {
+		// A guest of the host's earlier run was the first back after a failure.
+		r.sendAllAway(errHostRestarted)
+		rs.forget(r)
+		r = nil
+	}
 	isNew := r == nil
-	if isNew {
+	if !isNew && e.Join.Mode == own {
+		refusal = r.reclaim(e.Join)
+		if refusal != nil {
+			rs.server.decline(e.Session, refusal)
+			return
+		}
+		isNew = true
+	} else if isNew {
 		r, refusal = rs.open(e.Name, e.Join)
 		if refusal != nil {
 			rs.server.config.Cluster.Release(e.Name)
@@ -173,7 +191,7 @@ func (rs *rooms) open(name string, j *joinRequest) (*room, *protocol.Refusal) {
 }
 
 func (rs *rooms) removeIfEmpty(r *room) {
-	if len(r.members) == 0 {
+	if len(r.members) == 0 && r.heldUntil.IsZero() {
 		rs.forget(r)
 		rs.server.config.Cluster.Release(roomName(r.Game, r.Code))
 	}

@@ -28,6 +28,7 @@ const (
 	silentLimit = 30 * time.Second
 
 	// The burst lets a member open links to a whole room at once, twice over.
+	// These, and the relay rate, are multiplied by a member's weight.
 	messagesPerSecond = 200
 	messageBurst      = 2000
 	// updateCost, in messages, is for an update's going to the whole room.
@@ -56,6 +57,7 @@ type session struct {
 	// The reading goroutine owns these.
 	messages, relayed *rate.Limiter
 	drops             int
+	weight            int
 
 	answers chan *envelope        // to the one request being made
 	place   atomic.Pointer[place] // set once it has asked to join
@@ -80,13 +82,12 @@ var errTooFast = protocol.ErrRateLimited.Because("this client sends too many mes
 
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	c := &session{
-		server:   s,
-		ip:       clientAddress(r, s.config.TrustedProxies),
-		messages: rate.NewLimiter(messagesPerSecond, messageBurst),
-		relayed:  relay.NewLimiter(s.config.Limits.RelayRate),
-		answers:  make(chan *envelope, 1),
-		opened:   time.Now(),
+		server:  s,
+		ip:      clientAddress(r, s.config.TrustedProxies),
+		answers: make(chan *envelope, 1),
+		opened:  time.Now(),
 	}
+	c.setWeight(1)
 	if len(s.config.TrustedProxies) == 0 && r.Header.Get("X-Forwarded-For") != "" {
 		s.warnOfProxy.Do(func() {
 			s.config.Logger.Warn("a request came through a proxy; if it is yours, add it to -trusted-proxies, or all players share its limits", "address", c.ip)
@@ -114,6 +115,15 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	defer func() { go c.run() }()
 	if refusal := c.greet(r); refusal != nil {
 		c.refuse(refusal)
+	}
+}
+
+// setWeight gives the session that many members' allowances.
+func (c *session) setWeight(weight int) {
+	if weight != c.weight {
+		c.weight = weight
+		c.messages = rate.NewLimiter(rate.Limit(weight*messagesPerSecond), weight*messageBurst)
+		c.relayed = relay.NewLimiter(weight * c.server.config.Limits.RelayRate)
 	}
 }
 
@@ -185,7 +195,7 @@ func (c *session) handle(m protocol.Message, frame []byte) {
 			c.toRoom(opFrame, frame)
 		}
 	case protocol.KindUpdate:
-		if c.charge(updateCost) {
+		if c.charge(updateCost * c.weight) {
 			c.toRoom(opFrame, frame)
 		}
 	case protocol.KindGoodbye:

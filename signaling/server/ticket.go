@@ -28,10 +28,18 @@ type charter struct {
 	Players    int    `json:"p"`
 	Spectators int    `json:"s"`
 	Lock       string `json:"l,omitempty"` // the digest of its password
-	// These two are set only in a room that quick match made.
+	// Owner is set in a room with a dedicated host: that host's key, signed by the
+	// server. Guests can read their tokens, and could test guesses against a digest.
+	Owner string `json:"w,omitempty"`
+	// These two are set only in a room that quick match made, or with a dedicated host.
 	Pool    string            `json:"q,omitempty"` // a digest
 	Creator protocol.MemberID `json:"o,omitempty"`
 }
+
+func (c charter) dedicated() bool { return c.Owner != "" }
+
+// hostedBy reports whether that member is the room's dedicated host.
+func (c charter) hostedBy(id protocol.MemberID) bool { return c.dedicated() && id == c.Creator }
 
 // ticket is a member's right to its place, and enough to rebuild the room. The
 // client holds it, signed, as its token.
@@ -49,6 +57,12 @@ type ticket struct {
 	Seats    int               `json:"t,omitempty"`
 	Key      string            `json:"k,omitempty"` // the digest of the member's key
 	Expires  int64             `json:"e,omitempty"` // Unix seconds
+}
+
+// weight returns how many members' allowances the ticket's holder gets.
+func (t *ticket) weight() int {
+	settings := protocol.Settings{Players: t.Players, Spectators: t.Spectators, Dedicated: t.dedicated()}
+	return settings.Weight(protocol.Member{Seats: t.Seats, Dedicated: t.hostedBy(t.Member)})
 }
 
 func sign(secret, text string) string {

@@ -111,7 +111,7 @@ func (a *allocation) linked(peer netip.AddrPort) (allowed, here bool) {
 	if other == nil {
 		return a.lease.reaches(peer), false
 	}
-	return other.lease.room == a.lease.room && other.lease != a.lease, true
+	return a.lease.talksTo(other.lease), true
 }
 
 // route returns where to send a packet for peer, and whether to send it.

@@ -17,6 +17,10 @@ type Member struct {
 	Name string
 	// Address is the one from which the member's WebSocket came.
 	Address netip.Addr
+	// Weight multiplies the member's rate and its number of allocations. Zero is 1.
+	Weight int
+	// Guest means that it may reach only the members that are not guests.
+	Guest bool
 }
 
 // A Lease is a member's right to allocations. Its credentials work for exactly
@@ -26,6 +30,8 @@ type Lease struct {
 	name     string
 	password string
 	room     *room
+	guest    bool
+	quota    int // of allocations
 	limiter  *rate.Limiter
 
 	// The server's lock guards the rest.
@@ -52,9 +58,10 @@ func (s *Server) Lease(m Member) *Lease {
 		if s.rooms[m.Room] == nil {
 			s.rooms[m.Room] = &room{name: m.Room}
 		}
+		weight := max(1, m.Weight)
 		l = &Lease{
-			server: s, name: m.Name, password: rand.Text(), room: s.rooms[m.Room],
-			limiter: NewLimiter(s.config.Rate), allocations: map[*allocation]bool{},
+			server: s, name: m.Name, password: rand.Text(), room: s.rooms[m.Room], guest: m.Guest,
+			quota: weight * allocationsPerMember, limiter: NewLimiter(weight * s.config.Rate), allocations: map[*allocation]bool{},
 		}
 		l.room.leases = append(l.room.leases, l)
 		s.leases[m.Name] = l
@@ -111,6 +118,11 @@ func (s *Server) endLeases(now time.Time) (orphans []*allocation) {
 	return orphans
 }
 
+// talksTo reports whether packets may pass between two leases.
+func (l *Lease) talksTo(other *Lease) bool {
+	return other != l && other.room == l.room && (!l.guest || !other.guest)
+}
+
 // reaches reports whether the lease may exchange packets with an address that
 // is not an allocation on this server: another member's own address, or an
 // allocation on another instance. The caller holds the server's lock.
@@ -119,6 +131,6 @@ func (l *Lease) reaches(peer netip.AddrPort) bool {
 		return true
 	}
 	// One machine's IPv6 addresses differ from socket to socket, within its /64.
-	isThere := func(other *Lease) bool { return other != l && other.share.address.Contains(peer.Addr()) }
+	isThere := func(other *Lease) bool { return l.talksTo(other) && other.share.address.Contains(peer.Addr()) }
 	return slices.ContainsFunc(l.room.leases, isThere) && l.server.foreign(peer.Addr())
 }

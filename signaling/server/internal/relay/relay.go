@@ -199,7 +199,7 @@ func (s *Server) withinQuota(userID, _ string, _ net.Addr) bool {
 // mayAllocate counts by the address of the member's WebSocket, which unlike a
 // UDP packet's cannot be forged. The caller holds the lock.
 func (s *Server) mayAllocate(l *Lease) bool {
-	if l == nil || len(l.allocations) >= allocationsPerMember {
+	if l == nil || len(l.allocations) >= l.quota {
 		return false
 	}
 	return len(s.allocations) < s.config.Allocations && s.perAddress[l.share.address] < s.config.AllocationsPerAddress
