@@ -24,6 +24,9 @@ const (
 var errTransportEnded = errors.New("netcode: the transport's Run returned while the match still needed it; it must run until its context ends")
 
 func start[S, I any, G lockstep.Game[S, I]](ctx context.Context, transport Transport, state G, opts Options) (*Match[S, I], error) {
+	if err := opts.check(); err != nil {
+		return nil, err
+	}
 	opts.Secret = cmp.Or(opts.Secret, rand.Text())
 	m := &Match[S, I]{secret: opts.Secret, inbox: newInbox(), recording: newSpool(opts.Record), terminated: make(chan struct{})}
 	var recorder lockstep.Recorder

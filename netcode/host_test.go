@@ -64,6 +64,7 @@ func TestTwoWhoWaitApartAreBroughtTogether(t *testing.T) {
 	online(t, func(t *testing.T, n *internet) {
 		ann := n.quick(netcode.Options{})
 		ann.machine.CutTCP(true)
+		time.Sleep(time.Millisecond) // the server must notice first
 		bo := n.quick(netcode.Options{})
 		require.NotEqual(t, ann.code(), bo.code())
 		ann.machine.CutTCP(false)

@@ -10,10 +10,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/instep-netcode/instep/lockstep"
 	"github.com/instep-netcode/instep/netcode/internal/cleanup"
 	"github.com/instep-netcode/instep/netcode/rtc"
 	"github.com/instep-netcode/instep/signaling"
+	"github.com/instep-netcode/instep/signaling/protocol"
 )
 
 const (
@@ -25,7 +28,7 @@ const (
 )
 
 // mesh is the Transport of a room: a route to each member, but none between
-// two spectators, who have nothing to tell each other.
+// two spectators, who have nothing to tell each other, or two guests of a dedicated host.
 type mesh struct {
 	place   place
 	opts    Options
@@ -35,6 +38,12 @@ type mesh struct {
 	wary atomic.Bool
 	// witness hears when a remote server is reached or lost. Set it before Run.
 	witness func(reachable bool)
+
+	// stirred says that the room has changed.
+	stirred chan struct{}
+
+	// settings are the room's on entry. They are set before the client is stored.
+	settings protocol.Settings
 
 	in      Inbox
 	closing sync.WaitGroup
@@ -50,16 +59,16 @@ type roomLost struct{ error }
 func (e roomLost) Unwrap() error { return e.error }
 
 func newMesh(place place, opts Options) *mesh {
-	return &mesh{place: place, opts: opts, witness: func(bool) {}, routes: map[lockstep.PeerID]*route{}}
+	return &mesh{place: place, opts: opts, witness: func(bool) {}, stirred: make(chan struct{}, 1), routes: map[lockstep.PeerID]*route{}}
 }
 
 func (m *mesh) Run(ctx context.Context, in Inbox) error {
 	defer cleanup.Run(ctx)
 	client, err := m.place.dial(ctx, m.opts.room())
 	if err != nil {
-		return alsoKicked(err)
+		return withEngineError(err)
 	}
-	m.in = in
+	m.in, m.settings = in, client.Room().Settings
 	m.room.Store(client)
 	forget := remember(m.opts.Game, func() place { return m.place.in(client.Room().Code) })
 	defer forget()
@@ -77,18 +86,22 @@ func (m *mesh) Run(ctx context.Context, in Inbox) error {
 		return nil
 	}
 	m.reportServer(true) // it has answered, if only to refuse
-	return m.outliveRoom(ctx, alsoKicked(client.Err()))
+	return m.outliveRoom(ctx, withEngineError(client.Err()))
 }
 
-// kicked is the room's refusal of a kicked player. The match's word may come
-// before it or after, so it matches the engine's error too.
-type kicked struct{ error }
+// sharedError is a refusal of the room's for which the engine has an error too.
+// Either may come first, so it matches both.
+type sharedError struct {
+	error
+	engine error
+}
 
-func (e kicked) Unwrap() []error { return []error{e.error, lockstep.ErrKicked} }
+func (e sharedError) Unwrap() []error { return []error{e.error, e.engine} }
 
-func alsoKicked(err error) error {
-	if errors.Is(err, signaling.ErrKicked) {
-		return kicked{err}
+func withEngineError(err error) error {
+	switch {
+	case errors.Is(err, signaling.ErrKicked):
+		return sharedError{err, lockstep.ErrKicked}
 	}
 	return err
 }
@@ -103,8 +116,8 @@ func (m *mesh) reportServer(reachable bool) {
 
 // followRoom handles what the server sends, until the client or ctx ends.
 func (m *mesh) followRoom(ctx context.Context) {
-	sweep := time.NewTicker(sweepEvery)
-	defer sweep.Stop()
+	// The sweep runs only while it has work, so that an empty room costs nothing.
+	var sweep <-chan time.Time
 	events, datagrams := m.client().Events(), m.client().Datagrams()
 	for {
 		select {
@@ -113,23 +126,47 @@ func (m *mesh) followRoom(ctx context.Context) {
 				return
 			}
 			m.handle(event)
+			if event.Kind == signaling.Left && sweep == nil {
+				sweep = time.After(sweepEvery)
+			}
 		case datagram, open := <-datagrams:
 			if open {
 				m.receiveRelayed(datagram)
 			} else {
 				datagrams = nil
 			}
-		case <-sweep.C:
-			m.removeIf(func(r *route) bool { return r.left && r.dead() })
+		case <-sweep:
+			sweep = nil
+			if m.sweepLeavers() {
+				sweep = time.After(sweepEvery)
+			}
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
+// sweepLeavers drops the routes to members who have left once their links have
+// died, and reports whether any such route remains.
+func (m *mesh) sweepLeavers() (remain bool) {
+	for id, r := range m.routes {
+		switch {
+		case !r.left:
+		case r.dead():
+			m.remove(id)
+		default:
+			remain = true
+			if !r.isUp() {
+				m.disconnect(r)
+			}
+		}
+	}
+	return remain
+}
+
 // outliveRoom keeps the links that work after the room has ended with why.
 func (m *mesh) outliveRoom(ctx context.Context, why error) error {
-	if errors.Is(why, signaling.ErrReplaced) || errors.Is(why, signaling.ErrKicked) {
+	if errors.Is(why, signaling.ErrReplaced) || errors.Is(why, signaling.ErrKicked) || errors.Is(why, signaling.ErrHostGone) {
 		return why
 	}
 	sweep := time.NewTicker(sweepEvery)
@@ -142,7 +179,7 @@ func (m *mesh) outliveRoom(ctx context.Context, why error) error {
 			return why
 		}
 		if linked {
-			m.removeIf(func(r *route) bool { return r.dead() || r.left && r.link.State() == rtc.Down })
+			m.removeIf(func(r *route) bool { return r.dead() || r.left && !r.isUp() })
 		}
 		if len(m.routes) == 0 {
 			return roomLost{why}
@@ -162,7 +199,7 @@ func (m *mesh) stranded() bool {
 		if r.member.Spectator() {
 			continue
 		}
-		if r.link.State() != rtc.Down {
+		if r.isUp() {
 			return false
 		}
 		others = others || !r.left
@@ -188,13 +225,16 @@ func (m *mesh) receiveRelayed(datagram signaling.Datagram) {
 func (m *mesh) handle(event signaling.Event) {
 	id := lockstep.PeerID(event.Member.ID)
 	r := m.routes[id]
+	if event.Kind != signaling.Signal {
+		m.stir()
+	}
 	switch {
 	case event.Kind == signaling.Disconnected:
 		m.reportServer(false)
 	case event.Kind == signaling.Resumed:
 		m.reportServer(true)
 		for _, r := range m.routes {
-			r.link.Renew()
+			r.renew()
 		}
 	case event.Kind == signaling.Joined:
 		m.add(event.Member)
@@ -202,14 +242,36 @@ func (m *mesh) handle(event signaling.Event) {
 	case event.Kind == signaling.Signal:
 		r.receiveSignal(event.Data)
 	case event.Kind == signaling.Returned:
-		r.link.Renew()
+		r.renew()
 	case event.Kind == signaling.Left && event.Member.Kicked:
 		m.remove(id)
 	case event.Kind == signaling.Left:
 		// The member may have lost only the server, so its link is kept while it works.
 		r.left = true
-		m.in.Disconnect(id)
+		// With a dedicated host the engine takes the news as final, so it waits for the link too.
+		if !m.settings.Dedicated || !r.isUp() {
+			m.disconnect(r)
+		}
 	}
+}
+
+func (m *mesh) stir() {
+	select {
+	case m.stirred <- struct{}{}:
+	default:
+	}
+}
+
+func (m *mesh) disconnect(r *route) {
+	if r.connected {
+		r.connected = false
+		m.in.Disconnect(lockstep.PeerID(r.member.ID))
+	}
+}
+
+// linksAll reports whether the room is so small that a link to each member is opened at once.
+func (m *mesh) linksAll() bool {
+	return !m.settings.Dedicated && m.settings.Players <= protocol.DefaultPlayers
 }
 
 func (m *mesh) add(member signaling.Member) {
@@ -218,41 +280,45 @@ func (m *mesh) add(member signaling.Member) {
 	switch {
 	case member.ID == m.client().ID() || member.Spectator() && m.opts.Spectate:
 		return
+	case m.settings.Dedicated && !m.opts.Dedicated && !member.Dedicated:
+		return
 	case r == nil:
-		r = m.open(member)
+		r = m.newRoute(member)
+		if m.linksAll() {
+			r.openForGood()
+		}
 		m.mu.Lock()
 		m.routes[id] = r
 		m.mu.Unlock()
 	case r.left:
 		r.left = false
-		r.link.Renew()
-	default:
-		return
+		r.renew()
 	}
-	m.in.Connect(id)
+	if !r.connected {
+		r.connected = true
+		m.in.Connect(id)
+	}
 }
 
-func (m *mesh) open(member signaling.Member) *route {
+func (m *mesh) newRoute(member signaling.Member) *route {
 	client := m.client()
-	r := &route{member: member, client: client, in: m.in, dropped: &m.dropped, path: Server, holding: m.wary.Load() && !member.Spectator()}
 	log := m.opts.Logger.With("peer", member.ID)
-	r.link = rtc.Open(rtc.Config{
+	r := &route{
+		member: member, client: client, log: log, in: m.in, dropped: &m.dropped, closing: &m.closing,
+		signals: rate.NewLimiter(signalsPerSecond, signalBurst), path: Server, holding: m.wary.Load() && !member.Spectator(),
+	}
+	r.config = rtc.Config{
 		Offerer: client.ID() > member.ID,
 		Signal: func(data []byte) {
 			if client.Signal(member.ID, data) != nil {
 				m.dropped.add("signal not sent") // the link will try again
 			}
 		},
-		Receive: r.receiveLinked,
 		Servers: func() (servers []rtc.Server) {
 			for _, server := range client.ICEServers() {
 				servers = append(servers, rtc.Server(server))
 			}
 			return servers
-		},
-		Changed: func(state rtc.State) {
-			log.Debug("link changed", "state", state)
-			r.setState(state)
 		},
 		Trouble: func(err error) {
 			log.Debug("link trouble", "err", err)
@@ -264,7 +330,7 @@ func (m *mesh) open(member signaling.Member) *route {
 		RelayOnly: m.opts.RelayOnly || m.opts.Spectate || member.Spectator(),
 		Loopback:  m.opts.Net == nil && onLoopback(client.URL()),
 		Net:       m.opts.Net,
-	})
+	}
 	return r
 }
 
@@ -277,9 +343,18 @@ func (m *mesh) followMatch(status Status) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	for id, r := range m.routes {
-		if !wary || seated(status.Seats, id) {
+		if r.isHolding() && (!wary || seated(status.Seats, id)) {
 			r.stopHolding()
 		}
+	}
+}
+
+// followPartners opens and closes links as the engine uses them, in a room too large to link all.
+func (m *mesh) followPartners(partners map[lockstep.PeerID]bool) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for id, r := range m.routes {
+		r.followUse(partners[id])
 	}
 }
 
@@ -306,10 +381,8 @@ func (m *mesh) removeIf(unwanted func(*route) bool) {
 func (m *mesh) remove(id lockstep.PeerID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !m.routes[id].left {
-		m.in.Disconnect(id)
-	}
-	m.closing.Go(m.routes[id].link.Close)
+	m.disconnect(m.routes[id])
+	m.routes[id].close()
 	delete(m.routes, id)
 }
 

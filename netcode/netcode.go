@@ -64,5 +64,5 @@ func Offline[S, I any, G lockstep.Game[S, I]](state G, opts Options) (*Match[S, 
 // List returns up to 100 public rooms of opts.Game on a server, those with a
 // free seat first. [signaling.RoomURL] gives the URL to join one by.
 func List(ctx context.Context, serverURL string, opts Options) ([]signaling.Listing, error) {
-	return signaling.List(ctx, serverURL, opts.room())
+	return signaling.List(ctx, serverURL, signaling.Options{Game: opts.Game, Credential: opts.Credential, DialContext: opts.DialContext})
 }

@@ -51,8 +51,11 @@ type Options struct {
 	// back after a restart. The default is random, except that a page that was
 	// reloaded gets back the one it had.
 	Secret         string
-	Spectate       bool          // watch without a seat
+	Spectate       bool          // watch without a seat, in a room that exists
 	SpectatorDelay time.Duration // watch this much later
+	// Dedicated makes a room and its match, and hosts them for good without a seat.
+	// Update then takes no inputs. After a restart, the same Secret and URL reclaim the room.
+	Dedicated bool
 
 	// Password locks a room that is made, and opens one that is joined. With
 	// ?create, a room that exists without one gives [signaling.ErrNotLocked].
@@ -61,13 +64,14 @@ type Options struct {
 	Credential string
 	// Quick joins whoever is waiting for a match of this Game, Version and
 	// number of Seats, or makes a room and waits. A code in the URL wins over it.
+	// With Dedicated, it has quick match send players to this room.
 	Quick bool
 	// Public puts a room that is made in the game's [List], with up to 1,024
 	// bytes of the game's own Details.
 	Public  bool
 	Details string
 	// Spectators is how many a room that is made admits, up to the default of
-	// 32. Negative admits none.
+	// 32, or of 256 with Dedicated. Negative admits none.
 	Spectators int
 	// RelayOnly hides this peer's address from the others, at the cost of a
 	// detour through the server. Links with spectators always take that detour.
@@ -108,15 +112,18 @@ type Options struct {
 // many other players besides the local ones.
 func (o Options) withDefaults(others int) Options {
 	o.Local = slices.Clone(o.Local)
-	if len(o.Local) == 0 {
+	if len(o.Local) == 0 && !o.Dedicated {
 		o.Local = make([]lockstep.Player, 1)
 	}
 	for i := range o.Local {
 		o.Local[i].Name = protocol.OneLine(o.Local[i].Name)
 	}
-	o.Name = cmp.Or(protocol.OneLine(o.Name), o.Local[0].Name)
-	o.Local[0].Name = cmp.Or(o.Local[0].Name, o.Name)
-	o.Players = cmp.Or(o.Players, min(len(o.Local)+others, cmp.Or(o.Seats, lockstep.MaxSeats)))
+	o.Name = protocol.OneLine(o.Name)
+	if len(o.Local) > 0 {
+		o.Name = cmp.Or(o.Name, o.Local[0].Name)
+		o.Local[0].Name = cmp.Or(o.Local[0].Name, o.Name)
+	}
+	o.Players = cmp.Or(o.Players, min(max(1, len(o.Local))+others, cmp.Or(o.Seats, lockstep.MaxSeats)))
 	o.Seats = cmp.Or(o.Seats, max(o.Players, len(o.Local)))
 	o.FrameRate = cmp.Or(o.FrameRate, 60)
 	o.Seed = cmp.Or(o.Seed, rand.Uint64())
@@ -125,8 +132,21 @@ func (o Options) withDefaults(others int) Options {
 	return o
 }
 
+func (o Options) check() error {
+	switch {
+	case o.Dedicated && o.Spectate:
+		return errors.New("netcode: a Dedicated host sees the whole match already; leave Spectate out")
+	case o.Dedicated && len(o.Local) > 0:
+		return errors.New("netcode: a Dedicated host takes no seat; leave Local out, and let its players join as guests")
+	}
+	return nil
+}
+
 // offline refuses options with which a lone peer would wait for ever.
 func (o Options) offline() (Options, error) {
+	if o.Dedicated {
+		return o, errors.New("netcode: offline nobody can come to a Dedicated host; use Join")
+	}
 	if len(o.Local) == 0 && o.Players <= lockstep.MaxSeats {
 		o.Local = make([]lockstep.Player, max(o.Players, 0))
 	}
@@ -154,7 +174,7 @@ func (o Options) engine(recorder lockstep.Recorder) lockstep.Config {
 
 func (o Options) room() signaling.Options {
 	return signaling.Options{
-		Game: o.Game, Name: o.Name, Spectator: o.Spectate, Seats: len(o.Local),
+		Game: o.Game, Name: o.Name, Spectator: o.Spectate, JoinOnly: o.Spectate, Dedicated: o.Dedicated, Seats: len(o.Local),
 		Key: fmt.Sprintf("%x", o.derive("room")), Password: o.Password, Credential: o.Credential,
 		Quick: o.Quick, Pool: fmt.Sprintf("%x", o.Version), Players: o.Seats, Spectators: o.Spectators, Public: o.Public, Details: o.Details,
 		DialContext: o.DialContext,

@@ -337,10 +337,12 @@ func TestLateJoinKickAndClosing(t *testing.T) {
 func TestSpectatorsComeAtAnyTimeAndDoNotLink(t *testing.T) {
 	slow(t)
 	online(t, func(t *testing.T, n *internet) {
-		early := n.join(netcode.Options{Spectate: true, Seats: 3})
-		time.Sleep(20 * time.Second)
+		tooEarly := n.join(netcode.Options{Spectate: true})
+		tooEarly.fails(signaling.ErrNoRoom)
+		assert.ErrorContains(t, tooEarly.Status().Err, "Dedicated")
 		a := n.join(netcode.Options{Players: 2, Seats: 3})
-		time.Sleep(2 * time.Second)
+		early := n.join(netcode.Options{Spectate: true})
+		time.Sleep(20 * time.Second)
 		b := n.join(netcode.Options{})
 		time.Sleep(5 * time.Second)
 		n.Drop(func(from, to string) bool {

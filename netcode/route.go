@@ -1,8 +1,12 @@
 package netcode
 
 import (
+	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/instep-netcode/instep/lockstep"
 	"github.com/instep-netcode/instep/netcode/rtc"
@@ -19,6 +23,11 @@ const (
 	deadAfter = 20 * time.Second
 	// maxHeldSignals is enough for an offer and its candidates. Later ones push out the oldest.
 	maxHeldSignals = 64
+	// A member's signals draw answers, which count against this peer's allowance
+	// at the server. Past this rate they are dropped, so that it cannot use that up.
+	signalsPerSecond, signalBurst = 20, 200
+	// An unused link is kept for this long, since a change of gateway is often undone.
+	keepUnusedFor = 5 * time.Second
 )
 
 // A datagram through the server starts with one of these bytes. A link can fail
@@ -26,19 +35,30 @@ const (
 const (
 	linkHeard byte = iota
 	linkUnheard
+	linkUnopened // the sender has not opened its end, and would drop an offer
 )
 
 // route is the way to one member: a WebRTC link, and whenever that is in doubt
-// the room's WebSocket as well. The engine does not mind getting a datagram twice.
+// or not open, the room's WebSocket as well. The engine does not mind getting a datagram twice.
 type route struct {
 	member  signaling.Member
 	client  *signaling.Client
-	link    *rtc.Link
+	config  rtc.Config // of the link, but for Receive and Changed
+	log     *slog.Logger
 	in      Inbox
 	dropped *counts
-	left    bool // the member has left the room; only the mesh's Run uses this
+	closing *sync.WaitGroup // waits for the links that are being closed
+
+	// Only the mesh's Run uses these.
+	left      bool // the member has left the room
+	connected bool // as the engine was last told
+	signals   *rate.Limiter
+
+	link atomic.Pointer[rtc.Link] // nil while it is not open; changed under mu
 
 	mu         sync.Mutex
+	usedAt     time.Time // when the engine last named the member a partner
+	welcome    bool      // the member's last datagram through the server said that its end is open
 	state      rtc.State
 	changed    time.Time // when state last changed
 	path       Path      // by which the last datagram came
@@ -50,8 +70,76 @@ type route struct {
 	held       [][]byte
 }
 
+// open opens this end of the link. The caller holds mu.
+func (r *route) open() {
+	var link *rtc.Link
+	config := r.config
+	config.Receive = r.receiveLinked
+	config.Changed = func(state rtc.State) {
+		r.log.Debug("link changed", "state", state)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if link == r.link.Load() {
+			r.setState(state)
+		}
+	}
+	link = rtc.Open(config)
+	r.link.Store(link)
+}
+
+// hangUp closes this end of the link. The caller holds mu.
+func (r *route) hangUp() {
+	if link := r.link.Swap(nil); link != nil {
+		r.closing.Go(link.Close)
+		r.setState(rtc.Down)
+		r.path, r.welcome = Server, false
+	}
+}
+
+// openForGood is for a small room, in which every link is used.
+func (r *route) openForGood() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.open()
+}
+
+func (r *route) close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.hangUp()
+}
+
+// followUse keeps the link open while the engines at both ends use it. The end
+// that answers opens first, which costs nothing until an offer comes, and its
+// datagrams then tell the other end to make one.
+func (r *route) followUse(used bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if used {
+		r.usedAt = time.Now()
+	}
+	wanted := time.Since(r.usedAt) < keepUnusedFor && (r.welcome || !r.config.Offerer)
+	if !wanted {
+		r.hangUp()
+	} else if r.link.Load() == nil {
+		r.open()
+	}
+}
+
+func (r *route) renew() {
+	if link := r.link.Load(); link != nil {
+		link.Renew()
+	}
+}
+
+func (r *route) isUp() bool {
+	link := r.link.Load()
+	return link != nil && link.State() != rtc.Down
+}
+
 func (r *route) send(data []byte) {
-	taken := r.link.Send(data)
+	link := r.link.Load()
+	taken := link != nil && link.Send(data)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
@@ -59,7 +147,9 @@ func (r *route) send(data []byte) {
 		r.unanswered = now
 	}
 	flag := linkHeard
-	if r.inDoubt(now) {
+	if link == nil {
+		flag = linkUnopened
+	} else if r.inDoubt(now) {
 		flag = linkUnheard
 		silent := now.Sub(r.unanswered) > checkAfter && now.Sub(r.relayedAt) > checkAfter
 		if r.state != rtc.Down || silent {
@@ -79,19 +169,31 @@ func (r *route) inDoubt(now time.Time) bool {
 func (r *route) receiveSignal(data []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.holding {
+	switch link := r.link.Load(); {
+	case link == nil: // the other end will try again
+	case !r.signals.Allow():
+		r.dropped.add("signals too fast")
+	case r.holding:
 		r.held = append(r.held[max(0, len(r.held)+1-maxHeldSignals):], data)
-	} else {
-		r.link.Handle(data)
+	default:
+		link.Handle(data)
 	}
+}
+
+func (r *route) isHolding() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.holding
 }
 
 // stopHolding lets the link be made.
 func (r *route) stopHolding() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, data := range r.held {
-		r.link.Handle(data)
+	if link := r.link.Load(); link != nil {
+		for _, data := range r.held {
+			link.Handle(data)
+		}
 	}
 	r.holding, r.held = false, nil
 }
@@ -104,7 +206,7 @@ func (r *route) receiveLinked(data []byte) {
 }
 
 func (r *route) receiveRelayed(data []byte) {
-	if len(data) < 2 || data[0] > linkUnheard {
+	if len(data) < 2 || data[0] > linkUnopened {
 		r.dropped.add("malformed relayed datagram")
 		return
 	}
@@ -113,7 +215,8 @@ func (r *route) receiveRelayed(data []byte) {
 	defer r.mu.Unlock()
 	now := time.Now()
 	r.relayedAt = now
-	if data[0] == linkUnheard {
+	r.welcome = data[0] != linkUnopened
+	if data[0] != linkHeard {
 		r.unheard = now
 	}
 	if r.inDoubt(now) {
@@ -122,8 +225,6 @@ func (r *route) receiveRelayed(data []byte) {
 }
 
 func (r *route) setState(state rtc.State) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.state, r.changed = state, time.Now()
 	if state != rtc.Down {
 		r.hearLink()

@@ -9,8 +9,12 @@ import (
 	"github.com/instep-netcode/instep/signaling"
 )
 
-// tendEvery is how often the room is compared with the match.
-const tendEvery = 250 * time.Millisecond
+const (
+	// tendEvery is how often the room is compared with the match.
+	tendEvery = 250 * time.Millisecond
+	// tendEmptyEvery takes its place while a dedicated host is alone, unless the room changes or the game calls.
+	tendEmptyEvery = 5 * time.Second
+)
 
 // steward keeps the room in step with the match, which the server cannot see:
 // it says who the host is, and whether quick match should send more players.
@@ -59,7 +63,7 @@ func (s *steward) tend(client *signaling.Client, room signaling.Room, match lock
 		return
 	}
 	s.sendRequests(client)
-	if host := hostOf(match); room.Host == client.ID() && host != room.Host {
+	if host := hostOf(match); room.Host == client.ID() && host != room.Host && !room.Dedicated {
 		if _, present := room.Member(host); present {
 			_ = client.SetHost(host)
 		}
@@ -91,6 +95,9 @@ func hostOf(match lockstep.Status) signaling.MemberID {
 func queueing(room signaling.Room, match lockstep.Status) (waiting, mergeable bool) {
 	empty := emptySeats(match.Seats)
 	open := !match.Closed && empty > 0 && room.FreeSeats() > 0
+	if room.Dedicated {
+		return open, false // it outlasts its players, and its game says when it is closed
+	}
 	inLobby := match.Round == 0
 	waiting = open && (inLobby || room.Waiting)
 	// The two counts differ while a player is still on the way to a seat.
@@ -115,16 +122,41 @@ func seated(seats []lockstep.SeatStatus, peer lockstep.PeerID) bool {
 func (m *Match[S, I]) tendRoom() {
 	ticker := time.NewTicker(tendEvery)
 	defer ticker.Stop()
+	partners := map[lockstep.PeerID]bool{}
+	var stirred <-chan struct{} // set only while resting
 	for {
 		select {
 		case <-ticker.C:
-			if client := m.mesh.client(); client != nil {
-				status := m.Status()
-				m.steward.tend(client, status.Room.Room, status.Status)
-				m.mesh.followMatch(status)
-			}
+		case <-stirred:
 		case <-m.terminated:
 			return
 		}
+		client := m.mesh.client()
+		if client == nil {
+			continue
+		}
+		status := m.Status()
+		m.steward.tend(client, status.Room.Room, status.Status)
+		m.mesh.followMatch(status)
+		if !m.mesh.linksAll() {
+			m.listPartners(partners)
+			m.mesh.followPartners(partners)
+		}
+		if client.Created() && status.Room.Dedicated && len(status.Room.Members) == 1 {
+			stirred = m.mesh.stirred
+			ticker.Reset(tendEmptyEvery)
+		} else if stirred != nil {
+			stirred = nil
+			ticker.Reset(tendEvery)
+		}
+	}
+}
+
+func (m *Match[S, I]) listPartners(into map[lockstep.PeerID]bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	clear(into)
+	for peer := range m.engine.Partners {
+		into[peer] = true
 	}
 }

@@ -33,6 +33,7 @@ type signalFigures struct {
 	Serial      handshakeCost `json:"cpu_us_per_handshake_serial"`
 	Crowded     handshakeCost `json:"cpu_us_per_handshake_crowded"`
 	RelayMicros float64       `json:"cpu_us_per_datagram,omitempty"`
+	Joins       []joinCost    `json:"joins,omitempty"`
 }
 
 // handshakeCost is the server's CPU in microseconds. Gross includes what the idle
@@ -108,6 +109,13 @@ func printSignalFigures(results []signalFigures, asJSON bool) (err error) {
 		}
 		fmt.Fprintf(table, "%s\t%d\t%.1f\t%.1f%%\t%v\t%v\t%s\n", f.Server, f.Connections, f.KiBEach, f.IdleCPU, f.Serial, f.Crowded, relay)
 	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	fmt.Fprintln(table, "\nmembers\tbytes sent for the last join\tfor each member")
+	for _, join := range results[0].Joins {
+		fmt.Fprintf(table, "%d\t%d\t%d\n", join.Members, join.Bytes, join.Bytes/int64(join.Members))
+	}
 	return table.Flush()
 }
 
@@ -141,6 +149,10 @@ func (load signalLoad) measure(ctx context.Context, subjects []signalSubject) (_
 		return nil, err
 	}
 	results[0].RelayMicros, err = measureRelay(ctx, servers[0]) // only ours has one
+	if err != nil {
+		return nil, err
+	}
+	results[0].Joins, err = measureFill(ctx, servers[0])
 	return results, err
 }
 

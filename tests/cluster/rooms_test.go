@@ -78,6 +78,46 @@ func (c *cluster) list(instance int) []signaling.Listing {
 	return rooms
 }
 
+func TestTheLargestRoomSpansInstancesAndOutlastsItsOwn(t *testing.T) {
+	c := startCluster(t)
+	hosting := options{Dedicated: true, Key: "the host's", Players: 128}
+	host := c.join(serverURL, hosting, 0, 1)
+	var guests []*signaling.Client
+	for i := range 128 + 256 {
+		guests = append(guests, c.join(host.URL(), options{Spectator: i >= 128}, 1+i%2))
+	}
+	for _, client := range append(guests, host) {
+		go func() {
+			for range client.Events() {
+			}
+		}()
+	}
+	reachAll := func() {
+		for _, guest := range guests {
+			text := time.Now().String()
+			eventually(t, "a guest hears its host", func() (heard bool) {
+				require.NoError(t, host.Relay(guest.ID(), []byte(text)))
+				time.Sleep(time.Millisecond)
+				for len(guest.Datagrams()) > 0 {
+					heard = string((<-guest.Datagrams()).Data) == text || heard
+				}
+				return heard
+			})
+		}
+	}
+	reachAll()
+	c.instances[0].signal(t, syscall.SIGKILL)
+	eventually(t, "the host has resumed", func() bool { return host.Stats().Resumes > 0 })
+	reachAll()
+
+	restarted := c.join(serverURL, hosting, 2)
+	assert.Equal(t, host.URL(), restarted.URL())
+	for _, guest := range guests {
+		eventually(t, "a guest is told", func() bool { return guest.Err() != nil })
+		require.ErrorIs(t, guest.Err(), signaling.ErrHostGone)
+	}
+}
+
 func TestInstancesShareRooms(t *testing.T) {
 	c := startCluster(t)
 	members := c.trio(options{Public: true, Password: "x", Players: 3})
