@@ -291,12 +291,12 @@ func memberEvents(before, after Room, self MemberID) (events []Event) {
 			events = append(events, Event{Kind: kind, Member: m})
 		}
 	}
-	for _, m := range before.Members {
-		if _, stays := after.Member(m.ID); !stays {
-			add(Left, m)
-		}
+	change := protocol.Diff(before, after)
+	for _, id := range change.Left {
+		m, _ := before.Member(id)
+		add(Left, m)
 	}
-	for _, m := range after.Members {
+	for _, m := range change.Members {
 		old, known := before.Member(m.ID)
 		switch {
 		case !known:

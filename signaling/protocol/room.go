@@ -137,15 +137,20 @@ type Change struct {
 // Diff returns the change that leads from one state of a room to another.
 func Diff(before, after Room) Change {
 	var change Change
-	for _, m := range before.Members {
-		if _, stays := after.search(m.ID); !stays {
-			change.Left = append(change.Left, m.ID)
-		}
-	}
+	old := before.Members // those not passed yet; both lists are in order of id
 	for _, m := range after.Members {
-		if old, _ := before.Member(m.ID); old != m {
+		for ; len(old) > 0 && old[0].ID < m.ID; old = old[1:] {
+			change.Left = append(change.Left, old[0].ID)
+		}
+		if len(old) == 0 || old[0] != m {
 			change.Members = append(change.Members, m)
 		}
+		if len(old) > 0 && old[0].ID == m.ID {
+			old = old[1:]
+		}
+	}
+	for _, m := range old {
+		change.Left = append(change.Left, m.ID)
 	}
 	if !before.SameBesideMembers(after) {
 		after.Members = nil
@@ -156,7 +161,10 @@ func Diff(before, after Room) Change {
 
 // Apply returns the room after the change. It leaves room's members as they were.
 func (c Change) Apply(room Room) Room {
-	members := slices.DeleteFunc(slices.Clone(room.Members), func(m Member) bool { return slices.Contains(c.Left, m.ID) })
+	members := append(make([]Member, 0, len(room.Members)+len(c.Members)), room.Members...)
+	if len(c.Left) > 0 {
+		members = slices.DeleteFunc(members, func(m Member) bool { return slices.Contains(c.Left, m.ID) })
+	}
 	if c.Room != nil {
 		room = *c.Room
 	}
