@@ -20,7 +20,7 @@ const largestAssignment = 512
 
 func (a *assignment) add(t reflect.Type, offset uintptr) {
 	switch kind := t.Kind(); {
-	case !hasPointers(t):
+	case !HasPointers(t):
 		a.addRun(offset, t.Size())
 	case kind == reflect.Struct:
 		for f := range t.Fields() {
@@ -46,17 +46,18 @@ func (a *assignment) addRun(offset, size uintptr) {
 	}
 }
 
-func hasPointers(t reflect.Type) bool {
+// HasPointers reports whether the garbage collector looks inside values of the type.
+func HasPointers(t reflect.Type) bool {
 	switch t.Kind() {
 	case reflect.Struct:
 		for f := range t.Fields() {
-			if hasPointers(f.Type) {
+			if HasPointers(f.Type) {
 				return true
 			}
 		}
 		return false
 	case reflect.Array:
-		return t.Len() > 0 && hasPointers(t.Elem())
+		return t.Len() > 0 && HasPointers(t.Elem())
 	}
 	return t.Kind() > reflect.Complex128
 }

@@ -36,7 +36,7 @@ func intern(of reflect.Type) *Type {
 	if known := types[of]; known != nil {
 		return known
 	}
-	t := &Type{of: of, pointer: reflect.PointerTo(of), kind: of.Kind(), size: of.Size(), hasPointers: hasPointers(of)}
+	t := &Type{of: of, pointer: reflect.PointerTo(of), kind: of.Kind(), size: of.Size(), hasPointers: HasPointers(of)}
 	types[of] = t
 	t.pointerID = wordsOf(reflect.Zero(t.pointer).Interface()).typ
 	t.direct = t.size == wordSize && wordsOf(reflect.Zero(of).Interface()).data == nil

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
@@ -60,11 +61,15 @@ type search struct {
 // FindAliases returns a state's aliases in order, or an error if it shares memory in a way that they cannot
 // express. For a journal's readable copy, origins says how its original lay in memory.
 func FindAliases(n *schema.Node, root mem.Var, origins map[uintptr]journal.Origin) ([]Alias, error) {
-	if n.Shallow {
+	if n.Shallow || isDisjoint(n, root, origins) {
 		return nil, nil
 	}
 	s := search{origins: origins, entered: map[identity]int{}, open: map[int]bool{}}
-	s.claimRoot(n, root)
+	for start, size := range rootRanges(n, root, origins) {
+		if size > 0 {
+			s.claims = append(s.claims, claim{identity{target: start}, start + size, rootSlot})
+		}
+	}
 	w := walker{visit: s.visit, leave: func(slot int, _ mem.Var) { delete(s.open, slot) }}
 	if err := w.value(n, root); err != nil {
 		return nil, err
@@ -114,39 +119,52 @@ func (s *search) match() (aliases []Alias, outer, inner *claim) {
 	return aliases, nil, nil
 }
 
-// claimRoot leaves out the fields tagged "-", which hold constants.
-func (s *search) claimRoot(n *schema.Node, root mem.Var) {
-	start := root.Address()
-	if origin, ok := s.origins[start]; ok {
-		start = origin.Address
-	}
-	if n.Kind != schema.Struct {
-		s.claimInRoot(start, n.Size)
-	}
-	for _, f := range n.Fields {
-		s.claimInRoot(start+f.Part.Offset(), f.Size)
+// rootRanges yields the start and size of each part of the root. It leaves out the fields tagged "-", which
+// hold constants.
+func rootRanges(n *schema.Node, root mem.Var, origins map[uintptr]journal.Origin) iter.Seq2[uintptr, uintptr] {
+	return func(yield func(start, size uintptr) bool) {
+		start := root.Address()
+		if origin, ok := origins[start]; ok {
+			start = origin.Address
+		}
+		if n.Kind != schema.Struct {
+			yield(start, n.Size)
+			return
+		}
+		for i := range n.Fields {
+			if f := &n.Fields[i]; !yield(start+f.Part.Offset(), f.Size) {
+				return
+			}
+		}
 	}
 }
 
-func (s *search) claimInRoot(start, size uintptr) {
-	if size > 0 {
-		s.claims = append(s.claims, claim{identity{target: start}, start + size, rootSlot})
+// originOf returns the target and capacity that a slot had in the live state.
+func originOf(n *schema.Node, target uintptr, capacity int, origins map[uintptr]journal.Origin) (uintptr, int) {
+	if len(origins) == 0 || n.Kind == schema.Map {
+		return target, capacity
 	}
+	if origin, ok := origins[target]; ok {
+		return origin.Address, origin.Capacity
+	}
+	return target, capacity
+}
+
+// sizeBehind returns how many bytes a slot claims.
+func sizeBehind(n *schema.Node, capacity int) uintptr {
+	if n.Kind == schema.Map { // nothing can point into one
+		return 1
+	}
+	return uintptr(capacity) * n.Elem.Size
 }
 
 func (s *search) visit(slot int, n *schema.Node, v mem.Var) (bool, error) {
 	id, changeable := identityOf(n, v)
-	if origin, ok := s.origins[id.target]; ok && n.Kind != schema.Map {
-		id.target, id.capacity = origin.Address, origin.Capacity
-	}
+	id.target, id.capacity = originOf(n, id.target, id.capacity, s.origins)
 	if !changeable || id.capacity == 0 {
 		return true, nil
 	}
-	size := uintptr(id.capacity) * n.Elem.Size
-	if n.Kind == schema.Map { // nothing can point into one
-		size = 1
-	}
-	s.claims = append(s.claims, claim{id, id.target + size, slot})
+	s.claims = append(s.claims, claim{id, id.target + sizeBehind(n, id.capacity), slot})
 	if n.Elem.Shallow {
 		return false, nil
 	}

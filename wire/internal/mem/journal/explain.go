@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
+	"github.com/instep-netcode/instep/wire/internal/mem"
 )
 
 // This file explains why two runs of a graph differ. It is slow, and serves only messages.
@@ -191,7 +192,7 @@ func unseenIn(v reflect.Value) (paths []string) {
 				paths = append(paths, fault.Join(f.Name, inner))
 			}
 		}
-	case kind == reflect.Array && hasPointers(v.Type()):
+	case kind == reflect.Array && mem.HasPointers(v.Type()):
 		for i := range v.Len() {
 			for _, inner := range unseenIn(v.Index(i)) {
 				paths = append(paths, fault.Join(fault.Index(i), inner))

@@ -5,6 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/instep-netcode/instep/wire/internal/address"
 )
 
 // A savedMap is a map's entries as they were. They have no addresses while they are in the map, so they
@@ -23,14 +25,14 @@ type savedMap struct {
 
 // reachMap adds the map in a slot to the journal, unless it has it, and returns its readable copy.
 func (r *Recorder) reachMap(l *link, slot unsafe.Pointer, offset uintptr) unsafe.Pointer {
-	j, address := r.journal, *as[unsafe.Pointer](slot)
-	k := key{address: uintptr(address)}
-	s := r.seenMaps.find(k)
-	if s.address != 0 {
-		return j.maps[s.index].copyAddress()
+	j, target := r.journal, *as[unsafe.Pointer](slot)
+	k := address.Key{Address: uintptr(target)}
+	s := r.seenMaps.Find(k)
+	if i, known := s.Index(); known {
+		return j.maps[i].copyAddress()
 	}
-	r.seenMaps.set(s, k, len(j.maps))
-	m := savedMap{address: address, link: l, parent: r.current, offset: offset}
+	r.seenMaps.Set(s, k, len(j.maps))
+	m := savedMap{address: target, link: l, parent: r.current, offset: offset}
 	m.keys, m.values = takeEntries(&j.store, l, valueAt(l.typ, slot))
 	m.copyValues = m.values
 	count := m.keys.count

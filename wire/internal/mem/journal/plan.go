@@ -7,6 +7,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/instep-netcode/instep/wire/internal/mem"
 	"github.com/instep-netcode/instep/wire/internal/schema"
 )
 
@@ -84,7 +85,7 @@ func compile(t reflect.Type, tree bool) *plan {
 	}
 	p := &plan{id: len(plans), typ: t, size: t.Size(), descriptor: t == reflect.TypeOf(t)}
 	plans[planKey{t, tree}] = p
-	if p.size == wordSize && hasPointers(t) {
+	if p.size == wordSize && mem.HasPointers(t) {
 		boxed := new(any)
 		*boxed = reflect.Zero(t).Interface()
 		p.direct = as[interfaceWords](unsafe.Pointer(boxed)).Data == nil
@@ -187,7 +188,7 @@ func (c compiler) add(t reflect.Type, offset uintptr) {
 }
 
 func (c compiler) addArray(t reflect.Type, offset uintptr) {
-	if !hasPointers(t.Elem()) && compile(t.Elem(), c.tree).flat {
+	if !mem.HasPointers(t.Elem()) && compile(t.Elem(), c.tree).flat {
 		c.into.addRun(offset, t.Size())
 		return
 	}
@@ -232,18 +233,3 @@ func (c compiler) addStruct(t reflect.Type, offset uintptr) {
 }
 
 func isSkipped(f reflect.StructField) bool { return strings.TrimSpace(f.Tag.Get("wire")) == "-" }
-
-func hasPointers(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Struct:
-		for f := range t.Fields() {
-			if hasPointers(f.Type) {
-				return true
-			}
-		}
-		return false
-	case reflect.Array:
-		return t.Len() > 0 && hasPointers(t.Elem())
-	}
-	return t.Kind() > reflect.Complex128
-}

@@ -33,11 +33,8 @@ func (r *Recorder) Restore(j *Journal, skipped bool) error {
 
 func (o *object) restoreRaw(skipped bool) {
 	p := o.plan
-	if p.dense { // once its pointers are right, it can be copied as bytes
-		for i := 0; i < o.count && !p.flat; i++ {
-			p.state.restorePointers(index(o.address, i, p.size), index(o.contents, i, p.size))
-		}
-		copy(bytesAt(o.address, o.size()), bytesAt(o.contents, o.size()))
+	if p.dense {
+		p.assignDense(o.address, o.contents, o.count)
 		return
 	}
 	for i := range o.count {

@@ -5,23 +5,25 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/instep-netcode/instep/wire/internal/address"
 	"github.com/instep-netcode/instep/wire/internal/mem"
 )
 
 // A Recorder saves and restores one value. It holds the scratch memory that all the value's journals share.
 type Recorder struct {
-	root     unsafe.Pointer
-	plan     *plan
-	words    *plan // of uint64
-	mode     Mode
-	seen     table // objects
-	seenMaps table
-	dynamic  map[unsafe.Pointer]*plan // by the first word of an interface
-	types    map[reflect.Type]*plan
-	untyped  untyped
-	scratch  store
-	epoch    int // how many times Forget was called
-	pointees func()
+	root       unsafe.Pointer
+	plan       *plan
+	words      *plan // of uint64
+	mode       Mode
+	seen       address.Table // arrays, and every object of a tree
+	seenValues address.Set   // the other objects of a graph
+	seenMaps   address.Table
+	dynamic    map[unsafe.Pointer]*plan // by the first word of an interface
+	types      map[reflect.Type]*plan
+	untyped    untyped
+	scratch    store
+	epoch      int // how many times Forget was called
+	pointees   func()
 
 	// During a save.
 	journal *Journal
@@ -53,17 +55,12 @@ func (r *Recorder) Save(j *Journal) error {
 	if r.mode == Tree && j.readableType != r.plan.typ {
 		panic("wire: the journal has no place for a readable copy")
 	}
-	r.seen.reset()
-	r.seenMaps.reset()
+	r.seen.Reset()
+	r.seenValues.Reset()
+	r.seenMaps.Reset()
 	r.untyped.reset()
 	r.journal, r.current, r.err = j, 0, nil
-	root := r.add(r.root, r.plan, 1, 0, pointee)
-	root.contents = j.readable
-	if r.mode != Tree {
-		root.contents = r.room(r.plan, 1)
-	}
-	k := r.keyOf(r.root, r.plan, 1, 1)
-	r.seen.set(r.seen.find(k), k, 0)
+	r.addRoot()
 	r.scanAll()
 	if r.pointees != nil && r.err == nil {
 		r.pointees()
@@ -82,6 +79,18 @@ func (r *Recorder) Save(j *Journal) error {
 	return r.err
 }
 
+func (r *Recorder) addRoot() {
+	root := r.add(r.root, r.plan, 1, 0, pointee)
+	if r.mode == Tree {
+		root.contents = r.journal.readable
+		k := r.keyOf(r.root, r.plan, 1, 1)
+		r.seen.Set(r.seen.Find(k), k, 0)
+	} else {
+		root.contents = r.raw(r.plan.size)
+		r.seenValues.Add(r.plan.keyAt(r.root))
+	}
+}
+
 // scanAll works through the objects in the order of their discovery, so a long list needs no deep stack.
 func (r *Recorder) scanAll() {
 	j := r.journal
@@ -92,10 +101,8 @@ func (r *Recorder) scanAll() {
 		case p.flat:
 			copy(bytesAt(to, o.size()), bytesAt(from, o.size()))
 		case r.mode == Tree:
-			for i := range count {
-				p.assign(index(to, i, p.size), index(from, i, p.size))
-				j.tape.record(p, index(from, i, p.size))
-			}
+			p.assignAll(to, from, count)
+			j.tape.record(p, from, count)
 			r.follow(p, from, to, 0, count)
 		default:
 			copy(bytesAt(to, o.size()), bytesAt(from, o.size()))
@@ -105,6 +112,27 @@ func (r *Recorder) scanAll() {
 	}
 }
 
+func (p *plan) assignAll(to, from unsafe.Pointer, count int) {
+	if p.dense {
+		p.assignDense(to, from, count)
+		return
+	}
+	for i := range count {
+		p.assign(index(to, i, p.size), index(from, i, p.size))
+	}
+}
+
+// assignDense writes the pointers first, so that the garbage collector knows. All can then be copied as bytes.
+func (p *plan) assignDense(to, from unsafe.Pointer, count int) {
+	size := uintptr(count) * p.size
+	for _, offset := range p.state.pointers {
+		for step := p.size; offset < size; offset += step {
+			*as[unsafe.Pointer](unsafe.Add(to, offset)) = *as[unsafe.Pointer](unsafe.Add(from, offset))
+		}
+	}
+	copy(bytesAt(to, size), bytesAt(from, size))
+}
+
 func (p *plan) assign(to, from unsafe.Pointer) {
 	p.state.assign(to, from)
 	if !p.skipped.empty() {
@@ -112,33 +140,48 @@ func (p *plan) assign(to, from unsafe.Pointer) {
 	}
 }
 
-// assign leaves capacities to follow.
 func (l *layout) assign(to, from unsafe.Pointer) {
 	for _, offset := range l.pointers {
 		*as[unsafe.Pointer](unsafe.Add(to, offset)) = *as[unsafe.Pointer](unsafe.Add(from, offset))
+	}
+	for _, offset := range l.capacities {
+		*as[int](unsafe.Add(to, offset)) = *as[int](unsafe.Add(from, offset))
 	}
 	for _, r := range l.runs {
 		copy(bytesAt(unsafe.Add(to, r.offset), r.size), bytesAt(unsafe.Add(from, r.offset), r.size))
 	}
 }
 
-func (t *tape) record(p *plan, value unsafe.Pointer) {
-	for _, offset := range p.state.pointers {
-		t.pointers = append(t.pointers, *as[unsafe.Pointer](unsafe.Add(value, offset)))
+func (t *tape) record(p *plan, first unsafe.Pointer, count int) {
+	pointers, capacities := t.pointers, t.capacities
+	for i := range count {
+		value := index(first, i, p.size)
+		for _, offset := range p.state.pointers {
+			pointers = append(pointers, *as[unsafe.Pointer](unsafe.Add(value, offset)))
+		}
+		for _, offset := range p.state.capacities {
+			capacities = append(capacities, *as[int](unsafe.Add(value, offset)))
+		}
 	}
-	for _, offset := range p.state.capacities {
-		t.capacities = append(t.capacities, *as[int](unsafe.Add(value, offset)))
-	}
+	t.pointers, t.capacities = pointers, capacities
 }
 
 func (t *tape) keepAlive(offsets []uintptr, first unsafe.Pointer, count int, size uintptr) {
 	for _, offset := range offsets {
-		for i := range count {
-			if p := *as[unsafe.Pointer](unsafe.Add(index(first, i, size), offset)); p != nil {
-				t.pointers = append(t.pointers, p)
-			}
+		column := unsafe.Add(first, offset)
+		for i := skipNils(column, 0, count, size); i < count; i = skipNils(column, i+1, count, size) {
+			t.pointers = append(t.pointers, *as[unsafe.Pointer](index(column, i, size)))
 		}
 	}
+}
+
+// skipNils returns the first row from i on whose pointer is set, or count. Entity systems keep thousands of
+// empty rows, and a loop with no call in it passes them several times faster.
+func skipNils(column unsafe.Pointer, i, count int, size uintptr) int {
+	for i < count && *as[unsafe.Pointer](index(column, i, size)) == nil {
+		i++
+	}
+	return i
 }
 
 // follow reaches what some values in the current object lead to. From and to are that object's address
@@ -146,26 +189,29 @@ func (t *tape) keepAlive(offsets []uintptr, first unsafe.Pointer, count int, siz
 func (r *Recorder) follow(p *plan, from, to unsafe.Pointer, base uintptr, count int) {
 	for i := range p.links {
 		l := &p.links[i]
-		for n, offset := 0, base+l.offset; n < count; n, offset = n+1, offset+p.size {
-			at := unsafe.Add(from, offset)
-			switch {
-			case l.kind <= unsafeLink && *as[unsafe.Pointer](at) == nil:
-				if l.kind == sliceLink && r.mode == Tree {
-					as[sliceHeader](unsafe.Add(to, offset)).Cap = 0
+		for row := 0; row < count; row++ {
+			if l.kind <= unsafeLink {
+				row = skipNils(unsafe.Add(from, base+l.offset), row, count, p.size)
+				if row == count {
+					break
 				}
-			case l.kind == pointerLink:
-				r.relink(to, offset, r.reach(*as[unsafe.Pointer](at), l.elem, 1, 1, offset, pointee))
-			case l.kind == sliceLink:
+			}
+			offset := base + l.offset + uintptr(row)*p.size
+			at := unsafe.Add(from, offset)
+			switch l.kind {
+			case pointerLink:
+				r.relink(to, offset, r.reachValue(*as[unsafe.Pointer](at), l.elem, offset, pointee))
+			case sliceLink:
 				s := as[sliceHeader](at)
 				copied := r.reach(s.Data, l.elem, s.Len, s.Cap, offset, elements)
 				if r.mode == Tree {
 					*as[sliceHeader](unsafe.Add(to, offset)) = sliceHeader{Data: copied, Len: s.Len, Cap: s.Len}
 				}
-			case l.kind == mapLink:
+			case mapLink:
 				r.relink(to, offset, r.reachMap(l, at, offset))
-			case l.kind == interfaceLink:
+			case interfaceLink:
 				r.followInterface(l, from, to, offset)
-			case l.kind == selfLink:
+			case selfLink:
 				r.saveSelf(l, at, unsafe.Add(to, offset), offset)
 			default:
 				r.followSpecial(l, at, offset)
@@ -190,7 +236,7 @@ func (r *Recorder) followInterface(l *link, from, to unsafe.Pointer, offset uint
 	case held.direct:
 		r.follow(held, from, to, data, 1)
 	case len(held.links) > 0: // otherwise the box can be shared, since it never changes
-		r.relink(to, data, r.reach(target, held, 1, 1, offset, pointee))
+		r.relink(to, data, r.reachValue(target, held, offset, pointee))
 	}
 }
 
@@ -206,12 +252,27 @@ func (r *Recorder) held(l *link, at unsafe.Pointer) *plan {
 }
 
 // keyOf identifies an array by its end, which its subslices share.
-func (r *Recorder) keyOf(start unsafe.Pointer, p *plan, length, capacity int) key {
-	k := key{uintptr(start) + uintptr(capacity)*p.size, uint32(p.id)}
+func (r *Recorder) keyOf(start unsafe.Pointer, p *plan, length, capacity int) address.Key {
+	k := address.Key{Address: uintptr(start) + uintptr(capacity)*p.size, Kind: uint32(p.id)}
 	if r.mode == Tree { // each different slice gets a copy of its own
-		k.kind += uint32(length)*0x9e3779b1 + uint32(capacity)*0x85ebca6b
+		k.Kind += uint32(length)*0x9e3779b1 + uint32(capacity)*0x85ebca6b
 	}
 	return k
+}
+
+func (p *plan) keyAt(value unsafe.Pointer) address.Key {
+	return address.Key{Address: uintptr(value), Kind: uint32(p.id)}
+}
+
+// reachValue is reach for one value. A graph has no use for its contents, and so need not look them up.
+func (r *Recorder) reachValue(at unsafe.Pointer, p *plan, offset uintptr, role role) unsafe.Pointer {
+	if r.mode == Tree || p.size == 0 {
+		return r.reach(at, p, 1, 1, offset, role)
+	}
+	if r.seenValues.Add(p.keyAt(at)) {
+		r.add(at, p, 1, offset, role).contents = r.raw(p.size)
+	}
+	return nil
 }
 
 // reach adds the elements at start to the journal, unless it has them, and returns their contents.
@@ -228,9 +289,9 @@ func (r *Recorder) reach(start unsafe.Pointer, p *plan, length, capacity int, of
 		count = length
 	}
 	k := r.keyOf(start, p, length, capacity)
-	s := r.seen.find(k)
-	if s.address != 0 {
-		known := &j.objects[s.index]
+	s := r.seen.Find(k)
+	if i, found := s.Index(); found {
+		known := &j.objects[i]
 		switch {
 		case r.mode != Tree && uintptr(known.address) <= uintptr(start):
 			return nil
@@ -240,7 +301,7 @@ func (r *Recorder) reach(start unsafe.Pointer, p *plan, length, capacity int, of
 			return known.contents
 		}
 	}
-	r.seen.set(s, k, len(j.objects))
+	r.seen.Set(s, k, len(j.objects))
 	o := r.add(start, p, count, offset, role)
 	o.length, o.capacity = length, capacity
 	o.contents = r.room(p, count)
@@ -251,7 +312,10 @@ func (r *Recorder) reach(start unsafe.Pointer, p *plan, length, capacity int, of
 func (r *Recorder) add(start unsafe.Pointer, p *plan, count int, offset uintptr, role role) *object {
 	j := r.journal
 	last := len(j.objects)
-	j.objects = slices.Grow(j.objects, 1)[:last+1]
+	if last == cap(j.objects) {
+		j.objects = slices.Grow(j.objects, 1)
+	}
+	j.objects = j.objects[:last+1]
 	o := &j.objects[last]
 	o.address, o.plan, o.count, o.length, o.capacity = start, p, count, count, count
 	o.offset, o.parent, o.role = offset, int32(r.current), role

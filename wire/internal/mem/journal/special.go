@@ -7,6 +7,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/instep-netcode/instep/wire/internal/address"
 	"github.com/instep-netcode/instep/wire/internal/fault"
 )
 
@@ -22,7 +23,7 @@ type Namer interface {
 type untyped struct {
 	pointers  []unsafePointer
 	constants []unsafe.Pointer // addresses with nothing to save: types, and values of no size
-	starts    table
+	starts    address.Set
 
 	lastType reflect.Type // that Pointees named
 	lastPlan *plan
@@ -48,7 +49,7 @@ func (r *Recorder) name(p unsafe.Pointer, t reflect.Type) {
 		u.lastType, u.lastPlan = t, r.planOf(t)
 	}
 	if p != nil {
-		r.reach(p, u.lastPlan, 1, 1, 0, named)
+		r.reachValue(p, u.lastPlan, 0, named)
 	}
 }
 
@@ -91,12 +92,12 @@ func (r *Recorder) followValue(l *link, v *reflect.Value, offset uintptr) {
 	r.journal.untyped = true
 	switch kind := v.Kind(); {
 	case v.CanAddr():
-		r.reach(v.Addr().UnsafePointer(), r.planOf(v.Type()), 1, 1, offset, pointee)
+		r.reachValue(v.Addr().UnsafePointer(), r.planOf(v.Type()), offset, pointee)
 	case kind == reflect.Slice:
 		r.reach(v.UnsafePointer(), r.planOf(v.Type().Elem()), v.Len(), v.Cap(), offset, elements)
 	case len(r.planOf(v.Type()).links) == 0, kind == reflect.Pointer && v.IsNil():
 	case kind == reflect.Pointer:
-		r.reach(v.UnsafePointer(), r.planOf(v.Type().Elem()), 1, 1, offset, pointee)
+		r.reachValue(v.UnsafePointer(), r.planOf(v.Type().Elem()), offset, pointee)
 	default:
 		r.refuse(offset, l.typ, "a reflect.Value that holds a "+v.Type().String()+" cannot be rolled back; "+
 			"keep a pointer to the value in it, or tag the field `wire:\"-\"` if Step never changes it")
@@ -120,15 +121,15 @@ func (r *Recorder) resolve() {
 		return
 	}
 	r.journal.untyped = true
-	// Nearly all point at the start of something, which a table finds without sorting.
-	u.starts.reset()
+	// Nearly all point at the start of something, which a set finds without sorting.
+	u.starts.Reset()
 	for i := range objects {
-		u.addStart(objects[i].address)
+		u.starts.Add(address.Key{Address: uintptr(objects[i].address)})
 	}
 	for _, constant := range u.constants {
-		u.addStart(constant)
+		u.starts.Add(address.Key{Address: uintptr(constant)})
 	}
-	u.pointers = slices.DeleteFunc(u.pointers, func(p unsafePointer) bool { return u.starts.find(key{address: p.target}).address != 0 })
+	u.pointers = slices.DeleteFunc(u.pointers, func(p unsafePointer) bool { return u.starts.Has(address.Key{Address: p.target}) })
 	if len(u.pointers) == 0 {
 		return
 	}
@@ -140,12 +141,6 @@ func (r *Recorder) resolve() {
 		r.current = u.pointers[i].object
 		r.refuse(u.pointers[i].offset, reflect.TypeFor[unsafe.Pointer](), "the type behind this unsafe.Pointer is unknown, so it cannot be rolled back; "+
 			"name it in a method of the state, Pointees(name func(unsafe.Pointer, reflect.Type)), or set Unsaved")
-	}
-}
-
-func (u *untyped) addStart(p unsafe.Pointer) {
-	if k := (key{address: uintptr(p)}); p != nil {
-		u.starts.set(u.starts.find(k), k, 0)
 	}
 }
 
