@@ -18,16 +18,11 @@ func (b *bitmap) reset() {
 
 func pageKey(bit uintptr, kind uint32) Key { return Key{bit/pageBits + 1, kind} }
 
-// page returns the page that holds a bit, and adds it if need be. It is valid until the next call.
-func (b *bitmap) page(bit uintptr, kind uint32) *page {
-	k := pageKey(bit, kind)
-	s := b.indexes.Find(k)
-	if s.address != 0 {
-		return &b.pages[s.index]
-	}
+// add fills an empty slot with a new page, and returns its index.
+func (b *bitmap) add(s *Slot, k Key) int {
 	b.indexes.Set(s, k, len(b.pages))
 	b.pages = append(b.pages, page{})
-	return &b.pages[len(b.pages)-1]
+	return len(b.pages) - 1
 }
 
 // A Set holds keys whose kinds are below 1<<29. It must be Reset before its first use.
@@ -42,7 +37,12 @@ func (k Key) split() (bit uintptr, kind uint32) { return k.Address / 8, k.Kind*8
 // Add adds a key, and reports whether it is new.
 func (s *Set) Add(k Key) bool {
 	bit, kind := k.split()
-	word, mask := &s.bitmap.page(bit, kind)[bit%pageBits/64], uint64(1)<<(bit%64)
+	slot := s.bitmap.indexes.Find(pageKey(bit, kind))
+	i, found := slot.Index()
+	if !found {
+		i = s.bitmap.add(slot, pageKey(bit, kind))
+	}
+	word, mask := &s.bitmap.pages[i][bit%pageBits/64], uint64(1)<<(bit%64)
 	isNew := *word&mask == 0
 	*word |= mask
 	return isNew
@@ -63,13 +63,14 @@ func (r *Ranges) Reset() { r.bitmap.reset() }
 
 // Add adds size bytes from start, and reports whether all are new. If not, it may have added only some.
 func (r *Ranges) Add(start, size uintptr) bool {
-	var current *page
 	for size > 0 {
-		if current == nil || start%pageBits == 0 {
-			current = r.bitmap.page(start, 0)
+		slot := r.bitmap.indexes.Find(pageKey(start, 0))
+		i, found := slot.Index()
+		if !found {
+			i = r.bitmap.add(slot, pageKey(start, 0))
 		}
 		count := min(size, 64-start%64)
-		word, mask := &current[start%pageBits/64], ^uint64(0)>>(64-count)<<(start%64)
+		word, mask := &r.bitmap.pages[i][start%pageBits/64], ^uint64(0)>>(64-count)<<(start%64)
 		if *word&mask != 0 {
 			return false
 		}

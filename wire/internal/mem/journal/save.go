@@ -27,7 +27,8 @@ type Recorder struct {
 
 	// During a save.
 	journal *Journal
-	current int // the object being scanned
+	bytes   *arena // the journal's, for raw contents
+	current int    // the object being scanned
 	err     error
 }
 
@@ -60,6 +61,7 @@ func (r *Recorder) Save(j *Journal) error {
 	r.seenMaps.Reset()
 	r.untyped.reset()
 	r.journal, r.current, r.err = j, 0, nil
+	r.bytes = j.store.arena(r.words)
 	r.addRoot()
 	r.scanAll()
 	if r.pointees != nil && r.err == nil {
@@ -75,7 +77,7 @@ func (r *Recorder) Save(j *Journal) error {
 		}
 	}
 	j.finish()
-	r.journal = nil
+	r.journal, r.bytes = nil, nil
 	return r.err
 }
 
@@ -178,7 +180,7 @@ func (t *tape) keepAlive(offsets []uintptr, first unsafe.Pointer, count int, siz
 // skipNils returns the first row from i on whose pointer is set, or count. Entity systems keep thousands of
 // empty rows, and a loop with no call in it passes them several times faster.
 func skipNils(column unsafe.Pointer, i, count int, size uintptr) int {
-	for i < count && *as[unsafe.Pointer](index(column, i, size)) == nil {
+	for offset := uintptr(i) * size; i < count && *as[uintptr](unsafe.Add(column, offset)) == 0; offset += size {
 		i++
 	}
 	return i
@@ -189,6 +191,13 @@ func skipNils(column unsafe.Pointer, i, count int, size uintptr) int {
 func (r *Recorder) follow(p *plan, from, to unsafe.Pointer, base uintptr, count int) {
 	for i := range p.links {
 		l := &p.links[i]
+		if l.kind == pointerLink && count == 1 { // most links are such, and the loop would double their cost
+			offset := base + l.offset
+			if target := *as[unsafe.Pointer](unsafe.Add(from, offset)); target != nil {
+				r.relink(to, offset, r.reachValue(target, l.elem, offset, pointee))
+			}
+			continue
+		}
 		for row := 0; row < count; row++ {
 			if l.kind <= unsafeLink {
 				row = skipNils(unsafe.Add(from, base+l.offset), row, count, p.size)
@@ -332,7 +341,7 @@ func (r *Recorder) room(p *plan, count int) unsafe.Pointer {
 
 // raw returns memory that the garbage collector does not look into.
 func (r *Recorder) raw(size uintptr) unsafe.Pointer {
-	return r.journal.store.arena(r.words).take(int(max(size+7, 8) / 8))
+	return r.bytes.take(int(max(size+7, 8) / 8))
 }
 
 // fail notes the first error, with the path to an offset in the current object.
