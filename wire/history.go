@@ -207,11 +207,13 @@ func (h *History[T]) Diff(a, b *Saved[T]) (d Difference, differs bool) {
 	return Difference{}, false
 }
 
+// few is how many places a message can name and still be read.
+const few = 4
+
 // Suspects names a few places in a save that could make a frame run differently the second time. In a graph
 // they are those behind which a rollback restores nothing: closures, channels and fields tagged "-". In a
 // tree they are the pointers, to which a snapshot gives new addresses.
 func (h *History[T]) Suspects(s *Saved[T]) []string {
-	const few = 4
 	switch {
 	case h.recorder == nil:
 		return nil
@@ -219,6 +221,24 @@ func (h *History[T]) Suspects(s *Saved[T]) []string {
 		return s.journal.Unseen(few)
 	}
 	return s.journal.Pointers(few)
+}
+
+// Shared names a few objects that changed between two saves of a graph, and to which the save of another
+// state leads too, as when both point at one global.
+func (h *History[T]) Shared(before, after, other *Saved[T]) []string {
+	if h.exact != nil {
+		return nil
+	}
+	return journal.Shared(before.journal, after.journal, other.journal, few)
+}
+
+// Unrestored names a few objects of a graph that restoring the save before cannot give back, and that two runs
+// from it have left different. Such is a global to which the state first leads in those runs.
+func (h *History[T]) Unrestored(before, first, second *Saved[T]) []string {
+	if h.exact != nil {
+		return nil
+	}
+	return journal.Unrestored(before.journal, first.journal, second.journal, few)
 }
 
 // State returns a readable copy of a tree, which is valid until the next save into s. For a graph it is nil.

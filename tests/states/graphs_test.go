@@ -234,6 +234,50 @@ func TestAuditNamesWhatARollbackCannotSee(t *testing.T) {
 	assert.ErrorContains(t, err, "when the frame runs again on a second state")
 }
 
+// A blinker comes to a timer that lies outside it, as an entity does to a component's default value.
+type blinker struct {
+	Global *timer `wire:"-"`
+	Parts  []any
+	Blinks int
+	Eager  bool // it uses the timer in the frame in which it comes to it
+}
+
+type timer struct{ Ticks int }
+
+type lamp struct{ Timer *timer }
+
+func (*blinker) Init(lockstep.Setup) {}
+
+func (b *blinker) Step(f *frame) {
+	if f.Number() == 2 {
+		b.Parts = append(b.Parts, &lamp{b.Global})
+	}
+	switch {
+	case f.Number() == 2 && b.Eager:
+		b.Global.Ticks++
+		b.Blinks = b.Global.Ticks
+	case f.Number() == 4:
+		b.Global.Ticks++
+		b.Parts = append(b.Parts, &timer{b.Global.Ticks})
+	case f.Number() == 9: // the checksum learns of it only now
+		b.Blinks = b.Parts[1].(*timer).Ticks
+	}
+}
+
+func (b *blinker) Checksum() uint64 { return uint64(b.Blinks) }
+
+func TestAuditNamesAGlobalThatTheStateLeadsTo(t *testing.T) {
+	err := locksteptest.Audit(&blinker{Global: &timer{}}, short)
+	require.ErrorIs(t, err, lockstep.ErrDesync)
+	assert.ErrorContains(t, err, "frame 9: ")
+	assert.Regexp(t, `memory that both states lead to.*; look at Parts\[0\].Timer \(a \*states_test.timer\)$`, err.Error())
+
+	err = locksteptest.Audit(&blinker{Global: &timer{}, Eager: true}, short)
+	require.ErrorIs(t, err, lockstep.ErrDesync)
+	assert.ErrorContains(t, err, "frame 2: ")
+	assert.Regexp(t, `memory from outside the state.*; look at Parts\[0\].Timer \(a \*states_test.timer\)$`, err.Error())
+}
+
 type anything struct{ Body any }
 
 func (*anything) Step(*frame) {}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	game "github.com/instep-netcode/instep/lockstep/internal/game"
@@ -20,6 +21,12 @@ type auditor[S, I any] struct {
 	blank    *S // from which twins are made; nil if they cannot be
 	twin     *S
 	twinNext int // the round's frame that the twin runs next
+
+	// A graph and its twin may both lead to a global. Libraries keep harmless caches so, and a change may show
+	// in the checksum only much later. So the latest changes are remembered, to explain a failure.
+	twinHistory *wire.History[S]
+	twinSaved   wire.Saved[S]
+	shared      []string
 
 	// Of the frame's first run.
 	outcome              string
@@ -68,6 +75,9 @@ func (a *auditor[S, I]) begin(setup game.Setup) {
 	*a.twin = *a.blank
 	if state, ok := any(a.twin).(initializer); ok {
 		state.Init(setup)
+	}
+	if a.keeper.isSaved() {
+		a.twinHistory, _ = wire.NewHistory(a.twin) // it cannot fail, as the live state has one
 	}
 }
 
@@ -120,8 +130,7 @@ func (a *auditor[S, I]) afterRestoring(f *Frame[I], step func(*S)) error {
 	if d, differs := a.difference(f); differs {
 		failure := newAuditFailure(f, d, "after a rollback")
 		if !k.isTree {
-			failure.hint = "a rollback does not restore a global or what a closure has captured, so keep all that Step changes in fields"
-			failure.suspects = k.history.Suspects(&a.before)
+			failure.hint, failure.suspects = a.explainRollback()
 		}
 		return failure
 	}
@@ -130,6 +139,21 @@ func (a *auditor[S, I]) afterRestoring(f *Frame[I], step func(*S)) error {
 	}
 	return nil
 }
+
+func (a *auditor[S, I]) explainRollback() (hint string, suspects []string) {
+	history := a.keeper.history
+	if history.Save(&a.again) == nil {
+		suspects = history.Unrestored(&a.before, &a.after, &a.again)
+	}
+	if len(suspects) > 0 {
+		return "Step changes memory from outside the state, such as a global, so give the state a copy of its own", suspects
+	}
+	hint = "a rollback does not restore a global or what a closure has captured, so keep all that Step changes in fields"
+	return hint + "; " + useStepvet, history.Suspects(&a.before)
+}
+
+// useStepvet is the advice for a global to which no field leads, since no save can see it.
+const useStepvet = "stepvet finds the globals that Step writes"
 
 func (a *auditor[S, I]) afterSnapshot(f *Frame[I], step func(*S)) error {
 	k := a.keeper
@@ -193,6 +217,7 @@ func (a *auditor[S, I]) onTwin(f *Frame[I], step func(*S)) error {
 	}
 	a.twinNext++
 	step(a.twin)
+	a.noteSharedChanges()
 	twin := keeper[S]{live: a.twin}
 	d, differs := a.outcomeDifference(f)
 	if sum := twin.checksum(); sum != a.stateSum {
@@ -206,7 +231,25 @@ func (a *auditor[S, I]) onTwin(f *Frame[I], step func(*S)) error {
 	}
 	failure := newAuditFailure(f, d, "on a second state")
 	failure.hint = "the two began alike, so Init or Step depends on something outside the state, such as a global, an address or the clock"
+	if len(a.shared) == 0 {
+		failure.hint += "; " + useStepvet
+		return failure
+	}
+	failure.hint += "; Step has changed memory that both states lead to, and each needs a copy of its own unless that is only a cache"
+	failure.suspects = a.shared
 	return failure
+}
+
+// noteSharedChanges keeps the latest first.
+func (a *auditor[S, I]) noteSharedChanges() {
+	const most = 4
+	if a.twinHistory == nil || a.twinHistory.Save(&a.twinSaved) != nil {
+		return
+	}
+	latest := a.keeper.history.Shared(&a.before, &a.after, &a.twinSaved)
+	earlier := slices.DeleteFunc(a.shared, func(name string) bool { return slices.Contains(latest, name) })
+	a.shared = slices.Concat(latest, earlier)
+	a.shared = a.shared[:min(most, len(a.shared))]
 }
 
 // These stand in a desync for what is not a field of the state.
