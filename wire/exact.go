@@ -105,9 +105,11 @@ func (e *Exact[T]) Hash(v *T) (uint64, error) {
 // Append appends a snapshot of *v: the value as its tags pack it or, if something in it has
 // outgrown its tag, at full width. A pointer, slice or map that is met again is written as a
 // back-reference. Any other sharing is an [ErrValue] that names the field and the cure.
-func (e *Exact[T]) Append(dst []byte, v *T) ([]byte, error) { return e.append(dst, v, nil) }
+func (e *Exact[T]) Append(dst []byte, v *T) ([]byte, error) {
+	return e.append(dst, v, journal.Origins{})
+}
 
-func (e *Exact[T]) append(dst []byte, v *T, origins map[uintptr]journal.Origin) ([]byte, error) {
+func (e *Exact[T]) append(dst []byte, v *T, origins journal.Origins) ([]byte, error) {
 	value, aliases, err := e.withoutAliases(v, origins)
 	if err != nil {
 		return dst, err
@@ -126,7 +128,7 @@ func (e *Exact[T]) append(dst []byte, v *T, origins map[uintptr]journal.Origin) 
 	return w.Bytes(), nil
 }
 
-func (e *Exact[T]) withoutAliases(v *T, origins map[uintptr]journal.Origin) (mem.Var, []state.Alias, error) {
+func (e *Exact[T]) withoutAliases(v *T, origins journal.Origins) (mem.Var, []state.Alias, error) {
 	value := e.typed.Var(v)
 	aliases, err := state.FindAliases(e.wide.node, value, origins)
 	if err == nil && len(aliases) > 0 {
@@ -204,7 +206,7 @@ func readAliases(r *Reader) (aliases []state.Alias) {
 // Check looks for what the type alone cannot show: sharing that a snapshot cannot express,
 // and values that do not fit their tags. It allocates.
 func (e *Exact[T]) Check(v *T) error {
-	value, _, err := e.withoutAliases(v, nil)
+	value, _, err := e.withoutAliases(v, journal.Origins{})
 	if err != nil {
 		return err
 	}
@@ -214,7 +216,7 @@ func (e *Exact[T]) Check(v *T) error {
 // CheckSharing is the part of Check whose faults make Append fail: cycles, pointers into the
 // middle of something, and slices that overlap. A value outside its tag only makes snapshots larger.
 func (e *Exact[T]) CheckSharing(v *T) error {
-	_, err := state.FindAliases(e.wide.node, e.typed.Var(v), nil)
+	_, err := state.FindAliases(e.wide.node, e.typed.Var(v), journal.Origins{})
 	return e.wide.named(err)
 }
 

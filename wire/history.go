@@ -191,7 +191,7 @@ func (h *History[T]) Append(dst []byte, s *Saved[T]) (data []byte, err error) {
 	case h.recorder == nil:
 		data, err = h.exact.Append(dst, s.state)
 	default:
-		data, err = h.exact.append(dst, s.state, s.journal.Origins())
+		data, err = h.exact.append(dst, s.state, s.recorder.Origins(s.journal))
 	}
 	return data, h.explain(err)
 }

@@ -51,7 +51,7 @@ const rootSlot = -1
 // A search finds a state's aliases. It must not go into an alias that has slots of its own, so it knows those
 // at once, by a map. The rest are far more, and are found by sorting.
 type search struct {
-	origins map[uintptr]journal.Origin
+	origins journal.Origins
 	entered map[identity]int
 	open    map[int]bool // recursive slots whose contents are being visited
 	skipped []int        // the slots that were not gone into
@@ -60,10 +60,14 @@ type search struct {
 
 // FindAliases returns a state's aliases in order, or an error if it shares memory in a way that they cannot
 // express. For a journal's readable copy, origins says how its original lay in memory.
-func FindAliases(n *schema.Node, root mem.Var, origins map[uintptr]journal.Origin) ([]Alias, error) {
+func FindAliases(n *schema.Node, root mem.Var, origins journal.Origins) ([]Alias, error) {
 	if n.Shallow || isDisjoint(n, root, origins) {
 		return nil, nil
 	}
+	return searchAliases(n, root, origins)
+}
+
+func searchAliases(n *schema.Node, root mem.Var, origins journal.Origins) ([]Alias, error) {
 	s := search{origins: origins, entered: map[identity]int{}, open: map[int]bool{}}
 	for start, size := range rootRanges(n, root, origins) {
 		if size > 0 {
@@ -121,12 +125,9 @@ func (s *search) match() (aliases []Alias, outer, inner *claim) {
 
 // rootRanges yields the start and size of each part of the root. It leaves out the fields tagged "-", which
 // hold constants.
-func rootRanges(n *schema.Node, root mem.Var, origins map[uintptr]journal.Origin) iter.Seq2[uintptr, uintptr] {
+func rootRanges(n *schema.Node, root mem.Var, origins journal.Origins) iter.Seq2[uintptr, uintptr] {
 	return func(yield func(start, size uintptr) bool) {
-		start := root.Address()
-		if origin, ok := origins[start]; ok {
-			start = origin.Address
-		}
+		start, _ := origins.Of(root.Address(), 1)
 		if n.Kind != schema.Struct {
 			yield(start, n.Size)
 			return
@@ -140,14 +141,11 @@ func rootRanges(n *schema.Node, root mem.Var, origins map[uintptr]journal.Origin
 }
 
 // originOf returns the target and capacity that a slot had in the live state.
-func originOf(n *schema.Node, target uintptr, capacity int, origins map[uintptr]journal.Origin) (uintptr, int) {
-	if len(origins) == 0 || n.Kind == schema.Map {
+func originOf(n *schema.Node, target uintptr, capacity int, origins journal.Origins) (uintptr, int) {
+	if n.Kind == schema.Map {
 		return target, capacity
 	}
-	if origin, ok := origins[target]; ok {
-		return origin.Address, origin.Capacity
-	}
-	return target, capacity
+	return origins.Of(target, capacity)
 }
 
 // sizeBehind returns how many bytes a slot claims.

@@ -15,7 +15,7 @@ const largestRange = 1 << 20
 // A survey marks all the memory that a state leads to. It keeps no order, numbers or paths, so it is several
 // times faster than the search for aliases, which most states do not need.
 type survey struct {
-	origins map[uintptr]journal.Origin
+	origins journal.Origins
 	taken   address.Ranges
 	depth   int
 }
@@ -23,11 +23,11 @@ type survey struct {
 var surveys = sync.Pool{New: func() any { return new(survey) }}
 
 // isDisjoint reports whether a state surely shares no memory with itself. In any doubt it reports false.
-func isDisjoint(n *schema.Node, root mem.Var, origins map[uintptr]journal.Origin) bool {
+func isDisjoint(n *schema.Node, root mem.Var, origins journal.Origins) bool {
 	s := surveys.Get().(*survey)
 	defer surveys.Put(s)
 	s.origins = origins
-	defer func() { s.origins = nil }()
+	defer func() { s.origins = journal.Origins{} }()
 	s.taken.Reset()
 	for start, size := range rootRanges(n, root, origins) {
 		if !s.take(start, size) {

@@ -102,21 +102,6 @@ func (j *Journal) Size() int {
 	return size + j.store.size() + j.selves.size()
 }
 
-// An Origin is the memory from which a part of a readable copy was made.
-type Origin struct {
-	Address  uintptr
-	Capacity int // in elements
-}
-
-// Origins returns the origin of the root and of each pointer's and slice's target in the readable copy.
-func (j *Journal) Origins() map[uintptr]Origin {
-	origins := make(map[uintptr]Origin, len(j.objects))
-	for _, o := range j.objects {
-		origins[uintptr(o.contents)] = Origin{uintptr(o.address), o.capacity}
-	}
-	return origins
-}
-
 // finish lets go of the objects that only the save before had.
 func (j *Journal) finish() { clear(j.objects[len(j.objects):max(j.stale, len(j.objects))]) }
 

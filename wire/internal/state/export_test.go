@@ -1,0 +1,6 @@
+package state
+
+var (
+	IsDisjoint    = isDisjoint
+	SearchAliases = searchAliases
+)
