@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // createOnce has create make a file or folder, unless path exists. The result appears
@@ -26,7 +28,8 @@ func createOnce(path string, create func(path string) error) error {
 	if err := create(draft); err != nil {
 		return err
 	}
-	err = os.Rename(draft, path)
+	// On Windows a virus scanner holds new files open for a moment, and a plain rename would fail.
+	err = robustio.Rename(draft, path)
 	if exists(path) {
 		return nil // Another command may have finished first.
 	}

@@ -88,7 +88,7 @@ func (c checker) checkFusion() error {
 	}
 	for _, arch := range []string{"arm64", "amd64"} {
 		machine := []string{"GOOS=linux", "GOARCH=" + arch, "GOAMD64=v3"}
-		assembly, err := c.run(machine, "tool", "compile", "-S", "-p=p", "-o", os.DevNull, "fusion.go")
+		assembly, err := c.run(machine, "tool", "compile", "-S", "-p=p", "-o", "fusion.o", "fusion.go")
 		if err != nil {
 			return fmt.Errorf("its compiler fails with the setting %s: %w", c.settings, err)
 		}
