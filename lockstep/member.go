@@ -151,6 +151,9 @@ func (m *member) source(p *peer) *transfer.Source {
 		Log: r.Log, Confirmed: r.Confirmed, Final: r.Final, Sum: r.Checksums.Latest(), Roster: &m.Roster,
 		Crowded: links > 0 && m.Exchange.Congested(p.time.Now) == links,
 	}
+	for _, l := range m.Exchange.Links {
+		m.offered.Traffic += transfer.Cost(l.BytesSent, l.PacketsSent, l.PacketsReceived)
+	}
 	return &m.offered
 }
 

@@ -129,7 +129,7 @@ func (s *syncing) apply(p *peer, hasState bool) {
 		return
 	}
 	s.askAt = now + protocol.AskFeederEvery
-	if p.download.Progress() > 0 {
+	if p.download.HasBegun() && !p.download.IsWhole() {
 		s.askAt = now + protocol.ApplyEvery
 	}
 	c.Ready = isReady

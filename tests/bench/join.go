@@ -35,7 +35,7 @@ func (b *ballast) Step(f *lockstep.Frame[bool]) { b.Bytes[f.Number()%len(b.Bytes
 
 func joinCommand(args []string) error {
 	flags := flag.NewFlagSet("join", flag.ExitOnError)
-	spec := flags.String("link", "broadband", "the link of each peer that joins, on top of loopback")
+	spec := flags.String("link", "broadband", "the link of each peer while it joins, on top of loopback")
 	if err := parseFlags(flags, args); err != nil {
 		return err
 	}
@@ -92,10 +92,13 @@ func timeJoins(settings ballastSettings, link netsim.Conditions) error {
 	}
 	var atHost, elsewhere atomic.Int64
 	host, _ := join(netsim.Conditions{}, lockstep.InLobby, &atHost)
-	_, second := join(link, lockstep.Running, &elsewhere)
-	if time.Sleep(2 * time.Second); ctx.Err() != nil {
+	other, second := join(link, lockstep.Running, &elsewhere)
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	// Either player may feed the late one, so the link must lie between it and each of them only once.
+	other.SetLink(netsim.Conditions{})
+	time.Sleep(2 * time.Second)
 	atHost.Store(0)
 	stalls := host.Stats().Stalls
 	_, late := join(link, lockstep.Running, &elsewhere)

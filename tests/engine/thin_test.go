@@ -120,14 +120,8 @@ func TestALateJoinTakesOnlyWhatAThinUplinkCanSpare(t *testing.T) {
 					wait, offered := waits[len(waits)*95/100], float64(r.bytesSent()-sent)-inputs*took.Seconds()
 					limit := 1.3*size/spare + 2
 					t.Logf("%.1f s of %.1f allowed; inputs wait %v at the 95th percentile; %.0f KB offered", took.Seconds(), limit, wait.Round(ms), offered/1024)
-					longestWait := 60 * ms
-					// At 128 kbit/s, WebRTC's headers leave no size of piece that meets both aims, and each is missed a little.
-					if kbit == 128 {
-						limit *= 1.12
-						longestWait = 80 * ms
-					}
 					assert.LessOrEqual(t, took.Seconds(), limit)
-					assert.LessOrEqual(t, wait, longestWait)
+					assert.LessOrEqual(t, wait, 60*ms)
 					assert.LessOrEqual(t, offered, 1.3*size)
 					assert.Equal(t, stalls, players[0].Stats().Stalls)
 					for _, p := range players {
@@ -161,6 +155,17 @@ func TestALargeStateFillsAGoodLink(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestASmallStateTakesFewRoundTrips(t *testing.T) {
+	var took []time.Duration
+	for seed := range uint64(9) {
+		r := newBlobRoom(t, netsim.Broadband, seed, 64<<10, config{Players: 1, Seats: 2, FrameRate: 10}, netsim.Bottleneck{Rate: 50_000_000})
+		took = append(took, r.until(r.add(), time.Minute))
+	}
+	// A lost datagram costs more than a round trip, so it is the median that tells.
+	slices.Sort(took)
+	require.LessOrEqual(t, took[len(took)/2], 600*ms)
 }
 
 func TestASnapshotResumes(t *testing.T) {

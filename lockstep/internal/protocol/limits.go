@@ -225,19 +225,20 @@ const (
 
 // Feeds.
 const (
-	// QueueTarget is the queue that uploads aim to keep, and PieceTime is one piece's share of the
+	// QueueTarget is the queue that uploads aim to keep, and a piece holds PieceTime of the
 	// rate of delivery. An input may wait for both. Smaller pieces would be mostly headers on a thin link.
 	QueueTarget = 9 * time.Millisecond
-	PieceTime   = 50 * time.Millisecond
+	PieceTime   = 44 * time.Millisecond
 	// QueueSlack is added to that target on a fast link.
 	QueueSlack = 11 * time.Millisecond
-	// DrainEvery gives each FloorLife several round trips on an empty link, for about 2% of its speed.
-	DrainEvery = 4 * time.Second
+	// DrainEvery gives each FloorLife several round trips on an empty link, for about 1% of its speed.
+	DrainEvery = 8 * time.Second
 	// FramesEvery spaces the batches of the log, and KeepAlive is the longest silence at either end.
 	FramesEvery = 100 * time.Millisecond
 	KeepAlive   = 400 * time.Millisecond
 	// FramesBesideSnapshot spaces them while a snapshot is under way, when the reader cannot run them yet.
-	FramesBesideSnapshot = 2 * time.Second
+	// Each drain sends a batch, so there is usually no other.
+	FramesBesideSnapshot = DrainEvery + time.Second
 	// ReceiptEvery is the least time between receipts, unless several pieces have come. A reader may
 	// then hold one back until its next tick, for which a feeder allows ReceiptDelay.
 	ReceiptEvery = 2 * time.Millisecond

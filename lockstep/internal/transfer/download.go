@@ -146,8 +146,8 @@ func (d *Download) sendReceipt(now time.Duration) {
 
 // Take keeps a piece, and hands the sink each record that is now whole. After an error, close the feed.
 func (d *Download) Take(from protocol.PeerID, p *protocol.Piece, sink Sink, now time.Duration) (protocol.Drop, error) {
-	// Pieces that come in a rush share a receipt. Before the first record says how large the snapshot is,
-	// only its first few pieces are kept.
+	// Pieces that come in a rush share a receipt, but for the first, which time the link. Before the first
+	// record says how large the snapshot is, only its first few pieces are kept.
 	const piecesAReceipt, piecesBeforeStart = 4, 64
 	f := d.feed
 	if !d.IsFrom(from, p.Request) || p.Grant == 0 || f.Grant != 0 && p.Grant != f.Grant {
@@ -170,7 +170,7 @@ func (d *Download) Take(from protocol.PeerID, p *protocol.Piece, sink Sink, now 
 		return protocol.Malformed, err
 	}
 	f.unacknowledged++
-	if f.unacknowledged >= piecesAReceipt || now-f.sentAt >= protocol.ReceiptEvery {
+	if f.unacknowledged >= piecesAReceipt || p.Number < firstPieces || now-f.sentAt >= protocol.ReceiptEvery {
 		d.sendReceipt(now)
 	}
 	return protocol.Kept, nil

@@ -17,7 +17,7 @@ type flight struct {
 	state  flightState
 	resent bool
 	// The loads under which it left: of its reader's window, and of the uplink's.
-	own, all int
+	own, all load
 }
 
 type flightState uint8

@@ -18,6 +18,8 @@ type Source struct {
 	Roster           *protocol.Roster
 	// Crowded says that this member's inputs are standing in a queue, whatever the readers report.
 	Crowded bool
+	// Traffic is the Cost so far of its links to other members.
+	Traffic int
 }
 
 // An upload is one feed, as its feeder sees it.
@@ -124,7 +126,7 @@ func (u *upload) areFramesDue(source *Source, now time.Duration) bool {
 	hasNews := source.Confirmed > u.next || source.Final > u.sent.final
 	every := protocol.FramesEvery
 	// Each piece costs a header, so the log goes in larger batches while a snapshot needs the link.
-	if u.snapshot != nil && u.part < u.snapshot.parts() {
+	if u.snapshot != nil && len(u.lanes[protocol.SnapshotLane].unsent) > 0 {
 		every = protocol.FramesBesideSnapshot
 	} else if !hasNews {
 		every = protocol.KeepAlive
@@ -230,8 +232,8 @@ func (u *upload) sendPiece(post protocol.Sender, uplink *window, lastChance, now
 			u.activeAt = now
 		}
 		f := flight{sentAt: now}
-		f.own = u.window.send(size+pieceOverhead, u.rtt, lastChance)
-		f.all = uplink.send(size+pieceOverhead, u.rtt, lastChance)
+		f.own = u.window.send(size+pieceOverhead, u.rtt, lastChance, now)
+		f.all = uplink.send(size+pieceOverhead, u.rtt, lastChance, now)
 		number, data := u.lanes[i].take(size, f)
 		post.Send(u.peer, &protocol.Piece{FeedID: u.FeedID, Lane: protocol.Lane(i), Number: number, Data: data})
 		return true

@@ -20,6 +20,7 @@ type Uploads struct {
 	turn   int
 
 	uplink              window
+	traffic             traffic
 	drainedAt, pumpedAt time.Duration
 
 	shelf    shelf
@@ -29,7 +30,9 @@ type Uploads struct {
 }
 
 // NewUploads returns a member's uploads, with no readers.
-func NewUploads(post protocol.Sender) *Uploads { return &Uploads{post: post, retain: -1} }
+func NewUploads(post protocol.Sender) *Uploads {
+	return &Uploads{post: post, uplink: newWindow(), retain: -1}
+}
 
 func (us *Uploads) find(peer protocol.PeerID) *upload {
 	if i := slices.IndexFunc(us.feeds, func(u *upload) bool { return u.peer == peer }); i >= 0 {
@@ -200,8 +203,11 @@ func (us *Uploads) Pump(source *Source, now time.Duration) {
 		}
 		return isSilent
 	})
+	delay := us.traffic.delay(source.Traffic, us.uplink.rate(0), now)
+	us.uplink.postpone(delay)
 	for _, u := range us.feeds {
 		if u.state == sending {
+			u.window.postpone(delay)
 			u.findLosses(now)
 			u.fill(source, now)
 		}
@@ -213,6 +219,8 @@ func (us *Uploads) Pump(source *Source, now time.Duration) {
 	if source.Crowded {
 		us.uplink.resize(smallestWindow)
 	}
+	lastChance := max(us.pumpedAt, now-protocol.LongestRest)
+	us.pumpedAt = now
 	// The queue is let drain now and then, or the lowest round trip would come to include it.
 	if now-us.drainedAt > protocol.DrainEvery {
 		if us.uplink.inFlight > 0 {
@@ -226,8 +234,6 @@ func (us *Uploads) Pump(source *Source, now time.Duration) {
 			}
 		}
 	}
-	lastChance := max(us.pumpedAt, now-protocol.LongestRest)
-	us.pumpedAt = now
 	// The readers take turns, a piece each, until none can send.
 	for idle := 0; idle < len(us.feeds); idle++ {
 		u := us.feeds[(us.turn+idle)%len(us.feeds)]

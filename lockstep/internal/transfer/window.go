@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -13,7 +14,12 @@ const (
 	smallestPiece = 256
 	largestPiece  = 1100
 
-	firstWindow    = 2 * (largestPiece + pieceOverhead)
+	// firstPieces leave in one burst, and the time that it takes tells the rate of the link.
+	firstPieces = 2
+	firstWindow = firstPieces * (largestPiece + pieceOverhead)
+	// largestLeap bounds the window that follows from that burst, since a shaper may let a burst through
+	// far faster than its rate.
+	largestLeap    = 16 * (largestPiece + pieceOverhead)
 	smallestWindow = 2 * (smallestPiece + pieceOverhead)
 	largestWindow  = laneSpan * largestPiece
 
@@ -22,7 +28,7 @@ const (
 	tolerableLoss = 0.2
 	// probingGain is the growth in a round trip while no queue shows. Doubling would overshoot by a whole
 	// round trip of queue, which is more than inputs can bear.
-	probingGain = 1.6
+	probingGain = 1.5
 	// leastCalm keeps a thin link, whose window is a few pieces, from probing again after a lucky few.
 	leastCalm = 32 << 10
 )
@@ -35,6 +41,11 @@ type window struct {
 	size     float64
 	inFlight int
 	nextAt   time.Duration
+	// rtt is the round trip for pacing. It is a slow average, or the rate would swing with the queue.
+	rtt time.Duration
+	// burst counts the bytes that left at burstAt.
+	burst   int
+	burstAt time.Duration
 
 	// Jitter only ever adds delay, so the best of the latest samples is the one to believe.
 	samples [32]sample
@@ -49,6 +60,12 @@ type window struct {
 	cutAt time.Duration
 }
 
+// A load is what a piece had ahead of it when it left. Both counts of bytes include the piece.
+type load struct {
+	inFlight int
+	burst    int // those that left at the same instant
+}
+
 type sample struct {
 	queue time.Duration
 	fit   float64
@@ -61,56 +78,128 @@ func (w *window) isOpen(now time.Duration) bool {
 	return float64(w.inFlight) < w.size && w.nextAt <= now
 }
 
+// rate returns the bytes a second at which pieces are paced. The guess at the round trip serves until
+// one has been measured.
+func (w *window) rate(guess time.Duration) float64 {
+	return w.size / max(cmp.Or(w.rtt, guess), time.Millisecond).Seconds()
+}
+
 // pieceSize returns how much data to put in a piece.
-func (w *window) pieceSize(rtt time.Duration) int {
-	cost := int(w.size * float64(protocol.PieceTime) / float64(max(rtt, time.Millisecond)))
-	return min(max(cost-pieceOverhead, smallestPiece), largestPiece)
+func (w *window) pieceSize(guess time.Duration) int {
+	if w.count == 0 && w.size >= firstWindow {
+		return largestPiece
+	}
+	return min(max(int(w.rate(guess)*protocol.PieceTime.Seconds()), smallestPiece), largestPiece)
 }
 
 // send takes a piece that leaves, and returns the load under which it does. The next is due when this one
 // has had its share of a round trip, counted from the sender's last chance to send at the earliest.
-func (w *window) send(cost int, rtt, lastChance time.Duration) (load int) {
+func (w *window) send(cost int, guess, lastChance, now time.Duration) load {
+	if now != w.burstAt {
+		w.burst = 0
+		w.burstAt = now
+	}
+	w.burst += cost
 	w.inFlight += cost
-	w.nextAt = max(w.nextAt, lastChance) + time.Duration(float64(rtt)*float64(cost)/w.size)
-	return min(int(w.size), w.inFlight+cost)
+	// The first burst is not paced.
+	if w.count > 0 {
+		w.nextAt = max(w.nextAt, lastChance) + scale(time.Second, float64(cost)/w.rate(guess))
+	}
+	return load{inFlight: min(int(w.size), w.inFlight+cost), burst: w.burst}
 }
+
+// postpone moves the next piece, to earlier if the delay is negative.
+func (w *window) postpone(delay time.Duration) { w.nextAt += delay }
 
 // measure takes a piece's round trip, by how much that exceeded the path's lowest, the piece's cost, and
 // the load under which it left.
-func (w *window) measure(rtt, excess time.Duration, cost, load int) {
-	if load <= smallestWindow {
+func (w *window) measure(rtt, excess time.Duration, cost int, l load) {
+	floor := rtt - excess
+	// A long queue is soon gone, and must not slow the pace after that.
+	usual := min(rtt, floor+2*protocol.PieceTime)
+	w.rtt = cmp.Or(w.rtt, usual)
+	w.rtt += (usual - w.rtt) / 20
+
+	isFirstBurst := w.count <= firstPieces && l.burst > largestPiece
+	if isFirstBurst && excess >= protocol.PieceTime {
+		w.startThin(burstRate(l.burst, excess), floor)
+		return
+	}
+	if isFirstBurst && l.burst >= firstWindow {
+		w.resize(max(w.size, min(largestLeap, burstRate(l.burst, excess)*floor.Seconds())))
+	}
+
+	if l.inFlight <= smallestWindow {
 		w.noiseSamples = min(w.noiseSamples+1, 4)
 		w.noise += (excess - w.noise) / time.Duration(w.noiseSamples)
 	}
 	excess -= max(0, w.noise-protocol.QueueTarget)
-	// Part of the excess was the piece's own sending. That is quicker than the rate of delivery suggests,
-	// since inputs share the link.
-	sending := min(protocol.PieceTime, rtt*time.Duration(cost)/time.Duration(load))
+	// Part of the excess was the piece's own sending, headers and all. That is quicker than the rate of
+	// delivery suggests, since inputs share the link, and the floor includes a small piece's sending. The
+	// factors are those that do best in the simulator's thin uplinks.
+	const withHeaders, inExcess = 1.25, 0.4
+	share := min(1, float64(cost)/float64(l.inFlight))
+	sending := min(scale(protocol.PieceTime, withHeaders), scale(rtt, share))
 	// Where pieces are quick to send, inputs can bear more of a queue, which rides out more jitter.
-	queue := excess - max(sending/2, protocol.QueueSlack-sending/2)
+	queue := excess - max(scale(sending, inExcess), protocol.QueueSlack-sending/2)
 	gain := min(probingGain, 1+float64(protocol.QueueTarget-queue)/float64(max(rtt, time.Millisecond)))
-	if w.calm > max(4*w.size, leastCalm) && queue < protocol.QueueTarget/2 {
+	isProbing := w.calm > max(4*w.size, leastCalm)
+	if isProbing && queue < protocol.QueueTarget/2 {
 		gain = probingGain
 	}
-	w.samples[w.count%len(w.samples)] = sample{queue, gain * float64(load)}
-	w.count++
+	w.record(sample{queue, gain * float64(l.inFlight)})
+	w.steer(w.best(), share, isProbing)
+}
 
-	best := w.best()
+// burstRate returns the bytes a second of a link on which a burst took that long. It allows for a little
+// jitter, which could otherwise make the link seem endlessly fast.
+func burstRate(bytes int, took time.Duration) float64 {
+	return float64(bytes) / (took + 3*time.Millisecond).Seconds()
+}
+
+// startThin sizes the window for a link that the first burst has overfilled, and leaves a share to inputs.
+func (w *window) startThin(rate float64, floor time.Duration) {
+	const spareShare = 0.8
+	w.rtt = floor + protocol.PieceTime
+	w.resize(spareShare * rate * w.rtt.Seconds())
+	// The burst was not paced, so the next piece waits until it is surely out of the queue.
+	w.nextAt = w.burstAt + scale(time.Second, 2*float64(w.burst)/rate)
+	w.calm = 0
+	w.record(sample{protocol.QueueTarget, w.size})
+}
+
+// steer acts on a sample, after a piece that was the given share of its load.
+//
+// On a link too thin for full pieces, most of a small error in the queue is the chance of when inputs were
+// sent. Moving the next piece corrects that at once. The size follows only slowly, or it would swing for ever.
+func (w *window) steer(best sample, share float64, isProbing bool) {
+	const near, slowly, correction = 0.25, 0.06, 0.8
 	if best.queue > protocol.QueueTarget/2 {
 		w.calm = 0
 	}
+	change := best.fit - w.size
+	if !isProbing && w.pieceSize(0) < largestPiece {
+		w.postpone(scale(best.queue-protocol.QueueTarget, correction*share))
+		if math.Abs(change) < near*w.size {
+			change *= slowly
+		}
+	}
 	if best.queue > protocol.QueueTarget {
-		w.resize(min(w.size, best.fit))
+		w.resize(w.size + min(0, change))
 	} else if w.loss < tolerableLoss {
-		w.resize(max(w.size, best.fit))
+		w.resize(w.size + max(0, change))
 	}
 }
 
-// best returns the lowest queue and the highest fit in a window of pieces, or a few at least.
+func (w *window) record(s sample) {
+	w.samples[w.count%len(w.samples)] = s
+	w.count++
+}
+
+// best returns the lowest queue and the highest fit in a window of pieces.
 func (w *window) best() sample {
 	best := sample{queue: time.Hour}
-	const fewest = 2
-	for i := range min(max(fewest, int(w.size)/largestPiece), len(w.samples), w.count) {
+	for i := range min(max(1, int(w.size)/largestPiece), len(w.samples), w.count) {
 		s := w.samples[(w.count-1-i)%len(w.samples)]
 		best = sample{min(best.queue, s.queue), max(best.fit, s.fit)}
 	}
@@ -144,3 +233,5 @@ func (w *window) restart() {
 }
 
 func (w *window) resize(size float64) { w.size = max(smallestWindow, min(size, largestWindow)) }
+
+func scale(d time.Duration, by float64) time.Duration { return time.Duration(float64(d) * by) }
