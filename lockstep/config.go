@@ -3,6 +3,7 @@ package lockstep
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -16,13 +17,14 @@ import (
 
 // The engine's limits.
 const (
-	MaxSeats      = protocol.MaxMembers
-	MaxSpectators = protocol.MaxSpectators
-	MaxWindow     = protocol.MaxWindow   // frames
-	MaxDatagram   = protocol.MaxDatagram // bytes
-	MaxInput      = protocol.MaxAction   // bytes, once encoded
-	MaxCommand    = protocol.MaxCommand  // likewise
-	MaxSnapshot   = protocol.MaxSnapshot // likewise, of the state
+	MaxSeats      = protocol.MaxSeats
+	MaxLocal      = protocol.MaxLocal      // players at one peer
+	MaxSpectators = protocol.MaxSpectators // or 256 with a dedicated host
+	MaxWindow     = protocol.MaxWindow     // frames
+	MaxDatagram   = protocol.MaxDatagram   // bytes
+	MaxInput      = protocol.MaxAction     // bytes, once encoded
+	MaxCommand    = protocol.MaxCommand    // likewise
+	MaxSnapshot   = protocol.MaxSnapshot   // likewise, of the state
 
 	maxStepBudget = 1 << 20
 )
@@ -70,25 +72,33 @@ type Config struct {
 
 	// The values of the peer that makes the match hold for everybody.
 	Players  int           // seats to fill before the match starts; default len(Local)
-	Seats    int           // default Players
+	Seats    int           // default Players. With more than 16, most players are guests of a few
 	Lobby    bool          // start only when all are ready and the host calls Start
 	Closed   bool          // turn new players away once the match has started
 	Settings wire.Message  // such as the map and rules
 	KeepSeat time.Duration // for a suspended player; default 2 minutes
 	Seed     uint64        // give a random one, or every match is the same
+	// WaitForAll holds the match, for up to KeepSeat, while a player is hidden, loading or cut off.
+	WaitForAll bool
+	// Resume is what Save gave. The match is then made from that, with its own Players, Seats, Lobby, Closed,
+	// Settings and Seed. Without Create, this peer first looks whether another has made it already.
+	Resume []byte
 
 	Self PeerID // default 1
 	// Create makes the match at once. Otherwise this peer looks for it among those given to Connect,
 	// and if none has one, the player with the lowest id makes it.
 	Create bool
-	Local  []Player // who plays on this peer; default one
+	// Dedicated, with Create, makes this peer the match's only member, whose result is the match's. It
+	// has no seat, and stays when the others have gone.
+	Dedicated bool
+	Local     []Player // who plays on this peer; default one
 	// Secret holds this peer's seats, and guards a match that it makes against forged invitations. The engine
 	// has no randomness, so the default follows from Seed and Self, which others can learn. Package netcode
 	// gives a random one, and so must any other caller whose room strangers can enter.
 	Secret Secret
 
 	Spectate       bool          // take no seat
-	SpectatorDelay time.Duration // watch this much later
+	SpectatorDelay time.Duration // watch this much later; on a dedicated host, show every spectator so much later
 
 	Classic bool // never predict: wait for every input
 	Window  int  // frames that may be predicted; default one second's
@@ -114,10 +124,12 @@ type Config struct {
 
 // withDefaults fills in zero values, and checks the rest.
 func (c Config) withDefaults() (Config, error) {
+	if err := c.checkRole(); err != nil {
+		return c, fmt.Errorf("lockstep: %w", err)
+	}
 	if c.Spectate {
 		c.Local = nil
-		c.Create = false
-	} else if len(c.Local) == 0 {
+	} else if len(c.Local) == 0 && !c.Dedicated {
 		c.Local = make([]Player, 1)
 	}
 	c.FrameRate = cmp.Or(c.FrameRate, sim.DefaultFrameRate)
@@ -131,7 +143,7 @@ func (c Config) withDefaults() (Config, error) {
 	err := cmp.Or(
 		within("FrameRate", c.FrameRate, 1, protocol.MaxFrameRate),
 		within("Players", c.Players, 1, MaxSeats),
-		within("the number of Local players", len(c.Local), 0, MaxSeats),
+		within("the number of Local players", len(c.Local), 0, MaxLocal),
 		within("Seats", c.Seats, max(c.Players, len(c.Local)), MaxSeats),
 		within("Window", c.Window, 1, MaxWindow),
 		within("Delay", c.Delay.frames, 0, protocol.MaxDelay),
@@ -154,6 +166,31 @@ func (c Config) withDefaults() (Config, error) {
 		c.Window = 0
 	}
 	return c, nil
+}
+
+func (c *Config) checkRole() error {
+	switch {
+	case c.Spectate && (c.Create || c.Dedicated || len(c.Resume) > 0):
+		return errors.New("a spectator cannot make a match; to hold one open with no seat, set Dedicated in place of Spectate")
+	case c.Dedicated && !c.Create:
+		return errors.New("only the peer that makes a match can be Dedicated; set Create too, or leave Dedicated out to play")
+	case c.Dedicated && len(c.Local) > 0:
+		return errors.New("a Dedicated host has no seat; leave Local empty")
+	case c.Dedicated && c.SpectatorDelay > protocol.LongestSpectatorDelay:
+		return fmt.Errorf("a Dedicated host's SpectatorDelay is %v, and may be %v", c.SpectatorDelay, protocol.LongestSpectatorDelay)
+	}
+	return nil
+}
+
+// shape returns that of a match with so many seats, if this peer makes it.
+func (c *Config) shape(seats int) protocol.Shape {
+	switch {
+	case c.Dedicated:
+		return protocol.Dedicated
+	case seats > protocol.MaxMembers:
+		return protocol.Gateways
+	}
+	return protocol.Mesh
 }
 
 func within(name string, value, least, most int) error {

@@ -12,7 +12,7 @@ import (
 func TestABadConfigNamesItsCause(t *testing.T) {
 	for cause, cfg := range map[string]lockstep.Config{
 		"FrameRate":      {FrameRate: 1000},
-		"Players":        {Players: 17},
+		"Players":        {Players: 129},
 		"Seats":          {Players: 3, Seats: 2},
 		"Window":         {Window: -1},
 		"Delay":          {Delay: lockstep.FixedDelay(-1)},

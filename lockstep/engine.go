@@ -9,6 +9,7 @@ import (
 	"github.com/instep-netcode/instep/lockstep/internal/clock"
 	"github.com/instep-netcode/instep/lockstep/internal/discovery"
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
+	"github.com/instep-netcode/instep/lockstep/internal/guestlink"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/replica"
 	"github.com/instep-netcode/instep/lockstep/internal/roster"
@@ -42,7 +43,7 @@ func New[S, I any, G Game[S, I]](state G, cfg Config) (*Engine[S, I], error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine[S, I]{sim: s, controls: s.Controls(len(cfg.Local))}
+	e := &Engine[S, I]{sim: s, controls: s.Controls()}
 	p := &e.peer
 	p.cfg = cfg
 	_, hasInit := any(state).(interface{ Init(Setup) })
@@ -52,18 +53,18 @@ func New[S, I any, G Game[S, I]](state G, cfg Config) (*Engine[S, I], error) {
 	p.room = discovery.NewRoom(&p.post, s.Identity, cfg.floats())
 	p.download = transfer.NewDownload(&p.post)
 	p.candidate = new(roster.Candidate)
+	p.identities = map[PeerID]string{}
 	e.SetStepBudget(cmp.Or(cfg.StepBudget, clock.MostSteps))
-	p.creation = sim.Rules{Players: cfg.Players, Lobby: cfg.Lobby, KeepSeat: cfg.frames(cfg.KeepSeat), Seed: cfg.Seed}
-	p.creation.Settings, err = s.Codec.EncodeOptional(cfg.Settings, protocol.MaxSettings)
+	p.origin, err = newOrigin(s, &cfg)
 	if err != nil {
-		return nil, fmt.Errorf("lockstep: Settings: %w", err)
+		return nil, err
 	}
 	for i, player := range cfg.Local {
 		data, err := s.Codec.EncodePlayer(player)
 		if err != nil {
 			return nil, fmt.Errorf("lockstep: Local[%d]: %w", i, err)
 		}
-		p.candidate.Players = append(p.candidate.Players, data)
+		e.controls.Add(data)
 	}
 	return e, nil
 }
@@ -76,7 +77,17 @@ func (e *Engine[S, I]) Identify(self PeerID, create bool) {
 		panic("lockstep: Identify was called on a running engine")
 	}
 	p.cfg.Self = self
-	p.cfg.Create = create && !p.cfg.Spectate
+	p.cfg.Create = create && !p.cfg.Spectate || p.cfg.Dedicated
+}
+
+// SetIdentity says what a server has verified of a peer, this one included, or "" to forget it. Seats that are
+// kept for an identity go back to it, whatever its secret. Call it before any of that peer's datagrams.
+func (e *Engine[S, I]) SetIdentity(peer PeerID, identity string) {
+	p := &e.peer
+	p.identities[peer] = identity
+	if identity == "" {
+		delete(p.identities, peer)
+	}
 }
 
 // wake moves the peer's time on, and on the first call gives it its first state.
@@ -108,7 +119,9 @@ func (p *peer) wake(now time.Duration) {
 func (e *Engine[S, I]) Update(now time.Duration, inputs ...I) (events []Event, err error) {
 	p := &e.peer
 	p.wake(now)
-	if !p.cfg.Spectate {
+	p.updatedAt = p.time.Up
+	p.isHidden = false
+	if !p.cfg.Spectate && !p.cfg.Dedicated {
 		err = e.controls.Take(inputs, p.time.Now)
 	}
 	if p.replica.IsPending() && !p.isLeaving() {
@@ -128,12 +141,17 @@ func (e *Engine[S, I]) Update(now time.Duration, inputs ...I) (events []Event, e
 }
 
 // Idle takes the place of Update while the game is not calling it, as in a hidden tab. The match goes on
-// with this peer's players absent, and the next Update catches up. A peer that is alone just pauses.
+// with this peer's players absent, and the next Update catches up. A peer that is alone just pauses, and a
+// match with WaitForAll waits.
 func (e *Engine[S, I]) Idle(now time.Duration) {
 	p := &e.peer
 	p.wake(now)
 	if m, ok := p.state.(*member); ok {
 		m.idle(p)
+	}
+	p.isHidden = true
+	if p.guest != nil && !p.isLeaving() {
+		p.guest.idle(p)
 	}
 	p.state.tick(p)
 }
@@ -144,7 +162,7 @@ func (e *Engine[S, I]) Poll(now time.Duration) {
 	p := &e.peer
 	p.wake(now)
 	// An input packet sent just before a tick would miss that tick's input, so those wait for it.
-	if m, ok := p.state.(*member); ok && now-m.tickedAt < protocol.Heartbeat {
+	if m, ok := p.state.(*member); ok && m.gate == nil && now-m.tickedAt < protocol.Heartbeat {
 		m.tickControl(p)
 	} else {
 		p.state.tick(p)
@@ -179,6 +197,10 @@ func (p *peer) receiveDatagram(from PeerID, data []byte, at time.Duration) proto
 			return drop
 		}
 		return p.receive(letter.From, letter.Message)
+	case data[0] == guestlink.KindUp && m != nil && m.gate != nil && !p.isLeaving():
+		return m.gate.receiveUp(p, m, from, data, at)
+	case data[0] == guestlink.KindDown && m == nil && p.guest != nil:
+		return p.guest.receiveDown(p, from, data, at)
 	case link == nil:
 		return protocol.Stranger
 	case p.isLeaving():
@@ -239,13 +261,22 @@ func (e *Engine[S, I]) Leave() {
 
 // Deadline returns when Update is next wanted. A peer that calls it at its deadlines runs each frame at the
 // same moment as the others, and so predicts least. Any other rate will do, if Update, Idle or Poll is
-// called at least five times a second.
+// called at least four times a second.
 func (e *Engine[S, I]) Deadline() time.Duration {
 	p := &e.peer
 	now := p.time.Now
 	next := now + time.Second/time.Duration(p.cfg.FrameRate)
-	if _, isMember := p.state.(*member); isMember || p.cfg.Spectate && p.replica.Loaded() && !p.isLeaving() {
-		if due := p.playhead.Next(p.playhead.Head); due > now {
+	m, isMember := p.state.(*member)
+	playhead := &p.playhead
+	if isMember && p.cfg.Dedicated {
+		if m.gate.isDormant(p, m) {
+			return now + protocol.DormantRest
+		}
+		playhead = &m.gate.playhead
+	}
+	isPaced := p.cfg.Spectate && p.replica.Loaded() || p.guest != nil && p.guest.IsPlaying()
+	if isMember && p.guest == nil || isPaced && !p.isLeaving() {
+		if due := playhead.Next(playhead.Head); due > now {
 			next = due
 		}
 	}

@@ -2,6 +2,7 @@ package lockstep
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/sim"
@@ -15,6 +16,9 @@ var (
 	ErrKicked     = errors.New("the host removed this player from the match")
 	ErrNoAnswer   = protocol.ErrNoAnswer
 	ErrAbandoned  = protocol.ErrAbandoned
+	ErrHostGone   = fmt.Errorf("%w: its dedicated host has gone", ErrAbandoned)
+	ErrBadSave    = sim.ErrBadSave
+	ErrInRound    = errors.New("that cannot be done during a round")
 	ErrDesync     = protocol.ErrDesync
 	ErrTooLarge   = protocol.ErrTooLarge
 	ErrNoSnapshot = protocol.ErrNoSnapshot
@@ -22,6 +26,6 @@ var (
 	ErrInexact    = errors.New(`this build does not compute with floats exactly; make it with "instep go build"`)
 	ErrBusy       = errors.New("too many commands are waiting; send this one on a later tick")
 	ErrNotHost    = errors.New("only the host can do that")
-	ErrNotReady   = errors.New("not ready to start")
+	ErrNotReady   = errors.New("not ready")
 	ErrLeft       = errors.New("this peer has left the match")
 )

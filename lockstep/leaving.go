@@ -16,6 +16,9 @@ type leaving struct {
 	// withdrawal is for a player on its way in, so that no seat is given to it or kept for it.
 	withdrawal *protocol.JoinRequest
 	isAwaited  bool // it had a feeder, and no member has acknowledged the withdrawal
+	// parting is a guest's, with the peers to tell until one has acknowledged it.
+	parting  *protocol.SeatRequest
+	gateways []PeerID
 
 	since, sayAt time.Duration
 	done         bool
@@ -24,10 +27,25 @@ type leaving struct {
 
 func (p *peer) becomeLeaving() {
 	l := &leaving{member: p.member(), since: p.time.Up, sayAt: p.time.Up}
-	if m := l.member; m != nil {
+	p.state = l
+	if p.guest != nil {
+		l.parting = p.guest.leave(p)
+	}
+	switch m := l.member; {
+	case m != nil:
 		m.Leave()
+		m.uploads.EndLive(p.replica.Confirmed-p.cfg.FrameRate, m.source(p))
 		l.unaware = slices.Clone(m.Exchange.Links)
-	} else {
+	case p.guest != nil:
+		l.isAwaited = p.download.Feeder() != 0
+		l.gateways = p.room.Members
+		if l.isAwaited {
+			l.gateways = []PeerID{p.guest.Gateway()}
+		}
+		if p.guest.hasApplied {
+			l.withdrawal = p.candidate.Withdrawal()
+		}
+	default:
 		p.reportLost(p.scheduler.Cut(p.candidate.CutIn(nil)))
 		l.withdrawal = p.candidate.Withdrawal()
 		l.isAwaited = p.download.Feeder() != 0
@@ -36,7 +54,6 @@ func (p *peer) becomeLeaving() {
 	p.reportLost(p.scheduler.Abandon())
 	p.replica.Flush()
 	p.download.Close()
-	p.state = l
 	l.tick(p)
 }
 
@@ -45,7 +62,9 @@ func (l *leaving) update(*peer) error { return nil }
 func (l *leaving) receive(p *peer, from PeerID, message wire.Message) protocol.Drop {
 	switch message := message.(type) {
 	case protocol.JoinReply:
-		l.isAwaited = l.isAwaited && message.Outcome != protocol.Withdrawn
+		if message.Outcome == protocol.Withdrawn && message.ToGuest == (l.parting != nil) {
+			l.isAwaited = false
+		}
 		return protocol.Kept
 	case protocol.Receipt, protocol.Dismissal:
 		if l.member != nil {
@@ -82,6 +101,14 @@ func (l *leaving) tick(p *peer) {
 	// A peer that may be out of reach gets a few tries, and is not waited for.
 	isEarly := waited < 4*protocol.GoodbyeEvery
 	m := l.member
+	if m == nil && l.parting != nil {
+		p.guest.sendUp(p)
+		l.done = !isEarly && !l.isAwaited || waited > protocol.LongestGoodbye
+		if l.done {
+			p.reportLost(p.scheduler.Cut(p.guest.Cut(nil)))
+		}
+		return
+	}
 	if m == nil {
 		// One that has failed says it once, since it has been refused or is out of reach.
 		l.done = p.err != nil || !isEarly && !l.isAwaited || waited > protocol.LongestGoodbye
@@ -104,7 +131,18 @@ func (l *leaving) say(p *peer) {
 		l.member.SayGoodbye(l.unaware)
 		return
 	}
-	for other := range p.room.Peers {
-		p.post.Send(other, l.withdrawal)
+	if l.parting == nil {
+		for other := range p.room.Peers {
+			p.post.Send(other, l.withdrawal)
+		}
+		return
+	}
+	for _, gateway := range l.gateways {
+		p.post.Send(gateway, l.parting)
+	}
+	for _, member := range p.room.Members {
+		if l.withdrawal != nil {
+			p.post.Send(member, l.withdrawal)
+		}
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
 	"github.com/instep-netcode/instep/lockstep/internal/mesh"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
-	"github.com/instep-netcode/instep/lockstep/internal/schedule"
 	"github.com/instep-netcode/instep/lockstep/internal/transfer"
 	"github.com/instep-netcode/instep/wire"
 )
@@ -24,12 +23,13 @@ type member struct {
 	desk    *mesh.Desk
 	judge   *desync.Judge
 	offered transfer.Source // reused, so that a tick does not allocate
+	gate    *gate           // nil unless the match has guests
+	resizer mesh.Resizer
+	wait    mesh.Wait
 
 	catchUp   *clock.CatchUp // nil unless the game is behind through no fault of the machine's speed
 	hasJumped bool           // a snapshot has replaced the state since the game last caught up
-	isHidden  bool           // the game is not calling Update
 	wokeAt    time.Duration  // uptime, while it looks for the match after a long sleep; otherwise -1
-	endedAt   time.Duration  // uptime at which a round's end, not yet announced, was confirmed
 	spacing   int            // frames between saved states; a rollback may rerun this many more
 	turn      int            // of the member to ask for a snapshot
 
@@ -37,41 +37,61 @@ type member struct {
 	reviewedAt time.Duration // uptime
 }
 
-func (p *peer) meshConfig() mesh.Config {
-	return mesh.Config{
-		Post: &p.post, Log: p.replica.Log, Scheduler: p.scheduler, Playhead: &p.playhead, Time: &p.time, Witness: &p.witness,
-		FrameRate: p.cfg.FrameRate, Window: p.cfg.Window, FixedDelay: p.cfg.Delay.orAutomatic(), KeepSeat: p.replica.MatchRules().KeepSeat,
+// meshConfig is for a member that writes its own seats, or else for a gateway.
+func (p *peer) meshConfig(g *gate) mesh.Config {
+	rules := p.replica.MatchRules()
+	cfg := mesh.Config{
+		Post: &p.post, Log: p.replica.Log, Writer: p.scheduler, Playhead: &p.playhead, Time: &p.time, Witness: &p.witness,
+		FrameRate: p.cfg.FrameRate, Window: p.cfg.Window, FixedDelay: p.cfg.Delay.orAutomatic(), KeepSeat: rules.KeepSeat,
 		NoReturn: p.noReturn, Verdicts: p.cfg.Verdicts,
 	}
+	if rules.WaitForAll {
+		// A level may begin to load before the others have seen its round start.
+		cfg.Awaits = func(other PeerID) bool { return p.replica.Started() || !p.room.HasLeft(other) }
+	}
+	// No game runs on a gateway's stream, so it needs no delay, and may always be a second ahead of the others'.
+	if g != nil {
+		cfg.Log = g.resolver.Batches
+		cfg.Writer = g.Gateway
+		cfg.Playhead = &g.playhead
+		cfg.Window = p.cfg.FrameRate
+		cfg.FixedDelay = 0
+		cfg.HasGuests = true
+	}
+	return cfg
 }
 
-func (p *peer) becomeMember(joined *mesh.Mesh) {
+func (p *peer) becomeMember(joined *mesh.Mesh, g *gate) {
 	p.download.Close()
 	self, rules := joined.Self(), p.replica.MatchRules()
 	m := &member{
-		Mesh: joined, uploads: transfer.NewUploads(&p.post), judge: desync.NewJudge(self.ID),
+		Mesh: joined, gate: g, uploads: transfer.NewUploads(&p.post), judge: desync.NewJudge(self.ID),
 		catchUp: new(clock.CatchUp), wokeAt: -1, spacing: p.replica.Spacing(), tickedAt: p.time.Now, reviewedAt: p.time.Up - protocol.ReviewEvery,
 	}
 	m.desk = mesh.NewDesk(joined, m.uploads, rules.Salt)
 	p.state = m
 	p.post.Routes = joined
 	p.candidate.Lineage = m.Roster.Lineage
-	p.replica.Confirmed = max(p.replica.Confirmed, m.Confirmed)
-	p.reportLost(p.scheduler.Cut(p.candidate.CutIn(&m.Roster)))
-	p.scheduler.Begin(self.Seats, self.Incarnation)
-	// The round waits for this, so that it never starts with a player who left on the way in.
-	if m.WasAdmitted() && !rules.Lobby {
-		p.scheduler.Signal(schedule.Ready)
-	} else {
-		p.scheduler.RepeatReadiness(p.replica.Progress().Round)
-	}
 	m.show(p)
+	if p.guest != nil {
+		p.guest.turn(p, p.cfg.Self)
+	}
+	if g == nil {
+		m.confirm(p)
+		p.reportLost(p.scheduler.Cut(p.candidate.CutIn(&m.Roster)))
+		p.scheduler.Begin(self.Seats, self.Incarnation)
+		p.announceSeats(self.Seats)
+		m.keepSeats(p)
+	}
 }
 
 func (m *member) show(p *peer) {
 	p.entered = m.Roster.Match
 	p.feeds.match = m.Roster.Match
 	p.shown = protocol.Stamp{Match: m.Roster.Match, Epoch: m.Changed()}
+	if m.gate != nil {
+		p.room.Members = m.Roster.Peers()
+	}
 }
 
 // loseSeat ends an incarnation whose streams the others have cut at the frame.
@@ -79,8 +99,11 @@ func (m *member) loseSeat(p *peer, cut int) {
 	m.uploads.DismissAll(protocol.TryAnother)
 	p.download.Close()
 	p.post.Routes = nil
-	p.replica.CutOff()
-	p.scheduler.End()
+	// A guest's seats do not go with its place in the roster, and its next feeder checks its log.
+	if m.gate == nil {
+		p.replica.CutOff()
+		p.scheduler.End()
+	}
 	p.candidate.End(m.Roster.Match, cut)
 	p.becomeSearching()
 }
@@ -94,6 +117,17 @@ func (m *member) adopt(p *peer) {
 		m.show(p)
 		m.judge.Keep(m.Roster.IDs())
 		m.desk.Adopt()
+		if self := m.Self(); m.gate == nil && p.scheduler.Has() != self.Seats {
+			var player []byte
+			for seat := range self.Added.All {
+				_, player = p.replica.Log.Streams[seat].LastSeating()
+			}
+			p.scheduler.Resize(self.Seats, player, self.AddedAt+1)
+			p.scheduler.RepeatReadiness(p.replica.Progress().Round)
+		}
+		if m.gate == nil {
+			m.keepSeats(p)
+		}
 		return
 	}
 	cut := m.Exchange.LeastAcked()
@@ -110,7 +144,7 @@ func (m *member) adopt(p *peer) {
 // without it, so it confirms nothing until it has looked.
 func (m *member) wake(p *peer, slept time.Duration) {
 	m.Exchange.Excuse(p.time.Now, slept)
-	if slept > protocol.LongSleep {
+	if slept > protocol.LongSleep && !p.cfg.Dedicated {
 		m.wokeAt = p.time.Up
 		m.look(p)
 	}
@@ -136,12 +170,16 @@ func (m *member) describe(p *peer, self *discovery.Self) {
 	if !r.IsCurrent() || r.Confirmed-r.Head() > 2*p.cfg.FrameRate+protocol.MaxDelay {
 		feeds += protocol.MaxFeeds
 	}
+	// More than any failure of a feeder weighs.
+	if m.gate != nil && (m.IsIdle() || m.gate.crew.IsUnfit(p.time.Up)) {
+		feeds += 64 * protocol.MaxFeeds
+	}
 	self.Role = protocol.Playing
 	self.Roster = &m.Roster
-	self.Load = protocol.Load{Feeds: uint8(feeds), Spectators: uint8(spectators), CanFeed: m.canFeed(p)}
+	self.Load = protocol.Load{Feeds: uint16(feeds), Spectators: uint16(spectators), CanFeed: m.canFeed(p)}
 	self.Side = protocol.Side{
 		Stamp: m.Roster.Stamp, Salt: r.MatchRules().Salt, Provisional: m.Roster.Provisional,
-		Started: r.Started(), Idle: m.IsIdle(), Size: uint8(m.InTouch()), Frame: r.Confirmed,
+		Started: r.Started(), Idle: m.IsIdle(), Size: uint8(m.InTouch()), Frame: r.Confirmed, Shape: p.room.Shape,
 	}
 }
 
@@ -150,6 +188,10 @@ func (m *member) source(p *peer) *transfer.Source {
 	m.offered = transfer.Source{
 		Log: r.Log, Confirmed: r.Confirmed, Final: r.Final, Sum: r.Checksums.Latest(), Roster: &m.Roster,
 		Crowded: links > 0 && m.Exchange.Congested(p.time.Now) == links,
+		Shape:   p.room.Shape, Table: r.Table, Awaited: m.wait.Awaited,
+	}
+	if m.gate != nil {
+		m.offered.Delay = m.gate.delay
 	}
 	for _, l := range m.Exchange.Links {
 		m.offered.Traffic += transfer.Cost(l.BytesSent, l.PacketsSent, l.PacketsReceived)
@@ -184,7 +226,8 @@ func (m *member) receive(p *peer, from PeerID, message wire.Message) protocol.Dr
 		m.adopt(p)
 		return drop
 	case protocol.Subscription:
-		if message.StateOnly && sender == nil {
+		isUnwelcome := m.gate != nil && !message.StateOnly && !message.Spectator && !m.gate.Welcomes(from)
+		if message.StateOnly && sender == nil || isUnwelcome {
 			return protocol.Stranger
 		}
 		drop := m.uploads.Subscribe(from, &message, m.source(p), m.canFeed(p), p.time.Up)
@@ -193,7 +236,25 @@ func (m *member) receive(p *peer, from PeerID, message wire.Message) protocol.Dr
 	case protocol.Receipt, protocol.Dismissal:
 		return m.receiveFromReader(p, from, message)
 	case protocol.JoinRequest:
-		return m.desk.Receive(from, &message)
+		return m.receiveApplication(p, from, &message)
+	case protocol.SeatRequest:
+		if m.gate == nil {
+			return protocol.Stranger
+		}
+		return m.gate.receive(p, m, from, &message)
+	case protocol.Resize:
+		if m.gate != nil {
+			return m.gate.receive(p, m, from, &message)
+		}
+		if sender == nil {
+			return protocol.Stranger
+		}
+		m.Resize(from, &message, p.time.Up)
+	case protocol.Attendance:
+		if sender == nil || m.gate == nil {
+			return protocol.Stranger
+		}
+		m.gate.roll.Hear(sender.ID, message.Seats, p.time.Up)
 	case protocol.Retain:
 		if sender == nil {
 			return protocol.Stranger
@@ -204,12 +265,27 @@ func (m *member) receive(p *peer, from PeerID, message wire.Message) protocol.Dr
 			return protocol.Stranger
 		}
 		if found, isNew := p.healer.Hear(sender, &message); isNew {
+			found.Seat = p.seatOf(sender)
 			p.tellDesync(found, from)
 		}
 	default:
 		return protocol.Stale
 	}
 	return protocol.Kept
+}
+
+func (m *member) receiveApplication(p *peer, from PeerID, r *protocol.JoinRequest) protocol.Drop {
+	a := &r.Application
+	switch {
+	case a.Peer != from:
+	case m.gate == nil:
+		a.Identity = p.identity(from)
+	case len(a.Players) != 1 || a.Identity != 0 || from != m.gate.crew.Nominee() && !m.Roster.Knows(from) && !a.Withdrawn:
+		return protocol.Stranger
+	case from != m.gate.crew.Nominee() && m.Roster.Member(from) == nil && !a.Withdrawn:
+		return protocol.Stale
+	}
+	return m.desk.Receive(from, r)
 }
 
 // receiveFromReader takes a receipt or a dismissal, which a member heeds even as it leaves.
@@ -270,12 +346,21 @@ func (m *member) afterJump(wasWrong bool) {
 
 // idle takes the place of update while the game is not being called.
 func (m *member) idle(p *peer) {
-	m.Idle()
-	m.confirm(p)
-	if len(m.Exchange.Links) > 0 && !m.isHidden {
-		m.catchUp = new(clock.CatchUp)
-		m.isHidden = true
+	switch {
+	case m.gate != nil:
+	case len(m.Exchange.Links) == 0:
+		m.Idle()
+		p.updatedAt = p.time.Up // Nobody is waiting for it yet.
+	case p.isWaitedFor() || !m.wait.Awaited.Without(m.Roster.Seated()).IsEmpty():
+		m.Play(0, m.Window(protocol.Never))
+	default:
+		p.scheduler.Away()
+		m.Idle()
 	}
+	if m.gate == nil {
+		m.confirm(p)
+	}
+	m.catchUp = new(clock.CatchUp)
 }
 
 func (m *member) confirm(p *peer) {
@@ -285,21 +370,18 @@ func (m *member) confirm(p *peer) {
 
 func (m *member) update(p *peer) error {
 	r := &p.replica
-	m.isHidden = false
-	if p.playhead.Head > protocol.LastFrame-2*protocol.MaxLead {
+	if max(p.playhead.Head, r.Confirmed) > protocol.LastFrame-2*protocol.MaxLead {
 		return fmt.Errorf("%w: a match can last %d days at this frame rate; start a new one", ErrTooLarge, p.cfg.duration(protocol.LastFrame)/(24*time.Hour))
 	}
-	window := m.Window(p.budget.Steps - m.spacing)
-	affordable := p.budget.Frames - max(0, min(p.playhead.Head, r.Confirmed+window)-r.Head())
-	if m.catchUp != nil || !r.IsRunnable() {
-		affordable = m.affordableWhileBehind(p)
+	var target int
+	if m.gate == nil {
+		target = m.play(p)
+	} else {
+		target = m.gate.update(p, m)
 	}
-	m.Play(affordable, window)
-	m.confirm(p)
-	if !r.IsRunnable() {
+	if !r.IsRunnable() || p.isLeaving() {
 		return nil
 	}
-	target := min(p.playhead.Head, r.Confirmed+window)
 	if err := p.run(target); err != nil {
 		return err
 	}
@@ -315,9 +397,30 @@ func (m *member) update(p *peer) error {
 	return m.compare(p)
 }
 
+// play moves the playhead of a member that writes its own seats, and returns the frame to run toward.
+func (m *member) play(p *peer) int {
+	r := &p.replica
+	window := m.Window(p.budget.Steps - m.spacing)
+	affordable := p.budget.Frames - max(0, min(p.playhead.Head, r.Confirmed+window)-r.Head())
+	if m.catchUp != nil || !r.IsRunnable() {
+		affordable = m.affordableWhileBehind(p)
+	}
+	// Members that are awaited hold the match up by themselves, but kept seats do not.
+	if !m.wait.Awaited.IsEmpty() && !m.wait.Awaited.Within(m.Roster.Seated()) {
+		affordable = 0
+	}
+	m.Play(affordable, window)
+	m.confirm(p)
+	return min(p.playhead.Head, r.Confirmed+window)
+}
+
 // affordableWhileBehind returns how many new frames the machine can take on in this Update. One that is
 // gaining on the match need not slow it. One that is not spends half of its budget on catching up.
 func (m *member) affordableWhileBehind(p *peer) int {
+	// A resumed match stands still while its state is being made again.
+	if len(m.Exchange.Links) == 0 && p.replica.Loaded() && !p.replica.IsWhole() {
+		return 0
+	}
 	if m.catchUp != nil && m.catchUp.IsLosing() {
 		return p.budget.Frames / 2
 	}
@@ -333,22 +436,18 @@ func (m *member) compare(p *peer) error {
 	if m.judge.IsDue(latest.Frame) && p.healer.Dispute == nil {
 		if own, winners := m.judge.Compare(&r.Checksums, &m.Roster, m.RoundTrip(), now); own != nil {
 			winner := protocol.Find(m.Roster.Members, func(other protocol.Member) bool { return winners.Has(other.ID) })
-			return p.dispute(desync.Dispute{Checksum: *own, Peer: winner.Peer, Seat: winner.Seat(), Winners: winners})
+			return p.dispute(desync.Dispute{Checksum: *own, Peer: winner.Peer, Seat: p.seatOf(winner), Winners: winners})
 		}
 	}
-	after, ok := r.Ends.Next()
-	switch {
-	case !ok:
-		m.endedAt = now
-	case r.Final < after || p.healer.Dispute != nil:
-	case m.judge.HasAgreed(after) || now-m.endedAt > protocol.AgreementWait || m.IsAlone():
-		p.announceEnd()
-	}
+	p.announceEnd(func(after int) bool { return m.judge.HasAgreed(after) || m.IsAlone() })
 	return nil
 }
 
 func (m *member) tick(p *peer) {
 	m.tickedAt = p.time.Now
+	if m.gate != nil && !m.gate.tick(p, m) {
+		return
+	}
 	m.Exchange.Send(p.time.Now)
 	if p.time.Up-m.reviewedAt >= protocol.ReviewEvery {
 		m.review(p)
@@ -359,7 +458,7 @@ func (m *member) tick(p *peer) {
 
 // tickControl keeps feeds and ballots going. It may end this state.
 func (m *member) tickControl(p *peer) {
-	m.feed(p, m.isHidden && !p.replica.SnapshotRunsGameCode())
+	m.feed(p, p.isHidden && !p.replica.SnapshotRunsGameCode())
 	p.tickFeed()
 	m.Started = p.replica.Started()
 	m.TickBallots()
@@ -382,10 +481,18 @@ func (m *member) review(p *peer) {
 		m.adopt(p)
 	}
 	p.room.Forget(&m.Roster, now)
-	if m.IsIdle() || p.room.HasOutsiders(&m.Roster) {
-		p.room.Watch(p.self(), m.uploads.Feeds, now)
+	if !p.cfg.Dedicated && (m.IsIdle() || p.room.HasOutsiders(&m.Roster)) {
+		p.room.Watch(p.self(), func(other PeerID) bool { return m.uploads.Feeds(other) || r.Table != nil && r.Table.IsPlaying(other) }, now)
 	}
 	m.desk.Review()
+	if m.gate == nil {
+		m.keepSeats(p)
+	} else if m.gate.review(p, m) {
+		p.guest.unfitUntil = now + protocol.UnfitFor
+		m.SayGoodbye(m.Exchange.Links)
+		m.loseSeat(p, 0)
+		return
+	}
 	if r.IsLong() {
 		m.trim(p)
 	}
@@ -395,6 +502,28 @@ func (m *member) review(p *peer) {
 	}
 }
 
+// keepSeats asks for the seats that couch players need, and finds the players for whom the match must wait.
+func (m *member) keepSeats(p *peer) {
+	p.reportLost(p.scheduler.Sweep())
+	drop, add := p.scheduler.Wants()
+	m.resizer.Ask(m.Mesh, drop, add)
+	rules := p.replica.MatchRules()
+	if !rules.WaitForAll {
+		return
+	}
+	var missing protocol.Seats
+	if p.replica.InRound() || p.replica.IsPending() && p.replica.Started() {
+		missing = m.Roster.Taken().Without(m.Roster.Seated())
+	}
+	for _, link := range m.Exchange.Links {
+		if m.Suspects(link.Peer) {
+			missing.Add(link.Seats)
+		}
+	}
+	m.wait.Note(missing, 0, p.cfg.duration(rules.KeepSeat), p.time.Up)
+	m.Lapse(m.wait.Overdue.Without(m.Roster.Seated()))
+}
+
 func (m *member) trim(p *peer) {
 	r := &p.replica
 	// Readers that lag go first, so that none can make this peer give up its own state.
@@ -402,6 +531,9 @@ func (m *member) trim(p *peer) {
 		m.uploads.DismissAll(protocol.TryAnother)
 	}
 	needed := m.uploads.KeepFrom()
+	if m.gate != nil && m.gate.delay != nil && r.Log.Size() <= protocol.MaxLog/2 {
+		needed = min(needed, m.gate.delay.KeepFrom())
+	}
 	// The snapshot on its way may be of any frame that the log holds.
 	if p.download.Feeder() != 0 {
 		needed = r.Log.First()
@@ -427,7 +559,7 @@ func (m *member) heal(p *peer) {
 	}
 	isFarBehind := m.isFarBehind(p)
 	isNeeded := dispute != nil || isFarBehind || !r.IsCurrent()
-	if !isNeeded || m.isHidden || r.IsPending() || p.download.Feeder() != 0 {
+	if !isNeeded || p.isHidden || r.IsPending() || p.download.Feeder() != 0 {
 		return
 	}
 	sources := slices.DeleteFunc(slices.Clone(m.Exchange.Links), func(link *exchange.Link) bool {

@@ -13,7 +13,6 @@ import (
 	"github.com/instep-netcode/instep/lockstep/internal/replica"
 	"github.com/instep-netcode/instep/lockstep/internal/roster"
 	"github.com/instep-netcode/instep/lockstep/internal/schedule"
-	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/lockstep/internal/transfer"
 	"github.com/instep-netcode/instep/wire"
 )
@@ -47,10 +46,16 @@ type peer struct {
 	scheduler *schedule.Scheduler
 	playhead  clock.Playhead
 	budget    clock.Budget
+	guest     *guestRole // nil unless it plays in a match with guests
+
+	identities map[PeerID]string
+	isHidden   bool          // the game is not calling Update
+	updatedAt  time.Duration // uptime at which it last did
+	endedAt    time.Duration // uptime at which a round's end, not yet announced, was confirmed
 
 	// noReturn says that the state is Unsaved and has no Init, so that it can never be set back.
 	noReturn bool
-	creation sim.Rules      // should this peer make the match
+	origin   origin
 	entered  uint64         // the last match that it entered, or tried to
 	shown    protocol.Stamp // the match that the game's state is of
 	shownAt  time.Duration  // the time from which View blends
@@ -91,7 +96,7 @@ func (p *peer) fail(err error) {
 
 // self returns what this peer tells its neighbours.
 func (p *peer) self() *discovery.Self {
-	self := &discovery.Self{Incarnation: p.candidate.Incarnation, Lineage: p.candidate.Lineage}
+	self := &discovery.Self{Incarnation: p.candidate.Incarnation, Lineage: p.candidate.Lineage, Resumes: p.origin.saved != nil}
 	isFed := p.download.Feeder() != 0
 	switch m := p.member(); {
 	case m != nil:
@@ -109,7 +114,7 @@ func (p *peer) self() *discovery.Self {
 // receive takes a control message. docs/protocol.md has the table of who may send which.
 func (p *peer) receive(from PeerID, message wire.Message) protocol.Drop {
 	switch message.(type) {
-	case protocol.Hello, protocol.OtherVersion, protocol.Subscription, protocol.JoinRequest, protocol.Ballot:
+	case protocol.Hello, protocol.OtherVersion, protocol.Subscription, protocol.JoinRequest, protocol.SeatRequest, protocol.Ballot:
 		if !p.allows(from) {
 			return protocol.Overflow
 		}
@@ -174,6 +179,9 @@ func (p *peer) onPiece(from PeerID, piece *protocol.Piece) protocol.Drop {
 		p.feeds.source = from
 		p.feeds.heardAt = p.time.Up
 		p.feeds.unbegun = 0
+		if members := p.download.Seating.Members; len(members) > 0 && p.member() == nil {
+			p.room.Members = members
+		}
 		// A member has the log already, so its feed ends with the snapshot.
 		if p.member() != nil && p.download.IsWhole() {
 			p.download.Close()
@@ -258,7 +266,7 @@ func (p *peer) load() {
 	p.feeds.unusable = 0
 	if m != nil {
 		m.afterJump(isHealing)
-	} else {
+	} else if p.guest == nil {
 		p.playhead.Restart(p.cfg.FrameRate, float64(jump.Frame), p.time)
 	}
 	if isHealing {
@@ -279,14 +287,21 @@ func (p *peer) run(target int) error {
 	return err
 }
 
-// follow is the update of a peer with no seat. A spectator keeps to a clock, and a player runs all that it has.
+// follow is the update of a peer that is no member. A spectator and a guest keep to a clock, and a player
+// who has no seat yet runs all that it has.
 func (p *peer) follow() error {
 	r := &p.replica
-	if !r.IsRunnable() {
+	if p.guest != nil {
+		p.guest.play(p)
+	}
+	if !r.IsRunnable() || p.isLeaving() {
 		return nil
 	}
 	p.shown.Match = p.feeds.match
+	target := protocol.Never
 	switch {
+	case p.guest != nil:
+		target = p.guest.target(p)
 	case !p.cfg.Spectate:
 		p.playhead.Head = r.Confirmed
 	case p.download.Feeder() != 0:
@@ -294,7 +309,7 @@ func (p *peer) follow() error {
 	default:
 		p.playhead.Watch(r.Confirmed, false, p.time)
 	}
-	if err := p.run(p.playhead.Head); err != nil {
+	if err := p.run(min(target, p.playhead.Head)); err != nil {
 		return err
 	}
 	if own := r.Checksums.Verify(); own != nil && p.healer.Dispute == nil {
@@ -302,15 +317,50 @@ func (p *peer) follow() error {
 		p.endFeed()
 		return p.dispute(desync.Dispute{Checksum: *own, Seat: -1})
 	}
-	if after, ok := r.Ends.Next(); ok && r.Final >= after && p.healer.Dispute == nil {
-		p.announceEnd()
-	}
+	p.announceEnd(func(after int) bool { return p.guest == nil || r.Checksums.Verified() >= after })
 	return nil
 }
 
-func (p *peer) announceEnd() {
-	p.replica.AnnounceEnd()
-	p.scheduler.ForgetReadiness()
+// announceEnd reports the end of a round once it is final, and others' checksums agree or are overdue.
+func (p *peer) announceEnd(isAgreed func(after int) bool) {
+	r := &p.replica
+	after, ok := r.Ends.Next()
+	switch {
+	case !ok:
+		p.endedAt = p.time.Up
+	case r.Final < after || p.healer.Dispute != nil:
+	case isAgreed(after) || p.time.Up-p.endedAt > protocol.AgreementWait:
+		r.AnnounceEnd()
+		p.scheduler.ForgetReadiness()
+	}
+}
+
+// isWaitedFor reports whether the match should stand still while this peer's game is not being called.
+func (p *peer) isWaitedFor() bool {
+	rules, round := p.replica.MatchRules(), p.replica.Progress().Round
+	// A round that it is ready for may start without its game seeing that.
+	mayBePlaying := p.replica.InRound() || !rules.Lobby && round == 0 || p.scheduler.IsReady(round)
+	return rules.WaitForAll && mayBePlaying && p.time.Up-p.updatedAt < p.cfg.duration(rules.KeepSeat)
+}
+
+// awaited returns the streams for which a match with WaitForAll is standing still.
+func (p *peer) awaited() protocol.Seats {
+	if m := p.member(); m != nil {
+		return m.wait.Awaited
+	}
+	return p.download.Seating.Awaited
+}
+
+// seatOf returns the seat by which the game knows another member, or -1.
+func (p *peer) seatOf(m *protocol.Member) int {
+	seats := m.Seats
+	if p.replica.Table != nil {
+		seats = p.replica.Table.SeatsOf(m.Peer)
+	}
+	if seats.IsEmpty() {
+		return -1
+	}
+	return p.replica.Choices().Seat(seats.First())
 }
 
 // dispute says that this peer is the odd one out, and keeps what it had for comparing later.
@@ -331,7 +381,7 @@ func (p *peer) explain(frame int) Desync {
 		other = p.feeds.source
 	}
 	if m := p.member(); m != nil && m.Roster.Member(other) != nil {
-		found.Seat = m.Roster.Member(other).Seat()
+		found.Seat = p.seatOf(m.Roster.Member(other))
 	}
 	if frame == d.Frame {
 		difference := p.replica.Compare(d.Evidence)

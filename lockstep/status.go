@@ -5,7 +5,6 @@ import (
 
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
-	"github.com/instep-netcode/instep/lockstep/internal/transfer"
 	"github.com/instep-netcode/instep/wire"
 )
 
@@ -34,7 +33,7 @@ type Status struct {
 	Err   error // why the match failed
 
 	Match uint64 // changes when a side goes on alone
-	Epoch int    // grows when the roster changes; 0 until this peer is seated
+	Epoch int    // grows when the members change; 0 until this peer is one
 	Round int    // 0 before the first
 	// Frame is the round's next frame, and no rollback goes back before Confirmed.
 	Frame, Confirmed int
@@ -48,6 +47,7 @@ type Status struct {
 	Result   wire.Message // once the phase is Over
 
 	Host, Spectating bool // this peer
+	Dedicated        bool // the host is, and has no seat
 	Closed           bool // to newcomers
 	Contested        bool // the match has split
 	// Offline says that this peer has lost the others and the server together, so the fault is at its own end.
@@ -67,6 +67,7 @@ type SeatStatus struct {
 	Peer                 PeerID // 0 if the seat is not being played, or this peer has no seat
 	Holder               PeerID // that plays the seat, or for which it is kept; spectators know it too
 	Local, Host, Awaited bool
+	Wants                int // the seat that its player has asked to swap to, or else its own number
 	// Identity is what the room's server has verified of the seat's player. Package netcode fills it in.
 	Identity string
 }
@@ -80,8 +81,9 @@ type Stats struct {
 	Resimulated   int // frames run again
 	LastRollback  int // its depth in frames
 	Desyncs       int
+	Actions, Late int // a guest's that have been confirmed, and how many of them landed later than it asked
 	SavedBytes    int
-	Peers         []PeerStats    // the other members
+	Peers         []PeerStats    // the other members; a guest has only its gateway
 	Dropped       map[string]int // datagrams, by reason: malformed, stale, stranger or overflow
 }
 
@@ -105,12 +107,15 @@ func (e *Engine[S, I]) Phase() Phase {
 	p := &e.peer
 	l, isLeaving := p.state.(*leaving)
 	hasPlace := p.member() != nil || p.cfg.Spectate && p.replica.IsCurrent()
+	if p.guest != nil {
+		hasPlace = !p.guest.Seats.IsEmpty()
+	}
 	switch {
 	case isLeaving && l.done && l.asked:
 		return Closed
 	case p.err != nil:
 		return Failed
-	case !hasPlace && p.download.Feeder() == 0:
+	case !hasPlace && p.download.Feeder() == 0 && p.member() == nil:
 		return Connecting
 	case !hasPlace || !p.replica.IsCurrent() || e.sim.Rebuilt() < 1:
 		return Syncing
@@ -118,7 +123,7 @@ func (e *Engine[S, I]) Phase() Phase {
 		return InLobby
 	case !e.sim.InRound():
 		return Over
-	case p.playhead.IsWaiting(p.time):
+	case p.playhead.IsWaiting(p.time) || !p.awaited().IsEmpty():
 		return Waiting
 	}
 	return Running
@@ -146,60 +151,94 @@ func (e *Engine[S, I]) Checksum(frame int) (uint64, bool) {
 	return found.State, true
 }
 
+// A seatView is who has the log's streams, as far as this peer knows.
+type seatView struct {
+	holders        []PeerID // or none, if it knows nothing
+	taken, playing protocol.Seats
+	host           PeerID
+	policy         protocol.JoinPolicy
+}
+
+func (p *peer) seats() seatView {
+	m, t := p.member(), p.replica.Table
+	v := seatView{holders: p.download.Seating.Peers, host: p.download.Seating.Host}
+	if m != nil {
+		v.host = m.Roster.Host()
+	}
+	switch {
+	case t != nil:
+		v = seatView{t.Holders(), t.Taken, t.Taken.Without(t.Suspended), v.host, t.Policy}
+	case m != nil:
+		v = seatView{m.Roster.Holders(len(p.replica.Log.Streams)), m.Roster.Taken(), m.Roster.Seated(), v.host, m.Roster.Policy}
+	}
+	return v
+}
+
 // Status describes the match.
 func (e *Engine[S, I]) Status() Status {
 	p, s := &e.peer, e.sim.Summary()
 	_, isSearching := p.state.(*searching)
+	seats, awaited := p.seats(), p.awaited()
 	status := Status{
 		Phase: e.Phase(), Err: p.err, Match: p.shown.Match, Epoch: p.shown.Epoch,
 		Round: s.Round, Frame: s.Frame, Confirmed: s.Confirmed,
 		Players: s.Players, Lobby: s.Lobby, Settings: s.Settings, Result: s.Result, Contested: s.Contested,
-		Spectating: p.cfg.Spectate, Offline: isSearching && p.witness.IsLost(),
-		Feeder: p.download.Feeder(), Progress: p.download.Progress(),
+		Spectating: p.cfg.Spectate, Dedicated: p.room.Shape == protocol.Dedicated, Closed: seats.policy.IsClosed(p.replica.Started()),
+		Offline: isSearching && p.witness.IsLost(), Feeder: p.download.Feeder(), Progress: p.download.Progress(),
 	}
 	if rebuilt := e.sim.Rebuilt(); rebuilt < 1 {
 		status.Progress = rebuilt
 	}
-	seating := p.download.Seating
-	m := p.member()
-	if m != nil {
-		seating = transfer.Seating{Peers: m.Roster.Holders(len(p.replica.Log.Streams)), Host: m.Roster.Host()}
+	if m := p.member(); m != nil {
+		awaited.Add(m.addStatus(p, &status))
 	}
+	if len(s.Seats) == 0 {
+		return status
+	}
+	status.Seats = make([]SeatStatus, len(s.Seats))
 	for seat, info := range s.Seats {
-		status.Seats = append(status.Seats, SeatStatus{SeatInfo: info})
-		if len(seating.Peers) == len(s.Seats) && seating.Peers[seat] != 0 {
-			status.Seats[seat].Holder = seating.Peers[seat]
-			status.Seats[seat].Host = seating.Peers[seat] == seating.Host
+		status.Seats[seat] = SeatStatus{SeatInfo: info, Wants: s.Wants[seat]}
+	}
+	// The game's state may still be of another match.
+	if len(seats.holders) != len(s.Seats) {
+		return status
+	}
+	for stream, holder := range seats.holders {
+		seat := &status.Seats[e.sim.Choices().Seat(stream)]
+		seat.Holder = holder
+		seat.Host = holder != 0 && holder == seats.host
+		seat.Awaited = awaited.Has(stream)
+		if seats.playing.Has(stream) && !p.cfg.Spectate {
+			seat.Peer = holder
 		}
 	}
-	if m != nil && len(seating.Peers) == len(s.Seats) {
-		m.addStatus(p, &status)
+	for _, stream := range p.scheduler.Seats() {
+		seat := e.sim.Choices().Seat(stream)
+		status.Local = append(status.Local, seat)
+		status.Seats[seat].Local = true
 	}
 	return status
 }
 
-func (m *member) addStatus(p *peer, status *Status) {
+// addStatus fills in what only a member knows, and returns the streams of the members that hold the match up.
+func (m *member) addStatus(p *peer, status *Status) (awaited protocol.Seats) {
 	log, now := p.replica.Log, p.time.Now
 	_, status.Spectators = m.uploads.Count()
 	status.Host = m.Roster.Host() == p.cfg.Self
-	status.Closed = m.Roster.IsClosed(p.replica.Started())
 	status.Offline = m.IsOffline()
 	status.Congested = m.Exchange.Congested(now) > 0
-	for seat := range m.Self().Seats.All {
-		status.Local = append(status.Local, seat)
-		status.Seats[seat].Local = true
-	}
-	for seat := range m.Roster.Seated().All {
-		status.Seats[seat].Peer = status.Seats[seat].Holder
-	}
-	if status.Phase != Waiting && !m.IsIdle() {
-		return
+	if status.Phase != Waiting && !m.IsIdle() || !m.wait.Awaited.IsEmpty() {
+		return awaited
 	}
 	for _, link := range m.Exchange.Links {
-		for seat := range link.Seats.All {
-			status.Seats[seat].Awaited = link.Silence(now) > protocol.NoticeableStall || log.Horizon(link.Seats) == log.Complete()
+		switch isSilent := link.Silence(now) > protocol.NoticeableStall; {
+		case m.gate != nil && isSilent:
+			awaited.Add(p.replica.Table.SeatsOf(link.Peer))
+		case m.gate == nil && (isSilent || log.Horizon(link.Seats) == log.Complete()):
+			awaited.Add(link.Seats)
 		}
 	}
+	return awaited
 }
 
 // Stats returns this peer's measurements.
@@ -216,11 +255,25 @@ func (e *Engine[S, I]) Stats() Stats {
 		}
 	}
 	m := p.member()
+	if m != nil && m.gate == nil {
+		stats.Delay = m.Delay()
+		stats.Window = m.Exchange.Window
+	}
+	if g := p.guest; g != nil {
+		stats.Delay = g.Delay()
+		stats.Window = g.window(p)
+		stats.Actions, stats.Late = g.Punctuality()
+	}
+	if m == nil && p.guest != nil && p.download.Feeder() != 0 {
+		link, traffic := PeerStats{Peer: p.guest.Gateway()}, p.guest.Traffic()
+		link.RTT, link.Jitter = p.guest.RoundTrip()
+		link.BytesSent, link.PacketsSent = traffic.BytesSent, traffic.PacketsSent
+		link.BytesReceived, link.PacketsReceived = traffic.BytesReceived, traffic.PacketsReceived
+		stats.Peers = []PeerStats{link}
+	}
 	if m == nil {
 		return stats
 	}
-	stats.Delay = m.Delay()
-	stats.Window = m.Exchange.Window
 	for _, l := range m.Exchange.Links {
 		stats.Peers = append(stats.Peers, PeerStats{
 			Peer: l.Peer, RTT: l.RTT, Jitter: l.Jitter, Loss: l.Loss(), Offset: p.playhead.Offset(l.ID),

@@ -77,7 +77,8 @@ func (s *stranger) invent(v reflect.Value, known map[string]any) {
 var everyMessage = []wire.Message{
 	protocol.Hello{}, protocol.Answer{}, protocol.Subscription{}, protocol.Piece{}, protocol.Receipt{}, protocol.Dismissal{},
 	protocol.JoinRequest{}, protocol.JoinReply{}, protocol.Welcome{}, protocol.Ballot{}, protocol.Ballot{}, protocol.DesyncReport{},
-	protocol.Relay{}, protocol.Fragment{}, protocol.Retain{},
+	protocol.Relay{}, protocol.Fragment{}, protocol.Retain{}, protocol.Resize{}, protocol.SeatRequest{}, protocol.Promotion{},
+	protocol.Attendance{},
 }
 
 // FuzzStrangers requires that a full match plays on exactly as if a stranger had said nothing.
@@ -90,6 +91,10 @@ func FuzzStrangers(f *testing.F) {
 		players := 1 + int(seed%3)
 		add := func(cfg lockstep.Config) *peer {
 			cfg.FrameRate = 20
+			if seed%5 == 4 {
+				cfg.Seats = 17
+				cfg.Closed = true
+			}
 			p, err := r.Add(&counter{}, cfg)
 			require.NoError(t, err)
 			return p

@@ -12,7 +12,7 @@ import (
 )
 
 // syncing is a peer that is being fed a match. A spectator leaves this state once it has the game's
-// state, and a player once it has caught up and been given seats.
+// state, a guest once it has also caught up, and any other player once it has been given seats.
 type syncing struct {
 	rtt     time.Duration // to the feeder
 	resumes bool          // it has offered to go on from the state that it has
@@ -33,8 +33,13 @@ func (p *peer) becomeSyncing(feeder *discovery.Feeder) {
 	if p.feeds.unbegun <= protocol.MaxResumes {
 		wish.Resume = p.replica.Resumptions()
 	}
-	if !p.cfg.Spectate {
-		p.candidate.Aim(feeder.Side.Salt, feeder.RTT)
+	p.aim(feeder.Side.Shape, feeder.Side.Salt, feeder.RTT)
+	// A gateway feeds only a player who could have a seat, so the request goes first.
+	if p.guest != nil {
+		p.guest.turn(p, feeder.Peer)
+	}
+	if feeder.Side.Shape == protocol.Dedicated {
+		p.room.Members = []PeerID{feeder.Peer}
 	}
 	p.download.Open(feeder.Peer, wish, p.time.Up)
 	s := &syncing{rtt: feeder.RTT, resumes: len(wish.Resume) > 0}
@@ -45,19 +50,23 @@ func (p *peer) becomeSyncing(feeder *discovery.Feeder) {
 func (s *syncing) receive(p *peer, from PeerID, message wire.Message) protocol.Drop {
 	switch m := message.(type) {
 	case protocol.JoinReply:
+		if p.guest != nil {
+			return p.guest.receiveReply(p, from, &m)
+		}
 		if !p.cfg.Spectate && p.download.IsFrom(from, m.Request) && m.Incarnation == p.candidate.Incarnation {
-			s.onReply(p, m.Outcome)
+			p.onReply(m.Outcome)
 			return protocol.Kept
 		}
 	case protocol.Welcome:
-		if !p.cfg.Spectate && p.download.IsFrom(from, m.Request) && p.download.IsWhole() {
+		if !p.cfg.Spectate && p.guest == nil && p.download.IsFrom(from, m.Request) && p.download.IsWhole() {
 			return s.onWelcome(p, &m)
 		}
 	}
 	return p.receiveWithoutSeat(from, message)
 }
 
-func (s *syncing) onReply(p *peer, outcome protocol.Outcome) {
+// onReply takes the answer to a request for seats that has led to none.
+func (p *peer) onReply(outcome protocol.Outcome) {
 	switch outcome {
 	case protocol.Spent:
 		p.candidate.Incarnation++
@@ -72,11 +81,11 @@ func (s *syncing) onReply(p *peer, outcome protocol.Outcome) {
 
 func (s *syncing) onWelcome(p *peer, w *protocol.Welcome) protocol.Drop {
 	position := float64(w.Head) + s.rtt.Seconds()/2*float64(p.cfg.FrameRate)
-	m := mesh.Enter(p.meshConfig(), &w.Admission, &p.candidate.Application, position)
+	m := mesh.Enter(p.meshConfig(nil), &w.Admission, &p.candidate.Application, position)
 	if m == nil {
 		return protocol.Stale
 	}
-	p.becomeMember(m)
+	p.becomeMember(m, nil)
 	return protocol.Kept
 }
 
@@ -99,6 +108,11 @@ func (s *syncing) tick(p *peer) {
 		p.replica.Suspect()
 		p.endFeed()
 		return
+	case p.guest != nil:
+		p.guest.tick(p, s.isReady(p, hasState))
+		if p.state == s && s.isReady(p, hasState) {
+			p.becomeFollower()
+		}
 	case !p.cfg.Spectate:
 		s.apply(p, hasState)
 	case hasState:
@@ -112,17 +126,21 @@ func (s *syncing) tick(p *peer) {
 	}
 }
 
+// isReady reports whether a player has caught up. A machine that is too slow for that does so once it is
+// seated, when the match slows for it.
+func (s *syncing) isReady(p *peer, hasState bool) bool {
+	return hasState && (p.replica.Confirmed-p.replica.Head() < p.cfg.FrameRate || s.catchUp.IsLosing())
+}
+
 // apply asks for seats. Asking before it is ready brings an early refusal, keeps this peer's old seats
 // for it, and tells the others that their last holder is gone.
 func (s *syncing) apply(p *peer, hasState bool) {
 	r, c, now := &p.replica, p.candidate, p.time.Up
-	// A machine that is too slow to catch up does so once it is seated, when the match slows for it.
-	isReady := hasState && (r.Confirmed-r.Head() < p.cfg.FrameRate || s.catchUp.IsLosing())
+	isReady := s.isReady(p, hasState)
 	if !isReady || !c.Ready {
 		s.readyAt = now
 	}
-	if now-s.readyAt > protocol.SeatPatience {
-		p.fail(fmt.Errorf("%w: the players gave no seat in %v, since they cannot reach one another", ErrNoAnswer, protocol.SeatPatience))
+	if p.hasWaitedForSeats(now - s.readyAt) {
 		return
 	}
 	if now < s.askAt && isReady == c.Ready {
@@ -133,7 +151,20 @@ func (s *syncing) apply(p *peer, hasState bool) {
 		s.askAt = now + protocol.ApplyEvery
 	}
 	c.Ready = isReady
+	c.Players, c.Had = p.scheduler.Players()
 	c.First = r.Log.First()
 	c.Holds = r.Confirmed
 	p.post.Send(p.download.Feeder(), c.Request(p.entered))
+}
+
+// hasWaitedForSeats fails the match if a player who has been ready for so long should give up.
+func (p *peer) hasWaitedForSeats(waited time.Duration) bool {
+	patience := protocol.SeatPatience
+	if rules := p.replica.MatchRules(); rules.WaitForAll {
+		patience += p.cfg.duration(rules.KeepSeat)
+	}
+	if waited > patience {
+		p.fail(fmt.Errorf("%w: the players gave no seat in %v, since they cannot reach one another", ErrNoAnswer, patience))
+	}
+	return waited > patience
 }

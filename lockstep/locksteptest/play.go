@@ -32,7 +32,7 @@ type Options[I any] struct {
 
 // Audit plays a game offline and runs every frame twice, through a rollback
 // and a snapshot. If the results differ, the error is a [lockstep.Desync],
-// which names the frame and the field. It owns the state.
+// which names the frame and the field. It owns the state. Of more than 16 players, the first 16 play.
 func Audit[S, I any, G lockstep.Game[S, I]](state G, opts Options[I]) error {
 	m, err := newMatch[S, I, G](opts)
 	if err != nil {
@@ -40,6 +40,11 @@ func Audit[S, I any, G lockstep.Game[S, I]](state G, opts Options[I]) error {
 	}
 	cfg := m.Config
 	cfg.Create, cfg.Audit, cfg.Delay = true, true, lockstep.FixedDelay(0)
+	if cfg.Players > lockstep.MaxLocal {
+		cfg.Seats = max(cfg.Seats, cfg.Players)
+		cfg.Players = lockstep.MaxLocal
+		cfg.Local = cfg.Local[:lockstep.MaxLocal]
+	}
 	if _, err := m.room.Add(state, cfg); err != nil {
 		return err
 	}
@@ -81,7 +86,7 @@ type match[S, I any] struct {
 
 func newMatch[S, I any, G lockstep.Game[S, I]](opts Options[I]) (*match[S, I], error) {
 	cfg := &opts.Config
-	cfg.Players, cfg.Lobby = cmp.Or(cfg.Players, len(cfg.Local), 2), false
+	cfg.Players, cfg.Lobby, cfg.Dedicated = cmp.Or(cfg.Players, len(cfg.Local), 2), false, false
 	if cfg.Players < 1 || cfg.Players > lockstep.MaxSeats || len(cfg.Local) > 0 && len(cfg.Local) != cfg.Players {
 		return nil, fmt.Errorf("locksteptest: Config.Players is %d: want 1 to %d, with all or none of them in Config.Local", cfg.Players, lockstep.MaxSeats)
 	}

@@ -122,7 +122,7 @@ func TestEachPlayersCommandsAreSentOnce(t *testing.T) {
 func TestBadOptionsNameTheCause(t *testing.T) {
 	both(t, func(t *testing.T, check checker[stick]) {
 		for cause, opts := range map[string]locksteptest.Options[stick]{
-			"Players":   {Config: lockstep.Config{Players: 17}},
+			"Players":   {Config: lockstep.Config{Players: 129}},
 			"Local":     {Config: lockstep.Config{Players: 3, Local: make([]lockstep.Player, 2)}},
 			"FrameRate": {Config: lockstep.Config{FrameRate: -1}},
 			"Frames":    {Frames: -1},

@@ -220,9 +220,9 @@ func (l *lister) checkpoint(frame int, c *sim.Checkpoint, restarts bool) error {
 		}
 		entries = append(entries, Entry{frame, "state", -1, state})
 	}
-	for seat, input := range c.Inputs {
+	for seat := range c.Inputs {
 		if restarts && c.Progress.HasInput.Has(seat) {
-			entries = append(entries, l.inputEntry(frame, seat, input))
+			entries = append(entries, l.inputEntry(frame, seat, c.Inputs[c.Choices.Stream(seat)]))
 		}
 	}
 	return l.give(entries...)

@@ -134,6 +134,7 @@ func (x *index) walk(scanner *sim.Scanner, v visitor) error {
 		t := &x.takes[i]
 		scanner.Restart(t.marks[0].Checkpoint)
 		for j, m := range t.marks {
+			scanner.Follow(m.Checkpoint)
 			if err := v.checkpoint(t.place(m.Frame), m.Checkpoint, j == 0); err != nil {
 				return err
 			}

@@ -84,8 +84,8 @@ func checkValues[S, I any](x *index, playback *sim.Playback[S, I]) error {
 	err := x.walk(scanner, visitor{
 		checkpoint: func(frame int, c *sim.Checkpoint, _ bool) error {
 			scanner.Codec.Values(&c.Head)
-			for seat, input := range c.Inputs {
-				if c.Progress.HasInput.Has(seat) {
+			for stream, input := range c.Inputs {
+				if c.Progress.HasInput.Has(c.Choices.Seat(stream)) {
 					note(playback.CheckInput(input))
 				}
 			}

@@ -107,7 +107,7 @@ func (r *run[R]) setUp(seed uint64) {
 		Messages:  messages,
 		FrameRate: pick(r, 10, 10, 15, 20, 20, 30, 60),
 		Players:   pick(r, peers, peers, peers, 1+r.rng.IntN(peers)),
-		Seats:     min(lockstep.MaxSeats, peers+r.rng.IntN(5)),
+		Seats:     min(16, peers+r.rng.IntN(5)),
 		Lobby:     r.oneIn(6),
 		Closed:    r.oneIn(12),
 		KeepSeat:  pick(r, 0, 0, 0, 3*time.Second),

@@ -46,7 +46,7 @@ type ledger[R comparable] struct {
 	Frame   int32
 	Hash    uint64
 	Trail   [trailLength]uint32 // of Hash, before each of the last frames
-	Keys    [lockstep.MaxSeats]uint8
+	Keys    [16]uint8
 	Taken   uint16               // a bit a seat
 	Applied [maxProcesses]uint32 // a bit an order
 	Fault   string               // the first; it counts once it is confirmed

@@ -144,7 +144,7 @@ type (
 		match  uint64
 		number int
 	}
-	roster [lockstep.MaxSeats]lockstep.PeerID
+	roster [16]lockstep.PeerID
 )
 
 // checkRoster requires all who ever sit in an epoch to have the same roster, even those that are cut off.

@@ -16,6 +16,9 @@ const (
 	win // ends the game, if the world has a Finish
 )
 
+// mostSeats is the most that any scene has.
+const mostSeats = 48
+
 type pad struct {
 	Keys  uint8 `wire:"range=0..15"`
 	Stick int8
@@ -36,8 +39,8 @@ type fired struct{ Seat, Count int }
 // A board is the part of the game that follows from the inputs alone.
 type board struct {
 	Hash     uint64
-	Presses  [lockstep.MaxSeats]int32
-	Firing   [lockstep.MaxSeats]bool
+	Presses  [mostSeats]int32
+	Firing   [mostSeats]bool
 	Shots    []shot
 	NextShot int
 }
@@ -69,7 +72,7 @@ type world struct {
 	Sum      uint64 // of everything so far
 	Setup    string
 	Notes    []note
-	Presence [lockstep.MaxSeats]lockstep.Presence
+	Presence [mostSeats]lockstep.Presence
 	Gold     int
 	Finish   bool
 	Bulk     []byte

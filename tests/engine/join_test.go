@@ -28,14 +28,14 @@ func TestALateJoinStallsNobody(t *testing.T) {
 }
 
 func TestAMatchFillsToSixteenWhileItRuns(t *testing.T) {
-	bothModes(t, 1, netsim.WiFi, config{Seats: lockstep.MaxSeats}, func(s *scene) {
+	bothModes(t, 1, netsim.WiFi, config{Seats: 16}, func(s *scene) {
 		s.start(1)
-		for range lockstep.MaxSeats - 1 {
+		for range 16 - 1 {
 			s.add()
 		}
 		s.await(15*second, "all play", (*peer).playing, s.peers...)
 		s.agree(s.peers...)
-		s.Len(s.peers[0].state().Notes, lockstep.MaxSeats-1)
+		s.Len(s.peers[0].state().Notes, 16-1)
 		s.fails(s.add(), 5*second, lockstep.ErrFull)
 	})
 }

@@ -37,7 +37,8 @@ type scene struct {
 	config  config // for the next peer
 	initial world  // likewise
 	peers   []*peer
-	desyncs bool // are expected
+	server  *peer // the dedicated host, if there is one
+	desyncs bool  // are expected
 }
 
 type peer struct {
@@ -81,7 +82,8 @@ func bothModes(t *testing.T, count int, link netsim.Conditions, cfg config, scen
 func (s *scene) add(changes ...func(*config)) *peer {
 	cfg, state := s.config, s.initial
 	cfg.Create, cfg.Secret = len(s.peers) == 0, lockstep.Secret{byte(1 + len(s.peers))}
-	cfg.Local = []lockstep.Player{{Name: string(rune('A' + len(s.peers)))}}
+	players := len(filter(s.peers, func(p *peer) bool { return !p.Config.Dedicated }))
+	cfg.Local = []lockstep.Player{{Name: string(rune('A' + players))}}
 	for _, change := range changes {
 		change(&cfg)
 	}
@@ -92,6 +94,39 @@ func (s *scene) add(changes ...func(*config)) *peer {
 	s.NoError(err)
 	s.peers = append(s.peers, p)
 	return p
+}
+
+// serve starts a dedicated host. The peers that are added later are its guests.
+func (s *scene) serve(changes ...func(*config)) *peer {
+	s.config.Dedicated = false
+	s.server = s.add(append(changes, func(cfg *config) { cfg.Create, cfg.Dedicated, cfg.Local = true, true, nil })...)
+	s.server.hand = nil
+	return s.server
+}
+
+// host returns the peer that may start rounds.
+func (s *scene) host() *peer {
+	return s.peers[slices.IndexFunc(s.peers, func(p *peer) bool { return !p.Gone() && p.Status().Host })]
+}
+
+// withGuests runs a scenario among gateways, of which the first three players become members, and with a dedicated host.
+func withGuests(t *testing.T, count int, link netsim.Conditions, cfg config, scenario func(*scene)) {
+	dedicated := cfg
+	dedicated.Dedicated = true
+	t.Run("dedicated", func(t *testing.T) { seeds(t, count, link, dedicated, scenario) })
+	cfg.Seats = max(cfg.Seats, 17)
+	t.Run("gateways", func(t *testing.T) { seeds(t, count, link, cfg, scenario) })
+}
+
+// everyShape also runs it in a mesh.
+func everyShape(t *testing.T, count int, link netsim.Conditions, cfg config, scenario func(*scene)) {
+	if testing.Short() {
+		count = 1
+	}
+	t.Run("mesh", func(t *testing.T) { seeds(t, count, link, cfg, scenario) })
+	if !testing.Short() {
+		withGuests(t, count, link, cfg, scenario)
+	}
 }
 
 func spectator(cfg *config) { cfg.Spectate, cfg.Create, cfg.Local = true, false, nil }
@@ -136,9 +171,12 @@ func (s *scene) seat(changes ...func(*config)) *peer {
 func (s *scene) start(players int) []*peer {
 	s.t.Helper()
 	s.config.Players = players
+	if s.config.Dedicated {
+		s.serve()
+	}
 	first := len(s.peers)
 	for range players {
-		s.seat(func(cfg *config) { cfg.Create = len(s.peers) == first })
+		s.seat(func(cfg *config) { cfg.Create = len(s.peers) == first && s.server == nil })
 	}
 	seated := slices.Clone(s.peers[first:])
 	s.reach(120, seated...)
@@ -252,7 +290,7 @@ func (s *scene) agreeWithOffline(peers ...*peer) {
 	}
 	s.reach(last, peers...)
 	for at := range last {
-		inputs := make([]pad, len(peers))
+		inputs := make([]pad, len(peers[0].spy.runs[at].inputs))
 		for i, p := range peers {
 			inputs[seats[i]] = p.spy.runs[at].inputs[seats[i]]
 			seen[i] = append(seen[i], inputs[seats[i]].Keys)

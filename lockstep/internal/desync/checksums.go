@@ -21,6 +21,7 @@ type Checksums struct {
 	first, next int
 	latest      stream.Sum // the newest that peers compare
 	hasLatest   bool
+	verified    int
 	expected    []stream.Sum // from a feeder or a recording, until this peer has its own
 }
 
@@ -63,6 +64,18 @@ func (c *Checksums) At(frame int) *Checksum {
 	return found
 }
 
+// Before returns the newest checksum up to a frame, or stream.NoSum.
+func (c *Checksums) Before(frame int) stream.Sum {
+	found := c.newest(func(s *Checksum) bool { return s.Frame <= frame })
+	if found == nil {
+		return stream.NoSum
+	}
+	return stream.Sum{Frame: found.Frame, Value: found.Shared}
+}
+
+// Verified returns the last frame whose checksum Verify has compared.
+func (c *Checksums) Verified() int { return c.verified }
+
 // InRound returns the checksum of a frame of the latest round, or nil.
 func (c *Checksums) InRound(round int, number protocol.RoundFrame) *Checksum {
 	found := c.newest(func(s *Checksum) bool { return s.Round != round || s.Number <= number })
@@ -76,6 +89,7 @@ func (c *Checksums) InRound(round int, number protocol.RoundFrame) *Checksum {
 func (c *Checksums) Forget() {
 	c.first = c.next
 	c.hasLatest = false
+	c.verified = 0
 }
 
 // Expect notes another's checksum. Past the ring's size they are dropped, since later ones will do.
@@ -93,6 +107,7 @@ func (c *Checksums) Verify() *Checksum {
 	for len(c.expected) > 0 && c.next > c.first && c.expected[0].Frame <= c.at(c.next-1).Frame {
 		other := c.expected[0]
 		c.expected = c.expected[1:]
+		c.verified = other.Frame
 		if own := c.At(other.Frame); own != nil && own.Shared != other.Value {
 			return own
 		}

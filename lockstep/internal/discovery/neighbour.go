@@ -15,8 +15,10 @@ type neighbour struct {
 	idleAt    time.Duration // when it was met, or last said that it has no match
 
 	greetAt   time.Duration
-	wasSilent bool // when this peer chose its match, so it may have had a better one
-	wasHeeded bool // this peer once set out for its match, and may try again if that failed
+	namedAt   time.Duration // when another last named it as a member, or 0
+	isSought  bool          // the present search counts on its answer
+	wasSilent bool          // when this peer chose its match, so it may have had a better one
+	wasHeeded bool          // this peer once set out for its match, and may try again if that failed
 
 	answer   *protocol.Answer
 	askedAt  time.Duration // when the hello was sent that it answers

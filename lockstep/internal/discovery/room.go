@@ -15,6 +15,7 @@ type Self struct {
 	Incarnation int
 	// Lineage is that of the last match of which it was a member, or 0.
 	Lineage uint64
+	Resumes bool // it has a saved match to make
 
 	// These are for a member.
 	Roster *protocol.Roster
@@ -30,6 +31,10 @@ type Room struct {
 	neighbours []*neighbour
 	// A member that has invited another side stays where it is until then, so that two sides never swap.
 	staysUntil time.Duration
+
+	// Members and Shape are those of this peer's match, if that has guests, by its feeder's word.
+	Members []protocol.PeerID
+	Shape   protocol.Shape
 }
 
 // NewRoom returns a room with no neighbours.
@@ -80,7 +85,7 @@ func (r *Room) Disconnect(peer protocol.PeerID) {
 func (r *Room) Forget(members *protocol.Roster, now time.Duration) {
 	r.neighbours = slices.DeleteFunc(r.neighbours, func(n *neighbour) bool {
 		isLost := !n.connected && now-n.heardAt > protocol.NeighbourLife
-		return isLost && (members == nil || members.Member(n.peer) == nil)
+		return isLost && !slices.Contains(r.Members, n.peer) && (members == nil || members.Member(n.peer) == nil)
 	})
 }
 
@@ -91,6 +96,12 @@ func (r *Room) Peers(yield func(protocol.PeerID) bool) {
 			return
 		}
 	}
+}
+
+// HasLeft reports whether the transport has said that the peer is gone.
+func (r *Room) HasLeft(peer protocol.PeerID) bool {
+	n := r.find(peer)
+	return n == nil || n.hasLeft
 }
 
 // Allow reports whether a peer that is not a member may make one more request that needs a reply. So no
@@ -136,6 +147,9 @@ func (r *Room) sideFor(peer protocol.PeerID, self *Self) *protocol.Side {
 
 // isKin reports whether the peer that gave this account has been a member of this peer's own match.
 func (r *Room) isKin(peer protocol.PeerID, side *protocol.Side, self *Self) bool {
+	if self.Roster == nil && slices.Contains(r.Members, peer) {
+		return true // A guest has no lineage to go by.
+	}
 	return self.Lineage != 0 && side.Kinship == protocol.Kinship(self.Lineage, peer, r.post.Self)
 }
 
@@ -171,7 +185,10 @@ func (r *Room) OnHello(from protocol.PeerID, h *protocol.Hello, self *Self, now 
 	if n := r.meet(from, now); n != nil {
 		n.probe = h.Floats.Probe
 	}
-	a := protocol.Answer{SentAt: h.SentAt, Role: self.Role, Floats: r.floats}
+	a := protocol.Answer{SentAt: h.SentAt, Role: self.Role, Floats: r.floats, Resumes: self.Resumes}
+	if self.Role != protocol.Seeking && self.Role != protocol.Waiting {
+		a.Members = r.Members
+	}
 	mismatch := r.compare(from, &h.Identity, h.Floats)
 	switch {
 	case mismatch != nil:
@@ -240,6 +257,11 @@ func (r *Room) OnAnswer(from protocol.PeerID, a *protocol.Answer, now time.Durat
 		n.mismatch = r.compare(from, a.Mismatch, a.Floats)
 		a.Side = nil
 	}
+	for _, member := range a.Members {
+		if named := r.find(member); named != nil {
+			named.namedAt = max(now, 1)
+		}
+	}
 	return protocol.Kept
 }
 
@@ -272,6 +294,8 @@ func (r *Room) Yields(peer protocol.PeerID, self *Self, now time.Duration) *Feed
 func (r *Room) heeds(n *neighbour, self *Self) bool {
 	own, isAlone := &self.Side, len(self.Roster.Members) == 1
 	switch {
+	case own.Shape == protocol.Dedicated:
+		return false
 	case self.Roster.Bans(n.peer):
 		// If its side is the better, the two stay apart, as the host that kicked it has asked.
 		return false

@@ -47,12 +47,13 @@ func (r *Room) Search(now time.Duration) *Search {
 
 // A survey sorts the neighbours by their answers.
 type survey struct {
-	feeders    []*neighbour // of the best match
-	spectators int          // of that match
-	unfed      bool         // there is a member that cannot feed
-	rivals     []protocol.PeerID
-	silent     []*neighbour // or known to be in a match that this peer cannot reach
-	mismatch   *neighbour
+	feeders       []*neighbour // of the best match
+	spectators    int          // of that match
+	unfed         bool         // there is a member that cannot feed
+	rivals        []protocol.PeerID
+	awaitsResumer bool         // one of them has a saved match to make, and this peer has none
+	silent        []*neighbour // or known to be in a match that this peer cannot reach
+	mismatch      *neighbour
 }
 
 func (r *Room) survey(self *Self, now time.Duration) (s survey) {
@@ -60,7 +61,7 @@ func (r *Room) survey(self *Self, now time.Duration) (s survey) {
 	for _, n := range r.neighbours {
 		a := n.fresh(now)
 		switch {
-		case a == nil && (n.isSpectator() || n.hasLeft):
+		case a == nil && (n.isSpectator() || n.hasLeft || !n.isSought):
 			// Its silence holds nobody up.
 		case a != nil && n.mismatch != nil:
 			if s.mismatch == nil || a.Role == protocol.Playing {
@@ -69,8 +70,11 @@ func (r *Room) survey(self *Self, now time.Duration) (s survey) {
 		case a == nil || a.Role == protocol.Watching || a.Role == protocol.Entering:
 			s.silent = append(s.silent, n)
 		case a.Role == protocol.Seeking:
-			s.rivals = append(s.rivals, n.peer)
-		case a.Side == nil:
+			s.awaitsResumer = s.awaitsResumer || a.Resumes && !self.Resumes
+			if a.Resumes || !self.Resumes {
+				s.rivals = append(s.rivals, n.peer)
+			}
+		case a.Side == nil || r.Shape == protocol.Dedicated && !n.isSought:
 		case !a.Load.CanFeed:
 			s.unfed = true
 		case best == nil || r.isBetter(n, best, self):
@@ -108,8 +112,11 @@ func (s *Search) Tick(seeker *Seeker, now time.Duration) Decision {
 	if now-s.since > protocol.EagerFor {
 		every = protocol.GreetCalmly
 	}
+	s.choose(now)
 	for _, n := range s.room.neighbours {
-		s.room.greet(n, &seeker.Self, every, now)
+		if n.isSought {
+			s.room.greet(n, &seeker.Self, every, now)
+		}
 	}
 	found := s.room.survey(&seeker.Self, now)
 	for _, n := range s.room.neighbours {
@@ -134,6 +141,32 @@ func (s *Search) Tick(seeker *Seeker, now time.Duration) Decision {
 		return Decision{Err: found.mismatch.mismatch}
 	}
 	return s.createOrWait(&found, seeker, now)
+}
+
+// choose marks the neighbours whose answers this search needs. In a large room, greeting all would cost
+// every peer as much as the match does, and anybody in a match with guests can name its members.
+func (s *Search) choose(now time.Duration) {
+	r := s.room
+	// Members that it knows get the first chance, so that a change of gateway greets nobody else.
+	onlyMembers := r.Shape == protocol.Dedicated || len(r.Members) > 0 && now-s.since < protocol.AnswerLife
+	var others []*neighbour
+	for _, n := range r.neighbours {
+		isNamed := n.namedAt != 0 && now-n.namedAt < protocol.AnswerLife && r.Shape != protocol.Dedicated
+		n.isSought = isNamed || slices.Contains(r.Members, n.peer) || !onlyMembers && len(r.neighbours) <= protocol.SmallRoom
+		if !n.isSought && !onlyMembers && !n.hasLeft && !n.isSpectator() {
+			others = append(others, n)
+		}
+	}
+	slices.SortFunc(others, func(a, b *neighbour) int { return cmp.Compare(a.peer, b.peer) })
+	lowest := min(protocol.LowestGreeted, len(others))
+	for _, n := range others[:lowest] {
+		n.isSought = true
+	}
+	rest, turn := others[lowest:], int((now-s.since)/protocol.AnswerLife)
+	// The rest are tried only if the lowest have not served.
+	for i := 0; turn > 0 && i < min(protocol.OthersGreeted, len(rest)); i++ {
+		rest[((turn-1)*protocol.OthersGreeted+i)%len(rest)].isSought = true
+	}
 }
 
 // isMismatchFinal reports whether there is nobody left with whom this peer might yet play.
@@ -165,7 +198,8 @@ func (s *Search) createOrWait(found *survey, seeker *Seeker, now time.Duration) 
 		return Decision{Create: searched >= protocol.LonelyWait}
 	}
 	// The lowest id makes the match. If that peer never does, something is holding it up.
-	return Decision{Create: s.room.post.Self < slices.Min(found.rivals) || searched > 2*protocol.AnswerWait}
+	isLowest := s.room.post.Self < slices.Min(found.rivals) && !found.awaitsResumer
+	return Decision{Create: isLowest || searched > 2*protocol.AnswerWait}
 }
 
 // giveUp returns why a peer that has lost its match should stop looking for it, or nil.
@@ -193,7 +227,7 @@ func noAnswer(silent []*neighbour, waited time.Duration) error {
 
 // enter chooses the feeder with the least to do.
 func (s *Search) enter(found *survey, seeker *Seeker) Decision {
-	if seeker.Role.IsSpectator() && !seeker.HadMatch && found.spectators >= protocol.MaxSpectators {
+	if seeker.Role.IsSpectator() && !seeker.HadMatch && found.spectators >= found.feeders[0].answer.Side.Shape.Spectators() {
 		return Decision{Err: protocol.ErrNoMoreSpectators}
 	}
 	// Peers that arrive together see the same loads, so each adds a little noise of its own.

@@ -29,6 +29,8 @@ type Exchange struct {
 	// in every packet, where they otherwise do so about once a second.
 	Confirmed  int
 	WantsMarks bool
+	// Every, if it is set, is the time between packets, whatever they carry.
+	Every time.Duration
 
 	log    *stream.Log
 	clock  *clock.Clock
@@ -59,7 +61,8 @@ func (x *Exchange) Adopt(now time.Duration, r *protocol.Roster, self protocol.Me
 		if m == self {
 			continue
 		}
-		if l := x.Link(m.Peer); l != nil && l.Member == m {
+		if l := x.Link(m.Peer); l != nil && l.Is(m) {
+			l.Member = m
 			links = append(links, l)
 			continue
 		}
@@ -129,6 +132,16 @@ func (x *Exchange) Congested(now time.Duration) (links int) {
 	return links
 }
 
+// IsStrained reports whether every link is much slower than it has been, or loses much. The cause is then
+// most likely at this peer's own end, whether it is a full uplink or a worse network.
+func (x *Exchange) IsStrained() bool {
+	const heavyLoss = 0.2
+	isEasy := func(l *Link) bool {
+		return !l.Measured() || l.RTT-l.best < protocol.CongestedAbove && l.Loss() < heavyLoss
+	}
+	return len(x.Links) > 0 && !slices.ContainsFunc(x.Links, isEasy)
+}
+
 // LeastAcked returns the frame up to which every other member is known to hold this peer's streams.
 func (x *Exchange) LeastAcked() int {
 	least := protocol.Never
@@ -168,7 +181,7 @@ func (x *Exchange) receiveInputs(l *Link, r *wire.Reader, at time.Duration) News
 	switch {
 	case r.Err() != nil:
 		return News{Drop: protocol.Malformed}
-	case h.sender != l.Incarnation || h.receiver != x.self.Incarnation || h.horizon < held-2*protocol.MaxLead:
+	case h.sender != senderCode(&l.Member) || h.receiver != x.self.Incarnation || h.horizon < held-2*protocol.MaxLead:
 		return News{Drop: protocol.Stale}
 	case h.horizon > own+protocol.MaxLead || h.ack > own || h.ack < h.horizon-2*protocol.MaxLead:
 		return News{Drop: protocol.Malformed}

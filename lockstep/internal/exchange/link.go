@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"time"
@@ -33,6 +34,7 @@ type Link struct {
 	heardAt    time.Duration
 	mutualAt   time.Duration // when a packet last showed that it hears this peer too
 	ackedAt    time.Duration // when Acked last grew, or had no need to
+	best       time.Duration // the lowest round trip ever
 	trips      int           // round trips measured
 	lossIn     lossMeter
 	late       int // arrivals after their frame was due, since the last advice
@@ -103,6 +105,7 @@ func (l *Link) measure(ack int, hold, at time.Duration) (rtt time.Duration, clea
 	// A horizon sent more than once may have arrived by a later sending, which would make the trip seem long.
 	rtt = min(max(0, at-s.first-hold), protocol.LongestTrip)
 	l.trips++
+	l.best = min(cmp.Or(l.best, rtt), rtt)
 	if l.trips == 1 {
 		l.RTT = rtt
 		l.congestion.note(rtt, rtt, 0, at)

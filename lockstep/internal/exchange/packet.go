@@ -12,7 +12,7 @@ import (
 // An input packet, least significant bit first:
 //
 //	1                       1 bit
-//	sender's incarnation         Golomb 0
+//	sender's incarnation         doubled, plus the low bit of its revision; Golomb 0
 //	receiver's incarnation       Golomb 0
 //	horizon                 low 16 bits
 //	ack - horizon           zigzag, Golomb 3
@@ -41,7 +41,7 @@ const (
 )
 
 type header struct {
-	sender, receiver int // incarnations
+	sender, receiver int // its senderCode, and the other's incarnation
 	horizon, ack     int
 	deaf             bool // the sender has not heard the receiver lately
 
@@ -63,6 +63,10 @@ type header struct {
 	hasMark bool
 	mark    int
 }
+
+// senderCode tells which seats a packet has actions of. One bit of the revision is enough: the next is granted
+// only once every member holds all that was sent under the last, so older packets bring nothing.
+func senderCode(m *protocol.Member) int { return m.Incarnation<<1 | m.Revision&1 }
 
 // A Sum is the checksum of the confirmed state at a frame, as packets carry it.
 type Sum struct {

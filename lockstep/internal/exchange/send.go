@@ -59,7 +59,7 @@ func (x *Exchange) isDue(l *Link, now time.Duration, horizon, lastAction int) bo
 		return false
 	case l.owesAck:
 		return true
-	case l.indirect(now):
+	case l.indirect(now) || x.Every > 0:
 		return false
 	case horizon > l.sentHorizon && (lastAction >= l.sentHorizon || l.interval <= x.period):
 		return x.reach(l, horizon) > l.sentHorizon || since >= x.period
@@ -143,6 +143,9 @@ func (x *Exchange) interval(l *Link, now time.Duration) time.Duration {
 	if now-l.mutualAt > protocol.HurryFor && l.Measured() {
 		return protocol.Heartbeat * 3 / 4
 	}
+	if x.Every > 0 {
+		return min(max(x.Every, x.period), protocol.Heartbeat)
+	}
 	if l.window == 0 {
 		return min(x.period, protocol.Heartbeat)
 	}
@@ -153,7 +156,7 @@ func (x *Exchange) interval(l *Link, now time.Duration) time.Duration {
 
 func (x *Exchange) header(l *Link, now time.Duration, horizon int) header {
 	h := header{
-		sender: x.self.Incarnation, receiver: l.Incarnation, horizon: horizon,
+		sender: senderCode(&x.self), receiver: l.Incarnation, horizon: horizon,
 		ack: x.log.Horizon(l.Seats), deaf: now-l.heardAt > protocol.DeafAfter,
 	}
 	// Jitter takes more samples to average out, and a new link has none.

@@ -38,7 +38,8 @@ func NewDesk(m *Mesh, readers Readers, salt uint64) *Desk {
 	return &Desk{mesh: m, readers: readers, salt: salt, applied: map[protocol.PeerID]application{}, members: len(m.Roster.Members)}
 }
 
-// Receive takes a request from its applicant, or from a member that passes it on.
+// Receive takes a request from its applicant, whose identity the caller has filled in, or from a member that
+// passes it on.
 func (d *Desk) Receive(from protocol.PeerID, r *protocol.JoinRequest) protocol.Drop {
 	m, a := d.mesh, &r.Application
 	switch {
@@ -63,6 +64,8 @@ func (d *Desk) receiveDirect(r *protocol.JoinRequest) protocol.Drop {
 	case !a.Withdrawn && (!isFed || reader.Spectator):
 		return protocol.Stranger
 	case a.Ready && !a.Withdrawn && a.Holds > m.Confirmed:
+		return protocol.Stale
+	case m.cfg.HasGuests && !a.Withdrawn && a.Holds < m.cfg.Log.First():
 		return protocol.Stale
 	}
 	// A signature takes as long to check as a thousand ticks, and a claim that holds nothing needs none.
@@ -115,6 +118,10 @@ func (d *Desk) welcome(peer protocol.PeerID) bool {
 		return false
 	}
 	if a.Ready && m.Roster.Member(peer).Incarnation == a.Incarnation {
+		// A guest has none of the gateways' streams, and needs all that it was admitted as holding.
+		if m.cfg.HasGuests {
+			a.Holds = m.Roster.Member(peer).Holds
+		}
 		m.cfg.Post.Send(peer, &protocol.Welcome{Request: reader.Request, Head: m.cfg.Playhead.Head, Admission: m.Admission(a.Holds)})
 	}
 	return true

@@ -12,18 +12,26 @@ import (
 	"github.com/instep-netcode/instep/lockstep/internal/exchange"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/roster"
-	"github.com/instep-netcode/instep/lockstep/internal/schedule"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 )
 
+// A Writer fills a member's own streams.
+type Writer interface {
+	// Write adds the actions of a frame, and moves the horizon past it. So many more frames follow in this
+	// tick, and room says whether the links can take more than inputs.
+	Write(log *stream.Log, frame, following int, room bool)
+	// Waiting returns how much it must still write before the member may leave.
+	Waiting() int
+}
+
 // Config is what a mesh works with.
 type Config struct {
-	Post      *protocol.Post
-	Log       *stream.Log
-	Scheduler *schedule.Scheduler
-	Playhead  *clock.Playhead
-	Time      *clock.Time
-	Witness   *Witness
+	Post     *protocol.Post
+	Log      *stream.Log
+	Writer   Writer
+	Playhead *clock.Playhead
+	Time     *clock.Time
+	Witness  *Witness
 
 	FrameRate  int
 	Window     int
@@ -33,6 +41,10 @@ type Config struct {
 	NoReturn bool
 	// Verdicts asks the others to say at once what they confirm, so that frames are final sooner.
 	Verdicts bool
+	// Awaits reports whether a silent member is to be waited for. It is nil unless the match waits for everybody.
+	Awaits func(protocol.PeerID) bool
+	// HasGuests says that the streams are gateways', not players'.
+	HasGuests bool
 }
 
 // A Mesh lasts for one incarnation of a member.
@@ -42,24 +54,25 @@ type Mesh struct {
 	// Confirmed and Final only grow. Every member has confirmed the frames before Final, so any cut keeps them.
 	Confirmed, Final int
 
-	cfg         Config
-	own, others protocol.Seats
-	ownStream   *stream.Stream // of the first of its seats, whose horizons are all alike
-	delay       clock.Delay
-	quorum      quorum
-	suspicious  bool // of somebody
-	ballotAt    time.Duration
-	held        bool
-	leftAt      time.Duration // when it said goodbye, or -1
+	cfg        Config
+	others     protocol.Seats
+	ownStream  *stream.Stream // of a seat that it has been writing, whose horizon is the least
+	delay      clock.Delay
+	quorum     quorum
+	suspicious bool // of somebody
+	ballotAt   time.Duration
+	held       bool
+	leftAt     time.Duration // when it said goodbye, or -1
 }
 
 // Create makes a match with this peer as its only member.
 func Create(cfg Config, first protocol.Roster, a *protocol.Application) *Mesh {
 	m := &Mesh{cfg: cfg}
 	m.Node = roster.Create(m.rosterConfig(), first, a)
-	// Frame 0 seats this peer, and frame 1 can be the game's first, so both are due at once.
-	m.begin(1)
-	cfg.Playhead.Head = 0
+	// The first frame seats this peer, and the next can be the game's first, so both are due at once.
+	m.Confirmed = cfg.Log.First()
+	m.begin(float64(m.Confirmed + 1))
+	cfg.Playhead.Head = m.Confirmed
 	return m
 }
 
@@ -76,7 +89,13 @@ func Enter(cfg Config, admission *protocol.Admission, a *protocol.Application, p
 }
 
 func (m *Mesh) rosterConfig() roster.Config {
-	return roster.Config{Post: m.cfg.Post, Links: m, Log: m.cfg.Log, FrameRate: m.cfg.FrameRate, KeepSeat: m.cfg.KeepSeat}
+	cfg := roster.Config{Post: m.cfg.Post, Links: m, Log: m.cfg.Log, FrameRate: m.cfg.FrameRate}
+	// A gateway's stream is nobody's seat, so it is neither kept nor waited for.
+	if !m.cfg.HasGuests {
+		cfg.KeepSeat = m.cfg.KeepSeat
+		cfg.WaitForAll = m.cfg.Awaits != nil
+	}
+	return cfg
 }
 
 func (m *Mesh) begin(position float64) {
@@ -84,16 +103,19 @@ func (m *Mesh) begin(position float64) {
 	cfg.Playhead.Restart(cfg.FrameRate, position, *cfg.Time)
 	m.Exchange = exchange.New(cfg.Log, &cfg.Playhead.Clock, &cfg.Post.Outbox, cfg.FrameRate)
 	m.Exchange.Window = cfg.Window
-	m.Exchange.WantsMarks = cfg.Verdicts
+	m.Exchange.WantsMarks = cfg.Verdicts || cfg.HasGuests
+	if cfg.HasGuests {
+		m.Exchange.Every = protocol.DownEvery
+	}
 	m.quorum = quorum{has: true, hadAt: cfg.Time.Up}
 	m.leftAt = -1
-	m.own = m.Self().Seats
-	m.others = cfg.Log.Every().Without(m.own)
-	m.ownStream = &cfg.Log.Streams[m.own.First()]
 	m.link()
 }
 
 func (m *Mesh) link() {
+	self := m.Self()
+	m.others = m.cfg.Log.Every().Without(self.Seats)
+	m.ownStream = &m.cfg.Log.Streams[self.Seats.Without(self.Added).First()]
 	m.Exchange.Adopt(m.cfg.Time.Now, &m.Roster, m.Self())
 	m.chooseDelay()
 }
@@ -122,6 +144,16 @@ func (m *Mesh) suspects(link *exchange.Link) bool {
 	}
 	// Word from another route takes a round trip to come, and a full queue delays packets in bursts.
 	return silence > protocol.SuspectAfter+min(link.RTT, protocol.SuspectAfter/2)+link.Queue()
+}
+
+// Awaits reports whether a member that is out of touch keeps its place for now.
+func (m *Mesh) Awaits(peer protocol.PeerID) bool {
+	link := m.Exchange.Link(peer)
+	return m.cfg.Awaits != nil && link != nil && link.Silence(m.cfg.Time.Now) < m.keepSeat() && m.cfg.Awaits(peer)
+}
+
+func (m *Mesh) keepSeat() time.Duration {
+	return time.Duration(m.cfg.KeepSeat) * time.Second / time.Duration(m.cfg.FrameRate)
 }
 
 // RoundTrip returns the longest round trip to a member that is in touch.
@@ -160,8 +192,8 @@ func (m *Mesh) CountSent(to protocol.PeerID, size int) {
 func (m *Mesh) Leave() {
 	cfg := &m.cfg
 	m.leftAt = cfg.Time.Up
-	for frame := m.ownStream.Horizon; cfg.Scheduler.Waiting() > 0 && frame < m.Confirmed+protocol.MaxLead/2; frame++ {
-		cfg.Scheduler.Write(cfg.Log, frame, 0, true)
+	for frame := m.ownStream.Horizon; cfg.Writer.Waiting() > 0 && frame < m.Confirmed+protocol.MaxLead/2; frame++ {
+		cfg.Writer.Write(cfg.Log, frame, 0, true)
 	}
 }
 
@@ -224,7 +256,7 @@ func (m *Mesh) Play(affordable, window int) {
 	}
 }
 
-// Idle moves the playhead on with this peer's players absent. A member that is alone pauses instead.
+// Idle moves the playhead on while the game is not running. A member that is alone pauses instead.
 func (m *Mesh) Idle() {
 	p := m.cfg.Playhead
 	p.Advance(m.cfg.Time.Now)
@@ -232,7 +264,6 @@ func (m *Mesh) Idle() {
 		p.Hold(p.Head - 1)
 		return
 	}
-	m.cfg.Scheduler.Away()
 	m.release(p.Due(p.Head), m.Window(protocol.Never))
 }
 
@@ -244,12 +275,12 @@ func (m *Mesh) release(due, window int) {
 		limit = m.Confirmed + window
 	}
 	delay := m.Delay()
-	hasRoom := m.cfg.Scheduler.Waiting() > 0 && !m.Exchange.HasBacklog(m.cfg.Time.Now)
+	hasRoom := m.cfg.Writer.Waiting() > 0 && !m.Exchange.HasBacklog(m.cfg.Time.Now)
 	// The frame that must wait is scheduled too: with no delay, the others need it before they can send theirs.
 	last := min(p.Head+due-1, limit)
 	// If the window has shrunk, Head may be past the limit. This peer's streams must still be written up to it.
 	for frame := max(min(p.Head, limit), m.ownStream.Horizon-delay); frame <= last; frame++ {
-		m.cfg.Scheduler.Write(log, frame+delay, last-frame, hasRoom)
+		m.cfg.Writer.Write(log, frame+delay, last-frame, hasRoom)
 	}
 	p.Step(due, limit, m.cfg.Time.Up)
 	m.Exchange.Delay = delay
@@ -277,6 +308,13 @@ func (m *Mesh) findFinal() {
 		}
 	}
 	m.Final = max(m.Final, final)
+}
+
+// SetDelay takes a number of frames, or -1 to choose one.
+func (m *Mesh) SetDelay(frames int) {
+	m.cfg.FixedDelay = frames
+	m.delay = clock.Delay{}
+	m.chooseDelay()
 }
 
 // Delay returns how many frames ahead inputs are scheduled now.
@@ -354,8 +392,11 @@ func (m *Mesh) Review() bool {
 	if !cfg.NoReturn || !m.Started {
 		patience += protocol.Patience
 	}
-	keepSeat := time.Duration(cfg.KeepSeat) * time.Second / time.Duration(cfg.FrameRate)
-	return !m.held && (m.HasKickedTheSilent() || m.quorum.isOverdue(patience, keepSeat, cfg.Time.Up))
+	// Those that are awaited fell silent before the majority was lost, so their time is up first.
+	if slices.ContainsFunc(m.Exchange.Links, func(l *exchange.Link) bool { return m.suspects(l) && m.Awaits(l.Peer) }) {
+		patience += m.keepSeat()
+	}
+	return !m.held && (m.HasKickedTheSilent() || m.quorum.isOverdue(patience, m.keepSeat(), cfg.Time.Up))
 }
 
 // ContinueAlone makes this peer the only member of a new match.

@@ -41,7 +41,7 @@ func TestAFrameIsFinalOnceEveryMemberHasConfirmedIt(t *testing.T) {
 		admission.Change.Next.Members = append(admission.Change.Next.Members, member)
 	}
 	cfg := Config{
-		Post: new(protocol.Post), Log: log, Scheduler: schedule.New(1, nil), Playhead: new(clock.Playhead),
+		Post: new(protocol.Post), Log: log, Writer: schedule.New(nil), Playhead: new(clock.Playhead),
 		Time: new(clock.Time), Witness: new(Witness), FrameRate: 60, Window: 8,
 	}
 	m := Enter(cfg, &admission, &protocol.Application{Peer: 1, Players: [][]byte{{}}}, 100)

@@ -13,13 +13,29 @@ const (
 	Kick
 	// Admit is Join for a player who has yet to hear of the seat. No round starts until it signals.
 	Admit
+	// Replace gives a kept seat to another player, who goes on where the first left off.
+	Replace
+
+	// The rest are written only in a match with guests, where the log also says who holds the seats.
+
+	Hold    // Afresh or Onward follows, and then the seat's encoded holder
+	Offered // any newcomer may take the kept seat
+	Depart  // on the first stream; a guest's encoded departure follows
+	Policy  // on the first stream; a JoinPolicy follows
+	Order   // on the first stream; a dedicated host's signal follows
+)
+
+// A Hold says whether its holder's actions go on from the seat's earlier ones.
+const (
+	Afresh = iota
+	Onward
 )
 
 // An Edit adds one seating action to a stream, and discards whatever lay from its frame on.
 type Edit struct {
 	Seat   int    `wire:"range=0..127"`
 	Frame  int    `wire:"range=0..1073741823"`
-	Move   Move   `wire:"range=0..6"`
+	Move   Move   `wire:"range=0..7"`
 	Player []byte `wire:"maxlen=511"`
 }
 
@@ -88,8 +104,9 @@ type Ballot struct {
 type Application struct {
 	Peer        PeerID
 	Incarnation int `wire:"range=0..1048575"`
-	Claim       Claim
-	Players     [][]byte `wire:"maxlen=16"`
+	Owner
+	Players [][]byte `wire:"maxlen=16"`
+	Had     Seats    // those that it last played, which it would like back
 	// The applicant has the log from First up to Holds. It gets no seat until it is Ready.
 	First, Holds int `wire:"range=0..1073741823"`
 	Ready        bool

@@ -10,6 +10,28 @@ import (
 // match's salt. The secret never leaves the peer, and the key differs from match to match.
 type Claim [12]byte
 
+// An Owner is whom seats are kept for.
+type Owner struct {
+	Claim Claim
+	// Identity is the hash of what the room's server has verified of the player, or 0. Whoever takes an
+	// application fills it in, since the applicant could say anything.
+	Identity uint64 `wire:"varint"`
+}
+
+// Matches reports whether two owners are one player, by secret or by identity.
+func (o Owner) Matches(other Owner) bool {
+	return o.Claim == other.Claim || o.Identity != 0 && o.Identity == other.Identity
+}
+
+// HashIdentity returns an identity's hash in the match with the salt, or 0 for none.
+func HashIdentity(identity string, salt uint64) uint64 {
+	if identity == "" {
+		return 0
+	}
+	sum := derive("identity", []byte(identity), salt)
+	return binary.LittleEndian.Uint64(sum[:]) | 1
+}
+
 // A Proof shows that one peer knows the secret behind a claim. It is of no use to any other peer.
 type Proof struct {
 	Key       [ed25519.PublicKeySize]byte

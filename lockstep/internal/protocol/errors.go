@@ -18,4 +18,4 @@ var (
 )
 
 // ErrNoMoreSpectators is the error of a spectator that comes too late.
-var ErrNoMoreSpectators = fmt.Errorf("%w: it has %d spectators already", ErrFull, MaxSpectators)
+var ErrNoMoreSpectators = fmt.Errorf("%w: it has all the spectators that it can take", ErrFull)

@@ -3,7 +3,7 @@ package protocol
 import "slices"
 
 // A reassembler joins fragments. Each sender may have two messages under way, since a ballot's may cross
-// a welcome or a decision. Past MaxNeighbours senders, the one that began first is forgotten.
+// a welcome or a decision. Past MaxFragmenters senders, the one that began first is forgotten.
 type reassembler struct{ senders []*fragmentSender }
 
 type fragmentSender struct {
@@ -46,7 +46,7 @@ func (r *reassembler) sender(peer PeerID) *fragmentSender {
 	if i := slices.IndexFunc(r.senders, func(s *fragmentSender) bool { return s.peer == peer }); i >= 0 {
 		return r.senders[i]
 	}
-	if len(r.senders) == MaxNeighbours {
+	if len(r.senders) == MaxFragmenters {
 		r.senders = slices.Delete(r.senders, 0, 1)
 	}
 	s := &fragmentSender{peer: peer}

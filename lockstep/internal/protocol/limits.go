@@ -14,12 +14,18 @@ const (
 	MaxMembers = 16
 	// MaxSeats is the size of a seat set, and the most streams that a log can have.
 	MaxSeats = 128
-	// MaxSpectators is for the whole match. Each costs one member a copy of the log.
-	MaxSpectators = 32
-	// MaxNeighbours bounds what peers that merely say hello can make this one remember.
-	MaxNeighbours = 128
-	// MaxFeeds lets one member feed every spectator and every other member at once.
-	MaxFeeds = MaxSpectators + MaxMembers
+	// MaxLocal is the most players at one peer. All their inputs on one frame must fit a packet.
+	MaxLocal = 16
+	// MaxSpectators is for the whole match. Each costs one member a copy of the log, so a dedicated host,
+	// which is not on a home uplink, takes more.
+	MaxSpectators          = 32
+	MaxDedicatedSpectators = 256
+	// MaxNeighbours bounds what peers that merely say hello can make this one remember. It is above the largest room.
+	MaxNeighbours = 512
+	// MaxFragmenters bounds the peers whose long messages are being put together.
+	MaxFragmenters = 128
+	// MaxFeeds lets one member feed every spectator and every player at once, with some on their way in.
+	MaxFeeds = MaxDedicatedSpectators + MaxSeats + MaxMembers
 	// MaxShelved bounds the snapshots that a member keeps for readers, besides those being sent.
 	MaxShelved = 2
 	// MaxApplicants bounds the requests for seats that a member remembers.
@@ -142,6 +148,46 @@ const (
 	LongestRetry  = 120 * time.Millisecond
 )
 
+// Guests.
+const (
+	// GuestRate is the bytes of actions a second that a guest may send, after the first GuestBurst. Each goes
+	// on to every other guest, so this keeps one from filling a gateway's uplink.
+	GuestRate  = 2 << 10
+	GuestBurst = 4 << 10
+	// MaxUnconfirmed is how many actions of one guest may wait for their frames.
+	MaxUnconfirmed = 256
+	// GuestActionsAFrame keeps one guest's backlog from filling a frame.
+	GuestActionsAFrame = 8
+	// GuestsAMember is what a home uplink can feed. FewestMembers keeps a majority when any one is lost.
+	GuestsAMember = 12
+	FewestMembers = 3
+	// DownEvery spaces the datagrams to a guest, and those between its match's members. Headers outweigh
+	// payload, so sending every frame would double the cost for half a frame's gain.
+	DownEvery = time.Second / 30
+	// RepeatEvery spaces the repeats of a guest's actions, after the first.
+	RepeatEvery = 50 * time.Millisecond
+	// GatewayPatience, plus a round trip, is how long a guest bears silence before it takes another gateway.
+	GatewayPatience = 500 * time.Millisecond
+	// GuestPatience is how long a gateway bears silence before it suspends a guest. It outlasts a change of gateway.
+	GuestPatience = 1200 * time.Millisecond
+	// LobbyKeepsSeat is how long a guest's seat is kept before the first round.
+	LobbyKeepsSeat = 3 * time.Second
+	// StalePresses is the time without a seat after which the inputs that still wait are not worth playing.
+	StalePresses = 3 * time.Second
+	// PromotionLife is how long a guest has to become a member, before another is asked.
+	PromotionLife = 3 * time.Second
+	// UnfitAfter is how long a member may be hidden or congested before it gives up its guests, and UnfitFor
+	// how long it then takes none.
+	UnfitAfter = 5 * time.Second
+	UnfitFor   = 2 * time.Minute
+	// AttendanceEvery spaces the members' word of who is playing, in a match that waits for everybody.
+	AttendanceEvery = 160 * time.Millisecond
+	// LongestSpectatorDelay keeps the log that a dedicated host holds back well within MaxLog.
+	LongestSpectatorDelay = 15 * time.Minute
+	// DormantRest is the time between an empty dedicated host's deadlines. It is within LongestTick.
+	DormantRest = 250 * time.Millisecond
+)
+
 // Checksums and healing.
 const (
 	// EvidenceLife is how long states stay saved after their checksums, so that a desync can be explained.
@@ -201,6 +247,11 @@ const (
 	DesertedWait = 3 * time.Second
 	// NeighbourLife is how long a silent peer that the transport never named is remembered.
 	NeighbourLife = 10 * time.Second
+	// A search greets every neighbour in a room of up to SmallRoom. In a larger one it greets LowestGreeted,
+	// among whom is any that would make the match, and OthersGreeted more, who change at each AnswerLife.
+	SmallRoom     = 24
+	LowestGreeted = 8
+	OthersGreeted = 4
 	// A peer that is not a member gets one reply in each RequestCost, after the first RequestBurst.
 	RequestCost  = 50 * time.Millisecond
 	RequestBurst = 60

@@ -5,7 +5,8 @@ import "github.com/instep-netcode/instep/wire"
 // registry lists the control messages. Their order gives their tags.
 var registry = wire.NewRegistry(
 	Hello{}, Answer{}, Subscription{}, Piece{}, Receipt{}, Dismissal{}, JoinRequest{}, JoinReply{},
-	Welcome{}, Ballot{}, DesyncReport{}, Relay{}, Fragment{}, Retain{},
+	Welcome{}, Ballot{}, DesyncReport{}, Relay{}, Fragment{}, Retain{}, Resize{}, SeatRequest{}, Promotion{},
+	Attendance{},
 )
 
 // A Hello asks a neighbour whether it has a match. Anybody may send one.
@@ -29,6 +30,9 @@ type Answer struct {
 	Invites uint64 `wire:"varint"`
 	// Cut is where the asker's incarnation ended, if it did so in the answerer's match.
 	Cut *int `wire:"range=0..1073741823"`
+	// Members are those of the answerer's match, if that has guests. The asker need greet no others.
+	Members []PeerID `wire:"maxlen=16"`
+	Resumes bool     // the answerer has a saved match to make
 }
 
 // Floats describes how a peer's build computes with floats.
@@ -63,11 +67,33 @@ type Side struct {
 	Idle        bool  // it has no majority, or has just woken, so it is not confirming play
 	Size        uint8 // members in touch
 	Frame       int   `wire:"range=0..1073741823"` // confirmed
+	Shape       Shape `wire:"range=0..2"`
+}
+
+// A Shape says how a match's players are linked.
+type Shape uint8
+
+// The shapes.
+const (
+	Mesh      Shape = iota // every player is a member, and writes its seats' streams
+	Gateways               // every player is a guest, and some are members too
+	Dedicated              // every player is a guest of the only member, which has no seat
+)
+
+// HasGuests reports whether players' actions reach the log through gateways.
+func (s Shape) HasGuests() bool { return s != Mesh }
+
+// Spectators returns how many a match of the shape takes.
+func (s Shape) Spectators() int {
+	if s == Dedicated {
+		return MaxDedicatedSpectators
+	}
+	return MaxSpectators
 }
 
 // Load is how much a member is feeding.
 type Load struct {
-	Feeds, Spectators uint8
+	Feeds, Spectators uint16 `wire:"varint"`
 	CanFeed           bool
 }
 
@@ -170,6 +196,7 @@ type JoinReply struct {
 	Request     uint32  `wire:"varint"`
 	Incarnation int     `wire:"varint"`
 	Outcome     Outcome `wire:"range=0..5"`
+	ToGuest     bool    // it answers a SeatRequest, whose turn is in Request
 }
 
 // A Welcome is a feeder's answer to a request that has led to one.
@@ -178,6 +205,33 @@ type Welcome struct {
 	Head      int    `wire:"range=0..1073741823"` // the feeder's next frame
 	Admission Admission
 }
+
+// A Resize asks for a seat for one more player at a peer, or gives seats up. A member sends it to the
+// proposer, and a guest to its gateway, until the revision of its seats has risen.
+type Resize struct {
+	Incarnation, Revision int `wire:"range=0..1048575"`
+	Drop                  Seats
+	Add                   []byte `wire:"maxlen=511"` // the encoded player, or nothing
+	// Holds is the frame that every member must hold first, so that no action of a dropped seat is lost.
+	Holds int `wire:"range=0..1073741823"`
+}
+
+// A SeatRequest asks a member to be the sender's gateway, and for seats. Its Application has no part of a
+// log, and its Incarnation counts the times that the guest has begun to number its actions.
+type SeatRequest struct {
+	Match       uint64
+	Turn        int `wire:"range=0..1073741823"` // counts the guest's changes of gateway
+	Application Application
+	Proof       *Proof
+	// Actions is how many the guest has numbered, if it withdraws. They all apply before it leaves.
+	Actions int `wire:"range=0..1073741823"`
+}
+
+// A Promotion asks a guest to apply to be a member. Only its gateway may send it.
+type Promotion struct{}
+
+// An Attendance tells the other members which seats the sender's guests are playing.
+type Attendance struct{ Seats Seats }
 
 // A DesyncReport tells the other members what the odd one out found.
 type DesyncReport struct {

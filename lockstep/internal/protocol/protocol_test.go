@@ -38,6 +38,10 @@ func TestControlMessagesAreAsTheProtocolPageSays(t *testing.T) {
 		"desync":       DesyncReport{Frame: 1000, Number: 960, Field: "X", Senders: "1", Receivers: "2"},
 		"relay":        Relay{From: 1, To: 3, Message: []byte{9}},
 		"fragment":     Fragment{Hash: 5, Last: 1, Data: []byte{9}},
+		"resize":       Resize{Revision: 1, Drop: Seat(2), Holds: 990},
+		"seat request": SeatRequest{Match: 0x1234, Turn: 1, Application: Application{Peer: 2, Players: [][]byte{{0, 0}}, Ready: true}},
+		"promotion":    Promotion{},
+		"attendance":   Attendance{Seats: Seat(127)},
 		"retain":       Retain{Frame: 1000},
 	}
 	require.Len(t, messages, len(registry.Names()), "every message needs a vector")

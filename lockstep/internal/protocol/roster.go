@@ -25,10 +25,19 @@ type Member struct {
 	// stream that has been cut from being taken for those of the next.
 	Incarnation int `wire:"range=0..1048575"`
 	Seats       Seats
-	Claim       Claim
+	Owner
 	// Holds is how much of the log it had when it joined, and Start the frame on which it did.
 	Holds, Start int          `wire:"range=0..1073741823"`
 	RTT          Milliseconds // to its feeder, as a first guess for all its links
+	// Revision counts the changes to its seats since it joined. The latest gave it Added, from the frame AddedAt.
+	Revision int `wire:"varint"`
+	Added    Seats
+	AddedAt  int `wire:"varint"`
+}
+
+// Is reports whether two records are of one member, whose seats may have changed between them.
+func (m Member) Is(other Member) bool {
+	return m.Peer == other.Peer && m.Incarnation == other.Incarnation
 }
 
 // Seat returns the seat by which a game knows the member, or -1 if it has none.
@@ -43,7 +52,7 @@ func (m *Member) Seat() int {
 type KeptSeats struct {
 	Peer  PeerID // that last played them
 	Seats Seats
-	Claim Claim
+	Owner
 	Since int `wire:"range=0..1073741823"`
 }
 
@@ -65,6 +74,9 @@ const (
 	Closed
 )
 
+// IsClosed reports whether newcomers are turned away.
+func (p JoinPolicy) IsClosed(started bool) bool { return p == Closed || p == ClosesAtStart && started }
+
 // A Roster is the membership of a match during one epoch. It is never modified once decided.
 type Roster struct {
 	Stamp
@@ -74,6 +86,7 @@ type Roster struct {
 	Provisional bool
 	Members     []Member    `wire:"maxlen=16"` // in the order in which they joined
 	Kept        []KeptSeats `wire:"maxlen=128"`
+	Offered     Seats       // kept ones that any newcomer may take
 	Departed    []Departure `wire:"maxlen=32"`
 	Banned      []Claim     `wire:"maxlen=32"`
 	Policy      JoinPolicy  `wire:"range=0..2"`
@@ -93,9 +106,24 @@ func (r *Roster) Departure(peer PeerID, incarnation int) *Departure {
 	return Find(r.Departed, func(d Departure) bool { return d.Peer == peer && d.Incarnation == incarnation })
 }
 
-// Keeps returns the seats kept for the claim, or nil.
-func (r *Roster) Keeps(claim Claim) *KeptSeats {
-	return Find(r.Kept, func(k KeptSeats) bool { return k.Claim == claim })
+// Vacancies returns those of all the seats that the owner may take.
+func (r *Roster) Vacancies(owner Owner, every Seats, started bool) Vacancies {
+	v := Vacancies{Offered: r.Offered, Free: every.Without(r.Taken()), Closed: r.Policy.IsClosed(started)}
+	for _, k := range r.Kept {
+		if k.Matches(owner) {
+			v.Own.Add(k.Seats)
+		}
+	}
+	return v
+}
+
+// Owners returns who has each seat that is written or kept.
+func (r *Roster) Owners() []KeptSeats {
+	owners := slices.Clone(r.Kept)
+	for _, m := range r.Members {
+		owners = append(owners, KeptSeats{Peer: m.Peer, Seats: m.Seats, Owner: m.Owner})
+	}
+	return owners
 }
 
 // Seated returns the seats whose streams are being written.
@@ -155,9 +183,12 @@ func (r *Roster) IDs() (ids Members) {
 	return ids
 }
 
-// IsClosed reports whether newcomers are turned away.
-func (r *Roster) IsClosed(started bool) bool {
-	return r.Policy == Closed || r.Policy == ClosesAtStart && started
+// Peers returns the members' peers, in the order in which they joined.
+func (r *Roster) Peers() (peers []PeerID) {
+	for _, m := range r.Members {
+		peers = append(peers, m.Peer)
+	}
+	return peers
 }
 
 // Valid reports whether a roster from the network gives each of the seats, and each vote, at most once.
@@ -177,7 +208,7 @@ func (r *Roster) Valid(free Seats) bool {
 			return false
 		}
 	}
-	return r.Epoch >= 0 && len(r.Members) > 0 && r.IDs().Len() == len(r.Members)
+	return r.Offered.Within(r.Taken().Without(r.Seated())) && r.Epoch >= 0 && len(r.Members) > 0 && r.IDs().Len() == len(r.Members)
 }
 
 // Find returns the first item that matches, or nil.
@@ -186,4 +217,9 @@ func Find[T any](list []T, match func(T) bool) *T {
 		return &list[i]
 	}
 	return nil
+}
+
+// Remember appends an item to a list, which then keeps only the newest so many.
+func Remember[T any](list []T, item T, most int) []T {
+	return append(list[max(0, len(list)+1-most):], item)
 }

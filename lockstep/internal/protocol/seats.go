@@ -20,13 +20,19 @@ func (s Seats) Has(seat int) bool { return s.Overlaps(Seat(seat)) }
 func (s Seats) IsEmpty() bool { return s.Low|s.High == 0 }
 
 // Add puts other seats in the set.
-func (s *Seats) Add(other Seats) { *s = Seats{s.Low | other.Low, s.High | other.High} }
+func (s *Seats) Add(other Seats) { *s = s.With(other) }
 
 // Remove takes other seats out of the set.
 func (s *Seats) Remove(other Seats) { *s = s.Without(other) }
 
 // Without returns the seats that are not among the others.
 func (s Seats) Without(other Seats) Seats { return Seats{s.Low &^ other.Low, s.High &^ other.High} }
+
+// With returns the seats that are in either set.
+func (s Seats) With(other Seats) Seats { return Seats{s.Low | other.Low, s.High | other.High} }
+
+// Among returns the seats that are in both sets.
+func (s Seats) Among(other Seats) Seats { return Seats{s.Low & other.Low, s.High & other.High} }
 
 // Overlaps reports whether the sets have a seat in common.
 func (s Seats) Overlaps(other Seats) bool { return s.Low&other.Low|s.High&other.High != 0 }

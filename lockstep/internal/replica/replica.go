@@ -8,6 +8,7 @@ import (
 	"github.com/instep-netcode/instep/lockstep/internal/clock"
 	"github.com/instep-netcode/instep/lockstep/internal/desync"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/lockstep/internal/seating"
 	"github.com/instep-netcode/instep/lockstep/internal/sim"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 	"github.com/instep-netcode/instep/lockstep/internal/timeline"
@@ -60,6 +61,9 @@ type Replica struct {
 	// KnownStarted says that other peers have shown the first round to have begun, although this peer's
 	// game may not have reached it.
 	KnownStarted bool
+	// Table is who holds the seats at the confirmed frame. It is nil unless the match has guests, and until a
+	// feed that has replaced the log has brought one.
+	Table *seating.Table
 
 	condition condition
 	suspect   bool            // the state may be wrong, so the next feed must bring another
@@ -148,6 +152,7 @@ func (r *Replica) Restart(base protocol.Base) {
 	r.Checksums.ExpectNothing()
 	r.Confirmed = base.Frame
 	r.Final = 0
+	r.Table = nil
 	r.condition = needsSnapshot
 	r.pending = nil
 }
@@ -166,6 +171,7 @@ func (r *Replica) Resume(frame int) error {
 	r.Checksums.ExpectNothing()
 	r.Confirmed = frame
 	r.Final = frame
+	r.Table = nil
 	r.condition = needsRewind
 	return nil
 }
@@ -173,15 +179,37 @@ func (r *Replica) Resume(frame int) error {
 // ErrMoved says that a feed has begun at a frame from which this peer can no longer go on. Another may do.
 var ErrMoved = errors.New("the state to resume from is no longer kept")
 
-// Frames extends the log.
-func (r *Replica) Frames(data []byte, unsettled int) error {
-	sum, ok := stream.ReadFrames(r.Log, data)
+// Frames extends the log, from a frame that it holds, or else from its end if that is -1.
+func (r *Replica) Frames(from int, data []byte, unsettled int) error {
+	if from < 0 {
+		from = r.Log.Complete()
+	}
+	if from > r.Log.Complete() {
+		return ErrMoved
+	}
+	sum, ok := stream.ReadFramesFrom(r.Log, from, data)
 	if !ok {
 		return transfer.ErrMalformed
 	}
 	r.Checksums.Expect(sum)
 	r.Confirmed = r.Log.Complete()
-	r.Final = max(r.Final, r.Confirmed-unsettled)
+	r.Final = max(r.Final, from+stream.CountFrames(data)-unsettled)
+	if r.Table != nil {
+		r.Table.Follow(r.Log, r.Confirmed)
+	}
+	return nil
+}
+
+// SetTable takes a feed's table, unless this peer has kept its own.
+func (r *Replica) SetTable(data []byte) error {
+	if r.Table != nil {
+		return nil
+	}
+	table := seating.Decode(data, len(r.Log.Streams))
+	if table == nil || table.Frame != r.Confirmed {
+		return transfer.ErrMalformed
+	}
+	r.Table = table
 	return nil
 }
 

@@ -60,6 +60,9 @@ func (c *Candidate) Withdrawal() *protocol.JoinRequest {
 	return r
 }
 
+// Salt returns that of the match at which it is aimed.
+func (c *Candidate) Salt() uint64 { return c.salt }
+
 // NewMatchID never repeats, since a peer has a new incarnation whenever it returns to a match.
 func (c *Candidate) NewMatchID(from uint64) uint64 {
 	return protocol.Scramble(from ^ protocol.Scramble(uint64(c.Peer)<<32|uint64(c.Incarnation)))

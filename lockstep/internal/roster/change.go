@@ -52,65 +52,95 @@ func newDraft(r *protocol.Roster) *draft {
 
 // differsFrom reports whether the draft does more than raise the epoch.
 func (d *draft) differsFrom(r *protocol.Roster) bool {
-	return len(d.Edits) > 0 || d.Next.Policy != r.Policy || !slices.Equal(d.Next.Members, r.Members)
+	return len(d.Edits) > 0 || d.Next.Policy != r.Policy || d.Next.Offered != r.Offered || !slices.Equal(d.Next.Members, r.Members)
 }
 
-func (d *draft) edit(seats protocol.Seats, frame int, move protocol.Move, players [][]byte) {
+func (d *draft) edit(seats protocol.Seats, frame int, move protocol.Move) {
 	for seat := range seats.All {
-		e := protocol.Edit{Seat: seat, Frame: frame, Move: move}
-		if len(players) > 0 {
-			e.Player = players[0]
-			players = players[1:]
-		}
-		d.Edits = append(d.Edits, e)
-		d.Next.Floor = max(d.Next.Floor, frame+1)
+		d.add(protocol.Edit{Seat: seat, Frame: frame, Move: move})
 	}
+}
+
+func (d *draft) add(e protocol.Edit) {
+	d.Edits = append(d.Edits, e)
+	d.Next.Floor = max(d.Next.Floor, e.Frame+1)
 }
 
 // remove ends a member's streams at the cut.
 func (d *draft) remove(m protocol.Member, cut int, move protocol.Move) {
 	next := &d.Next
 	next.Members = slices.DeleteFunc(next.Members, func(other protocol.Member) bool { return other.Peer == m.Peer })
-	next.Departed = remember(next.Departed, protocol.Departure{Peer: m.Peer, Claim: m.Claim, Incarnation: m.Incarnation, Cut: min(cut, protocol.LastFrame)})
+	next.Departed = protocol.Remember(next.Departed, protocol.Departure{Peer: m.Peer, Claim: m.Claim, Incarnation: m.Incarnation, Cut: min(cut, protocol.LastFrame)}, protocol.MaxRemembered)
 	switch {
 	case move == protocol.Kick:
-		next.Banned = remember(next.Banned, m.Claim)
+		next.Banned = protocol.Remember(next.Banned, m.Claim, protocol.MaxRemembered)
 	case move != protocol.Leave && !m.Seats.IsEmpty():
-		next.Kept = append(next.Kept, protocol.KeptSeats{Peer: m.Peer, Seats: m.Seats, Claim: m.Claim, Since: cut})
+		next.Kept = append(next.Kept, protocol.KeptSeats{Peer: m.Peer, Seats: m.Seats, Owner: m.Owner, Since: cut})
 	}
-	d.edit(m.Seats, cut, move, nil)
+	d.edit(m.Seats.Without(m.Added), cut, move)
+	// The stream of a seat that it was given later may not have begun by the cut.
+	d.edit(m.Added, max(cut, m.AddedAt+1), move)
 }
 
 // release frees kept seats.
 func (d *draft) release(k protocol.KeptSeats, frame int, move protocol.Move) {
-	d.Next.Kept = slices.DeleteFunc(d.Next.Kept, func(other protocol.KeptSeats) bool { return other == k })
+	d.unkeep(k.Seats)
 	if move == protocol.Kick {
-		d.Next.Banned = remember(d.Next.Banned, k.Claim)
+		d.Next.Banned = protocol.Remember(d.Next.Banned, k.Claim, protocol.MaxRemembered)
 	}
-	d.edit(k.Seats, frame, move, nil)
+	d.edit(k.Seats, frame, move)
+}
+
+func (d *draft) unkeep(seats protocol.Seats) {
+	next := &d.Next
+	next.Offered.Remove(seats)
+	for i := range next.Kept {
+		next.Kept[i].Seats.Remove(seats)
+	}
+	next.Kept = slices.DeleteFunc(next.Kept, func(k protocol.KeptSeats) bool { return k.Seats.IsEmpty() })
+}
+
+// seat gives vacant seats to players, in order. The move is that for the free ones.
+func (d *draft) seat(players [][]byte, seats protocol.Seats, v protocol.Vacancies, free protocol.Move, frame int) {
+	d.unkeep(seats)
+	for seat := range seats.All {
+		d.add(protocol.Edit{Seat: seat, Frame: frame, Move: v.Move(seat, free), Player: players[0]})
+		players = players[1:]
+	}
 }
 
 // admit makes an applicant a member, whose streams start on the frame.
-func (d *draft) admit(a *protocol.Application, seats protocol.Seats, frame int) {
+func (d *draft) admit(a *protocol.Application, seats protocol.Seats, v protocol.Vacancies, free protocol.Move, frame int) {
 	next := &d.Next
-	move := protocol.Admit
-	if len(next.Members) == 0 {
-		move = protocol.Join
-	}
-	if i := slices.IndexFunc(next.Kept, func(k protocol.KeptSeats) bool { return k.Seats == seats }); i >= 0 {
-		move = protocol.Return
-		next.Kept = slices.Delete(next.Kept, i, i+1)
-	}
 	next.Members = append(next.Members, protocol.Member{
 		Peer: a.Peer, ID: (^next.IDs()).First(), Incarnation: a.Incarnation,
-		Seats: seats, Claim: a.Claim, Holds: a.Holds, Start: frame, RTT: a.RTT,
+		Seats: seats, Owner: a.Owner, Holds: a.Holds, Start: frame, RTT: a.RTT,
 	})
-	d.edit(seats, frame, move, a.Players)
+	d.seat(a.Players, seats, v, free, frame)
+}
+
+// drop frees some of a member's seats, and grow gives it one more if there is one. Each is a revision of its own.
+func (d *draft) drop(m *protocol.Member, seats protocol.Seats, frame int) {
+	m.Revision++
+	m.Seats.Remove(seats)
+	m.Added = protocol.Seats{}
+	d.edit(seats, frame, protocol.Leave)
+}
+
+func (d *draft) grow(m *protocol.Member, player []byte, v protocol.Vacancies, frame int) {
+	seat, outcome := v.Pick(1, protocol.Seats{})
+	if outcome != protocol.Pending || m.Seats.Len() == protocol.MaxLocal {
+		return
+	}
+	m.Revision++
+	m.Seats.Add(seat)
+	m.Added = seat
+	m.AddedAt = frame
+	d.seat([][]byte{player}, seat, v, protocol.Join, frame)
 }
 
 // place finds the seats for an applicant who is not a member. The outcome is Pending if there are some.
-func place(r *protocol.Roster, a *protocol.Application, every protocol.Seats, started bool) (seats protocol.Seats, outcome protocol.Outcome) {
-	kept := r.Keeps(a.Claim)
+func place(r *protocol.Roster, a *protocol.Application, v protocol.Vacancies) (seats protocol.Seats, outcome protocol.Outcome) {
 	isSpent := func(d protocol.Departure) bool { return d.Peer == a.Peer && d.Incarnation >= a.Incarnation }
 	switch {
 	case slices.Contains(r.Banned, a.Claim):
@@ -119,20 +149,6 @@ func place(r *protocol.Roster, a *protocol.Application, every protocol.Seats, st
 		return seats, protocol.Spent
 	case len(r.Members) == protocol.MaxMembers:
 		return seats, protocol.Full
-	case kept != nil && kept.Seats.Len() == len(a.Players):
-		return kept.Seats, protocol.Pending
-	case r.IsClosed(started):
-		return seats, protocol.Shut
 	}
-	for seat := range every.Without(r.Taken()).All {
-		seats.Add(protocol.Seat(seat))
-		if seats.Len() == len(a.Players) {
-			return seats, protocol.Pending
-		}
-	}
-	return seats, protocol.Full
-}
-
-func remember[T any](list []T, item T) []T {
-	return append(list[max(0, len(list)+1-protocol.MaxRemembered):], item)
+	return v.Pick(len(a.Players), a.Had)
 }

@@ -3,7 +3,6 @@
 package roster
 
 import (
-	"bytes"
 	"cmp"
 	"math/rand/v2"
 	"slices"
@@ -33,11 +32,16 @@ type Node struct {
 	restUntil time.Duration
 }
 
-// Create starts a match on an empty log, with the applicant as its only member.
+// Create starts a match on a log with no actions, with the applicant as its only member. The first roster of
+// a resumed match keeps the seats of all its players.
 func Create(cfg Config, first protocol.Roster, a *protocol.Application) *Node {
-	d := draft{protocol.Change{Next: first}}
-	d.admit(a, protocol.FirstSeats(len(a.Players)), 0)
-	apply(&d.Change, cfg.Log, 0)
+	d, frame, every := draft{protocol.Change{Next: first}}, cfg.Log.First(), cfg.Log.Every()
+	vacancies := first.Vacancies(a.Owner, every, false)
+	seats := vacancies.Fill(len(a.Players), every)
+	vacancies.Own = first.Taken()
+	d.edit(first.Taken().Without(seats), frame, protocol.Suspend)
+	d.admit(a, seats, vacancies, protocol.Join, frame)
+	apply(&d.Change, cfg.Log, frame)
 	return newNode(cfg, &d.Change, a.Peer)
 }
 
@@ -48,7 +52,7 @@ func Enter(cfg Config, admission *protocol.Admission, a *protocol.Application) *
 	next, confirmed := &admission.Change.Next, log.Complete()
 	self := next.Member(a.Peer)
 	switch {
-	case self == nil || self.Incarnation != a.Incarnation || self.Seats.Len() != len(a.Players):
+	case self == nil || self.Incarnation != a.Incarnation || self.Seats.IsEmpty() != (len(a.Players) == 0):
 		return nil
 	case confirmed > self.Start+1 || self.Start > confirmed+protocol.MaxLead:
 		return nil
@@ -85,17 +89,6 @@ func (n *Node) Admission(holds int) protocol.Admission {
 		a.Streams = append(a.Streams, log.Segment(protocol.Seat(seat), holds, to))
 	}
 	return a
-}
-
-// WasAdmitted reports whether this member's seats were free before it, rather than kept for it or the first
-// of a new match. It must be called before the member writes anything.
-func (n *Node) WasAdmitted() bool {
-	actions := &n.cfg.Log.Streams[n.self.Seats.First()]
-	if actions.Len() == 0 {
-		return false
-	}
-	last := actions.At(actions.Len() - 1)
-	return last.Kind == stream.Seating && bytes.HasPrefix(last.Data, []byte{byte(protocol.Admit)})
 }
 
 // TakeAdopted reports whether the epoch has risen since the last call. Any method that takes a message
@@ -146,6 +139,17 @@ func (n *Node) Apply(a *protocol.Application, now time.Duration) protocol.Outcom
 // Kick asks for the holder of a seat to be removed and banned.
 func (n *Node) Kick(seat int) { n.pending.kicked.Add(protocol.Seat(seat)) }
 
+// Offer asks for kept seats to be opened to any newcomer.
+func (n *Node) Offer(seats protocol.Seats) { n.pending.offered.Add(seats) }
+
+// Lapse says which kept seats have been waited for long enough, although the match has stood still.
+func (n *Node) Lapse(seats protocol.Seats) { n.pending.overdue = seats }
+
+// Resize takes a member's request for other seats.
+func (n *Node) Resize(from protocol.PeerID, r *protocol.Resize, now time.Duration) {
+	n.pending.resize(from, r, now)
+}
+
 // HasKickedTheSilent reports whether this member has kicked every other that is out of touch. It then has
 // no reason to wait for them.
 func (n *Node) HasKickedTheSilent() bool {
@@ -172,7 +176,7 @@ func (n *Node) ContinueAlone(match uint64) {
 		} else if n.Gone(m.Peer) || !n.Started {
 			move = protocol.Leave
 		}
-		if m != n.self {
+		if !m.Is(n.self) {
 			d.remove(m, n.cfg.Log.Horizon(m.Seats), move)
 		}
 	}
@@ -183,8 +187,11 @@ func (n *Node) ContinueAlone(match uint64) {
 // Goodbye returns this peer's last word to a member that holds its streams up to the frame. It must
 // take no further part in ballots.
 func (n *Node) Goodbye(holds int) *protocol.Ballot {
-	tail := n.cfg.Log.Segment(n.self.Seats, holds, n.horizon())
-	return n.stamp(&protocol.Ballot{Step: protocol.Goodbye, Number: n.promised, Vote: n.vote, Tails: []protocol.Segment{tail}})
+	goodbye := &protocol.Ballot{Step: protocol.Goodbye, Number: n.promised, Vote: n.vote}
+	for seat := range n.self.Seats.All {
+		goodbye.Tails = append(goodbye.Tails, n.cfg.Log.Segment(protocol.Seat(seat), holds, n.horizon()))
+	}
+	return n.stamp(goodbye)
 }
 
 // Poke finds out whether a member knows a later roster, or needs this one.
@@ -224,11 +231,12 @@ func (n *Node) send(to protocol.PeerID, m *protocol.Ballot) {
 // adopt moves to a later epoch, by a change if the roster differs.
 func (n *Node) adopt(change *protocol.Change, epoch int) bool {
 	if change != nil && change.Next.Epoch > n.Roster.Epoch {
-		if slices.Contains(change.Next.Members, n.self) {
+		if self := protocol.Find(change.Next.Members, n.self.Is); self != nil {
 			// Every change needs the promise of each member that stays, so this one has missed none.
 			if change.Next.Epoch != n.Roster.Epoch+1 || !apply(change, n.cfg.Log, n.confirmed) {
 				return false
 			}
+			n.self = *self
 		}
 		n.Roster = change.Next
 		n.latest = change
@@ -237,10 +245,11 @@ func (n *Node) adopt(change *protocol.Change, epoch int) bool {
 	n.Roster.Epoch = epoch
 	n.promised, n.vote = 0, protocol.Vote{}
 	n.highest, n.proposal = 0, nil
-	n.goodbyes = slices.DeleteFunc(n.goodbyes, func(g goodbye) bool { return !slices.Contains(n.Roster.Members, g.member) })
+	n.goodbyes = slices.DeleteFunc(n.goodbyes, func(g goodbye) bool { return !slices.ContainsFunc(n.Roster.Members, g.member.Is) })
 	for i := range n.goodbyes {
 		n.goodbyes[i].vote = protocol.Vote{}
 	}
+	n.levelLeavers()
 	n.pending.noteWithdrawals(&n.view)
 	n.pending.settle(&n.Roster)
 	n.adopted = true
@@ -314,18 +323,34 @@ func (n *Node) believes(from protocol.PeerID, next *protocol.Roster) bool {
 // onGoodbye takes the sender out of the count. Its vote stands in for its answer to every later ballot.
 func (n *Node) onGoodbye(from protocol.PeerID, sender *protocol.Member, m *protocol.Ballot) protocol.Drop {
 	if sender != nil && !n.Gone(from) {
-		if len(m.Tails) != 1 || m.Tails[0].Seats != sender.Seats || !n.mergeTails(m.Tails) {
+		// The sender may have left before it heard of a change to its seats.
+		tails := slices.DeleteFunc(slices.Clone(m.Tails), func(t protocol.Segment) bool { return !t.Seats.Within(sender.Seats) })
+		if len(tails) == 0 && !sender.Seats.IsEmpty() || !n.mergeTails(tails) {
 			return protocol.Malformed
 		}
 		g := goodbye{member: *sender}
+		if len(tails) > 0 {
+			g.horizon = tails[0].To
+		}
 		if m.Epoch == n.Roster.Epoch {
 			g.vote = m.Vote
 			n.highest = max(n.highest, m.Number, m.Vote.Number)
 		}
 		n.goodbyes = append(n.goodbyes, g)
+		n.levelLeavers()
 	}
 	n.send(from, &protocol.Ballot{Step: protocol.Farewell})
 	return protocol.Kept
+}
+
+// levelLeavers completes any stream that was given to a member too late for it to write, so that the
+// cut of its others loses none of its goodbye.
+func (n *Node) levelLeavers() {
+	for _, g := range n.goodbyes {
+		if m := n.Roster.Member(g.member.Peer); n.IsMember() {
+			n.cfg.Log.RaiseHorizon(m.Added, g.horizon)
+		}
+	}
 }
 
 func (n *Node) mergeTails(tails []protocol.Segment) bool {

@@ -10,7 +10,10 @@ import (
 // pending holds the changes that have been asked of one member, and not yet decided.
 type pending struct {
 	applicants []applicant
+	resizes    []resize
 	kicked     protocol.Seats
+	offered    protocol.Seats
+	overdue    protocol.Seats // kept ones that a waiting match has waited for long enough
 	policy     protocol.JoinPolicy
 	setsPolicy bool
 	restUntil  time.Duration // before which no applicant is reason enough for a ballot
@@ -21,8 +24,28 @@ type applicant struct {
 	firstAt, heardAt time.Duration
 }
 
+type resize struct {
+	protocol.Resize
+	peer    protocol.PeerID
+	heardAt time.Duration
+}
+
+// member returns the member that has asked, unless its seats have changed since.
+func (r *resize) member(roster *protocol.Roster) *protocol.Member {
+	m := roster.Member(r.peer)
+	if m == nil || m.Incarnation != r.Incarnation || m.Revision != r.Revision {
+		return nil
+	}
+	return m
+}
+
 func (p *pending) isEmpty() bool {
-	return len(p.applicants) == 0 && p.kicked.IsEmpty() && !p.setsPolicy
+	return len(p.applicants)+len(p.resizes) == 0 && p.kicked.With(p.offered).IsEmpty() && !p.setsPolicy
+}
+
+func (p *pending) resize(from protocol.PeerID, r *protocol.Resize, now time.Duration) {
+	p.resizes = slices.DeleteFunc(p.resizes, func(old resize) bool { return old.peer == from })
+	p.resizes = append(p.resizes, resize{*r, from, now})
 }
 
 // apply takes an application from a peer whose incarnation is not in the roster.
@@ -51,7 +74,7 @@ func (p *pending) apply(v *view, a *protocol.Application) protocol.Outcome {
 	if known.awaitsOwnSeat(v, &v.Roster) {
 		return protocol.Pending
 	}
-	_, outcome := place(&v.Roster, a, v.cfg.Log.Every(), v.Started)
+	_, outcome := place(&v.Roster, a, v.Roster.Vacancies(a.Owner, v.cfg.Log.Every(), v.Started))
 	if outcome != protocol.Full {
 		return outcome
 	}
@@ -73,6 +96,7 @@ func (p *pending) expectsVacancy(v *view) bool {
 
 // expire forgets the applicants that have stopped asking.
 func (p *pending) expire(now time.Duration) {
+	p.resizes = slices.DeleteFunc(p.resizes, func(r resize) bool { return now-r.heardAt > protocol.ApplyEvery })
 	p.applicants = slices.DeleteFunc(p.applicants, func(a applicant) bool {
 		if a.Withdrawn {
 			return now-a.heardAt > protocol.WithdrawalLife
@@ -101,6 +125,9 @@ func (p *pending) settle(r *protocol.Roster) {
 		m := r.Member(a.Peer)
 		return m != nil && m.Incarnation >= a.Incarnation && !a.Withdrawn
 	})
+	p.resizes = slices.DeleteFunc(p.resizes, func(asked resize) bool { return asked.member(r) == nil })
+	p.offered = p.offered.Among(r.Taken()).Without(r.Seated()).Without(r.Offered)
+	p.overdue = p.overdue.Among(r.Taken()).Without(r.Seated())
 	p.setsPolicy = p.setsPolicy && p.policy != r.Policy
 }
 
@@ -108,7 +135,7 @@ func (p *pending) settle(r *protocol.Roster) {
 func (a *applicant) awaitsOwnSeat(v *view, r *protocol.Roster) bool {
 	return slices.ContainsFunc(r.Members, func(m protocol.Member) bool {
 		mayBeDead := v.now-a.firstAt < protocol.TwinWait || !v.inTouch(m.Peer)
-		return m.Peer == a.Peer || m.Claim == a.Claim && mayBeDead
+		return m.Peer == a.Peer || m.Matches(a.Owner) && mayBeDead
 	})
 }
 
@@ -118,7 +145,7 @@ func (p *pending) isReplaced(v *view, m protocol.Member) bool {
 		if a.Peer == m.Peer {
 			return a.Claim == m.Claim && a.Incarnation > m.Incarnation
 		}
-		return a.Claim == m.Claim && !v.inTouch(m.Peer)
+		return a.Matches(m.Owner) && !v.inTouch(m.Peer)
 	})
 }
 
@@ -156,7 +183,7 @@ func (p *pending) leavers(v *view) (leavers []protocol.Leaver) {
 			l.Move = protocol.Leave
 		case p.isReplaced(v, m):
 			l.Move = protocol.Suspend
-		case v.cfg.Links.Suspects(m.Peer):
+		case v.cfg.Links.Suspects(m.Peer) && !v.cfg.Links.Awaits(m.Peer):
 			l.Suspected = true
 		default:
 			continue
@@ -168,11 +195,11 @@ func (p *pending) leavers(v *view) (leavers []protocol.Leaver) {
 
 // wantsChange reports whether a ballot would change anything.
 func (p *pending) wantsChange(v *view) bool {
-	if p.setsPolicy || len(p.leavers(v)) > 0 {
+	if p.setsPolicy || !p.offered.IsEmpty() || len(p.leavers(v)) > 0 {
 		return true
 	}
 	hasLapsed := func(k protocol.KeptSeats) bool { return p.hasLapsed(v, k) }
-	if (len(p.applicants) == 0 || v.now < p.restUntil) && !slices.ContainsFunc(v.Roster.Kept, hasLapsed) {
+	if (len(p.applicants)+len(p.resizes) == 0 || v.now < p.restUntil) && !slices.ContainsFunc(v.Roster.Kept, hasLapsed) {
 		return false
 	}
 	trial := newDraft(&v.Roster)
@@ -183,7 +210,7 @@ func (p *pending) wantsChange(v *view) bool {
 // hasLapsed reports whether kept seats are to be freed. They wait for an owner who is on the way in,
 // however long its snapshot takes.
 func (p *pending) hasLapsed(v *view, k protocol.KeptSeats) bool {
-	isEntering := func(a applicant) bool { return a.Claim == k.Claim && !a.Withdrawn }
+	isEntering := func(a applicant) bool { return a.Matches(k.Owner) && !a.Withdrawn }
 	hasWithdrawn := func(a applicant) bool { return a.Claim == k.Claim && a.Withdrawn }
 	switch {
 	case p.kicked.Overlaps(k.Seats):
@@ -191,7 +218,8 @@ func (p *pending) hasLapsed(v *view, k protocol.KeptSeats) bool {
 	case slices.ContainsFunc(p.applicants, isEntering):
 		return false
 	}
-	return slices.ContainsFunc(p.applicants, hasWithdrawn) || v.confirmed-k.Since > v.cfg.KeepSeat || !v.Started
+	isOld := v.confirmed-k.Since > v.cfg.KeepSeat || p.overdue.Overlaps(k.Seats)
+	return slices.ContainsFunc(p.applicants, hasWithdrawn) || isOld || !v.Started
 }
 
 // grant adds all but the leavers to a draft, on or after the frame. Every stayer holds the log up to
@@ -209,14 +237,26 @@ func (p *pending) grant(v *view, d *draft, frame, common int) {
 			d.release(k, frame, protocol.Leave)
 		}
 	}
+	next.Offered.Add(p.offered.Among(next.Taken()).Without(next.Seated()))
+	for _, r := range p.resizes {
+		if m := r.member(next); m != nil && r.Holds <= common && !r.Drop.IsEmpty() && r.Drop.Within(m.Seats) && r.Drop != m.Seats {
+			d.drop(m, r.Drop, frame)
+		}
+	}
 	frame = max(frame+p.headStart(v), next.Floor)
+	for _, r := range p.resizes {
+		if m := r.member(next); m != nil && r.Holds <= common && len(r.Add) > 0 {
+			d.grow(m, r.Add, next.Vacancies(m.Owner, v.cfg.Log.Every(), v.Started), frame)
+		}
+	}
 	for i := range p.applicants {
 		a := &p.applicants[i]
 		if !a.canStart(frame, common) || a.awaitsOwnSeat(v, next) {
 			continue
 		}
-		if seats, outcome := place(next, &a.Application, v.cfg.Log.Every(), v.Started); outcome == protocol.Pending {
-			d.admit(&a.Application, seats, frame)
+		vacancies := next.Vacancies(a.Owner, v.cfg.Log.Every(), v.Started)
+		if seats, outcome := place(next, &a.Application, vacancies); outcome == protocol.Pending {
+			d.admit(&a.Application, seats, vacancies, protocol.Admit, frame)
 		}
 	}
 }
@@ -224,6 +264,9 @@ func (p *pending) grant(v *view, d *draft, frame, common int) {
 // headStart returns how far ahead newcomers' streams must start, for them to hear of their seats before
 // anybody has to wait.
 func (p *pending) headStart(v *view) int {
+	if v.cfg.WaitForAll {
+		return 0
+	}
 	roundTrip := v.cfg.Links.RoundTrip()
 	for _, a := range p.applicants {
 		if a.Ready {

@@ -21,7 +21,7 @@ func TestAMajoritySuspendsASilentMember(t *testing.T) {
 	tb.Equal(tb.nodes[1].Roster, tb.nodes[2].Roster)
 	tb.Equal([]int{1, 2}, tb.members(2))
 	tb.False(tb.nodes[2].Frozen())
-	tb.NotNil(tb.nodes[2].Roster.Keeps(claimOf(3)))
+	tb.Equal(protocol.Seat(2), tb.nodes[2].Roster.Vacancies(ownerOf(3), protocol.Seats{}, true).Own)
 }
 
 func TestHalfIsNoMajority(t *testing.T) {

@@ -37,6 +37,7 @@ type chair struct {
 	self protocol.PeerID
 }
 
+func (chair) Awaits(protocol.PeerID) bool          { return false }
 func (c chair) Suspects(peer protocol.PeerID) bool { return c.silent[[2]protocol.PeerID{c.self, peer}] }
 func (c chair) RoundTrip() time.Duration           { return 50 * time.Millisecond }
 
@@ -44,14 +45,16 @@ func (c chair) Send(to protocol.PeerID, m wire.Message) {
 	c.letters = append(c.letters, letter{c.self, to, *m.(*protocol.Ballot)})
 }
 
-func claimOf(peer protocol.PeerID) protocol.Claim { return protocol.Claim{byte(peer)} }
+func ownerOf(peer protocol.PeerID) protocol.Owner {
+	return protocol.Owner{Claim: protocol.Claim{byte(peer)}}
+}
 
 func newTable(t *testing.T, members protocol.PeerID) *table {
 	tb := &table{Assertions: require.New(t), nodes: map[protocol.PeerID]*Node{}, silent: map[[2]protocol.PeerID]bool{}}
 	first := protocol.Roster{Stamp: protocol.Stamp{Match: 1, Epoch: 1}, Lineage: lineage}
 	for peer := protocol.PeerID(1); peer <= members; peer++ {
 		// Ids run against seats, since nothing may depend on their being alike.
-		first.Members = append(first.Members, protocol.Member{Peer: peer, ID: protocol.MemberID(16 - peer), Seats: protocol.Seat(int(peer) - 1), Claim: claimOf(peer)})
+		first.Members = append(first.Members, protocol.Member{Peer: peer, ID: protocol.MemberID(16 - peer), Seats: protocol.Seat(int(peer) - 1), Owner: ownerOf(peer)})
 	}
 	for _, m := range first.Members {
 		tb.sit(m.Peer, first)
@@ -117,7 +120,7 @@ func (tb *table) run(peers ...protocol.PeerID) {
 
 // apply has a member hear an application for one seat, from a peer with the holder's claim.
 func (tb *table) apply(at, peer, holder protocol.PeerID, change func(*protocol.Application)) protocol.Outcome {
-	a := protocol.Application{Peer: peer, Claim: claimOf(holder), Players: [][]byte{{0}}, Holds: 90}
+	a := protocol.Application{Peer: peer, Owner: ownerOf(holder), Players: [][]byte{{0}}, Holds: 90}
 	if change != nil {
 		change(&a)
 	}

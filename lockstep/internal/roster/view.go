@@ -12,6 +12,8 @@ import (
 type Links interface {
 	// Suspects reports whether a member has been out of touch for too long.
 	Suspects(protocol.PeerID) bool
+	// Awaits reports whether a suspected member is still to be waited for.
+	Awaits(protocol.PeerID) bool
 	// RoundTrip returns the longest round trip to a member that is in touch.
 	RoundTrip() time.Duration
 }
@@ -23,6 +25,8 @@ type Config struct {
 	Log       *stream.Log
 	FrameRate int
 	KeepSeat  int // frames
+	// WaitForAll says that no frame should run without a player who is about to have a seat.
+	WaitForAll bool
 }
 
 // A view is the match as one member sees it at one moment.
@@ -41,15 +45,16 @@ type view struct {
 
 // A goodbye is a member that has left but is still in the roster, with the vote that it last cast.
 type goodbye struct {
-	member protocol.Member
-	vote   protocol.Vote
+	member  protocol.Member
+	vote    protocol.Vote
+	horizon int // of its streams
 }
 
 // Self returns this peer as a member.
 func (v *view) Self() protocol.Member { return v.self }
 
 // IsMember reports whether this peer is still in the roster. If not, the node's work is over.
-func (v *view) IsMember() bool { return slices.Contains(v.Roster.Members, v.self) }
+func (v *view) IsMember() bool { return slices.ContainsFunc(v.Roster.Members, v.self.Is) }
 
 // Gone reports whether a member has said goodbye.
 func (v *view) Gone(peer protocol.PeerID) bool {

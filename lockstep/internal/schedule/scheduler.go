@@ -2,6 +2,7 @@
 package schedule
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -9,240 +10,288 @@ import (
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 )
 
-const (
-	frameWeight      = 1100 // all actions of one frame fit one packet
-	commandsAFrame   = 32
-	rememberCommands = 4096 // scheduled commands, in case a cut loses them
-	rememberBytes    = 1 << 20
-)
+// frameWeight lets all actions of one frame fit one packet.
+const frameWeight = 1100
 
-// A Signal is the data of a [stream.Signal] action.
-type Signal byte
+// NoSeat is the seat of a player who has none, and of a dedicated host's signals.
+const NoSeat = -1
 
-// The signals.
-const (
-	Away Signal = iota // the seat is absent until its next input
-	Ready
-	Unready
-	Start
-)
-
-type command struct {
-	local              int
-	data               []byte
-	written            int // bytes so far
-	frame, incarnation int // of its last part
+// A Sink takes scheduled actions.
+type Sink interface {
+	// Append does not keep data. It returns where the action lies, in the terms of [Scheduler.Cut].
+	Append(seat, frame int, kind stream.Kind, data []byte) (at int)
+	// Weigh bounds the bytes that an action takes in a packet.
+	Weigh(kind stream.Kind, size int) int
 }
 
-// A Scheduler owns the local seats' streams.
+// A logSink is a member's, whose actions lie at their frames.
+type logSink struct{ *stream.Log }
+
+func (l logSink) Append(seat, frame int, kind stream.Kind, data []byte) int {
+	l.Log.Append(seat, frame, kind, data)
+	return frame
+}
+
+type player struct {
+	queue
+	encoded   []byte
+	isEdited  bool // since it first asked for a seat
+	isRemoved bool
+	seat      int
+	lastSeat  int
+	from      int // the first frame of its stream that it may write
+}
+
+func (p *player) canWrite(frame int) bool { return p.seat != NoSeat && frame >= p.from }
+
+func (p *player) sit(seat, from int) {
+	p.seat = seat
+	p.lastSeat = seat
+	p.from = from
+	p.restart()
+}
+
+// A Scheduler owns the streams of a peer's players.
 type Scheduler struct {
-	queues        []queue
-	seats         protocol.Seats
-	incarnation   int
-	signals       []Signal
-	lastReadiness readiness
-
-	waiting      []command
-	waitingBytes int
-	sent         []command
-	sentBytes    int
+	signals
+	commands
+	split  Splitter
+	locals []*player // in the game's order
+	// players also has those who have been removed, until their last actions are written.
+	players     []*player
+	seats       protocol.Seats // all that the peer has, with those that it means to give up
+	incarnation int
 }
 
-// New returns a scheduler for the given number of local seats.
-func New(locals int, split Splitter) *Scheduler {
-	s := &Scheduler{queues: make([]queue, locals)}
-	for i := range s.queues {
-		s.queues[i].split = split
+// New returns a scheduler with no players.
+func New(split Splitter) *Scheduler { return &Scheduler{split: split} }
+
+// Add appends a local player, who has no seat yet.
+func (s *Scheduler) Add(encoded []byte) {
+	p := &player{queue: queue{split: s.split}, encoded: encoded, seat: NoSeat, lastSeat: NoSeat}
+	s.locals = append(s.locals, p)
+	s.players = append(s.players, p)
+}
+
+// Remove takes a local player away. If they have no seat, it returns their commands.
+func (s *Scheduler) Remove(local int) (lost [][]byte) {
+	s.locals[local].isRemoved = true
+	s.withdraw(s.locals[local], Player, Move)
+	s.locals = slices.Delete(s.locals, local, local+1)
+	return s.Sweep()
+}
+
+// Sweep forgets the removed players that have nothing more to write, and returns the commands of those that cannot.
+func (s *Scheduler) Sweep() (lost [][]byte) {
+	if len(s.players) == len(s.locals) {
+		return nil
 	}
-	return s
-}
-
-// Begin starts new streams on the seats, in the order of the local players.
-func (s *Scheduler) Begin(seats protocol.Seats, incarnation int) {
-	s.seats = seats
-	s.incarnation = incarnation
-	for i := range s.queues {
-		s.queues[i].restart()
-	}
-}
-
-// End ends the streams. Commands that still wait stay queued for the next.
-func (s *Scheduler) End() {
-	s.seats = protocol.Seats{}
-	if len(s.waiting) > 0 {
-		s.waiting[0].written = 0
-	}
-}
-
-// Cut returns the commands that lie past the end of their incarnation's streams, and forgets them.
-func (s *Scheduler) Cut(end func(incarnation int) (frame int)) (lost [][]byte) {
-	s.sent = slices.DeleteFunc(s.sent, func(c command) bool {
-		if c.frame < end(c.incarnation) {
-			return false
-		}
-		lost = append(lost, c.data)
-		s.sentBytes = s.sentBytes - len(c.data)
-		return true
+	lost = s.abandon(func(p *player) bool { return p.isRemoved && p.seat == NoSeat })
+	s.players = slices.DeleteFunc(s.players, func(p *player) bool {
+		return p.isRemoved && (p.seat == NoSeat || p.queue.waiting() == 0 && !s.hasWaiting(p))
 	})
 	return lost
 }
 
-// Abandon returns the commands that still wait, and forgets them.
-func (s *Scheduler) Abandon() (lost [][]byte) {
-	for _, c := range s.waiting {
-		lost = append(lost, c.data)
+// Players returns the local players, encoded, and the seats that they last had.
+func (s *Scheduler) Players() (encoded [][]byte, had protocol.Seats) {
+	for _, p := range s.locals {
+		encoded = append(encoded, p.encoded)
+		had.Add(protocol.Seat(p.lastSeat))
 	}
-	s.waiting = nil
-	s.waitingBytes = 0
-	return lost
+	return encoded, had
 }
 
-// Waiting returns how many commands have not been scheduled.
-func (s *Scheduler) Waiting() int { return len(s.waiting) }
+// Seats returns those of the local players, up to the first who has none.
+func (s *Scheduler) Seats() (seats []int) {
+	for _, p := range s.locals {
+		if p.seat == NoSeat {
+			break
+		}
+		seats = append(seats, p.seat)
+	}
+	return seats
+}
+
+// Has returns all the peer's seats.
+func (s *Scheduler) Has() protocol.Seats { return s.seats }
+
+// Wants returns the seats that no player needs any more, and the first player who has none.
+func (s *Scheduler) Wants() (drop protocol.Seats, add []byte) {
+	drop = s.seats
+	for _, p := range s.players {
+		drop.Remove(protocol.Seat(p.seat))
+		if p.seat == NoSeat && add == nil {
+			add = p.encoded
+		}
+	}
+	// A peer always keeps one seat, so it gives up its last only once it has another.
+	if drop == s.seats {
+		drop.Remove(protocol.Seat(drop.First()))
+	}
+	return drop, add
+}
+
+// Begin starts new streams on the seats. Players get those that they had, and the rest in order.
+func (s *Scheduler) Begin(seats protocol.Seats, incarnation int) {
+	s.seats = seats
+	s.incarnation = incarnation
+	for _, p := range s.players {
+		p.seat = NoSeat
+		if seats.Has(p.lastSeat) {
+			p.sit(p.lastSeat, 0)
+			seats.Remove(protocol.Seat(p.seat))
+		}
+	}
+	for _, p := range s.locals {
+		if p.seat == NoSeat && !seats.IsEmpty() {
+			p.sit(seats.First(), 0)
+			seats.Remove(protocol.Seat(p.seat))
+		}
+		// The choice may have been cut with the last streams.
+		if p.isEdited {
+			s.queue = slices.Insert(s.queue, 0, signal{p, append([]byte{byte(Player)}, p.encoded...)})
+			p.isEdited = false
+		}
+	}
+}
+
+// Resize follows a change of the peer's seats. Any new one is for the encoded player, from the frame on.
+// If that player has gone meanwhile, the seat is among those that Wants gives up.
+func (s *Scheduler) Resize(seats protocol.Seats, encoded []byte, from int) {
+	added := seats.Without(s.seats)
+	s.seats = seats
+	for _, p := range s.locals {
+		if p.seat == NoSeat && !added.IsEmpty() && bytes.Equal(p.encoded, encoded) {
+			p.sit(added.First(), from)
+			return
+		}
+	}
+}
+
+// Resume has each player's input written again, on streams that were suspended and now go on.
+func (s *Scheduler) Resume(dropBacklog bool) {
+	for _, p := range s.players {
+		if dropBacklog || p.queue.waiting() == 0 {
+			p.restart()
+		}
+	}
+}
+
+// End ends the streams. Commands that still wait stay queued for the next, but a host's signals do not.
+func (s *Scheduler) End() {
+	s.seats = protocol.Seats{}
+	for _, p := range s.players {
+		p.seat = NoSeat
+	}
+	s.commands.restart()
+	s.withdraw(nil, Start, Settings, End)
+}
 
 // Input takes a local player's encoded input for this tick.
 func (s *Scheduler) Input(local int, data []byte, now time.Duration) {
-	s.queues[local].push(data, now)
-	if s.seats.IsEmpty() {
-		s.queues[local].restart()
+	p := s.locals[local]
+	p.push(data, now)
+	if p.seat == NoSeat {
+		p.restart()
 	}
 }
 
 // Hold says that a local player's input is the same as on the last tick.
-func (s *Scheduler) Hold(local int) { s.queues[local].away = false }
+func (s *Scheduler) Hold(local int) { s.locals[local].away = false }
 
 // Away makes the seats absent, once their queued inputs are written and until the next Input.
 func (s *Scheduler) Away() {
-	for i := range s.queues {
-		s.queues[i].away = true
+	for _, p := range s.locals {
+		p.away = true
 	}
 }
 
-// Signal queues a signal from every local seat. Unready withdraws all that still wait.
-func (s *Scheduler) Signal(signal Signal) {
-	if signal == Unready {
-		s.signals = s.signals[:0]
-	}
-	if !slices.Contains(s.signals, signal) {
-		s.signals = append(s.signals, signal)
-	}
+// SetPlayer replaces a local player's name and details.
+func (s *Scheduler) SetPlayer(local int, encoded []byte) {
+	p := s.locals[local]
+	p.encoded = encoded
+	p.isEdited = true
+	s.signals.add(p, append([]byte{byte(Player)}, encoded...))
 }
 
-// A readiness is the players' word on whether a round may start.
-type readiness struct {
-	round  int
-	signal Signal
+// SetSeat asks for a local player to move to one of the game's seats.
+func (s *Scheduler) SetSeat(local, seat int) {
+	s.signals.add(s.locals[local], []byte{byte(Move), byte(seat)})
 }
-
-// SetReady signals whether the players are ready for the round, unless that is what they last said.
-func (s *Scheduler) SetReady(round int, ready bool) {
-	word := readiness{round, Unready}
-	if ready {
-		word.signal = Ready
-	}
-	if word != s.lastReadiness {
-		s.lastReadiness = word
-		s.Signal(word.signal)
-	}
-}
-
-// RepeatReadiness signals the last word again on new streams, if it was for a round after the given one.
-func (s *Scheduler) RepeatReadiness(round int) {
-	if s.lastReadiness.round > round {
-		s.Signal(s.lastReadiness.signal)
-	}
-}
-
-// ForgetReadiness clears the last SetReady when a round ends, so that the next is sent even if it says the same.
-func (s *Scheduler) ForgetReadiness() { s.lastReadiness = readiness{} }
 
 // Command queues an encoded command, and keeps data. It reports false if too much is waiting already.
 func (s *Scheduler) Command(local int, data []byte) bool {
-	if len(s.waiting) >= protocol.MaxWaitingCommands || s.waitingBytes+len(data) > protocol.MaxWaitingBytes {
-		return false
-	}
-	s.waiting = append(s.waiting, command{local: local, data: data})
-	s.waitingBytes += len(data)
-	return true
+	return s.commands.add(s.locals[local], data)
 }
 
-// Write schedules what is next on the frame, and moves the horizon past it. If more frames follow in
-// this tick, inputs take the last ones, which others are least likely to have run. Commands wait
-// unless there is room for them on the network.
+// Write is Schedule for a member's own streams, whose horizon it moves past the frame.
 func (s *Scheduler) Write(log *stream.Log, frame, following int, room bool) {
-	if s.hasNews() {
-		s.writeActions(log, frame, following, room)
+	if s.HasNews() {
+		s.Schedule(logSink{log}, frame, following, room)
 	}
-	log.SetHorizon(s.seats, frame+1)
+	log.RaiseHorizon(s.seats, frame+1)
 }
 
-func (s *Scheduler) hasNews() bool {
-	for i := range s.queues {
-		if q := &s.queues[i]; len(q.inputs) > 1 || q.unwritten || q.away {
+// Waiting returns how many commands and signals have not been scheduled.
+func (s *Scheduler) Waiting() int { return len(s.queue) + len(s.commands.waiting) }
+
+// HasNews reports whether Schedule may have anything to write.
+func (s *Scheduler) HasNews() bool {
+	for _, p := range s.players {
+		if len(p.inputs) > 1 || p.unwritten || p.away {
 			return true
 		}
 	}
-	return len(s.signals)+len(s.waiting) > 0
+	return s.Waiting() > 0
 }
 
-func (s *Scheduler) writeActions(log *stream.Log, frame, following int, room bool) {
-	spare, signalWeight := frameWeight, log.Weigh(stream.Signal, 1)
+// Schedule writes what is next on the frame. If more frames follow in this tick, inputs take the last
+// ones, which others are least likely to have run. Commands wait unless there is room for them on the network.
+func (s *Scheduler) Schedule(sink Sink, frame, following int, room bool) {
+	// Each seat may yet need a signal that it is away, and one that it is ready.
+	spare := frameWeight - 2*sink.Weigh(stream.Signal, 2)*len(s.players)
 	// Large inputs may not all fit one frame, so the seats take turns to go first.
-	for turn := range s.queues {
-		local := (frame + turn) % len(s.queues)
-		q, seat := &s.queues[local], s.seat(local)
-		if q.waiting() > following && log.Weigh(stream.Input, len(q.peek())) <= spare-2*signalWeight*len(s.queues) {
-			spare -= log.Weigh(stream.Input, len(q.peek()))
-			log.Append(seat, frame, stream.Input, q.pop())
-		} else if q.leaves() {
-			spare -= signalWeight
-			log.Append(seat, frame, stream.Signal, []byte{byte(Away)})
-		}
-		if len(s.signals) > 0 {
-			spare -= signalWeight
-			log.Append(seat, frame, stream.Signal, []byte{byte(s.signals[0])})
+	for turn := range s.players {
+		switch p := s.players[(frame+turn)%len(s.players)]; {
+		case !p.canWrite(frame):
+		case p.queue.waiting() > following && sink.Weigh(stream.Input, len(p.peek())) <= spare:
+			spare -= sink.Weigh(stream.Input, len(p.peek()))
+			sink.Append(p.seat, frame, stream.Input, p.pop())
+		case p.leaves():
+			sink.Append(p.seat, frame, stream.Signal, []byte{byte(Away)})
 		}
 	}
-	if len(s.signals) > 0 {
-		s.signals = slices.Delete(s.signals, 0, 1)
+	if len(s.queue) > 0 {
+		spare -= s.writeSignal(sink, frame, spare, room)
 	}
-	if room && len(s.waiting) > 0 {
-		s.writeCommands(log, frame, min(spare, protocol.CommandBytesPerFrame))
+	if room && len(s.commands.waiting) > 0 {
+		s.commands.write(sink, frame, s.incarnation, min(spare, protocol.CommandBytesPerFrame))
 	}
 }
 
-func (s *Scheduler) writeCommands(log *stream.Log, frame, spare int) {
-	done := 0
-	for ; done < min(len(s.waiting), commandsAFrame); done++ {
-		c := &s.waiting[done]
-		rest := c.data[c.written:]
-		spare -= log.Weigh(stream.Command, 0)
-		if len(rest) > spare {
-			if done == 0 && spare > 0 {
-				log.Append(s.seat(c.local), frame, stream.Part, rest[:spare])
-				c.written += spare
-			}
+// writeSignal writes the oldest if it can, and returns what that took of the spare weight.
+func (s *Scheduler) writeSignal(sink Sink, frame, spare int, room bool) (weight int) {
+	next := s.queue[0]
+	if !next.kind().isShared() {
+		weight = sink.Weigh(stream.Signal, len(next.data))
+	}
+	isStarting := func(p *player) bool { return p.seat != NoSeat && !p.canWrite(frame) }
+	if weight > spare || next.kind() == Settings && !room || slices.ContainsFunc(s.players, isStarting) {
+		return 0
+	}
+	s.queue = slices.Delete(s.queue, 0, 1)
+	if len(s.players) == 0 {
+		sink.Append(NoSeat, frame, stream.Signal, next.data)
+	}
+	for _, p := range s.players {
+		if p.seat == NoSeat || next.from != nil && next.from != p {
+			continue
+		}
+		sink.Append(p.seat, frame, stream.Signal, next.data)
+		if !next.kind().isShared() {
 			break
 		}
-		spare -= len(rest)
-		s.waitingBytes -= len(c.data)
-		log.Append(s.seat(c.local), frame, stream.Command, rest)
-		c.frame = frame
-		c.incarnation = s.incarnation
-		s.sent = append(s.sent, *c)
-		s.sentBytes = s.sentBytes + len(c.data)
 	}
-	s.waiting = slices.Delete(s.waiting, 0, done)
-	// A cut never lies more than MaxLead frames back, unless the match has split.
-	for (len(s.sent) > rememberCommands || s.sentBytes > rememberBytes) && s.sent[0].frame < frame-2*protocol.MaxLead {
-		s.sent, s.sentBytes = s.sent[1:], s.sentBytes-len(s.sent[0].data)
-	}
-}
-
-func (s *Scheduler) seat(local int) int {
-	seats := s.seats
-	for range local {
-		seats.Remove(protocol.Seat(seats.First()))
-	}
-	return seats.First()
+	return weight
 }

@@ -18,7 +18,10 @@ func split(dst []Leaf, input []byte) []Leaf {
 func seated(locals int) (*Scheduler, *stream.Log) {
 	log := stream.NewLog(stream.NewLayout(nil, nil))
 	log.Reset(protocol.Base{Frame: 0, Digest: 0, Inputs: make([][]byte, locals)})
-	a := New(locals, split)
+	a := New(split)
+	for local := range locals {
+		a.Add([]byte{byte(local)})
+	}
 	a.Begin(log.Every(), 0)
 	return a, log
 }

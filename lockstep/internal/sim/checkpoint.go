@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/wire"
@@ -19,6 +20,10 @@ type Checkpoint struct {
 	State []byte
 	// Snapshot is what the checkpoint was decoded from, if it was.
 	Snapshot []byte
+
+	// These are set if it comes from a saved match.
+	isResumed bool
+	schema    *wire.Schema // of the state, if its type has been edited since
 }
 
 // A Head is all of a checkpoint but the game's state. Replays store it, so a change to it needs a new
@@ -30,6 +35,7 @@ type Head struct {
 	Progress Progress
 	Players  []SeatedPlayer `wire:"maxlen=128"`
 	Result   StoredResult
+	Choices  Choices
 }
 
 // ErrBadSnapshot says that bytes are not a checkpoint of this game.
@@ -76,5 +82,6 @@ func (h *Head) isConsistent() bool {
 	p, seats := &h.Progress, len(h.Players)
 	seatsFit := len(h.Inputs) == seats && h.Rules.Players <= seats && p.Seated.Within(protocol.FirstSeats(seats))
 	roundFits := p.Start <= h.Frame && (p.Round > 0 || !p.Running)
-	return seatsFit && roundFits
+	wantsNoSeat := func(p SeatedPlayer) bool { return p.Wants != nil && *p.Wants >= seats }
+	return seatsFit && roundFits && h.Choices.fit(seats) && !slices.ContainsFunc(h.Players, wantsNoSeat)
 }

@@ -97,6 +97,20 @@ func (c Codec) encodeResult(result wire.Message) (stored StoredResult) {
 	return stored
 }
 
+// EncodeResult encodes the result with which a host ends a round, for a signal.
+func (c Codec) EncodeResult(result wire.Message) ([]byte, error) {
+	stored := c.encodeResult(result)
+	if result != nil && stored.Int == nil && stored.Bool == nil && stored.Text == nil {
+		if _, err := c.EncodeOptional(result, protocol.MaxDetails); err != nil {
+			return nil, err
+		}
+	}
+	if stored.Text != nil && len(*stored.Text) > protocol.MaxDetails {
+		return nil, fmt.Errorf("%w: the text takes %d bytes, and may take %d", protocol.ErrTooLarge, len(*stored.Text), protocol.MaxDetails)
+	}
+	return wire.Marshal(&stored)
+}
+
 func (c Codec) decodeResult(stored StoredResult) wire.Message {
 	switch {
 	case stored.Int != nil:

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"bytes"
+
 	"github.com/instep-netcode/instep/lockstep/internal/desync"
 	game "github.com/instep-netcode/instep/lockstep/internal/game"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
@@ -21,7 +23,7 @@ type Common struct {
 	cfg       Config
 	match     *matchState // the live one
 	rules     *Rules
-	settings  wire.Message
+	settings  decodedSettings
 	recording recording
 	loaded    bool
 	position  *timeline.Position
@@ -36,8 +38,24 @@ func (c *Common) Head() int { return c.position.Head() }
 // Progress says where the live state stands. It is read-only.
 func (c *Common) Progress() *Progress { return &c.match.Progress }
 
-// Rules returns those of the live state's match. They are read-only.
+// Rules returns those of the live state's match. They are read-only, and their settings may be out of date.
 func (c *Common) Rules() *Rules { return c.rules }
+
+// Choices returns what the live state's players have chosen. They are read-only.
+func (c *Common) Choices() *Choices { return c.match.choices }
+
+// decodedSettings save decoding large ones for every summary.
+type decodedSettings struct {
+	data  []byte
+	value wire.Message
+}
+
+func (c *Common) shownSettings() wire.Message {
+	if data := c.match.choices.settings(); !bytes.Equal(data, c.settings.data) {
+		c.settings = decodedSettings{data, c.Codec.DecodeOptional(data)}
+	}
+	return c.settings.value
+}
 
 // AnnounceEnd reports the oldest end that waits.
 func (c *Common) AnnounceEnd() { c.Report(c.Ends.take()) }
@@ -54,6 +72,7 @@ type Summary struct {
 	InRound          bool
 	Frame, Confirmed int // of the round
 	Seats            []game.SeatInfo
+	Wants            []int // the seat that each seat's player has asked for, or their own
 	Players          int
 	Lobby, Contested bool
 	Settings, Result wire.Message

@@ -143,6 +143,18 @@ type heldInput[I any] struct {
 	valid bool
 }
 
+// Add appends a local player.
+func (c *Controls[I]) Add(encoded []byte) {
+	c.held = append(c.held, heldInput[I]{})
+	c.Scheduler.Add(encoded)
+}
+
+// Remove takes one away, and returns the commands that are lost by that.
+func (c *Controls[I]) Remove(local int) (lost [][]byte) {
+	c.held = slices.Delete(c.held, local, local+1)
+	return c.Scheduler.Remove(local)
+}
+
 // Take is given each local player's input for one tick. If one is bad, its player's last input holds.
 func (c *Controls[I]) Take(inputs []I, now time.Duration) (failure error) {
 	if len(inputs) != len(c.held) {

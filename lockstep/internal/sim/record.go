@@ -199,7 +199,11 @@ func (s *Sim[S, I]) isRecorded() bool {
 
 // recordRestart records that the peer has jumped to a checkpoint.
 func (s *Sim[S, I]) recordRestart(c *Checkpoint) {
-	if s.isRecorded() {
+	switch {
+	case !s.isRecorded():
+	case c.schema != nil: // Its state is not encoded as the recording says.
+		s.recordWorld(RecordRestart, s.live, c.Frame)
+	default:
 		s.recordCheckpoint(RecordRestart, c)
 	}
 }

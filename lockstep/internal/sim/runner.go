@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math/rand/v2"
@@ -80,6 +81,8 @@ func (r *runner[S, I]) Step(w *world[S, I], frame int, rerun bool) error {
 	}
 	if f.ended {
 		w.endRound(f.number+1, f.result)
+	} else if f.stop != nil {
+		w.endRound(f.number+1, r.codec.decodeResult(*f.stop))
 	}
 	return nil
 }
@@ -122,7 +125,7 @@ func (r *runner[S, I]) setup(w *world[S, I]) game.Setup {
 	return game.Setup{
 		Seed: seed,
 		// The settings are decoded afresh, since the state may keep and change what they point to.
-		Settings: r.codec.DecodeOptional(r.rules.Settings),
+		Settings: r.codec.DecodeOptional(w.choices.current),
 		Seats:    w.seats(r.codec),
 		Rand:     rand.New(rand.NewPCG(protocol.Scramble(seed), protocol.Scramble(^seed))),
 	}
@@ -130,16 +133,23 @@ func (r *runner[S, I]) setup(w *world[S, I]) game.Setup {
 
 func (r *runner[S, I]) applyActions(w *world[S, I], log *stream.Log, frame int) {
 	f := &r.frame
+	seating := w.choices
 	for seat := range log.Streams {
-		actions := &log.Streams[seat]
+		from := seating.Stream(seat)
+		actions := &log.Streams[from]
 		first := actions.Search(frame)
 		next := first
 		for ; next < actions.Len() && actions.At(next).Frame == frame; next++ {
-			w.apply(seat, actions.At(next), &r.rules, r.codec, &f.happenings)
+			w.apply(from, actions.At(next), &r.rules, r.codec, &f.happenings)
 		}
 		if next > first {
-			r.setInput(w, seat, actions.InputBefore(next))
+			r.setInput(w, w.choices.Seat(from), actions.InputBefore(next))
 		}
+	}
+	// Players who have swapped seats take their inputs with them.
+	for seat := 0; w.choices != seating && seat < len(log.Streams); seat++ {
+		actions := &log.Streams[w.choices.Stream(seat)]
+		r.setInput(w, seat, actions.InputBefore(actions.Search(frame+1)))
 	}
 	for _, notice := range f.notices {
 		f.Emit(notice)
@@ -179,12 +189,13 @@ func (r *runner[S, I]) load(w *world[S, I], c *Checkpoint, hasBegun bool) error 
 		return ErrUnsavedEntry
 	}
 	isOpening := c.isOpening()
-	hasBegun = hasBegun && !isOpening && w.Round == c.Progress.Round && r.rules.Seed == c.Rules.Seed
+	hasBegun = hasBegun && !isOpening && w.Round == c.Progress.Round
+	hasBegun = hasBegun && r.rules.Seed == c.Rules.Seed && bytes.Equal(w.choices.current, c.Rules.Settings)
 	r.rules = c.Rules
-	w.matchState = matchState{Progress: c.Progress, players: c.Players, result: r.codec.decodeResult(c.Result)}
+	w.matchState = c.matchState(r.codec)
 	w.inputs = make([]I, len(c.Inputs))
-	for seat, latest := range c.Inputs {
-		r.setInput(w, seat, latest)
+	for from, latest := range c.Inputs {
+		r.setInput(w, w.choices.Seat(from), latest)
 	}
 	if !hasBegun {
 		if err := r.beginRound(w); err != nil {
@@ -199,6 +210,9 @@ func (r *runner[S, I]) load(w *world[S, I], c *Checkpoint, hasBegun bool) error 
 			return cmp.Or(err, errOtherOpening)
 		}
 		return nil
+	}
+	if c.schema != nil {
+		return k.decodeStored(c.schema, c.State)
 	}
 	if err := k.decode(c.State); err != nil {
 		return fmt.Errorf("%w: %w", ErrBadSnapshot, err)

@@ -40,7 +40,7 @@ func NewScanner(o *Opening, decodeMessage func(data []byte) (wire.Message, error
 // Restart makes the scanner go on from a checkpoint.
 func (s *Scanner) Restart(c *Checkpoint) {
 	s.log.Reset(c.Base)
-	s.match = matchState{Progress: c.Progress, players: c.Players}
+	s.match = c.matchState(s.Codec)
 	s.rules = c.Rules
 }
 
@@ -51,25 +51,38 @@ func (s *Scanner) Read(r Record) ([]Deed, error) {
 		return nil, err
 	}
 	var deeds []Deed
+	var actions []stream.Seated
 	for seat := range s.log.Streams {
-		for i := range s.log.Streams[seat].Len() {
-			action := s.log.Streams[seat].At(i)
-			if action.Kind == stream.Input {
-				deeds = append(deeds, Deed{action.Frame, seat, RawInput(action.Data)})
-			}
-			var h happenings
-			s.match.apply(seat, action, &s.rules, s.Codec, &h)
-			for _, command := range h.commands {
-				deeds = append(deeds, Deed{action.Frame, seat, command})
-			}
-			for _, notice := range h.notices {
-				deeds = append(deeds, Deed{action.Frame, seat, notice})
-			}
+		from := s.match.choices.Stream(seat)
+		for i := range s.log.Streams[from].Len() {
+			actions = append(actions, stream.Seated{Seat: from, Action: s.log.Streams[from].At(i)})
 		}
 	}
-	slices.SortStableFunc(deeds, func(a, b Deed) int { return cmp.Compare(a.Frame, b.Frame) })
+	slices.SortStableFunc(actions, func(a, b stream.Seated) int { return cmp.Compare(a.Frame, b.Frame) })
+	for _, a := range actions {
+		deeds = s.apply(deeds, a.Seat, a.Action)
+	}
 	return deeds, nil
 }
+
+func (s *Scanner) apply(deeds []Deed, from int, action stream.Action) []Deed {
+	seat := s.match.choices.Seat(from)
+	if action.Kind == stream.Input {
+		deeds = append(deeds, Deed{action.Frame, seat, RawInput(action.Data)})
+	}
+	var h happenings
+	s.match.apply(from, action, &s.rules, s.Codec, &h)
+	for _, command := range h.commands {
+		deeds = append(deeds, Deed{action.Frame, seat, command})
+	}
+	for _, notice := range h.notices {
+		deeds = append(deeds, Deed{action.Frame, seat, notice})
+	}
+	return deeds
+}
+
+// Follow tells the scanner of a keyframe. It runs no game, so only keyframes tell it when rounds start and end.
+func (s *Scanner) Follow(c *Checkpoint) { s.match = c.matchState(s.Codec) }
 
 // ErrBadFrames says that a record is not frames that follow the last.
 var ErrBadFrames = errors.New("a record of frames is damaged")
@@ -84,6 +97,6 @@ func readFrames(log *stream.Log, r Record) (stream.Sum, error) {
 
 // Values returns the game's own values in a checkpoint, apart from its state.
 func (c Codec) Values(h *Head) (settings, result wire.Message, seats []game.SeatInfo) {
-	match := matchState{Progress: h.Progress, players: h.Players}
-	return c.DecodeOptional(h.Rules.Settings), c.decodeResult(h.Result), match.seats(c)
+	match := h.matchState(c)
+	return c.DecodeOptional(h.Rules.Settings), match.result, match.seats(c)
 }

@@ -56,6 +56,7 @@ func New[S, I any](state *S, step func(*S, *Frame[I]), cfg Config) (s *Sim[S, I]
 	cfg = cfg.withDefaults()
 	s = &Sim[S, I]{live: &world[S, I]{state: state}, cadence: cadence{cfg.ChecksumEvery, max(cfg.ChecksumEvery, cfg.halfSecond())}}
 	s.Common = Common{Codec: Codec{Messages: cfg.Messages}, cfg: cfg, match: &s.live.matchState, rules: &s.runner.rules}
+	s.live.choices = new(Choices)
 	s.inputs, err = newInputCodec[I]()
 	if err != nil {
 		return nil, fmt.Errorf("lockstep: the input: %w", err)
@@ -90,9 +91,9 @@ func New[S, I any](state *S, step func(*S, *Frame[I]), cfg Config) (s *Sim[S, I]
 	return s, nil
 }
 
-// Controls returns the way in for the inputs of so many local players.
-func (s *Sim[S, I]) Controls(locals int) *Controls[I] {
-	return &Controls[I]{Scheduler: schedule.New(locals, s.inputs.splitter()), codec: s.inputs, held: make([]heldInput[I], locals)}
+// Controls returns the way in for the inputs of local players, of whom it has none yet.
+func (s *Sim[S, I]) Controls() *Controls[I] {
+	return &Controls[I]{Scheduler: schedule.New(s.inputs.splitter()), codec: s.inputs}
 }
 
 // ByInputs reports whether the state is a graph or Unsaved. Its snapshots then hold the round's inputs, and
@@ -114,7 +115,6 @@ func (s *Sim[S, I]) Load(c *Checkpoint, wasWrong bool) error {
 	s.events.Restart(!wasWrong)
 	wasLoaded := s.loaded
 	s.loaded = false
-	s.settings = s.Codec.DecodeOptional(c.Rules.Settings)
 	start, err := s.startOf(c, wasWrong)
 	if err != nil {
 		return err
@@ -130,7 +130,7 @@ func (s *Sim[S, I]) Load(c *Checkpoint, wasWrong bool) error {
 	} else {
 		s.Ends.Drop()
 	}
-	if c.Snapshot != nil {
+	if c.isResumed || c.Snapshot != nil {
 		s.recordRestart(c)
 	}
 	return s.startTimeline(start.Frame)
@@ -361,6 +361,8 @@ func (s *Sim[S, I]) checksum(w *world[S, I]) (uint64, error) {
 // head needs the log from the frame on. A graph's has its checksum only if the frame is checked.
 func (s *Sim[S, I]) head(w *world[S, I], frame int) (head Head, err error) {
 	head = Head{Base: s.Log.Base(frame), Rules: *s.Rules(), Progress: w.Progress, Players: w.players, Result: s.Codec.encodeResult(w.result)}
+	head.Choices = *w.choices
+	head.Rules.Settings = w.choices.current
 	if w.Round > 0 && (s.keeper.isTree || s.cadence.checks(&w.Progress, frame)) {
 		head.Checksum, err = s.checksum(w)
 	}
@@ -521,7 +523,10 @@ func (s *Sim[S, I]) Summary() Summary {
 	m, number := s.match, int(s.Number())
 	summary := Summary{
 		Round: m.Round, InRound: s.InRound(), Frame: number, Confirmed: max(0, min(number, s.timeline.Settled()-m.Start)),
-		Seats: m.seats(s.Codec), Players: s.Rules().Players, Lobby: s.Rules().Lobby, Contested: m.Contested, Settings: s.settings,
+		Seats: m.seats(s.Codec), Players: s.Rules().Players, Lobby: s.Rules().Lobby, Contested: m.Contested, Settings: s.shownSettings(),
+	}
+	for seat, p := range m.players {
+		summary.Wants = append(summary.Wants, *cmp.Or(p.Wants, &seat))
 	}
 	if !summary.InRound {
 		summary.Result = m.result

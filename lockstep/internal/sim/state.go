@@ -163,6 +163,15 @@ func (k *keeper[S]) decode(data []byte) error {
 	return err
 }
 
+// decodeStored is decode for a tree that was saved with another schema. Added fields keep what Init gave them.
+func (k *keeper[S]) decodeStored(schema *wire.Schema, data []byte) error {
+	err := k.history.Exact().UnmarshalStored(schema, data, k.live)
+	if err == nil {
+		k.restored()
+	}
+	return err
+}
+
 // compare returns the first difference between an encoded tree and the live one. Its Path is empty if
 // there is none to be found.
 func (k *keeper[S]) compare(encoded []byte) (difference wire.Difference) {

@@ -57,7 +57,7 @@ func decodeHeadV1(data []byte, h *Head) error {
 	}
 	for _, seat := range old.Seats {
 		h.Inputs = append(h.Inputs, seat.Input)
-		h.Players = append(h.Players, SeatedPlayer{seat.Player, seat.Partial})
+		h.Players = append(h.Players, SeatedPlayer{Player: seat.Player, Partial: seat.Partial})
 	}
 	return nil
 }

@@ -17,31 +17,39 @@ import (
 func (l *Log) Write(w *wire.Writer, seats protocol.Seats, from, to int) {
 	for seat := range seats.All {
 		s := &l.Streams[seat]
-		last := -1
-		for i := s.Search(from); i < s.Len(); i++ {
-			a := s.At(i)
-			if a.Frame >= to {
-				break
-			}
-			w.Bool(true)
-			if last < 0 {
-				w.Golomb(uint64(to-1-a.Frame), 1)
-			} else {
-				w.Bool(a.Frame == last+1)
-				if a.Frame != last+1 {
-					w.Golomb(uint64(a.Frame-last), 3)
-				}
-			}
-			last = a.Frame
-			w.Bool(a.Kind == Input)
-			if a.Kind == Input {
-				l.layout.write(w, s.InputBefore(i), a.Data)
-			} else {
-				w.Uint(uint64(a.Kind-1), 2)
-				writeData(w, a.Data)
-			}
+		first := s.Search(from)
+		hasActions := first < s.Len() && s.At(first).Frame < to
+		w.Bool(hasActions)
+		if hasActions {
+			l.writeActions(w, s, first, to)
 		}
-		w.Bool(false)
+	}
+}
+
+// writeActions starts with the i-th action, which must precede the frame.
+func (l *Log) writeActions(w *wire.Writer, s *Stream, i, to int) {
+	a := s.At(i)
+	w.Golomb(uint64(to-1-a.Frame), 1)
+	for {
+		w.Bool(a.Kind == Input)
+		if a.Kind == Input {
+			l.layout.write(w, s.InputBefore(i), a.Data)
+		} else {
+			w.Uint(uint64(a.Kind-1), 2)
+			writeData(w, a.Data)
+		}
+		i++
+		more := i < s.Len() && s.At(i).Frame < to
+		w.Bool(more)
+		if !more {
+			return
+		}
+		gap := s.At(i).Frame - a.Frame
+		w.Bool(gap == 1)
+		if gap != 1 {
+			w.Golomb(uint64(gap), 3)
+		}
+		a = s.At(i)
 	}
 }
 
@@ -60,15 +68,20 @@ const maxActionsAFrame = 128
 // Read takes in what Write wrote, skipping actions already held, and reports whether it was well
 // formed. Nothing counts until Settle, which must follow.
 func (l *Log) Read(r *wire.Reader, seats protocol.Seats, to int, trust Trust) bool {
+	return l.read(r, seats, to, trust, func(int) bool { return r.Bool() })
+}
+
+func (l *Log) read(r *wire.Reader, seats protocol.Seats, to int, trust Trust, hasActions func(seat int) bool) bool {
 	if seats.Overlaps(l.open) || !seats.Within(l.Every()) {
 		return false
 	}
+	l.Retract()
 	for seat := range seats.All {
 		s := &l.Streams[seat]
 		l.open.Add(protocol.Seat(seat))
 		l.lengths[seat] = s.Len()
 		l.horizons[seat] = max(s.Horizon, to)
-		if r.Bool() && !l.readActions(r, s, to, trust) {
+		if hasActions(seat) && !l.readActions(r, s, to, trust) {
 			return false
 		}
 	}
@@ -119,7 +132,7 @@ func (l *Log) Settle(keep bool) bool {
 		}
 		s.Horizon = l.horizons[seat]
 		if s.Len() > l.lengths[seat] {
-			l.changed = min(l.changed, s.At(l.lengths[seat]).Frame)
+			l.noteChange(seat, s.At(l.lengths[seat]).Frame)
 			l.newest = max(l.newest, s.Last())
 		}
 	}

@@ -18,6 +18,7 @@ type Log struct {
 	newest  int    // no action lies past this frame
 	scratch []byte // an action being read
 	coded   []byte // an input being weighed
+	guesses guesses
 
 	// What Read has taken in, until Settle.
 	open     protocol.Seats
@@ -44,7 +45,9 @@ func (l *Log) Reset(base protocol.Base) {
 	l.Streams = make([]Stream, len(base.Inputs))
 	for seat, input := range base.Inputs {
 		// Room for a small input on every frame that is kept, so that a tick does not allocate.
-		const actions, small = protocol.MaxLead * 3 / 2, 16
+		// A log with more seats than a mesh has shares that room among them, and grows.
+		const small = 16
+		actions := protocol.MaxLead * 3 / 2 * protocol.MaxMembers / max(protocol.MaxMembers, len(base.Inputs))
 		l.Streams[seat] = Stream{
 			Horizon: base.Frame,
 			entries: make([]entry, 0, actions),
@@ -56,6 +59,7 @@ func (l *Log) Reset(base protocol.Base) {
 	l.digest = base.Digest
 	l.changed = protocol.Never
 	l.newest = -1
+	l.guesses = guesses{}
 }
 
 // ReadDenseInputs makes the log code even a wide input with a mark for each field, as version 1 did.
@@ -100,9 +104,39 @@ func (l *Log) Last(seats protocol.Seats) int {
 // Append adds an action to a stream, on or after its newest. The caller then moves the horizon.
 func (l *Log) Append(seat, frame int, kind Kind, data []byte) {
 	l.push(&l.Streams[seat], frame, kind, data)
-	l.changed = min(l.changed, frame)
+	l.noteChange(seat, frame)
 	l.newest = max(l.newest, frame)
 }
+
+// noteChange leaves a seat with guesses to TakeChanged, since a guess that comes true changes nothing.
+func (l *Log) noteChange(seat, frame int) {
+	if !l.guesses.runSeats.Has(seat) {
+		l.changed = min(l.changed, frame)
+	}
+}
+
+// IsInput reports whether data is an input, exactly as the log would code and read it.
+func (l *Log) IsInput(data []byte) bool {
+	fits := len(l.layout.runs) == 0 && len(data) <= protocol.MaxAction || len(l.layout.runs) > 0 && len(data) == l.layout.size
+	return fits && l.layout.valid(data)
+}
+
+// Guess puts a guest's own actions past the horizons, in place of the last guesses. They stand until the
+// log next grows. The log keeps their data.
+func (l *Log) Guess(list []Seated) {
+	l.Retract()
+	for _, g := range list {
+		l.Append(g.Seat, g.Frame, g.Kind, g.Data)
+	}
+	l.guesses.standing = append(l.guesses.standing, list...)
+	l.guesses.changed = l.guesses.changed || len(list) > 0
+}
+
+// HasGuesses reports whether any stand.
+func (l *Log) HasGuesses() bool { return len(l.guesses.standing) > 0 }
+
+// Retract takes the guesses away. Read does so by itself, but Append does not.
+func (l *Log) Retract() { l.guesses.retract(l.Streams) }
 
 // push weighs a long input by coding it, since its bound may be a hundred times too high.
 func (l *Log) push(s *Stream, frame int, kind Kind, data []byte) {
@@ -125,6 +159,14 @@ func (l *Log) SetHorizon(seats protocol.Seats, frame int) {
 	}
 }
 
+// RaiseHorizon is SetHorizon for seats of which some may begin later than the frame.
+func (l *Log) RaiseHorizon(seats protocol.Seats, frame int) {
+	for seat := range seats.All {
+		s := &l.Streams[seat]
+		s.Horizon = max(s.Horizon, frame)
+	}
+}
+
 // Cut discards a stream's actions from the frame on.
 func (l *Log) Cut(seat, frame int) {
 	s := &l.Streams[seat]
@@ -136,6 +178,7 @@ func (l *Log) Cut(seat, frame int) {
 
 // Truncate discards every stream from the frame on, and makes it their horizon.
 func (l *Log) Truncate(frame int) {
+	l.Retract()
 	for seat := range l.Streams {
 		l.Cut(seat, frame)
 		l.Streams[seat].Horizon = frame
@@ -146,6 +189,9 @@ func (l *Log) Truncate(frame int) {
 func (l *Log) TakeChanged() int {
 	frame := l.changed
 	l.changed = protocol.Never
+	if l.guesses.changed {
+		frame = min(frame, l.guesses.compare(l.Streams, l.Complete()))
+	}
 	return frame
 }
 

@@ -1,6 +1,8 @@
 // Package stream holds a match's log, one stream of actions for each seat, and its coding in bits.
 package stream
 
+import "github.com/instep-netcode/instep/lockstep/internal/protocol"
+
 // Kind says what an action's data means.
 type Kind uint8
 
@@ -18,6 +20,12 @@ type Action struct {
 	Frame int
 	Kind  Kind
 	Data  []byte
+}
+
+// A Seated is an action with the seat whose stream it is for.
+type Seated struct {
+	Seat int
+	Action
 }
 
 type entry struct {
@@ -80,6 +88,16 @@ func (s *Stream) search(frame int) int {
 		}
 	}
 	return low
+}
+
+// LastSeating returns the move and the player of the newest Seating action that has a player.
+func (s *Stream) LastSeating() (protocol.Move, []byte) {
+	for i := s.Len() - 1; i >= 0; i-- {
+		if a := s.At(i); a.Kind == Seating && len(a.Data) > 1 && protocol.Move(a.Data[0]) <= protocol.Replace {
+			return protocol.Move(a.Data[0]), a.Data[1:]
+		}
+	}
+	return protocol.Return, nil
 }
 
 // InputBefore returns the latest input ahead of the i-th action, whoever wrote it. It is empty if

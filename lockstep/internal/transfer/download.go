@@ -15,8 +15,10 @@ import (
 type Sink interface {
 	Restart(base protocol.Base)
 	Resume(frame int) error
-	// Frames is given what stream.AppendFrames wrote, and how far before its end the log is final.
-	Frames(data []byte, unsettled int) error
+	// Frames is given what stream.AppendFrames wrote from a frame, which is -1 for the end of the sink's log,
+	// and how far before their own end the log is final.
+	Frames(from int, data []byte, unsettled int) error
+	SetTable(data []byte) error
 	Receive(snapshot []byte) error
 }
 
@@ -112,6 +114,14 @@ func (d *Download) Resumable() protocol.PeerID {
 // IsStuck reports whether feeds keep beginning but bring no snapshot, as on a path that drops large datagrams.
 func (d *Download) IsStuck() bool { return d.stuckFor > protocol.SeatPatience }
 
+// Hear takes a guest's datagram from its gateway, which shows the feed to be alive without a receipt.
+func (d *Download) Hear(now time.Duration) {
+	if f := d.feed; f.unacknowledged == 0 {
+		f.heardAt = now
+		f.sentAt = now
+	}
+}
+
 // Tick repeats the subscription or a receipt, and reports whether the feeder is still to be waited for.
 func (d *Download) Tick(now time.Duration) bool {
 	f := d.feed
@@ -190,7 +200,13 @@ func (d *Download) takeLog(kind byte, payload []byte, sink Sink) error {
 			return sink.Resume(int(number))
 		}
 	case kind == recordFrames && f.begun && n > 0:
-		return sink.Frames(payload[n:], int(min(number, protocol.LastFrame)))
+		return sink.Frames(-1, payload[n:], int(min(number, protocol.LastFrame)))
+	case kind == recordOverlap && f.begun && n > 0:
+		if unsettled, m := binary.Uvarint(payload[n:]); m > 0 {
+			return sink.Frames(int(min(number, protocol.LastFrame)), payload[n+m:], int(min(unsettled, protocol.LastFrame)))
+		}
+	case kind == recordTable && f.begun:
+		return sink.SetTable(payload)
 	case kind == recordSeating && f.begun:
 		var seating Seating
 		if wire.Unmarshal(payload, &seating) == nil {

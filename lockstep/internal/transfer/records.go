@@ -19,6 +19,8 @@ const (
 	// The rest of it is these.
 	recordFrames  // how far the final mark lies before their end (uvarint), then as stream.AppendFrames writes
 	recordSeating // a Seating
+	recordOverlap // for a guest, which may have some of the frames: the first (uvarint), then as recordFrames
+	recordTable   // a seating.Table, at the end of the frames before it
 	// The snapshot's lane has one of these for each part.
 	recordPart
 	recordDeflated
@@ -46,6 +48,9 @@ type start struct {
 type Seating struct {
 	Peers []protocol.PeerID `wire:"maxlen=128"`
 	Host  protocol.PeerID
+	// Members is set in place of Peers in a match with guests, whose log says who holds the seats.
+	Members []protocol.PeerID `wire:"maxlen=16"`
+	Awaited protocol.Seats
 }
 
 func appendRecord(dst []byte, kind byte, payload []byte) []byte {

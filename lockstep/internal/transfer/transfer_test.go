@@ -52,7 +52,9 @@ func (c *collector) Receive(data []byte) error {
 	return nil
 }
 
-func (c *collector) Frames(data []byte, _ int) error {
+func (*collector) SetTable([]byte) error { return ErrMalformed }
+
+func (c *collector) Frames(_ int, data []byte, _ int) error {
 	if _, ok := stream.ReadFrames(c.log, data); !ok {
 		return ErrMalformed
 	}

@@ -2,10 +2,12 @@ package transfer
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/clock"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/lockstep/internal/seating"
 	"github.com/instep-netcode/instep/lockstep/internal/stream"
 	"github.com/instep-netcode/instep/wire"
 )
@@ -20,6 +22,29 @@ type Source struct {
 	Crowded bool
 	// Traffic is the Cost so far of its links to other members.
 	Traffic int
+	Shape   protocol.Shape
+	Table   *seating.Table // at the confirmed frame, if the match has guests
+	Awaited protocol.Seats
+	// Delay, if it is set, holds back what spectators are sent.
+	Delay *Delay
+}
+
+// For returns the source as a reader may see it.
+func (s *Source) For(wish *protocol.Subscription) *Source {
+	if wish.Spectator && s.Delay != nil {
+		return s.Delay.view(s)
+	}
+	return s
+}
+
+func (s *Source) seating() *Seating {
+	seating := &Seating{Host: s.Roster.Host(), Awaited: s.Awaited}
+	if s.Shape.HasGuests() {
+		seating.Members = s.Roster.Peers()
+	} else {
+		seating.Peers = s.Roster.Holders(len(s.Log.Streams))
+	}
+	return seating
 }
 
 // An upload is one feed, as its feeder sees it.
@@ -34,7 +59,13 @@ type upload struct {
 	part     int       // the next to queue
 	next     int       // the first frame not yet queued, or Never if the log is not wanted
 	queuedAt time.Duration
-	sent     struct{ sum, final, epoch int }
+	sent     struct {
+		sum, final, epoch int
+		awaited           protocol.Seats
+		table             bool
+	}
+	// A guest that is live gets the newest frames in its gateway's own datagrams. The lane only fills its gaps.
+	isGuest, isLive bool
 
 	lanes [protocol.Lanes]outLane
 	path
@@ -116,7 +147,9 @@ func (u *upload) fill(source *Source, now time.Duration) {
 			u.snapshot = nil
 		}
 	}
-	if u.next != protocol.Never && u.areFramesDue(source, now) {
+	if u.isLive {
+		u.queueSeating(source)
+	} else if u.next != protocol.Never && u.areFramesDue(source, now) {
 		u.queueFrames(source, now)
 	}
 }
@@ -130,25 +163,49 @@ func (u *upload) areFramesDue(source *Source, now time.Duration) bool {
 		every = protocol.FramesBesideSnapshot
 	} else if !hasNews {
 		every = protocol.KeepAlive
+	} else if u.isGuest {
+		every = protocol.DownEvery
 	}
 	return now-u.queuedAt >= every && len(lane.unsent) < partSize && (hasNews || lane.isEmpty())
 }
 
-func (u *upload) queueFrames(source *Source, now time.Duration) {
+func (u *upload) queueSeating(source *Source) {
 	lane := &u.lanes[protocol.LogLane]
-	if u.sent.epoch != source.Roster.Epoch {
+	if (u.sent.epoch != source.Roster.Epoch || u.sent.awaited != source.Awaited) && len(lane.unsent) < partSize {
 		u.sent.epoch = source.Roster.Epoch
-		payload, _ := wire.Marshal(&Seating{source.Roster.Holders(len(source.Log.Streams)), source.Roster.Host()}) // It has no more peers than seats.
+		u.sent.awaited = source.Awaited
+		payload, _ := wire.Marshal(source.seating()) // It has no more peers than seats.
 		lane.unsent = appendRecord(lane.unsent, recordSeating, payload)
 	}
+}
+
+// setLive takes a guest's word on whether it is live, and if not, from which frame it lacks the log.
+func (u *upload) setLive(isLive bool, holds int, source *Source) {
+	if u.isLive && !isLive {
+		u.next = max(u.next, min(holds, source.Confirmed), source.Log.First())
+	}
+	u.isLive = isLive && u.state == sending && u.isGuest
+}
+
+func (u *upload) queueFrames(source *Source, now time.Duration) {
+	lane := &u.lanes[protocol.LogLane]
+	u.queueSeating(source)
 	sum := source.Sum
 	if sum.Frame == u.sent.sum {
 		sum = stream.NoSum
 	}
 	frames, next := stream.AppendFrames(nil, source.Log, u.next, max(u.next, source.Confirmed), sum)
 	mark := binary.AppendUvarint(nil, uint64(max(0, next-source.Final)))
-	lane.unsent = appendRecord(lane.unsent, recordFrames, append(mark, frames...))
+	if u.isGuest {
+		lane.unsent = appendRecord(lane.unsent, recordOverlap, slices.Concat(binary.AppendUvarint(nil, uint64(u.next)), mark, frames))
+	} else {
+		lane.unsent = appendRecord(lane.unsent, recordFrames, append(mark, frames...))
+	}
 	u.next = next
+	if !u.sent.table && source.Table != nil && source.Table.Frame == next {
+		u.sent.table = true
+		lane.unsent = appendRecord(lane.unsent, recordTable, source.Table.Encode())
+	}
 	if next >= source.Confirmed {
 		u.queuedAt = now
 		u.sent.sum = source.Sum.Frame

@@ -45,6 +45,7 @@ func (us *Uploads) find(peer protocol.PeerID) *upload {
 type Reader struct {
 	Request   uint32
 	Spectator bool
+	Trip      time.Duration // the round trip, with room for jitter
 }
 
 // Reader describes the peer, if it is being fed.
@@ -53,13 +54,19 @@ func (us *Uploads) Reader(peer protocol.PeerID) (Reader, bool) {
 	if u == nil || u.state == closed {
 		return Reader{}, false
 	}
-	return Reader{u.Request, u.wish.Spectator}, true
+	return Reader{u.Request, u.wish.Spectator, u.resendAfter()}, true
 }
 
 // Feeds reports whether the peer is being fed.
 func (us *Uploads) Feeds(peer protocol.PeerID) bool {
 	_, ok := us.Reader(peer)
 	return ok
+}
+
+// FeedsGuest reports whether it is being fed as a guest.
+func (us *Uploads) FeedsGuest(peer protocol.PeerID) bool {
+	u := us.find(peer)
+	return u != nil && u.isGuest
 }
 
 // Readers yields the peers that are being fed.
@@ -98,11 +105,11 @@ func (us *Uploads) Subscribe(from protocol.PeerID, s *protocol.Subscription, sou
 	if old != nil {
 		us.close(old)
 	}
-	if feeds, spectators := us.Count(); feeds >= protocol.MaxFeeds || s.Spectator && spectators >= protocol.MaxSpectators {
+	if feeds, spectators := us.Count(); feeds >= protocol.MaxFeeds || s.Spectator && spectators >= source.Shape.Spectators() {
 		us.post.Send(from, &protocol.Dismissal{Request: s.Request, ByFeeder: true, Reason: protocol.NoRoom})
 		return protocol.Overflow
 	}
-	frame, wait := findResumption(s.Resume, source)
+	frame, wait := findResumption(s.Resume, source.For(s))
 	if wait {
 		return protocol.Stale
 	}
@@ -117,6 +124,7 @@ func (us *Uploads) Subscribe(from protocol.PeerID, s *protocol.Subscription, sou
 	us.grants++
 	u := &upload{FeedID: protocol.FeedID{Request: s.Request, Grant: us.grants}, peer: from, wish: *s, openedAt: now, heardAt: now}
 	u.next = protocol.Never
+	u.isGuest = source.Shape.HasGuests() && !s.Spectator && !s.StateOnly
 	u.queuedAt = now - protocol.KeepAlive
 	u.sent.sum, u.sent.final, u.sent.epoch = -1, -1, -1
 	u.path = path{window: newWindow(), rtt: min(s.RTT.Duration(), protocol.LongestResend), deviation: protocol.FirstDeviation}
@@ -163,6 +171,12 @@ func (us *Uploads) Serve(from Snapshots, source *Source, now time.Duration) (fai
 		if u.state != awaitsSnapshot {
 			continue
 		}
+		if u.wish.Spectator && source.Delay != nil {
+			if snap := source.Delay.oldEnough(source); snap != nil {
+				u.begin(snap, snap.frame, source.Log)
+			}
+			continue
+		}
 		snap, err := us.shelf.choose(&u.wish, from, source.Sum.Frame, now)
 		if err != nil {
 			us.dismiss(u, protocol.NoSnapshot, protocol.Shorten(err.Error()))
@@ -194,6 +208,22 @@ func (us *Uploads) Acknowledge(from protocol.PeerID, r *protocol.Receipt, now ti
 	return protocol.Kept
 }
 
+// SetLive takes a guest's word on whether its gateway's datagrams follow on from its log. If they do not,
+// it lacks the log from a frame on.
+func (us *Uploads) SetLive(peer protocol.PeerID, isLive bool, holds int, source *Source, now time.Duration) {
+	if u := us.find(peer); u != nil && u.state != closed {
+		u.heardAt = now
+		u.setLive(isLive, holds, source)
+	}
+}
+
+// EndLive is for a gateway that leaves. Its guests get the last frames reliably, from one that they should all hold.
+func (us *Uploads) EndLive(holds int, source *Source) {
+	for _, u := range us.feeds {
+		u.setLive(false, holds, source)
+	}
+}
+
 // Pump sends what is new or overdue, as far as the windows allow.
 func (us *Uploads) Pump(source *Source, now time.Duration) {
 	us.feeds = slices.DeleteFunc(us.feeds, func(u *upload) bool {
@@ -209,7 +239,7 @@ func (us *Uploads) Pump(source *Source, now time.Duration) {
 		if u.state == sending {
 			u.window.postpone(delay)
 			u.findLosses(now)
-			u.fill(source, now)
+			u.fill(source.For(&u.wish), now)
 		}
 	}
 	us.countInFlight(now)
@@ -229,8 +259,8 @@ func (us *Uploads) Pump(source *Source, now time.Duration) {
 		us.drainedAt = now
 		// The next piece must be a small one, for its round trip to be the floor.
 		for _, u := range us.feeds {
-			if u.state == sending && u.snapshot != nil && u.next != protocol.Never {
-				u.queueFrames(source, now)
+			if u.state == sending && u.snapshot != nil && u.next != protocol.Never && !u.isLive {
+				u.queueFrames(source.For(&u.wish), now)
 			}
 		}
 	}
@@ -297,6 +327,13 @@ func (us *Uploads) Cancel(from protocol.PeerID, request uint32) protocol.Drop {
 	return protocol.Kept
 }
 
+// Dismiss makes one reader find another feeder.
+func (us *Uploads) Dismiss(peer protocol.PeerID) {
+	if u := us.find(peer); u != nil {
+		us.dismiss(u, protocol.TryAnother, "")
+	}
+}
+
 // DismissAll makes every reader find a feeder again, and forgets the snapshots.
 func (us *Uploads) DismissAll(reason protocol.Reason) {
 	for _, u := range us.feeds {
@@ -321,7 +358,9 @@ func (us *Uploads) Shed(newcomers, members int) {
 func (us *Uploads) KeepFrom() int {
 	frame := protocol.Never
 	for _, u := range us.feeds {
-		frame = min(frame, u.next)
+		if !u.isLive {
+			frame = min(frame, u.next)
+		}
 	}
 	for _, snap := range us.shelf.snapshots {
 		frame = min(frame, snap.frame)
@@ -332,6 +371,6 @@ func (us *Uploads) KeepFrom() int {
 // IsFlushed reports whether every reader that is past its snapshot has all that the source has.
 func (us *Uploads) IsFlushed(source *Source) bool {
 	return !slices.ContainsFunc(us.feeds, func(u *upload) bool {
-		return u.state == sending && u.snapshot == nil && u.next != protocol.Never && !u.isFlushed(source)
+		return u.state == sending && u.snapshot == nil && u.next != protocol.Never && !u.isFlushed(source.For(&u.wish))
 	})
 }

@@ -1,0 +1,113 @@
+package gateway
+
+import (
+	"time"
+
+	"github.com/instep-netcode/instep/lockstep/internal/guestlink"
+	"github.com/instep-netcode/instep/lockstep/internal/protocol"
+	"github.com/instep-netcode/instep/lockstep/internal/schedule"
+	"github.com/instep-netcode/instep/lockstep/internal/seating"
+	"github.com/instep-netcode/instep/lockstep/internal/stream"
+)
+
+// A client is one guest, as its gateway sees it during one turn.
+type client struct {
+	protocol.SeatRequest // its latest
+	resize               *protocol.Resize
+	isLocal              bool // it is this member's own players
+	isGone               bool // its withdrawal has been written
+	isRefused            bool
+	firstAt, heardAt     time.Duration
+	askedOn              int // the frame of its latest request in the stream
+
+	// Its actions are kept until they are confirmed. The first has the number `first`, and those before
+	// `written` are in the stream.
+	actions        []stream.Seated
+	first, written int
+	allowance      guestlink.Allowance
+
+	// What its latest datagram said, and when that came.
+	up         guestlink.Up
+	hasSent    bool
+	upAt       time.Duration
+	upPosition float64
+	owesEcho   bool
+	owedCounts int
+}
+
+func (c *client) peer() protocol.PeerID { return c.Application.Peer }
+
+func (c *client) received() int { return c.first + len(c.actions) }
+
+func (c *client) isSilent(now time.Duration) bool {
+	return !c.isLocal && now-c.heardAt > protocol.GuestPatience
+}
+
+// holder returns the guest's record, and whether its actions apply if this gateway writes them now.
+func (c *client) holder(t *seating.Table, via int) (h seating.Holder, isAttached bool) {
+	h, seats := t.Holder(c.peer())
+	if seats.IsEmpty() || h.Incarnation != c.Application.Incarnation {
+		return seating.Holder{}, false
+	}
+	return h, h.Turn == c.Turn && h.Via == via && !seats.Overlaps(t.Suspended)
+}
+
+// confirm forgets the actions that have been applied, by this gateway or an earlier one.
+func (c *client) confirm(applied int) {
+	if applied > c.first {
+		c.actions = c.actions[min(len(c.actions), applied-c.first):]
+		c.first = applied
+		c.written = max(c.written, applied)
+	}
+}
+
+// take keeps the new actions of a datagram, as far as the allowance goes. The next frame to write is given.
+func (c *client) take(up *guestlink.Up, log *stream.Log, next int, now time.Duration) protocol.Drop {
+	first, frame := up.First.To(c.received()), up.Frame.To(next)
+	if len(up.Actions) == 0 || first > c.received() {
+		return protocol.Kept
+	}
+	c.owedCounts = 2
+	for _, a := range up.Actions[min(len(up.Actions), c.received()-first):] {
+		switch {
+		case !c.mayTake(a, log):
+			return protocol.Malformed
+		// A guest stops at one burst. The second covers the datagrams that a network delivers together.
+		case len(c.actions) == protocol.MaxUnconfirmed || !c.isLocal && c.allowance.Spent(now) > 2*protocol.GuestBurst:
+			return protocol.Overflow
+		}
+		c.allowance.Spend(len(a.Data), now)
+		a.Frame = min(frame+a.Frame, next+protocol.MaxDelay+protocol.MaxWindow)
+		c.actions = append(c.actions, a)
+	}
+	return protocol.Kept
+}
+
+func (c *client) mayTake(a stream.Seated, log *stream.Log) bool {
+	switch a.Kind {
+	case stream.Input:
+		return log.IsInput(a.Data)
+	case stream.Signal:
+		return len(a.Data) > 0 && (c.isLocal || !schedule.Signal(a.Data[0]).IsHosts())
+	}
+	return true
+}
+
+// write adds the actions that are due on the frame, and returns the weight left.
+func (c *client) write(b *seating.Batch, frame, spare int) int {
+	var acted protocol.Seats
+	seats := max(1, len(c.Application.Players))
+	for range min(protocol.GuestActionsAFrame+seats, c.received()-c.written) {
+		a := &c.actions[c.written-c.first]
+		action := seating.Action{Peer: c.peer(), Number: uint16(c.written), Seat: a.Seat, Kind: a.Kind, Data: a.Data}
+		// Inputs that come late together each get a frame, so that no press is lost.
+		if a.Frame > frame || a.Kind == stream.Input && acted.Has(a.Seat) || action.Weight() > spare {
+			break
+		}
+		acted.Add(protocol.Seat(a.Seat))
+		b.Actions = append(b.Actions, action)
+		spare -= action.Weight()
+		c.written++
+	}
+	return spare
+}
