@@ -17,13 +17,18 @@ const (
 	// longestRest keeps heartbeats going, however low the frame rate.
 	longestRest = 50 * time.Millisecond
 	// longestTick keeps a pause of the whole process from passing for one of the game's.
-	longestTick  = 100 * time.Millisecond
+	longestTick = 100 * time.Millisecond
+	// An engine with work to do wants a call five times a second. When it asks for
+	// fewer, as a dedicated host's does in an empty room, the driver slows down too.
+	busyRest     = 200 * time.Millisecond
+	emptyRest    = 250 * time.Millisecond
 	untimedSteps = 8
 )
 
 var errTransportEnded = errors.New("netcode: the transport's Run returned while the match still needed it; it must run until its context ends")
 
-func start[S, I any, G lockstep.Game[S, I]](ctx context.Context, transport Transport, state G, opts Options) (*Match[S, I], error) {
+// start starts a match. stored is the saved one that a page has kept, if any.
+func start[S, I any, G lockstep.Game[S, I]](ctx context.Context, transport Transport, state G, opts Options, stored []byte) (*Match[S, I], error) {
 	if err := opts.check(); err != nil {
 		return nil, err
 	}
@@ -35,16 +40,33 @@ func start[S, I any, G lockstep.Game[S, I]](ctx context.Context, transport Trans
 		file.SetKeyframeInterval(opts.KeyframeEvery)
 		recorder = file
 	}
+	newEngine := func(saved []byte) (*lockstep.Engine[S, I], error) {
+		config := opts.engine(recorder)
+		config.Resume = saved
+		engine, err := lockstep.New[S, I](state, config)
+		if err == nil {
+			// No step has been timed yet, and the first may be heavy.
+			engine.SetStepBudget(cmp.Or(opts.StepBudget, untimedSteps))
+		}
+		return engine, err
+	}
 	var err error
-	m.engine, err = lockstep.New[S, I](state, opts.engine(recorder))
+	m.engine, err = newEngine(opts.Resume)
 	if err != nil {
 		return nil, err
 	}
-	// No step has been timed yet, and the first may be heavy.
-	m.engine.SetStepBudget(cmp.Or(opts.StepBudget, untimedSteps))
+	if stored != nil && !opts.Spectate {
+		resumed, err := newEngine(stored)
+		if err == nil {
+			m.engine, m.unstored = resumed, m.engine
+		} else {
+			opts.Logger.Warn("the match that this page stored cannot be resumed", "err", err)
+		}
+	}
+	m.dedicated = opts.Dedicated
 	m.frame = time.Second / time.Duration(opts.FrameRate)
 	if room, ok := transport.(*mesh); ok {
-		room.witness = m.inbox.witness
+		room.witness, room.identify = m.inbox.witness, m.inbox.identify
 		m.mesh = room
 	}
 	m.in = detour{now: m.inbox.now, dropped: &m.inbox.dropped, deliver: m.inbox.Receive}
@@ -80,7 +102,7 @@ func (m *Match[S, I]) drive(ctx context.Context, transport Transport) {
 
 	ticker := time.NewTicker(period)
 	defer ticker.Stop()
-	leaving, failing, last := ctx.Done(), ended, m.inbox.now()
+	leaving, failing, last, resting := ctx.Done(), ended, m.inbox.now(), false
 	for {
 		select {
 		case <-ticker.C:
@@ -102,7 +124,27 @@ func (m *Match[S, I]) drive(ctx context.Context, transport Transport) {
 			return
 		}
 		last = now
+		if m.rests() != resting {
+			resting = !resting
+			ticker.Reset(restOr(resting, period))
+		}
 	}
+}
+
+func restOr(resting bool, period time.Duration) time.Duration {
+	if resting {
+		return emptyRest
+	}
+	return period
+}
+
+// rests reports whether this is a dedicated host with nothing due, as in an empty room.
+func (m *Match[S, I]) rests() bool {
+	if !m.dedicated || !m.mu.TryLock() {
+		return false
+	}
+	defer m.mu.Unlock()
+	return m.entered && m.err == nil && m.engine.Deadline()-m.inbox.now() > busyRest
 }
 
 // outlives reports whether the match can go on although its transport has ended.
@@ -127,6 +169,7 @@ func (m *Match[S, I]) attend(elapsed time.Duration) bool {
 		m.engine.Poll(m.inbox.now())
 	}
 	m.flush()
+	m.dropStoredMatch()
 	if m.err == nil && m.engine.Phase() == lockstep.Failed {
 		m.leave(nil) // which frees the place in the room
 	}
@@ -152,6 +195,9 @@ func (m *Match[S, I]) collect() bool {
 		if !ok || m.err != nil {
 			return false
 		}
+		if m.unstored != nil && !create && m.mesh.strayed() {
+			m.engine, m.unstored = m.unstored, nil // a stranger's lobby would yield to the stored match
+		}
 		m.engine.Identify(self, create)
 		m.entered = true
 	}
@@ -160,6 +206,8 @@ func (m *Match[S, I]) collect() bool {
 		switch a.kind {
 		case received:
 			m.engine.Receive(a.peer, m.batch.data[a.start:a.end], a.at)
+		case identified:
+			m.engine.SetIdentity(a.peer, string(m.batch.data[a.start:a.end]))
 		case connected:
 			m.engine.Connect(a.peer)
 		case serverFound, serverLost:

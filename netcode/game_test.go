@@ -1,6 +1,7 @@
 package netcode_test
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -77,17 +78,19 @@ type player struct {
 
 	mu     sync.Mutex
 	frozen bool
+	local  int // the number of inputs that Update takes
 	events []any
 	err    error
 }
 
+// play gives Update that many inputs: one for 0, and none for less.
 func play(t *testing.T, m *match, err error, local int) *player {
 	require.NoError(t, err)
-	p := &player{match: m, t: t}
+	p := &player{match: m, t: t, local: max(0, cmp.Or(local, 1))}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
-		inputs := make([]keys, max(1, local))
+		inputs := make([]keys, lockstep.MaxSeats)
 		for tick := 0; ctx.Err() == nil; tick++ {
 			inputs[0].Right = tick/13%2 == 0
 			time.Sleep(p.tick(inputs))
@@ -103,7 +106,7 @@ func play(t *testing.T, m *match, err error, local int) *player {
 
 func (p *player) tick(inputs []keys) (rest time.Duration) {
 	p.mu.Lock()
-	frozen := p.frozen
+	frozen, inputs := p.frozen, inputs[:p.local]
 	p.mu.Unlock()
 	if frozen {
 		prev, next, _ := p.View()

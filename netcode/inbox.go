@@ -43,6 +43,7 @@ const (
 	received arrivalKind = iota
 	connected
 	disconnected
+	identified // its data is the peer's identity
 	serverFound
 	serverLost
 )
@@ -73,6 +74,11 @@ func (in *inbox) identity() (self lockstep.PeerID, create, ok bool) {
 func (in *inbox) Connect(peer lockstep.PeerID)              { in.put(connected, peer, nil) }
 func (in *inbox) Disconnect(peer lockstep.PeerID)           { in.put(disconnected, peer, nil) }
 func (in *inbox) Receive(from lockstep.PeerID, data []byte) { in.put(received, from, data) }
+
+// identify is told a peer's verified identity, before any datagram from it.
+func (in *inbox) identify(peer lockstep.PeerID, identity string) {
+	in.put(identified, peer, []byte(identity))
+}
 
 // witness is told whenever the connection to a server on another machine is made, or found dead.
 func (in *inbox) witness(reachable bool) {

@@ -24,6 +24,7 @@ var ErrNotInRoom = errors.New("netcode: this match is not in a room; with Join, 
 type Match[S, I any] struct {
 	secret     string
 	frame      time.Duration
+	dedicated  bool
 	inbox      *inbox
 	mesh       *mesh // nil without Join
 	steward    steward
@@ -35,6 +36,7 @@ type Match[S, I any] struct {
 
 	mu         sync.Mutex
 	engine     *lockstep.Engine[S, I]
+	unstored   *lockstep.Engine[S, I] // takes its place if a page's stored match turns out to be of no use
 	entered    bool
 	err        error // why the match has ended for this peer
 	batch      batch
@@ -43,7 +45,7 @@ type Match[S, I any] struct {
 
 // Update gives the match the present input of each local player, and runs the
 // frames that are due, which may be none or several. Call it at any rate. It is
-// the only method that calls Step.
+// the only method that calls Step. A spectator and a dedicated host give no inputs.
 //
 // The events are what Step emitted and what happened to the seats, each once.
 // They are valid until the next Update. After an error that ends the match,
@@ -67,6 +69,9 @@ func (m *Match[S, I]) Update(inputs ...I) ([]lockstep.Event, error) {
 	m.engine.TimeUpdate(began, m.inbox.now())
 	m.unattended = 0
 	m.flush()
+	if m.dropStoredMatch() {
+		return nil, nil
+	}
 	return events, cmp.Or(m.err, err)
 }
 
@@ -103,7 +108,9 @@ func (m *Match[S, I]) phase() lockstep.Phase {
 }
 
 // Frame returns the number of the next frame to run, from 0 in each round.
-func (m *Match[S, I]) Frame() int { return locked(m, m.engine.Frame) }
+func (m *Match[S, I]) Frame() int {
+	return locked(m, func() int { return m.engine.Frame() })
+}
 
 // Confirmed returns the newest saved state that no rollback can change, and the
 // frame that it comes before, or -1 before the start. It is valid as View's are.
@@ -122,7 +129,9 @@ func (m *Match[S, I]) Checksum(frame int) (sum uint64, ok bool) {
 }
 
 // LastPacket returns the last input packet sent, split into its bit fields.
-func (m *Match[S, I]) LastPacket() []lockstep.PacketField { return locked(m, m.engine.LastPacket) }
+func (m *Match[S, I]) LastPacket() []lockstep.PacketField {
+	return locked(m, func() []lockstep.PacketField { return m.engine.LastPacket() })
+}
 
 // Secret returns the text to store, and to pass as Options.Secret after a
 // restart. Whoever has it can take this peer's seats.
@@ -152,7 +161,9 @@ func (m *Match[S, I]) Rematch() { m.SetReady(true) }
 
 // Start starts the match with whoever is there. It fails unless this peer is
 // the host and the others are ready.
-func (m *Match[S, I]) Start() error { return m.try(m.engine.Start) }
+func (m *Match[S, I]) Start() error {
+	return m.try(func() error { return m.engine.Start() })
+}
 
 // Kick removes the peer in a seat, on one frame for everyone, and bans it from
 // the room, as a spectator too. Only the host may.
@@ -229,6 +240,7 @@ func (m *Match[S, I]) try(request func() error) error {
 	if m.err != nil {
 		return m.err
 	}
+	m.mesh.stir()
 	return request()
 }
 

@@ -110,7 +110,7 @@ func TestBadOptionsAreRefusedAtOnce(t *testing.T) {
 			"Players":   {Players: 3, Local: make([]lockstep.Player, 2)},
 			"spectate":  {Spectate: true},
 			"FrameRate": {FrameRate: -1},
-			"Seats":     {Seats: 17},
+			"Seats":     {Seats: lockstep.MaxSeats + 1},
 		} {
 			_, err := netcode.Offline(&world{}, opts)
 			assert.ErrorContains(t, err, field)

@@ -38,8 +38,11 @@ type mesh struct {
 	wary atomic.Bool
 	// witness hears when a remote server is reached or lost. Set it before Run.
 	witness func(reachable bool)
+	// identify hears each member's verified identity, this one's too, and "" once
+	// the member has gone. Set it before Run.
+	identify func(peer lockstep.PeerID, identity string)
 
-	// stirred says that the room has changed.
+	// stirred says that the room has changed, or that the game may have changed the match.
 	stirred chan struct{}
 
 	// settings are the room's on entry. They are set before the client is stored.
@@ -52,14 +55,11 @@ type mesh struct {
 	routes map[lockstep.PeerID]*route
 }
 
-// roomLost is the error of a mesh that lost its room, and later its last link.
-// The other players have gone by then, so a match under way may go on alone.
-type roomLost struct{ error }
-
-func (e roomLost) Unwrap() error { return e.error }
-
 func newMesh(place place, opts Options) *mesh {
-	return &mesh{place: place, opts: opts, witness: func(bool) {}, stirred: make(chan struct{}, 1), routes: map[lockstep.PeerID]*route{}}
+	return &mesh{
+		place: place, opts: opts, witness: func(bool) {}, identify: func(lockstep.PeerID, string) {},
+		stirred: make(chan struct{}, 1), routes: map[lockstep.PeerID]*route{},
+	}
 }
 
 func (m *mesh) Run(ctx context.Context, in Inbox) error {
@@ -87,23 +87,6 @@ func (m *mesh) Run(ctx context.Context, in Inbox) error {
 	}
 	m.reportServer(true) // it has answered, if only to refuse
 	return m.outliveRoom(ctx, withEngineError(client.Err()))
-}
-
-// sharedError is a refusal of the room's for which the engine has an error too.
-// Either may come first, so it matches both.
-type sharedError struct {
-	error
-	engine error
-}
-
-func (e sharedError) Unwrap() []error { return []error{e.error, e.engine} }
-
-func withEngineError(err error) error {
-	switch {
-	case errors.Is(err, signaling.ErrKicked):
-		return sharedError{err, lockstep.ErrKicked}
-	}
-	return err
 }
 
 // reportServer tells the witness whether the server can be reached. A server on
@@ -228,6 +211,9 @@ func (m *mesh) handle(event signaling.Event) {
 	if event.Kind != signaling.Signal {
 		m.stir()
 	}
+	if event.Kind == signaling.Returned {
+		m.introduce(event.Member) // a rebuilt room learns an identity only now
+	}
 	switch {
 	case event.Kind == signaling.Disconnected:
 		m.reportServer(false)
@@ -238,6 +224,8 @@ func (m *mesh) handle(event signaling.Event) {
 		}
 	case event.Kind == signaling.Joined:
 		m.add(event.Member)
+	case r == nil && event.Kind == signaling.Left:
+		m.identify(id, "")
 	case r == nil:
 	case event.Kind == signaling.Signal:
 		r.receiveSignal(event.Data)
@@ -255,13 +243,6 @@ func (m *mesh) handle(event signaling.Event) {
 	}
 }
 
-func (m *mesh) stir() {
-	select {
-	case m.stirred <- struct{}{}:
-	default:
-	}
-}
-
 func (m *mesh) disconnect(r *route) {
 	if r.connected {
 		r.connected = false
@@ -269,12 +250,22 @@ func (m *mesh) disconnect(r *route) {
 	}
 }
 
+// strayed reports whether a page that meant to return to its room has come to another, by quick match.
+func (m *mesh) strayed() bool { return m.place.Code != "" && m.place.Code != m.client().Room().Code }
+
 // linksAll reports whether the room is so small that a link to each member is opened at once.
 func (m *mesh) linksAll() bool {
 	return !m.settings.Dedicated && m.settings.Players <= protocol.DefaultPlayers
 }
 
+func (m *mesh) introduce(member signaling.Member) {
+	if member.Identity != "" {
+		m.identify(lockstep.PeerID(member.ID), member.Identity)
+	}
+}
+
 func (m *mesh) add(member signaling.Member) {
+	m.introduce(member)
 	id := lockstep.PeerID(member.ID)
 	r := m.routes[id]
 	switch {
@@ -383,6 +374,7 @@ func (m *mesh) remove(id lockstep.PeerID) {
 	defer m.mu.Unlock()
 	m.disconnect(m.routes[id])
 	m.routes[id].close()
+	m.identify(id, "")
 	delete(m.routes, id)
 }
 
@@ -399,6 +391,16 @@ func (m *mesh) Send(to lockstep.PeerID, data []byte) {
 }
 
 // The methods below accept a nil mesh, which is what Over and Offline have.
+
+func (m *mesh) stir() {
+	if m == nil {
+		return
+	}
+	select {
+	case m.stirred <- struct{}{}:
+	default:
+	}
+}
 
 func (m *mesh) client() *signaling.Client {
 	if m == nil {

@@ -10,6 +10,7 @@
 package netcode
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/instep-netcode/instep/lockstep"
@@ -29,22 +30,28 @@ import (
 // called or ctx ends.
 func Join[S, I any, G lockstep.Game[S, I]](ctx context.Context, url string, state G, opts Options) (*Match[S, I], error) {
 	opts = opts.withDefaults(1)
-	place := place{URL: url, Secret: opts.Secret}
-	if place.Secret == "" {
-		place = recall(opts.Game, url)
+	before := recall(opts.Game, url)
+	stored := recallMatch(opts.Game, before.Secret)
+	opts.Secret = cmp.Or(opts.Secret, before.Secret)
+	if opts.Secret != before.Secret {
+		before, stored = place{URL: url, Secret: opts.Secret}, nil
 	}
-	opts.Secret = place.Secret
-	m, err := start[S, I](ctx, newMesh(place, opts), state, opts)
-	if err == nil {
-		go m.tendRoom()
+	m, err := start[S, I](ctx, newMesh(before, opts), state, opts, stored)
+	if err != nil {
+		return nil, err
 	}
-	return m, err
+	forget := rememberMatch(opts.Game, opts.Secret, m.saveForPage)
+	go func() {
+		defer forget()
+		m.tendRoom()
+	}()
+	return m, nil
 }
 
 // Over plays on a transport of the caller's, as [Join] does in a room. The
 // options for rooms do not apply.
 func Over[S, I any, G lockstep.Game[S, I]](ctx context.Context, transport Transport, state G, opts Options) (*Match[S, I], error) {
-	return start[S, I](ctx, transport, state, opts.withDefaults(1))
+	return start[S, I](ctx, transport, state, opts.withDefaults(1), nil)
 }
 
 // Offline plays with no network: one player, or several at one machine. The
@@ -54,7 +61,7 @@ func Offline[S, I any, G lockstep.Game[S, I]](state G, opts Options) (*Match[S, 
 	if err != nil {
 		return nil, err
 	}
-	m, err := start[S, I](context.Background(), nowhere{}, state, opts)
+	m, err := start[S, I](context.Background(), nowhere{}, state, opts, nil)
 	if err == nil {
 		m.inbox.Enter(1, true)
 	}

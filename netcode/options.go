@@ -34,12 +34,17 @@ type Options struct {
 
 	// The values of the peer that makes the match hold for everybody.
 	Players  int           // needed to start; default: the local ones, and one more unless offline
-	Seats    int           // in all, for late joiners; default Players
+	Seats    int           // in all, for late joiners, up to 128; default Players
 	Lobby    bool          // start only when all are ready and the host calls Start
 	Closed   bool          // turn new players away once the match has started
 	Settings wire.Message  // such as the map and rules, passed to the state's Init
 	KeepSeat time.Duration // for a player who has gone silent; default 2 minutes
 	Seed     uint64        // default: random
+	// WaitForAll makes the match wait, up to KeepSeat, for a player who is hidden, loading or cut off.
+	WaitForAll bool
+	// Resume is a file from [Match.Save]. The match is made from it, and has its
+	// seats and settings. In a room that has that match already, this peer joins it.
+	Resume []byte
 
 	// Name is that of the first local player, or of a spectator. Names are made
 	// one line of plain text, which may take up to 64 characters and 128 bytes.
@@ -111,6 +116,7 @@ type Options struct {
 // withDefaults fills in the zero values. By default a match waits for that
 // many other players besides the local ones.
 func (o Options) withDefaults(others int) Options {
+	o = o.fitSave(others == 0)
 	o.Local = slices.Clone(o.Local)
 	if len(o.Local) == 0 && !o.Dedicated {
 		o.Local = make([]lockstep.Player, 1)
@@ -147,7 +153,7 @@ func (o Options) offline() (Options, error) {
 	if o.Dedicated {
 		return o, errors.New("netcode: offline nobody can come to a Dedicated host; use Join")
 	}
-	if len(o.Local) == 0 && o.Players <= lockstep.MaxSeats {
+	if len(o.Local) == 0 && o.Resume == nil && o.Players <= lockstep.MaxSeats {
 		o.Local = make([]lockstep.Player, max(o.Players, 0))
 	}
 	o = o.withDefaults(0)
@@ -164,7 +170,8 @@ func (o Options) engine(recorder lockstep.Recorder) lockstep.Config {
 	return lockstep.Config{
 		Game: o.Game, Version: o.Version, Messages: o.Messages, FrameRate: o.FrameRate,
 		Players: o.Players, Seats: o.Seats, Lobby: o.Lobby, Closed: o.Closed,
-		Settings: o.Settings, KeepSeat: o.KeepSeat, Seed: o.Seed,
+		Settings: o.Settings, KeepSeat: o.KeepSeat, Seed: o.Seed, WaitForAll: o.WaitForAll, Resume: o.Resume,
+		Dedicated: o.Dedicated, Create: o.Dedicated,
 		Local: o.Local, Secret: o.derive("seat"), Spectate: o.Spectate, SpectatorDelay: o.SpectatorDelay,
 		Classic: o.Classic, Window: o.Window, Delay: o.Delay, Unsaved: o.Unsaved,
 		StateBudget: o.StateBudget, ChecksumEvery: o.ChecksumEvery, Verdicts: o.Verdicts, Audit: o.Audit,

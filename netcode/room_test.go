@@ -122,7 +122,11 @@ func (n *internet) joinWith(url string, w *world, opts netcode.Options) member {
 		return countedConn{conn, &n.uploaded, received}, err
 	}
 	m, err := netcode.Join(context.Background(), url, w, options(opts))
-	p := play(n.t, m, err, len(opts.Local))
+	local := len(opts.Local)
+	if opts.Dedicated {
+		local = -1
+	}
+	p := play(n.t, m, err, local)
 	time.Sleep(200 * time.Millisecond) // so that seats go in this order
 	return member{p, machine, received}
 }

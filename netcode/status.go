@@ -29,8 +29,10 @@ type Room struct {
 // Stats say how a match is going, and count from its beginning.
 type Stats struct {
 	lockstep.Stats
-	Peers []PeerStats // the other players; a spectator has only the peer that feeds it, with its Path alone
-	Path  Path        // the worst of the peers'
+	// Peers are the other members, or a guest's gateway. A spectator has the peer
+	// that feeds it and a dedicated host has its players, each with the Path alone.
+	Peers []PeerStats
+	Path  Path // the worst of the peers'
 }
 
 // PeerStats describe the link to one peer.
@@ -81,6 +83,9 @@ func (m *Match[S, I]) Stats() Stats {
 	if feeder := m.engine.Status().Feeder; feeder != 0 && len(peers) == 0 {
 		peers = []lockstep.PeerStats{{Peer: feeder}}
 	}
+	if m.dedicated {
+		peers = guestsOf(m.engine.Status().Seats)
+	}
 	for _, peer := range peers {
 		path, linked := m.mesh.path(peer.Peer)
 		if peer.Via != 0 {
@@ -94,6 +99,18 @@ func (m *Match[S, I]) Stats() Stats {
 	stats.Dropped = m.inbox.dropped.with(stats.Dropped)
 	m.mesh.countDropped(stats.Dropped)
 	return stats
+}
+
+// guestsOf lists each peer that plays in a seat once.
+func guestsOf(seats []lockstep.SeatStatus) (guests []lockstep.PeerStats) {
+	listed := map[lockstep.PeerID]bool{0: true}
+	for _, seat := range seats {
+		if !listed[seat.Peer] {
+			listed[seat.Peer] = true
+			guests = append(guests, lockstep.PeerStats{Peer: seat.Peer})
+		}
+	}
+	return guests
 }
 
 // counts are numbers of things dropped, by reason.

@@ -59,6 +59,10 @@ func (s *steward) tend(client *signaling.Client, room signaling.Room, match lock
 	if !match.Host {
 		s.public, s.details = nil, nil // they are now the next host's to choose
 	}
+	// Couch players come and go. If the room has no space yet, the next round asks again.
+	if self, _ := room.Member(client.ID()); len(match.Local) > 0 && len(match.Local) != self.Seats {
+		_ = client.SetSeats(len(match.Local))
+	}
 	if !room.Obeys(client.ID()) {
 		return
 	}

@@ -61,3 +61,26 @@ func TestWhichLoadOfAPageGetsTheSeat(t *testing.T) {
 		assert.Zero(t, storage("sessionStorage").Length()+storage("localStorage").Length())
 	})
 }
+
+func TestWhichLoadOfAPageGetsTheMatch(t *testing.T) {
+	const unload = `window.dispatchEvent(new Event("pagehide"));`
+	file := []byte("a match")
+	for name, c := range map[string]struct {
+		saved        []byte
+		then, secret string
+		want         []byte
+	}{
+		"a reload":       {file, "", "mine", file},
+		"another player": {file, "", "another's", nil},
+		"too large":      {make([]byte, maxStoredMatch+1), "", "mine", nil},
+		"damaged":        {file, `sessionStorage.setItem(sessionStorage.key(0), "{");`, "mine", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(fakePage)
+			defer rememberMatch("g", "mine", func() []byte { return c.saved })()
+			run(unload + c.then)
+			assert.Equal(t, c.want, recallMatch("g", c.secret))
+			assert.Nil(t, recallMatch("g", c.secret), "it serves once")
+		})
+	}
+}

@@ -104,6 +104,9 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
+// Log returns what the process has logged so far.
+func (p *Process) Log() string { return string(p.log.bytes()) }
+
 // Await waits for the log to match a pattern, and returns the last group of the match.
 func (p *Process) Await(pattern string) string {
 	p.t.Helper()

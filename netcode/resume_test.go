@@ -1,0 +1,112 @@
+//go:build !js
+
+package netcode_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/netcode"
+)
+
+func TestAMatchSavedOnlineIsResumedOfflineWithAllItsPlayers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, b := new(hub).pair(t, netcode.Options{Seats: 3})
+		agree(t, a, b)
+		saved, err := b.Save()
+		require.NoError(t, err)
+
+		m, err := netcode.Offline(&world{}, options(netcode.Options{Resume: saved}))
+		couch := play(t, m, err, 2)
+		reach(t, time.Second, lockstep.Running, couch)
+		assert.ElementsMatch(t, []int{0, 1}, couch.Status().Local)
+		assert.Greater(t, couch.Frame(), 20)
+
+		_, err = netcode.Offline(&world{}, options(netcode.Options{Resume: saved[:len(saved)-1]}))
+		assert.Error(t, err)
+	})
+}
+
+func TestAPagesStoredMatch(t *testing.T) {
+	// store plays a match in a room of its own, and returns what each player's page would keep.
+	store := func(t *testing.T, n *internet) (files [2][]byte) {
+		ann, bo := n.joinWith(serverURL+"OLD?create", &world{}, netcode.Options{Secret: "ann"}), n.joinWith(serverURL+"OLD", &world{}, netcode.Options{Secret: "bo"})
+		agree(t, ann.player, bo.player)
+		return [2][]byte{ann.SaveForPage(), bo.SaveForPage()}
+	}
+	load := func(t *testing.T, n *internet, secret, code string, stored []byte) *player {
+		machine := n.Host()
+		opts := options(netcode.Options{Secret: secret, Net: machine, DialContext: machine.DialContext})
+		m, err := netcode.JoinWithStored[world, keys](context.Background(), roomURL, code, &world{}, opts, stored)
+		return play(t, m, err, 1)
+	}
+	t.Run("brings everybody back", func(t *testing.T) {
+		online(t, func(t *testing.T, n *internet) {
+			files := store(t, n)
+			bo, ann := load(t, n, "bo", "", files[1]), load(t, n, "ann", "", files[0])
+			reach(t, 5*time.Second, lockstep.Running, ann, bo)
+			agree(t, ann, bo)
+			assert.Equal(t, []int{0, 1}, append(ann.Status().Local, bo.Status().Local...))
+		})
+	})
+	for name, spoil := range map[string]func([]byte) []byte{
+		"is dropped if it is damaged":        func(file []byte) []byte { return file[1:] },
+		"is dropped if the room has another": func(file []byte) []byte { return file },
+	} {
+		t.Run(name, func(t *testing.T) {
+			online(t, func(t *testing.T, n *internet) {
+				files := store(t, n)
+				others, _ := n.match(2, netcode.Options{Seats: 3})
+				agree(t, append(others, load(t, n, "ann", "", spoil(files[0])))...)
+			})
+		})
+	}
+	t.Run("is dropped in another room's lobby", func(t *testing.T) {
+		online(t, func(t *testing.T, n *internet) {
+			files := store(t, n)
+			other := n.join(netcode.Options{})
+			agree(t, other.player, load(t, n, "ann", "GONE", files[0]))
+		})
+	})
+}
+
+func TestTheRoomCountsCouchPlayers(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		players, _ := n.match(2, netcode.Options{Seats: 3})
+		change := func(local int, call func() error) {
+			bo := players[1]
+			require.NoError(t, call())
+			bo.mu.Lock()
+			bo.local = local
+			bo.mu.Unlock()
+			eventually(t, 3*time.Second, "new count", func() bool { return players[0].Status().Room.FreeSeats() == 2-local })
+			agree(t, players...)
+		}
+		change(2, func() error { return players[1].AddPlayer(lockstep.Player{Name: "Cy\n"}) })
+		assert.Equal(t, "Cy", players[0].Status().Seats[2].Name)
+		change(1, func() error { return players[1].RemovePlayer(1) })
+	})
+}
+
+func TestLobbyCallsReachEverybody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, b := new(hub).pair(t, netcode.Options{Lobby: true, Seats: 3})
+		reach(t, time.Second, lockstep.InLobby, a, b)
+		assert.ErrorIs(t, b.SetSettings(chat{"mine"}), lockstep.ErrNotHost)
+		assert.ErrorIs(t, b.OpenSeat(0), lockstep.ErrNotHost)
+		require.NoError(t, a.SetSettings(chat{"rink"}))
+		require.NoError(t, b.SetPlayer(0, lockstep.Player{Name: " Bo "}))
+		require.NoError(t, b.SetSeat(0, 2))
+		require.NoError(t, b.SetDelay(lockstep.FixedDelay(4)))
+		time.Sleep(2 * time.Second)
+		assert.Equal(t, "Bo", a.Status().Seats[2].Name)
+		assert.Equal(t, chat{"rink"}, b.Status().Settings)
+		assert.Equal(t, 4, b.Stats().Delay)
+	})
+}
