@@ -22,7 +22,14 @@ func simCommand(args []string) error {
 	seed := flags.Uint64("seed", 1, "the first seed")
 	seeds := flags.Int("seeds", 1, "how many seeds to average")
 	asJSON := flags.Bool("json", false, "print one line of JSON")
-	flags.IntVar(&w.Peers, "peers", 2, "players, each on a peer of their own")
+	flags.IntVar(&w.Peers, "peers", 2, "players, each on a peer of their own, up to 128")
+	flags.BoolVar(&w.Dedicated, "dedicated", false, "make every player a guest of one more peer, a dedicated host")
+	flags.BoolVar(&w.Kill, "kill", false, "stop a member halfway, and time its guests' return")
+	flags.Func("bad", "put one guest on this `link`, and leave it out of the figures", func(spec string) error {
+		bad, err := netsim.Parse(spec)
+		w.BadLink = &bad
+		return err
+	})
 	flags.IntVar(&w.Frames, "frames", 10800, "frames to measure")
 	flags.Float64Var(&w.Drift, "drift", 0, "how fast peer 2's clock runs, such as 0.01; it then also starts 100 ms early")
 	flags.IntVar(&w.Config.FrameRate, "rate", 60, "frames a second")

@@ -13,10 +13,13 @@ const beyondCut = 2 * lockstep.MaxWindow
 // A witness notes what one peer gave to Update and what its Step then saw.
 type witness[I input[I]] struct {
 	name  string
-	seat  int
+	seat  int        // or -1 until it is known
 	given []timed[I] // each change
 	seen  []sight[I] // by frame, from its latest run
-	reset bool       // it was suspended, so some of its inputs never counted
+	// everybody has each frame's inputs of all seats, end to end. Only the first few witnesses keep it,
+	// since in a large match that would take the square of the players.
+	everybody []I
+	reset     bool // it was suspended, so some of its inputs never counted
 
 	confirmed int    // the frame of the state that it ended with
 	digest    uint64 // of that state
@@ -29,12 +32,24 @@ type timed[I any] struct {
 
 type sight[I any] struct {
 	ran    bool
-	absent uint16 // a bit for each seat that was not playing
-	inputs [lockstep.MaxSeats]I
+	absent seatSet // those that were not playing
+	hasOwn bool    // the peer knew its seat
+	own    I
+}
+
+type seatSet [lockstep.MaxSeats / 64]uint64
+
+func (s *seatSet) add(seat int)      { s[seat/64] |= 1 << (seat % 64) }
+func (s *seatSet) has(seat int) bool { return s[seat/64]>>(seat%64)&1 != 0 }
+
+// An entry is one frame of the match's log.
+type entry[I any] struct {
+	absent seatSet
+	inputs []I
 }
 
 func newWitness[I input[I]](name string, frames int) *witness[I] {
-	return &witness[I]{name: name, given: make([]timed[I], 1, frames), seen: make([]sight[I], frames)}
+	return &witness[I]{name: name, seat: -1, given: make([]timed[I], 1, frames), seen: make([]sight[I], frames)}
 }
 
 func (w *witness[I]) give(frame int, in I) {
@@ -48,10 +63,17 @@ func (w *witness[I]) see(f *lockstep.Frame[I]) {
 		return
 	}
 	s := &w.seen[f.Number()]
-	s.ran, s.absent = true, 0
-	for seat, in := range f.Inputs() {
-		if s.inputs[seat] = in; f.Presence(seat) != lockstep.Playing {
-			s.absent |= 1 << seat
+	*s = sight[I]{ran: true, hasOwn: w.seat >= 0}
+	inputs := f.Inputs()
+	if s.hasOwn {
+		s.own = inputs[w.seat]
+	}
+	if w.everybody != nil {
+		copy(w.everybody[f.Number()*len(inputs):], inputs)
+	}
+	for seat := range inputs {
+		if f.Presence(seat) != lockstep.Playing {
+			s.absent.add(seat)
 		}
 	}
 }
@@ -66,20 +88,25 @@ func (w *witness[I]) forget(confirmed int) {
 
 // ownersLog returns each seat's inputs as its owner's Step saw them. Only for
 // frames that a suspended owner skipped does another peer speak.
-func ownersLog[I input[I]](witnesses []*witness[I], frames int) []sight[I] {
-	log := make([]sight[I], frames)
+func ownersLog[I input[I]](witnesses []*witness[I], frames int) []entry[I] {
+	log := make([]entry[I], frames)
 	for frame := range log {
 		s := &log[frame]
+		s.inputs = make([]I, len(witnesses))
 		for _, w := range witnesses {
-			if seen := &w.seen[frame]; seen.ran {
-				s.inputs, s.absent = seen.inputs, s.absent|seen.absent
+			seen := &w.seen[frame]
+			if seen.ran && w.everybody != nil {
+				copy(s.inputs, w.everybody[frame*len(witnesses):])
+			}
+			for i, word := range seen.absent {
+				s.absent[i] |= word
 			}
 		}
 		for _, w := range witnesses {
-			if s.absent>>w.seat&1 != 0 {
+			if s.absent.has(w.seat) {
 				s.inputs[w.seat] = *new(I)
-			} else if seen := &w.seen[frame]; seen.ran {
-				s.inputs[w.seat] = seen.inputs[w.seat]
+			} else if seen := &w.seen[frame]; seen.hasOwn {
+				s.inputs[w.seat] = seen.own
 			}
 		}
 	}
@@ -88,11 +115,11 @@ func ownersLog[I input[I]](witnesses []*witness[I], frames int) []sight[I] {
 
 // checkInputs requires the log's inputs to be those given to Update, in order,
 // with no press or release left out. It returns how many frames each took on average.
-func (w *witness[I]) checkInputs(log []sight[I], overdue int) (delay float64, err error) {
+func (w *witness[I]) checkInputs(log []entry[I], overdue int) (delay float64, err error) {
 	at, changes, waited := 0, 0, 0
 	for frame := range log {
 		in := log[frame].inputs[w.seat]
-		if log[frame].absent>>w.seat&1 != 0 || in == w.given[at].input {
+		if log[frame].absent.has(w.seat) || in == w.given[at].input {
 			continue
 		}
 		held := w.given[at].input.buttons()
@@ -130,7 +157,7 @@ func agree[I input[I]](witnesses []*witness[I], stateBytes, overdue int) (delay 
 
 	offline := newWorld[I](stateBytes, nil)
 	for frame := range log {
-		offline.advance(log[frame].inputs[:len(witnesses)])
+		offline.advance(log[frame].inputs)
 		for _, w := range witnesses {
 			if w.confirmed == frame+1 && w.digest != offline.digest() {
 				return delay, fmt.Errorf("peer %s: the confirmed state at frame %d is not that of an offline run", w.name, w.confirmed)

@@ -15,12 +15,16 @@ import (
 // A match is one run of a workload.
 type match[I input[I]] struct {
 	Workload
-	seed      uint64
-	room      *locksteptest.Room[world[I], I]
-	players   []*player[I] // by peer id, from 1
-	witnesses []*witness[I]
-	ticks     int
-	err       error
+	seed       uint64
+	room       *locksteptest.Room[world[I], I]
+	players    []*player[I] // by peer id, from 1
+	witnesses  []*witness[I]
+	host       *host[I]  // nil unless it is dedicated
+	traffic    []traffic // by peer id
+	death      *death[I] // nil until a member has been killed
+	firstFrame int       // that is measured
+	ticks      int
+	err        error
 }
 
 type player[I input[I]] struct {
@@ -31,13 +35,21 @@ type player[I input[I]] struct {
 	frame, confirmed int             // after the last tick
 	run, resets      int             // frames run for the first time; Reset events
 	firstRun         []time.Duration // by frame, in true time
-	start, end       *reading        // at frame 0 and at the last frame
+	start, end       *reading        // at the first and last frames that are measured
+	traffic          *traffic
+
+	steps     int                         // after the last tick
+	rollbacks [lockstep.MaxWindow + 1]int // how many there were of each depth
+	isLeftOut bool                        // of the figures, for its bad link or its death
 }
 
 // A reading holds a peer's counters at one moment.
 type reading struct {
-	at                                 time.Duration
-	bytes, packets, run, steps, stalls int
+	at                   time.Duration
+	run, steps, stalls   int
+	actions, late, delay int
+	isGuest              bool
+	traffic
 }
 
 func measure[I input[I]](w Workload, seed uint64) (Result, error) {
@@ -52,7 +64,12 @@ func newMatch[I input[I]](w Workload, seed uint64) *match[I] {
 		seed:     seed,
 		room:     locksteptest.NewRoom[world[I], I](w.Link, seed),
 		players:  make([]*player[I], w.Peers),
+		traffic:  make([]traffic, w.Peers+2),
 	}
+	if w.hasGuests() {
+		m.firstFrame = min(10*w.Config.FrameRate, w.Frames/3)
+	}
+	m.room.Filter = m.count
 	m.room.BeforeUpdate, m.room.AfterUpdate = m.press, m.note
 	return m
 }
@@ -63,6 +80,13 @@ func (m *match[I]) play() (Result, error) {
 	}
 	// The last repeats of the handshake are still in flight on frame 0.
 	m.until("start", func(p *player[I]) bool { return p.frame > min(2*m.Config.FrameRate, m.Frames/4) })
+	if m.BadLink != nil {
+		m.spoilLink()
+	}
+	if m.Kill {
+		m.until("play", func(p *player[I]) bool { return p.frame >= m.Frames/2 })
+		m.kill()
+	}
 
 	// Readings allocate, so allocations are counted between them.
 	var before, after runtime.MemStats
@@ -83,10 +107,24 @@ func (m *match[I]) play() (Result, error) {
 	}
 
 	var results []Result
-	for _, p := range m.players {
+	busiest := 0.0
+	for _, p := range m.measured() {
 		results = append(results, p.result(m.Config.FrameRate))
+		busiest = max(busiest, results[len(results)-1].Busiest)
 	}
 	result := mean(results)
+	result.Busiest = busiest
+	if m.hasGuests() {
+		result.Guests = m.guestResult()
+	}
+	if m.host != nil {
+		var err error
+		result.Guests.HostMicros, err = m.host.time(m.StateBytes)
+		if err != nil {
+			return Result{}, err
+		}
+		result.Busiest = max(busiest, m.host.upload())
+	}
 	// Hurrying afterwards wins the time back, but the player has seen the stall.
 	result.Lost = max(result.Lost, result.Stalls)
 	result.Allocs, result.Lead = allocs, m.lead()
@@ -94,8 +132,18 @@ func (m *match[I]) play() (Result, error) {
 	return result, nil
 }
 
-// arrive starts the peers a few milliseconds apart. The first makes the match.
+// measured returns the players that the figures are about.
+func (m *match[I]) measured() []*player[I] {
+	return slices.DeleteFunc(slices.Clone(m.players), func(p *player[I]) bool { return p.isLeftOut })
+}
+
+// arrive starts the peers a few milliseconds apart. The first makes the match, unless a dedicated host has.
 func (m *match[I]) arrive() error {
+	if m.Dedicated {
+		if err := m.addHost(); err != nil {
+			return err
+		}
+	}
 	startOf := func(peer int) time.Duration {
 		if peer == 1 && m.Drift != 0 {
 			return 0
@@ -111,8 +159,14 @@ func (m *match[I]) arrive() error {
 		m.room.Run(startOf(i) - m.room.Now())
 		name := strconv.Itoa(i + 1)
 		cfg := m.Config
-		cfg.Self, cfg.Create, cfg.Local = lockstep.PeerID(i+1), i == order[0], []lockstep.Player{{Name: name}}
+		cfg.Self, cfg.Create, cfg.Local = lockstep.PeerID(i+1), i == order[0] && !m.Dedicated, []lockstep.Player{{Name: name}}
 		witness := newWitness[I](name, m.Frames+60*cfg.FrameRate)
+		if i < meshSeats {
+			witness.everybody = make([]I, len(witness.seen)*m.Peers)
+		}
+		if m.host != nil {
+			m.host.connect(cfg.Self)
+		}
 		peer, err := m.room.Add(newWorld(m.StateBytes, witness), cfg)
 		if err != nil {
 			return err
@@ -125,14 +179,17 @@ func (m *match[I]) arrive() error {
 		if m.StepBudget > 0 {
 			peer.SetStepBudget(m.StepBudget)
 		}
-		m.players[i] = &player[I]{Peer: peer, witness: witness, script: m.Inputs.player(i, m.seed), firstRun: make([]time.Duration, m.Frames)}
+		m.players[i] = &player[I]{
+			Peer: peer, witness: witness, traffic: &m.traffic[cfg.Self],
+			script: m.Inputs.player(i, m.seed), firstRun: make([]time.Duration, m.Frames),
+		}
 	}
 	return nil
 }
 
-// until runs the match until done holds for every player.
+// until runs the match until done holds for every player that lives.
 func (m *match[I]) until(goal string, done func(*player[I]) bool) {
-	behind := func(p *player[I]) bool { return !done(p) }
+	behind := func(p *player[I]) bool { return !m.death.isOf(p) && !done(p) }
 	limit := 2*time.Minute + 100*time.Duration(m.Frames)*time.Second/time.Duration(m.Config.FrameRate)
 	if !m.room.RunUntil(limit, func() bool { return m.err != nil || !slices.ContainsFunc(m.players, behind) }) {
 		p := m.players[slices.IndexFunc(m.players, behind)]
@@ -141,6 +198,10 @@ func (m *match[I]) until(goal string, done func(*player[I]) bool) {
 }
 
 func (m *match[I]) press(peer *locksteptest.Peer[world[I], I]) {
+	if m.host.is(peer) {
+		m.host.update()
+		return
+	}
 	p, frame := m.players[peer.Config.Self-1], peer.Frame()
 	p.Inputs[0] = p.Inputs[0].from(p.script(frame))
 	p.witness.give(frame, p.Inputs[0])
@@ -148,6 +209,11 @@ func (m *match[I]) press(peer *locksteptest.Peer[world[I], I]) {
 
 func (m *match[I]) note(peer *locksteptest.Peer[world[I], I], events []lockstep.Event) {
 	m.ticks++
+	if m.host.is(peer) {
+		m.err = cmp.Or(m.err, peer.Err)
+		m.host.note(m.firstFrame, m.Frames)
+		return
+	}
 	p := m.players[peer.Config.Self-1]
 	if p.Err != nil && m.err == nil {
 		m.err = fmt.Errorf("peer %d: %w", p.Config.Self, p.Err)
@@ -160,13 +226,22 @@ func (m *match[I]) note(peer *locksteptest.Peer[world[I], I], events []lockstep.
 		}
 	}
 	p.Events = p.Events[:0]
+	// A guest may be seated without seeing the round begin.
+	if p.witness.seat < 0 && p.Phase() == lockstep.Running {
+		p.witness.seat = p.Status().Local[0]
+	}
+	if depth := p.Steps() - p.steps - (frame - p.frame); depth > 0 && p.start != nil && p.end == nil {
+		p.rollbacks[min(depth, lockstep.MaxWindow)]++
+	}
+	p.steps = p.Steps()
+	m.death.note(p, m.room.Now())
 	for ; p.frame < frame; p.frame++ {
 		p.run++
 		if p.frame < m.Frames {
 			p.firstRun[p.frame] = m.room.Now()
 		}
 	}
-	if p.start == nil && frame > 0 {
+	if p.start == nil && frame > m.firstFrame {
 		p.start = p.read()
 	}
 	if p.end == nil && frame >= m.Frames {
@@ -179,7 +254,12 @@ func (m *match[I]) note(peer *locksteptest.Peer[world[I], I], events []lockstep.
 }
 
 func (p *player[I]) read() *reading {
-	return &reading{p.Now(), p.BytesSent, p.PacketsSent, p.run, p.Steps(), p.Stats().Stalls}
+	stats := p.Stats()
+	return &reading{
+		at: p.Now(), run: p.run, steps: p.Steps(), stalls: stats.Stalls,
+		actions: stats.Actions, late: stats.Late, delay: stats.Delay,
+		isGuest: p.Status().Feeder != 0, traffic: p.traffic.with(p.BytesSent, p.PacketsSent),
+	}
 }
 
 func (p *player[I]) result(frameRate int) Result {
@@ -192,6 +272,10 @@ func (p *player[I]) result(frameRate int) Result {
 		Stalls:   float64(p.end.stalls-p.start.stalls) / seconds * 60,
 		Resim:    float64(p.end.steps-p.start.steps-run) / seconds,
 		Resets:   float64(p.resets),
+
+		BytesIn:    float64(p.end.bytesIn-p.start.bytesIn) / seconds,
+		MessagesIn: float64(p.end.packetsIn-p.start.packetsIn) / seconds,
+		Busiest:    p.end.kilobitsSince(p.start.traffic) / seconds,
 	}
 }
 
@@ -199,8 +283,9 @@ func (p *player[I]) result(frameRate int) Result {
 func (m *match[I]) lead() float64 {
 	var sum time.Duration
 	count := 0
-	for i, a := range m.players {
-		for _, b := range m.players[:i] {
+	players := m.measured()
+	for i, a := range players {
+		for _, b := range players[:i] {
 			for frame := min(1800, m.Frames/2); frame < m.Frames; frame++ {
 				if a.firstRun[frame] != 0 && b.firstRun[frame] != 0 {
 					sum, count = sum+(a.firstRun[frame]-b.firstRun[frame]).Abs(), count+1
