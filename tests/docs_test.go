@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,6 +20,17 @@ func read(t *testing.T, path string) string {
 
 func TestTheReadmeShowsTheExampleThatIsBuilt(t *testing.T) {
 	assert.Contains(t, read(t, "../README.md"), "```go\n"+read(t, "../demo/examples/minimal/main.go")+"```\n")
+}
+
+func TestTheRecipesShowCodeThatIsTested(t *testing.T) {
+	files, err := filepath.Glob("../demo/recipes/*.go")
+	require.NoError(t, err)
+	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, "../docs/recipes.md"), -1)
+	require.NotEmpty(t, blocks)
+	for _, block := range blocks {
+		isIn := func(file string) bool { return strings.Contains(read(t, file), block[1]) }
+		assert.True(t, slices.ContainsFunc(files, isIn), "no file in demo/recipes has:\n%s", block[1])
+	}
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {

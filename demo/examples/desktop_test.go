@@ -94,13 +94,22 @@ func freeAddress(t *testing.T) string {
 type desktop struct {
 	t       *testing.T
 	display string
+	game    *exec.Cmd
+	output  *bufio.Scanner
 }
 
 func openDesktop(t *testing.T, game *exec.Cmd) desktop {
 	number := await(t, start(t, exec.Command("Xvfb", "-displayfd", "1", "-screen", "0", "640x480x24", "-nolisten", "tcp", "-noreset")), "")
-	d := desktop{t, ":" + number}
-	start(t, d.on(game))
+	d := desktop{t: t, display: ":" + number, game: game}
+	d.output = start(t, d.on(game))
 	return d
+}
+
+// quit ends the game as Ctrl-C would.
+func (d desktop) quit() {
+	require.NoError(d.t, d.game.Process.Signal(os.Interrupt))
+	for d.output.Scan() {
+	}
 }
 
 func (d desktop) ready() desktop {

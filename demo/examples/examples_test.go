@@ -5,6 +5,8 @@
 package examples
 
 import (
+	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -13,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/instep-netcode/instep/lockstep"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -64,27 +67,69 @@ func TestSteeredExamples(t *testing.T) {
 }
 
 func TestStrategy(t *testing.T) {
-	first, second := twoWindows(t, "strategy")
-	army := func() int {
-		colours := second.colours()
-		return colours[[3]byte{255, 70, 70}] + colours[[3]byte{80, 150, 255}]
+	game, room, file := build(t, "strategy", ""), newRoom(t), filepath.Join(t.TempDir(), "battle.save")
+	open := func(name string, flags ...string) desktop {
+		flags = append(flags, "-room", room, "-name", name, "-secret", name+"'s own", "-file", file)
+		return openDesktop(t, exec.Command(game, flags...)).ready()
 	}
-	first.press("r")
-	first.keep("lobby")
+	ann := open("ann")
+	// The lobby's lines reach below the first ones, once the player has a seat.
+	seated := func(d desktop) {
+		until(t, "the lobby shows", func() bool { return bytes.Contains(d.picture(), []byte{255}) })
+	}
+	seated(ann)
+	bo := open("bo")
+	seated(bo)
+	choose := func(player desktop, key string) {
+		before := ann.picture()
+		player.press(key)
+		until(t, "the host sees "+key, func() bool { return !bytes.Equal(before, ann.picture()) })
+	}
+	choose(ann, "m")
+	choose(bo, "t")
+	choose(bo, "c")
+	choose(bo, "r")
+	bo.keep("lobby")
+
+	red, yellow := [3]byte{255, 70, 70}, [3]byte{255, 220, 60}
+	army := func() int {
+		colours := bo.colours()
+		return colours[red] + colours[yellow]
+	}
 	until(t, "the battle starts", func() bool {
-		for _, player := range []desktop{first, second} {
-			player.press("r")
-			player.press("Return")
-		}
+		ann.press("Return")
 		return army() > 0
 	})
+	assert.NotZero(t, bo.colours()[yellow], "bo chose that team")
 	whole := army()
-	for _, player := range []desktop{first, second} {
+	for _, player := range []desktop{ann, bo} {
 		player.do("mousemove 1 1 sleep 0.3 mousedown 1 sleep 0.3 mousemove 638 478 sleep 0.3 mouseup 1")
 		player.do("mousemove 320 240 sleep 0.3 mousedown 3 sleep 0.3 mouseup 3")
 	}
 	until(t, "a tenth has fallen", func() bool { return army() < whole*9/10 })
-	second.keep("battle")
+	bo.keep("battle")
+
+	until(t, "the battle is saved", func() bool {
+		bo.press("s")
+		_, err := os.Stat(file)
+		return err == nil
+	})
+	saved, err := lockstep.DescribeSave([]byte(read(t, file)))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"ann", "bo"}, saved.Names)
+
+	// With no more orders, the resumed battle must go as the first went on to.
+	later := fmt.Sprintf("frame %d has", saved.Frame/100*100+100)
+	want := await(t, ann.output, later)
+	ann.quit()
+	bo.quit()
+	room = newRoom(t)
+	bo = open("bo", "-resume")
+	until(t, "the saved armies show", func() bool { return army() > 0 })
+	bo.keep("resumed")
+	ann = open("ann")
+	assert.Equal(t, want, await(t, ann.output, later))
+	assert.Equal(t, want, await(t, bo.output, later))
 }
 
 func TestUDP(t *testing.T) {

@@ -74,6 +74,13 @@ func isIn(phase lockstep.Phase, match *Match) func() bool {
 	return func() bool { return match.Phase() == phase }
 }
 
+// savedFrame returns 0 until there is a save.
+func savedFrame(path string) int {
+	file, _ := os.ReadFile(path)
+	saved, _ := lockstep.DescribeSave(file)
+	return saved.Frame
+}
+
 func TestLAN(t *testing.T) {
 	inRealTime(t)
 	ann, err := CreateOnLAN(t.Context(), "127.0.0.1:0")
@@ -91,7 +98,11 @@ func TestSaveAndResume(t *testing.T) {
 	url, path := newServer(t), filepath.Join(t.TempDir(), "race.save")
 	ann, bo := join(t, url+"/FIRST?create", netcode.Options{}), join(t, url+"/FIRST?create", netcode.Options{})
 	until(t, "play", running, hasRun(bo), ann, bo)
-	require.NoError(t, Save(bo, path))
+	frame := bo.Frame()
+	until(t, "a save of that play", Keys{}, func() bool {
+		require.NoError(t, Save(bo, path))
+		return savedFrame(path) > frame
+	}, ann, bo)
 	seat := ann.Status().Local
 	require.NoError(t, ann.Close())
 	require.NoError(t, bo.Close())
@@ -135,11 +146,7 @@ func TestTheHostRestartsAndEndsAnAbandonedRound(t *testing.T) {
 	ann, bo := enter("ann"), enter("bo")
 	until(t, "play", running, hasRun(bo), ann, bo)
 	frame := bo.Frame()
-	until(t, "a save", Keys{}, func() bool {
-		file, _ := os.ReadFile(path)
-		saved, _ := lockstep.DescribeSave(file)
-		return saved.Frame > frame
-	}, ann, bo)
+	until(t, "a save", Keys{}, func() bool { return savedFrame(path) > frame }, ann, bo)
 	stop()
 	assert.NotZero(t, replay.Len())
 

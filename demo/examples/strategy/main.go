@@ -3,8 +3,9 @@
 // Nothing is predicted and no unit is ever sent: the map grows from the match's
 // seed, and players exchange only their orders.
 //
-// In the lobby, R is ready and the host's Enter starts. Then drag a box around some
-// units, and right-click where they should go.
+// In the lobby the host picks the map, and each player a team and a corner. Then drag a
+// box around some units, and right-click where they should go. S saves the battle. To go
+// on another day, one player adds -resume, and all give the -secret that they gave before.
 package main
 
 import (
@@ -16,6 +17,7 @@ import (
 	"image/color"
 	"log"
 	"math/rand/v2"
+	"os"
 	"slices"
 
 	"github.com/hajimehoshi/ebiten/v2"
@@ -47,6 +49,7 @@ func nearestTile(x, y int) Tile {
 type Unit struct {
 	At, Goal Tile
 	Seat     int `wire:"range=0..3"`
+	Team     int `wire:"range=0..3"`
 	Health   int `wire:"range=0..20"`
 }
 
@@ -64,17 +67,46 @@ func (m March) covers(t Tile) bool {
 	return t.point().In(box)
 }
 
+// A Map is the match's settings: an index into maps.
+type Map struct {
+	Number int `wire:"range=0..2"`
+}
+
+var maps = [...]struct {
+	name     string
+	outcrops int
+}{{"Hills", 60}, {"Plains", 5}, {"Badlands", 160}}
+
+// A Team is a player's details. Units of one team do not fight each other.
+type Team struct {
+	Number int `wire:"range=0..3"`
+}
+
+// teamOf puts a player who has not chosen in a team of their seat's number.
+func teamOf(seat int, player lockstep.Player) int {
+	if team, ok := player.Details.(Team); ok {
+		return team.Number
+	}
+	return seat
+}
+
+// mapOf gives the first map until the host has chosen.
+func mapOf(settings wire.Message) int {
+	chosen, _ := settings.(Map)
+	return chosen.Number
+}
+
 // NoInput is the input type, since players hold nothing down.
 type NoInput struct{}
 
 var (
-	messages = wire.NewRegistry(March{})
+	messages = wire.NewRegistry(March{}, Map{}, Team{})
 	camps    = [seats]Tile{{4, 4}, {131, 76}, {131, 4}, {4, 76}}
 )
 
 // Init makes the same map everywhere, because setup.Rand has the agreed seed.
 func (w *World) Init(setup lockstep.Setup) {
-	for range 60 {
+	for range maps[mapOf(setup.Settings)].outcrops {
 		x, y := setup.Rand.IntN(width), setup.Rand.IntN(height)
 		for range 40 {
 			rock := nearestTile(x, y)
@@ -92,7 +124,7 @@ func (w *World) Init(setup lockstep.Setup) {
 		seat, rank := armies[i%len(armies)], int16(i/len(armies))
 		at := Tile{camps[seat].X + rank%25, camps[seat].Y + rank/25}
 		w.Rock[at.Y][at.X] = false
-		w.Units = append(w.Units, Unit{At: at, Goal: at, Seat: seat, Health: 20})
+		w.Units = append(w.Units, Unit{At: at, Goal: at, Seat: seat, Team: teamOf(seat, setup.Seats[seat].Player), Health: 20})
 	}
 }
 
@@ -117,8 +149,8 @@ func (w *World) Step(f *lockstep.Frame[NoInput]) {
 
 	before := len(w.Units)
 	w.Units = slices.DeleteFunc(w.Units, func(u Unit) bool { return u.Health == 0 })
-	if len(w.Units) < before && !slices.ContainsFunc(w.Units, func(u Unit) bool { return u.Seat != w.Units[0].Seat }) {
-		f.End(w.Units[0].Seat)
+	if len(w.Units) < before && !slices.ContainsFunc(w.Units, func(u Unit) bool { return u.Team != w.Units[0].Team }) {
+		f.End(w.Units[0].Team)
 	}
 }
 
@@ -130,7 +162,7 @@ func (w *World) act(u *Unit, grid *[height][width]*Unit, random *rand.Rand) {
 	beside := func(dx, dy int) Tile { return nearestTile(int(u.At.X)+dx, int(u.At.Y)+dy) }
 	for i := range 9 {
 		t := beside(i%3-1, i/3-1)
-		if enemy := grid[t.Y][t.X]; enemy != nil && enemy.Seat != u.Seat && enemy.Health > 0 {
+		if enemy := grid[t.Y][t.X]; enemy != nil && enemy.Team != u.Team && enemy.Health > 0 {
 			enemy.Health = max(0, enemy.Health-random.IntN(3))
 			return
 		}
@@ -149,6 +181,8 @@ func (w *World) act(u *Unit, grid *[height][width]*Unit, random *rand.Rand) {
 
 type Screen struct {
 	match   *netcode.Match[World, NoInput]
+	file    string
+	printed int // the frame of the last checksum
 	order   March
 	notice  string
 	tiles   *image.RGBA
@@ -156,21 +190,13 @@ type Screen struct {
 }
 
 func (s *Screen) Update() error {
-	x, y := ebiten.CursorPosition()
-	cursor := nearestTile(x/zoom, y/zoom)
 	var refusal error
-	switch {
-	case inpututil.IsKeyJustPressed(ebiten.KeyR):
-		s.match.SetReady(true)
-	case inpututil.IsKeyJustPressed(ebiten.KeyEnter) && s.match.Phase() == lockstep.InLobby:
-		refusal = s.match.Start()
-	case inpututil.IsMouseButtonJustPressed(ebiten.MouseButtonLeft):
-		s.order.Corner, s.order.Opposite = cursor, cursor
-	case ebiten.IsMouseButtonPressed(ebiten.MouseButtonLeft):
-		s.order.Opposite = cursor
-	case inpututil.IsMouseButtonJustPressed(ebiten.MouseButtonRight) && s.match.Phase() == lockstep.Running:
-		s.order.To = cursor
-		refusal = s.match.Send(s.order)
+	switch status := s.match.Status(); {
+	case len(status.Local) == 0:
+	case status.Phase == lockstep.InLobby || status.Phase == lockstep.Over:
+		refusal = s.choose(status)
+	default:
+		refusal = s.command(status)
 	}
 	if refusal != nil {
 		s.notice = refusal.Error()
@@ -180,29 +206,129 @@ func (s *Screen) Update() error {
 	for _, event := range events {
 		switch event := event.Value.(type) {
 		case lockstep.Started:
-			s.notice = fmt.Sprint("You have seat ", s.match.Status().Local, ". Drag a box, then right-click.")
+			s.notice = ""
 		case lockstep.Ended:
-			s.notice = fmt.Sprint("Seat ", event.Result, " wins. R asks for a rematch.")
+			s.notice = fmt.Sprint("The ", teams[event.Result.(int)], " team wins.")
 		}
 	}
+	s.printChecksum()
 	return err
 }
 
-var colours = [seats]color.RGBA{{255, 70, 70, 255}, {80, 150, 255, 255}, {255, 220, 60, 255}, {220, 110, 255, 255}}
+var pressed = inpututil.IsKeyJustPressed
+
+// choose is the whole lobby. Its results reach the game in Init.
+func (s *Screen) choose(status netcode.Status) error {
+	seat := status.Local[0]
+	me := status.Seats[seat]
+	switch {
+	case pressed(ebiten.KeyM):
+		return s.match.SetSettings(Map{(mapOf(status.Settings) + 1) % len(maps)})
+	case pressed(ebiten.KeyT):
+		me.Details = Team{(teamOf(seat, me.Player) + 1) % len(teams)}
+		return s.match.SetPlayer(0, me.Player)
+	case pressed(ebiten.KeyC):
+		return s.match.SetSeat(0, (me.Wants+1)%seats)
+	case pressed(ebiten.KeyR):
+		s.match.SetReady(true)
+	case pressed(ebiten.KeyEnter):
+		return s.match.Start()
+	}
+	return nil
+}
+
+func (s *Screen) command(status netcode.Status) error {
+	x, y := ebiten.CursorPosition()
+	cursor := nearestTile(x/zoom, y/zoom)
+	switch {
+	case pressed(ebiten.KeyS):
+		return s.save()
+	case pressed(ebiten.KeyO):
+		return s.match.OpenSeat(slices.IndexFunc(status.Seats, func(seat lockstep.SeatStatus) bool { return seat.Awaited }))
+	case inpututil.IsMouseButtonJustPressed(ebiten.MouseButtonLeft):
+		s.order.Corner, s.order.Opposite = cursor, cursor
+	case ebiten.IsMouseButtonPressed(ebiten.MouseButtonLeft):
+		s.order.Opposite = cursor
+	case inpututil.IsMouseButtonJustPressed(ebiten.MouseButtonRight):
+		s.order.To = cursor
+		return s.match.Send(s.order)
+	}
+	return nil
+}
+
+// save renames a new file into place, so that a failed write leaves the last one whole.
+func (s *Screen) save() error {
+	saved, err := s.match.Save()
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(s.file+".new", saved, 0o600); err != nil {
+		return err
+	}
+	s.notice = "Saved in " + s.file
+	return os.Rename(s.file+".new", s.file)
+}
+
+// printChecksum shows in the terminal, every five seconds, that all have the same battle.
+func (s *Screen) printChecksum() {
+	frame := s.match.Status().Confirmed / 100 * 100
+	if sum, ok := s.match.Checksum(frame); ok && frame != s.printed {
+		fmt.Printf("frame %d has checksum %016x\n", frame, sum)
+		s.printed = frame
+	}
+}
+
+var (
+	teams   = [...]string{"red", "blue", "yellow", "purple"}
+	colours = [len(teams)]color.RGBA{{255, 70, 70, 255}, {80, 150, 255, 255}, {255, 220, 60, 255}, {220, 110, 255, 255}}
+	corners = [seats]string{"north-west", "south-east", "north-east", "south-west"}
+)
 
 func (s *Screen) Draw(screen *ebiten.Image) {
-	text := s.notice
-	if status := s.match.Status(); status.Round == 0 {
-		text = fmt.Sprintf("%v: R is ready, and the host's Enter starts.\n%s\n", status.Phase, s.notice)
-		for seat, player := range status.Seats {
-			if player.Presence != lockstep.Empty {
-				text += fmt.Sprintf("seat %d  %s  ready: %t  host: %t\n", seat, player.Name, player.Ready, player.Host)
-			}
-		}
-	} else {
+	status := s.match.Status()
+	if status.Round > 0 {
 		s.drawBattle(screen)
 	}
-	ebitenutil.DebugPrint(screen, text)
+	text := status.Phase.String()
+	switch status.Phase {
+	case lockstep.InLobby, lockstep.Over:
+		text = describeLobby(status)
+	case lockstep.Running:
+		text = "Drag a box around your units, then right-click. S saves."
+	case lockstep.Waiting:
+		for _, seat := range status.Seats {
+			if seat.Awaited {
+				text = "Waiting for " + seat.Name + ". The host's O gives their army to the next who comes."
+			}
+		}
+	}
+	ebitenutil.DebugPrint(screen, text+"\n"+s.notice)
+}
+
+func describeLobby(status netcode.Status) string {
+	text := "T changes your team and C your corner, and R says that you are ready.\n"
+	text += "The host's M changes the map, and Enter starts.\n\n"
+	text += "Map: " + maps[mapOf(status.Settings)].name + "\n\n"
+	for i, seat := range status.Seats {
+		text += fmt.Sprintf("%-12s", corners[i])
+		if seat.Presence != lockstep.Empty {
+			text += fmt.Sprintf("%-16s %-7s", seat.Name, teams[teamOf(i, seat.Player)])
+		}
+		if seat.Local {
+			text += " (you)"
+		}
+		if seat.Host {
+			text += " (host)"
+		}
+		if seat.Ready {
+			text += " ready"
+		}
+		if seat.Wants != i {
+			text += " asks for the " + corners[seat.Wants]
+		}
+		text += "\n"
+	}
+	return text
 }
 
 func (s *Screen) drawBattle(screen *ebiten.Image) {
@@ -219,7 +345,7 @@ func (s *Screen) drawBattle(screen *ebiten.Image) {
 		}
 	}
 	for _, u := range world.Units {
-		paint(u.At, colours[u.Seat])
+		paint(u.At, colours[u.Team])
 	}
 	s.picture.WritePixels(s.tiles.Pix)
 	var zoomed ebiten.DrawImageOptions
@@ -232,16 +358,28 @@ func (*Screen) Layout(int, int) (int, int) { return width * zoom, height * zoom 
 func main() {
 	room := flag.String("room", "ws://localhost:8080/BATTLE?create", "the room's URL")
 	name := flag.String("name", "player", "your name in the lobby")
+	secret := flag.String("secret", "", "a phrase of your own, which gets your army back in a resumed battle")
+	file := flag.String("file", "battle.save", "where S saves the battle")
+	resume := flag.Bool("resume", false, "go on with the battle in the file")
 	flag.Parse()
+	var saved []byte
+	if *resume {
+		var err error
+		saved, err = os.ReadFile(*file)
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
 	match, err := netcode.Join(context.Background(), *room, &World{}, netcode.Options{
 		Game: "strategy", Name: *name, Messages: messages,
 		Classic: true, FrameRate: 20, Lobby: true, Closed: true, Seats: seats,
+		WaitForAll: true, Secret: *secret, Resume: saved,
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer match.Close()
-	screen := &Screen{match: match, tiles: image.NewRGBA(image.Rect(0, 0, width, height)), picture: ebiten.NewImage(width, height)}
+	screen := &Screen{match: match, file: *file, tiles: image.NewRGBA(image.Rect(0, 0, width, height)), picture: ebiten.NewImage(width, height)}
 	if err := ebiten.RunGame(screen); err != nil {
 		log.Fatal(err)
 	}

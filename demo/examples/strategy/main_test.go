@@ -44,3 +44,27 @@ func TestTheSeedMakesTheMap(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, first.Rock == second.Rock)
 }
+
+func TestTheSettingsChooseTheMap(t *testing.T) {
+	rocks := func(settings Map) (count int) {
+		opts := charge(2, 20, 1)
+		opts.Config.Settings = settings
+		world, err := locksteptest.Play(newWorld, opts)
+		require.NoError(t, err)
+		for i := range width * height {
+			if world.Rock[i/width][i%width] {
+				count++
+			}
+		}
+		return count
+	}
+	assert.Less(t, 10*rocks(Map{1}), rocks(Map{2}))
+}
+
+func TestAlliesDoNotFight(t *testing.T) {
+	opts := charge(2, 300, 1)
+	opts.Config.Local = []lockstep.Player{{Details: Team{3}}, {Details: Team{3}}}
+	world, err := locksteptest.Play(newWorld, opts)
+	require.NoError(t, err)
+	assert.Len(t, world.Units, unitCount)
+}
