@@ -120,7 +120,7 @@ func TestStrategy(t *testing.T) {
 
 	// With no more orders, the resumed battle must go as the first went on to.
 	later := fmt.Sprintf("frame %d has", saved.Frame/100*100+100)
-	want := await(t, ann.output, later)
+	want, _, _ := strings.Cut(await(t, ann.output, later), ";")
 	ann.quit()
 	bo.quit()
 	room = newRoom(t)
@@ -128,8 +128,9 @@ func TestStrategy(t *testing.T) {
 	until(t, "the saved armies show", func() bool { return army() > 0 })
 	bo.keep("resumed")
 	ann = open("ann")
-	assert.Equal(t, want, await(t, ann.output, later))
-	assert.Equal(t, want, await(t, bo.output, later))
+	assert.Contains(t, await(t, ann.output, later), want)
+	assert.Contains(t, await(t, bo.output, later), want)
+	await(t, ann.output, "the path is direct")
 }
 
 func TestUDP(t *testing.T) {

@@ -243,7 +243,7 @@ func (s *Screen) command(status netcode.Status) error {
 	switch {
 	case pressed(ebiten.KeyS):
 		return s.save()
-	case pressed(ebiten.KeyO):
+	case pressed(ebiten.KeyO) && status.Phase == lockstep.Waiting:
 		return s.match.OpenSeat(slices.IndexFunc(status.Seats, func(seat lockstep.SeatStatus) bool { return seat.Awaited }))
 	case inpututil.IsMouseButtonJustPressed(ebiten.MouseButtonLeft):
 		s.order.Corner, s.order.Opposite = cursor, cursor
@@ -273,7 +273,7 @@ func (s *Screen) save() error {
 func (s *Screen) printChecksum() {
 	frame := s.match.Status().Confirmed / 100 * 100
 	if sum, ok := s.match.Checksum(frame); ok && frame != s.printed {
-		fmt.Printf("frame %d has checksum %016x\n", frame, sum)
+		fmt.Printf("frame %d has checksum %016x; the path is %v\n", frame, sum, s.match.Stats().Path)
 		s.printed = frame
 	}
 }
