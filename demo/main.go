@@ -23,6 +23,7 @@ const usage = `Air hockey on Instep.
 
   demo [flags]                 play: in the browser, or in a window if built with -tags desktop
   demo bots [flags]            play headless bots over real WebRTC
+  demo host [flags]            hold a room open as its dedicated host
   demo replay [flags] FILE     play or check a recording
   demo web FOLDER              write the browser game, for a static host
 `
@@ -50,6 +51,8 @@ func (c command) run(ctx context.Context, args []string) error {
 	switch strings.ToLower(args[0]) {
 	case "bots":
 		return c.bots(ctx, args[1:])
+	case "host":
+		return c.host(ctx, args[1:])
 	case "replay":
 		return c.replay(ctx, args[1:])
 	case "web":
