@@ -72,7 +72,7 @@ func (c command) referee(ctx context.Context, match *play.Match, frame int) erro
 		}
 		for _, event := range events {
 			if _, ok := event.Value.(lockstep.Ended); ok {
-				_, world := match.Confirmed()
+				_, world, _ := match.View() // A dedicated host predicts nothing.
 				fmt.Fprintf(c.out, "round %d: %s\n", status.Round, verdict(world, status.Seats))
 			} else if news := play.News(event.Value, before.Seats); news != "" {
 				c.log.Printf("%q", news)
@@ -89,10 +89,7 @@ func (c command) referee(ctx context.Context, match *play.Match, frame int) erro
 }
 
 func verdict(world *hockey.World, seats []lockstep.SeatStatus) string {
-	winner, loser := 0, 1
-	if world.Score[loser] > world.Score[winner] {
-		winner, loser = loser, winner
-	}
+	winner, loser := world.Winner(), 1-world.Winner()
 	name := func(team int) string { return play.TeamName(seats, len(world.Mallets), team) }
 	return fmt.Sprintf("%s beat %s %d-%d", name(winner), name(loser), world.Score[winner], world.Score[loser])
 }
