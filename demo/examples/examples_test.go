@@ -131,6 +131,15 @@ func TestStrategy(t *testing.T) {
 	assert.Contains(t, await(t, ann.output, later), want)
 	assert.Contains(t, await(t, bo.output, later), want)
 	await(t, ann.output, "the path is direct")
+
+	// The host hands the army of a player who does not come to a stranger.
+	ann.quit()
+	bo.quit()
+	room = newRoom(t)
+	bo = open("bo", "-resume")
+	until(t, "the saved armies show", func() bool { return army() > 0 })
+	bo.press("o")
+	assert.Contains(t, await(t, open("cy").output, later), want)
 }
 
 func TestUDP(t *testing.T) {
