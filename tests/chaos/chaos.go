@@ -17,7 +17,11 @@ import (
 	"github.com/instep-netcode/instep/wire"
 )
 
-const ms = time.Millisecond
+const (
+	ms = time.Millisecond
+	// meshSeats is the most that a match has without guests.
+	meshSeats = 16
+)
 
 // A run is one seed's match.
 type run[R comparable] struct {
@@ -39,7 +43,9 @@ type run[R comparable] struct {
 	witnessed  bool // the peers have a server to tell them when they are offline
 	kicked     bool // somebody was
 	closed     bool // the match has been
+	hasRounds  bool // they end, by themselves or by the host
 	seatsAsked int
+	resumed    *claim // what the peer that last saved the match had confirmed of that frame
 
 	tally    Tally
 	compared int
@@ -54,10 +60,12 @@ type process[R comparable] struct {
 	vanished  bool
 	hidden    bool
 	wasKicked bool
+	hasBegun  bool // the match that it has resumed
 	verdicts  verdicts
 	seat      tenancy
 	failure   error
 	orders
+	talker  int    // the local player who sends its commands, since order is promised within a seat
 	frame   int    // at its last tick
 	changes int    // of input, since its frame last moved
 	said    string // in the trace
@@ -94,7 +102,7 @@ func play[R comparable](seed uint64, trace io.Writer) (tally Tally, violation *V
 	return
 }
 
-var messages = wire.NewRegistry(order{})
+var messages = wire.NewRegistry(order{}, level{})
 
 func (r *run[R]) setUp(seed uint64) {
 	// Small, slow matches are cheap and have the same races, so most are such.
@@ -107,11 +115,21 @@ func (r *run[R]) setUp(seed uint64) {
 		Messages:  messages,
 		FrameRate: pick(r, 10, 10, 15, 20, 20, 30, 60),
 		Players:   pick(r, peers, peers, peers, 1+r.rng.IntN(peers)),
-		Seats:     min(16, peers+r.rng.IntN(5)),
+		Seats:     min(meshSeats, peers+r.rng.IntN(5)),
 		Lobby:     r.oneIn(6),
 		Closed:    r.oneIn(12),
 		KeepSeat:  pick(r, 0, 0, 0, 3*time.Second),
 		Classic:   r.oneIn(3),
+	}
+	isDedicated := r.oneIn(6)
+	if !isDedicated && r.oneIn(4) {
+		// The first three are members, so guests need more.
+		peers += r.rng.IntN(4)
+		r.config.Seats = max(meshSeats+1, peers)
+	}
+	if r.oneIn(10) {
+		r.config.WaitForAll = true
+		r.config.KeepSeat = pick(r, 3*time.Second, 20*time.Second)
 	}
 	r.config.Verdicts = r.oneIn(4)
 	r.state.Beats = r.config.Verdicts
@@ -119,6 +137,7 @@ func (r *run[R]) setUp(seed uint64) {
 	r.closed = r.config.Closed
 	if r.oneIn(8) {
 		r.state.Length = int32(r.config.FrameRate * (2 + r.rng.IntN(6)))
+		r.hasRounds = true
 	}
 	if r.oneIn(8) {
 		size := 8000
@@ -134,12 +153,18 @@ func (r *run[R]) setUp(seed uint64) {
 	r.room = locksteptest.NewRoom[ledger[R], key[R]](r.link, seed)
 	r.room.BeforeUpdate, r.room.AfterUpdate, r.room.Filter = r.play, r.watch, r.intercept
 	c := &r.config
-	r.log("%d peers, %d players, %d seats, %d frames a second, classic %t, lobby %t, closed %t, seats kept %v, rounds of %d frames, %d bytes of bulk, %s",
-		peers, c.Players, c.Seats, c.FrameRate, c.Classic, c.Lobby, c.Closed, c.KeepSeat, r.state.Length, len(r.state.Bulk), describeLink(r.link))
+	r.log("%d peers, %d players, %d seats, %d frames a second, classic %t, lobby %t, waits %t, closed %t, seats kept %v, rounds of %d frames, %d bytes of bulk, %s",
+		peers, c.Players, c.Seats, c.FrameRate, c.Classic, c.Lobby, c.WaitForAll, c.Closed, c.KeepSeat, r.state.Length, len(r.state.Bulk), describeLink(r.link))
 
+	if isDedicated {
+		cfg := r.newcomer()
+		cfg.Create, cfg.Dedicated, cfg.Local = true, true, nil
+		cfg.SpectatorDelay = pick(r, 0, 0, time.Second)
+		r.start(cfg)
+	}
 	for i := range peers {
 		cfg := r.newcomer()
-		cfg.Create = i == 0 && !r.oneIn(4)
+		cfg.Create = i == 0 && !isDedicated && !r.oneIn(4)
 		r.start(cfg)
 		r.wait(pick(r, 0, r.upTo(50*ms)))
 	}
@@ -156,7 +181,7 @@ func (r *run[R]) newcomer() lockstep.Config {
 	cfg.Secret = lockstep.Secret{byte(number)}
 	cfg.Local = []lockstep.Player{{Name: strconv.Itoa(number)}}
 	if r.oneIn(8) {
-		cfg.Local = append(cfg.Local, lockstep.Player{Name: "guest"})
+		cfg.Local = append(cfg.Local, lockstep.Player{Name: "friend"})
 	}
 	if r.oneIn(3) {
 		cfg.Delay = lockstep.FixedDelay(r.rng.IntN(5))
@@ -183,9 +208,13 @@ func (r *run[R]) start(cfg lockstep.Config) {
 	if r.oneIn(4) {
 		peer.TickRate = cfg.FrameRate * pick(r, 3, 4, 6) / 4
 	}
-	r.processes, r.seatsAsked = append(r.processes, &process[R]{Peer: peer, verdicts: verdicts{}}), r.seatsAsked+len(cfg.Local)
-	r.log("peer %d starts: secret %d, %d local, create %t, spectate %t, window %d, delay %v, tick rate %d",
-		cfg.Self, cfg.Secret[0], len(cfg.Local), cfg.Create, cfg.Spectate, cfg.Window, cfg.Delay, peer.TickRate)
+	r.processes = append(r.processes, &process[R]{Peer: peer, verdicts: verdicts{}, talker: int(cfg.Self) % len(peer.Inputs)})
+	r.seatsAsked += len(cfg.Local)
+	for i := range peer.Inputs {
+		peer.Inputs[i].Resumed = uint8(r.tally["saves"])
+	}
+	r.log("peer %d starts: secret %d, %d local, create %t, dedicated %t, resumes %t, spectate %t, window %d, delay %v, tick rate %d",
+		cfg.Self, cfg.Secret[0], len(cfg.Local), cfg.Create, cfg.Dedicated, cfg.Resume != nil, cfg.Spectate, cfg.Window, cfg.Delay, peer.TickRate)
 }
 
 // play is what a person does before each tick.
@@ -207,6 +236,9 @@ func (r *run[R]) play(peer *locksteptest.Peer[ledger[R], key[R]]) {
 		p.changes++
 	}
 	if phase := p.Phase(); (phase == lockstep.InLobby || phase == lockstep.Over) && r.oneIn(4) {
+		if !r.healed && r.oneIn(8) {
+			r.choose(p)
+		}
 		p.SetReady(true)
 		if r.healed || r.config.Lobby && r.oneIn(4) {
 			_ = p.Start() // only the host may, and only once all are ready

@@ -21,7 +21,8 @@ func TestQuickSet(t *testing.T) {
 	for _, f := range faults[narrow]() {
 		assert.Positive(t, tally["fault: "+f.name], f.name)
 	}
-	for _, outcome := range []string{"resets", "ambushes sprung", "ends", "yields", "events confirmed", "commands lost", "frames compared", "players at the end"} {
+	for _, outcome := range []string{"resets", "ambushes sprung", "ends", "yields", "events confirmed", "commands lost", "frames compared", "players at the end",
+		"guests at the end", "lobby choices", "couch players come", "couch players gone", "seats opened", "saves", "resumed states compared"} {
 		assert.Positive(t, tally[outcome], outcome)
 	}
 }

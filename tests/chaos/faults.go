@@ -67,7 +67,7 @@ func faults[R comparable]() []fault[R] {
 			}
 			r.kicked = true
 			// Its seats are not shown until it has loaded the match.
-			if seats := host.Status().Seats; seat < len(seats) {
+			if seats := host.Status().Seats; seat < len(seats) && seats[seat].Holder != 0 {
 				r.processes[seats[seat].Holder-1].wasKicked = true
 			}
 		}},
@@ -86,6 +86,20 @@ func faults[R comparable]() []fault[R] {
 		{"thin link", 2, (*run[R]).throttle},
 		{"long sleep", 1, (*run[R]).sleep},
 		{"cancelled join", 2, (*run[R]).cancelJoin},
+		{"couch", 3, (*run[R]).changeCouch},
+		{"delay", 1, func(r *run[R], p *process[R]) {
+			_ = p.SetDelay(pick(r, lockstep.Delay{}, lockstep.FixedDelay(r.rng.IntN(12)))) // It is in range.
+		}},
+		{"ended round", 1, func(r *run[R], _ *process[R]) { r.endRound() }},
+		{"opened seat", 1, func(r *run[R], _ *process[R]) {
+			host := r.host()
+			for seat := range host.Status().Seats {
+				if host.OpenSeat(seat) == nil {
+					r.tally["seats opened"]++
+				}
+			}
+		}},
+		{"save", 1, (*run[R]).saveAndResume},
 		{"slow machine", 1, func(r *run[R], p *process[R]) {
 			p.SetStepBudget(2 + r.rng.IntN(3))
 			p.TickRate = max(4, r.config.FrameRate/pick(r, 1, 2, 3))
@@ -251,8 +265,11 @@ func (r *run[R]) restart(p *process[R]) {
 	p.Crash()
 	r.wait(pick(r, 0, r.upTo(2*time.Second)))
 	cfg := p.Config
-	cfg.Create = false
-	r.start(cfg)
+	cfg.Create, cfg.Resume = false, nil
+	// A dedicated host comes back only from a saved match.
+	if !cfg.Dedicated {
+		r.start(cfg)
+	}
 }
 
 func (r *run[R]) command(p *process[R], count int) {
@@ -262,8 +279,7 @@ func (r *run[R]) command(p *process[R], count int) {
 			return
 		}
 		o := order{uint8(p.Config.Self - 1), uint8(number), make([]byte, pick(r, 0, 0, 0, 0, r.rng.IntN(1500)))}
-		// Order is promised within a seat, so each peer keeps to one.
-		if p.Send(int(p.Config.Self)%len(p.Inputs), o) == nil {
+		if p.Send(p.talker, o) == nil {
 			p.sent |= 1 << number
 			r.log("peer %d sends command %d", p.Config.Self, number)
 		}

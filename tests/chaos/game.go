@@ -10,13 +10,16 @@ const (
 	maxProcesses = 40 // in one run, the dead included
 	maxOrders    = 32 // from each
 	trailLength  = 64
+	mostSeats    = 24
 )
 
 // A key counts 1 to 15 and round again, so that Step can tell when a change went missing.
 // Rest makes it narrow or wide.
 type key[R comparable] struct {
 	Count uint8 `wire:"range=0..15"`
-	Rest  R
+	// Resumed is set by the peers of a resumed match, which do not know what was held when it was saved.
+	Resumed uint8 `wire:"range=0..15"`
+	Rest    R
 }
 
 type (
@@ -35,6 +38,9 @@ type order struct {
 	Padding        []byte
 }
 
+// A level is the settings.
+type level struct{ Padding []byte }
+
 // A ledger is a game that remembers all that it is told, and checks that each
 // input, command, join and leave comes once and in order.
 type ledger[R comparable] struct {
@@ -46,8 +52,9 @@ type ledger[R comparable] struct {
 	Frame   int32
 	Hash    uint64
 	Trail   [trailLength]uint32 // of Hash, before each of the last frames
-	Keys    [16]uint8
-	Taken   uint16               // a bit a seat
+	Keys    [mostSeats]uint8
+	Resumed [mostSeats]uint8
+	Taken   uint32               // a bit a seat
 	Applied [maxProcesses]uint32 // a bit an order
 	Fault   string               // the first; it counts once it is confirmed
 }
@@ -57,7 +64,11 @@ func (l *ledger[R]) Init(setup lockstep.Setup) {
 	for seat, info := range setup.Seats {
 		if info.Presence != lockstep.Empty {
 			l.Taken |= 1 << seat
+			l.mix(uint64(len(info.Name)))
 		}
+	}
+	if level, ok := setup.Settings.(level); ok {
+		l.mix(uint64(len(level.Padding)))
 	}
 	l.mix(setup.Seed + uint64(l.Taken))
 	l.Trail[0] = uint32(l.Hash)
@@ -88,7 +99,7 @@ func (l *ledger[R]) Step(f *lockstep.Frame[key[R]]) {
 }
 
 func (l *ledger[R]) stepSeats(f *lockstep.Frame[key[R]]) {
-	var left, joined uint16
+	var left, joined uint32
 	for _, e := range f.Left() {
 		left |= 1 << e.Seat
 	}
@@ -106,10 +117,11 @@ func (l *ledger[R]) stepSeats(f *lockstep.Frame[key[R]]) {
 			l.blame("seat %d has presence %v, which no join or leave explains", seat, presence)
 		case presence != lockstep.Playing && k != key[R]{}:
 			l.blame("seat %d is not playing, yet has input %d", seat, k.Count)
-		case presence == lockstep.Playing && last != 0 && k.Count != last && k.Count != following(last):
+		case presence == lockstep.Playing && k.Resumed == l.Resumed[seat] && last != 0 && k.Count != last && k.Count != following(last):
 			l.blame("seat %d's input went from %d to %d", seat, last, k.Count)
 		}
 		l.Keys[seat] = k.Count
+		l.Resumed[seat] = k.Resumed
 		l.mix(uint64(presence)<<8 | uint64(k.Count))
 	}
 }

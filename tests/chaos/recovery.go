@@ -32,8 +32,12 @@ func (t *trouble) end(kind *bool, now time.Duration) {
 // hasMatch reports whether some peer in the room has had a seat for long enough for the others to know.
 func (r *run[R]) hasMatch() bool {
 	return slices.ContainsFunc(r.live(), func(p *process[R]) bool {
-		return p.seat.match != 0 && r.room.Now()-p.seat.since > noticeWithin
+		return p.seat.isMember && r.room.Now()-p.seat.since > noticeWithin
 	})
+}
+
+func (r *run[R]) hasDedicatedHost() bool {
+	return slices.ContainsFunc(r.live(), func(p *process[R]) bool { return p.Config.Dedicated })
 }
 
 // mayHaveHadNoAnswer reports whether the faults can explain a peer's finding nobody to let it in.
@@ -54,7 +58,9 @@ func (r *run[R]) fail(p *process[R]) {
 		{lockstep.ErrClosed, r.closed},
 		{lockstep.ErrFull, r.seatsAsked > r.config.Seats},
 		{lockstep.ErrNoAnswer, r.mayHaveHadNoAnswer()},
-		{lockstep.ErrAbandoned, !r.hasMatch()},
+		{lockstep.ErrAbandoned, !r.hasMatch() || errors.Is(p.Err, lockstep.ErrHostGone) && !r.hasDedicatedHost()},
+		// Those who had no file may have started a match before they found those who had.
+		{lockstep.ErrMismatch, p.Config.Resume != nil && !p.Config.Create},
 	} {
 		if errors.Is(p.Err, reason.err) && reason.possible && p.Phase() == lockstep.Failed {
 			r.tally["told: "+reason.err.Error()]++
@@ -72,7 +78,7 @@ func (r *run[R]) settle() {
 		r.wait(max(0, r.staleUntil-r.room.Now()))
 	}
 	interval := 750 * ms
-	if r.state.Length > 0 {
+	if r.hasRounds {
 		interval = 3 * time.Second // longer than the break between two rounds
 	}
 	for calm := 0; calm < 2; {
@@ -98,9 +104,14 @@ func (r *run[R]) settle() {
 		}
 	}
 	for _, p := range r.live() {
-		if status := p.Status(); !p.Config.Spectate {
+		status := p.Status()
+		if !p.Config.Spectate {
 			r.tally["players at the end"]++
-		} else if status.Feeder != 0 {
+		}
+		if !p.Config.Spectate && !isMember(&status) {
+			r.tally["guests at the end"]++
+		}
+		if !isMember(&status) && status.Feeder != 0 {
 			r.bind(p, r.processes[status.Feeder-1].epoch)
 		}
 	}
@@ -110,10 +121,12 @@ func (r *run[R]) settle() {
 func (r *run[R]) complaint(p *process[R], before claim) string {
 	status := p.Status()
 	_, state := p.Confirmed()
+	hasPlayers := slices.ContainsFunc(r.live(), func(p *process[R]) bool { return len(p.Config.Local) > 0 })
+	// A couch player may have to wait for a seat, or for the match to be opened.
+	mayWait := len(status.Local) > 0 && (status.Closed || !slices.ContainsFunc(status.Seats, func(s lockstep.SeatStatus) bool { return s.Presence == lockstep.Empty }))
 	switch {
-	case p.Config.Spectate && (status.Round == 0 || status.Phase == lockstep.Over) &&
-		!slices.ContainsFunc(r.live(), func(p *process[R]) bool { return !p.Config.Spectate }):
-		return "" // a spectator may wait for players to come, or look at the result
+	case !hasPlayers && (status.Round == 0 || status.Phase == lockstep.Over || p.Config.Dedicated):
+		return "" // A spectator or a dedicated host may wait for players to come, or look at the result.
 	case p.last == before || p.last.round == 0:
 		return "confirms nothing"
 	case p.verdicts.oldest(r.room.Now()) > longestVerdict+p.Config.SpectatorDelay:
@@ -124,8 +137,12 @@ func (r *run[R]) complaint(p *process[R], before claim) string {
 		return "still shows a match that is not its feeder's"
 	case p.Config.Spectate:
 		return ""
-	case len(status.Local) != len(p.Config.Local):
+	case len(status.Local) != len(p.Config.Local) && !mayWait:
 		return "has no seat"
+	case len(status.Local) > 0 && countSeats(&status, p.Config.Self) != len(status.Local):
+		return "holds a seat that none of its players has"
+	case hasGuests(&status) && !isMember(&status) && (status.Feeder == 0 || !r.processes[status.Feeder-1].isLive()):
+		return "has no gateway"
 	case r.isSplitFrom(status.Match):
 		return "shares the room with another match"
 	case slices.ContainsFunc(status.Local, func(seat int) bool { return status.Seats[seat].Presence != lockstep.Playing }):
@@ -138,10 +155,19 @@ func (r *run[R]) complaint(p *process[R], before claim) string {
 		r.violate(Misapplied, "peer %d was told of losing commands %b, yet %b were applied", p.Config.Self, p.lost, applied)
 	}
 	// A new round forgets the commands of the last.
-	if missing := p.sent &^ (applied | p.lost | p.early); missing != 0 && r.state.Length == 0 {
+	if missing := p.sent &^ (applied | p.lost | p.early); missing != 0 && !r.hasRounds && p.talker < len(status.Local) {
 		return fmt.Sprintf("has heard nothing of commands %b", missing)
 	}
 	return ""
+}
+
+func countSeats(status *lockstep.Status, peer lockstep.PeerID) (count int) {
+	for _, seat := range status.Seats {
+		if seat.Peer == peer {
+			count++
+		}
+	}
+	return count
 }
 
 // shares reports whether a seat's peer, if it has one, is alive and has the same roster.
@@ -151,5 +177,5 @@ func (r *run[R]) shares(peer lockstep.PeerID, roster *lockstep.Status) bool {
 	}
 	p := r.processes[peer-1]
 	status := p.Status()
-	return p.isLive() && status.Match == roster.Match && status.Epoch == roster.Epoch
+	return p.isLive() && status.Match == roster.Match && (status.Epoch == roster.Epoch || hasGuests(roster))
 }

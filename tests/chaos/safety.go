@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/instep-netcode/instep/lockstep"
 	"github.com/instep-netcode/instep/lockstep/locksteptest"
@@ -132,11 +133,22 @@ func (r *run[R]) confirm(p *process[R], frame int, state *ledger[R]) {
 	if p.Config.Spectate {
 		return
 	}
-	if status := p.Status(); len(status.Local) > 0 {
+	r.checkResumed(p, frame, state)
+	status := p.Status()
+	if len(status.Local) > 0 {
 		p.sit(status.Match)
+	}
+	// A guest is held to its gateway's epoch at the end, since until then it may be about to be reset.
+	if isMember(&status) {
 		r.checkRoster(p, &status)
 		r.bind(p, epoch{status.Match, status.Epoch})
 	}
+}
+
+func hasGuests(s *lockstep.Status) bool { return s.Dedicated || len(s.Seats) > meshSeats }
+
+func isMember(s *lockstep.Status) bool {
+	return s.Host || s.Epoch > 0 && (hasGuests(s) || len(s.Local) > 0) && s.Phase != lockstep.Connecting && s.Phase != lockstep.Syncing
 }
 
 type (
@@ -144,18 +156,20 @@ type (
 		match  uint64
 		number int
 	}
-	roster [16]lockstep.PeerID
+	roster [meshSeats]lockstep.PeerID
 )
 
 // checkRoster requires all who ever sit in an epoch to have the same roster, even those that are cut off.
 func (r *run[R]) checkRoster(p *process[R], status *lockstep.Status) {
-	if len(status.Local) == 0 {
+	if len(status.Local) == 0 || hasGuests(status) {
 		return
 	}
 	var seats roster
 	for i, seat := range status.Seats {
 		seats[i] = seat.Peer
 	}
+	// Swaps of seats are the log's business, and not the roster's.
+	slices.Sort(seats[:])
 	e := epoch{status.Match, status.Epoch}
 	if known, ok := r.rosters[e]; !ok {
 		r.rosters[e] = seats

@@ -15,6 +15,7 @@ const mostLost = 15 * time.Second
 type tenancy struct {
 	match         uint64
 	since, seenAt time.Duration
+	isMember      bool
 }
 
 // watchSeat notes whether a peer has a seat, and checks the side that it moves to.
@@ -28,14 +29,15 @@ func (r *run[R]) watchSeat(p *process[R]) {
 	status, old := p.Status(), p.seat
 	p.seat.seenAt = r.room.Now()
 	switch {
-	case len(status.Local) == 0:
+	case len(status.Local) == 0 && !status.Host:
 		p.seat.match = 0
 	case old.match == 0:
-		p.seat = tenancy{status.Match, r.room.Now(), r.room.Now()}
+		p.seat = tenancy{match: status.Match, since: r.room.Now(), seenAt: r.room.Now()}
 	default:
 		p.seat.match = status.Match
 	}
-	if old.match != 0 && p.seat.match == 0 && status.Feeder != 0 {
+	p.seat.isMember = isMember(&status)
+	if old.isMember && !p.seat.isMember && status.Feeder != 0 {
 		r.checkYield(p, r.processes[status.Feeder-1])
 	}
 }
@@ -44,7 +46,7 @@ func (r *run[R]) watchSeat(p *process[R]) {
 func (r *run[R]) checkYield(p, feeder *process[R]) {
 	match := feeder.Status().Match
 	// Frames compare only within one round, a kicked peer must yield, and a hidden tab does not show its frame.
-	if match == p.Status().Match || r.state.Length > 0 || r.kicked || feeder.hidden || feeder.last.round != p.last.round {
+	if match == p.Status().Match || r.hasRounds || r.resumed != nil || r.kicked || feeder.hidden || feeder.last.round != p.last.round {
 		return
 	}
 	r.tally["yields"]++

@@ -33,6 +33,9 @@ func (p *process[R]) summary() string {
 		}
 		seats = append(seats, text)
 	}
+	for len(seats) > 0 && seats[len(seats)-1] == "-" {
+		seats = seats[:len(seats)-1]
+	}
 	return fmt.Sprintf("%v, match %04x, epoch %d, round %d, seats [%s], local %v%s%s", s.Phase, s.Match&0xffff, s.Epoch, s.Round,
 		strings.Join(seats, " "), s.Local, mark(s.Feeder != 0, fmt.Sprint(", fed by ", s.Feeder)), mark(s.Err != nil, fmt.Sprint(": ", s.Err)))
 }
