@@ -153,7 +153,7 @@ func (g *gate) tick(p *peer, m *member) bool {
 		return false
 	}
 	g.play(p, m)
-	g.Send(p.replica.Final, p.replica.Checksums.Latest(), func(to PeerID, down *guestlink.Down) {
+	g.Send(p.replica.Final, p.replica.Checksums.Latest(), m.uploads.Feeds, func(to PeerID, down *guestlink.Down) {
 		if to == p.cfg.Self {
 			p.guest.Down(to, down, p.replica.Confirmed, p.time.Now)
 			p.guest.SetLive(true)
@@ -176,9 +176,10 @@ func (g *gate) review(p *peer, m *member) bool {
 		return false
 	}
 	var guests []gateway.Candidate
-	for peer, isFit := range g.Guests {
-		if reader, ok := m.uploads.Reader(peer); ok {
-			guests = append(guests, gateway.Candidate{Peer: peer, Trip: reader.Trip, IsFit: isFit})
+	for guest := range g.Guests {
+		if reader, ok := m.uploads.Reader(guest.Peer); ok {
+			guest.Trip = reader.Trip
+			guests = append(guests, guest)
 		}
 	}
 	plan := g.crew.Review(gateway.Situation{

@@ -17,7 +17,7 @@ import (
 type guestRole struct {
 	*guest.Guest
 	hasApplied bool          // to be a member
-	unfitUntil time.Duration // since it has stepped down as one
+	unfitUntil time.Duration // since it has lost or given up its place as one
 }
 
 func newGuestRole(p *peer) *guestRole {
@@ -169,7 +169,7 @@ func (g *guestRole) tick(p *peer, isReady bool) {
 
 func (g *guestRole) sendUp(p *peer) {
 	g.Hidden = p.isHidden
-	g.Unfit = p.time.Up < g.unfitUntil || !p.replica.IsWhole()
+	g.Unfit = p.time.Up < g.unfitUntil
 	up, m := g.Up(p.replica.Confirmed), p.member()
 	switch {
 	case up == nil:

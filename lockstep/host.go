@@ -51,7 +51,8 @@ func (e *Engine[S, I]) End(result wire.Message) error {
 }
 
 // SetSettings replaces the settings for the next round, and withdraws everybody's readiness. Only the host
-// may, before a round or between two. They may take 64 KB, and travel at 256 bytes a frame.
+// may, before a round or between two. They may take 64 KB, and travel at 256 bytes a frame. The same
+// settings again change nothing.
 func (e *Engine[S, I]) SetSettings(settings wire.Message) error {
 	p := &e.peer
 	if _, err := p.asHost(); err != nil {
@@ -61,7 +62,8 @@ func (e *Engine[S, I]) SetSettings(settings wire.Message) error {
 	if err := cmp.Or(p.checkLobby(), err); err != nil {
 		return fmt.Errorf("lockstep: changing the settings: %w", err)
 	}
-	p.scheduler.SetSettings(data)
+	choices := e.sim.Choices()
+	p.scheduler.SetSettings(schedule.Proposal{Data: data, Round: e.sim.Progress().Round, Revision: choices.Revision}, choices.Settings())
 	return nil
 }
 

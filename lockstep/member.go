@@ -87,6 +87,7 @@ func (p *peer) becomeMember(joined *mesh.Mesh, g *gate) {
 
 func (m *member) show(p *peer) {
 	p.entered = m.Roster.Match
+	p.generation = m.Roster.Generation
 	p.feeds.match = m.Roster.Match
 	p.shown = protocol.Stamp{Match: m.Roster.Match, Epoch: m.Changed()}
 	if m.gate != nil {
@@ -103,6 +104,9 @@ func (m *member) loseSeat(p *peer, cut int) {
 	if m.gate == nil {
 		p.replica.CutOff()
 		p.scheduler.End()
+	} else {
+		p.shown.Epoch = 0
+		p.guest.unfitUntil = p.time.Up + protocol.UnfitFor
 	}
 	p.candidate.End(m.Roster.Match, cut)
 	p.becomeSearching()
@@ -180,6 +184,10 @@ func (m *member) describe(p *peer, self *discovery.Self) {
 	self.Side = protocol.Side{
 		Stamp: m.Roster.Stamp, Salt: r.MatchRules().Salt, Provisional: m.Roster.Provisional,
 		Started: r.Started(), Idle: m.IsIdle(), Size: uint8(m.InTouch()), Frame: r.Confirmed, Shape: p.room.Shape,
+		Generation: m.Roster.Generation,
+	}
+	if m.gate != nil {
+		self.WasGuest = r.Table.Knows
 	}
 }
 
@@ -274,16 +282,21 @@ func (m *member) receive(p *peer, from PeerID, message wire.Message) protocol.Dr
 	return protocol.Kept
 }
 
+// receiveApplication takes a request to be a member. Where there are guests, only one that has been asked may apply.
 func (m *member) receiveApplication(p *peer, from PeerID, r *protocol.JoinRequest) protocol.Drop {
 	a := &r.Application
-	switch {
-	case a.Peer != from:
-	case m.gate == nil:
+	if a.Peer != from {
+		return m.desk.Receive(from, r)
+	}
+	a.Identity = 0
+	if m.gate == nil {
 		a.Identity = p.identity(from)
-	case len(a.Players) != 1 || a.Identity != 0 || from != m.gate.crew.Nominee() && !m.Roster.Knows(from) && !a.Withdrawn:
+		return m.desk.Receive(from, r)
+	}
+	admitted := m.Roster.Member(from)
+	isAsked := from == m.gate.crew.Nominee() || admitted != nil && admitted.Incarnation == a.Incarnation
+	if len(a.Players) != 1 || !isAsked && !a.Withdrawn {
 		return protocol.Stranger
-	case from != m.gate.crew.Nominee() && m.Roster.Member(from) == nil && !a.Withdrawn:
-		return protocol.Stale
 	}
 	return m.desk.Receive(from, r)
 }
@@ -482,13 +495,12 @@ func (m *member) review(p *peer) {
 	}
 	p.room.Forget(&m.Roster, now)
 	if !p.cfg.Dedicated && (m.IsIdle() || p.room.HasOutsiders(&m.Roster)) {
-		p.room.Watch(p.self(), func(other PeerID) bool { return m.uploads.Feeds(other) || r.Table != nil && r.Table.IsPlaying(other) }, now)
+		p.room.Watch(p.self(), func(other PeerID) bool { return m.isBusy(p, other) }, now)
 	}
 	m.desk.Review()
 	if m.gate == nil {
 		m.keepSeats(p)
 	} else if m.gate.review(p, m) {
-		p.guest.unfitUntil = now + protocol.UnfitFor
 		m.SayGoodbye(m.Exchange.Links)
 		m.loseSeat(p, 0)
 		return
@@ -500,6 +512,14 @@ func (m *member) review(p *peer) {
 	if !p.isLeaving() {
 		m.tickControl(p)
 	}
+}
+
+// isBusy reports whether a peer is known to be in this match. An idle member's knowledge may be out of date.
+func (m *member) isBusy(p *peer, other PeerID) bool {
+	if m.gate == nil {
+		return m.uploads.Feeds(other)
+	}
+	return m.wokeAt < 0 && (m.uploads.Feeds(other) || !m.IsIdle() && p.replica.Table.IsPlaying(other))
 }
 
 // keepSeats asks for the seats that couch players need, and finds the players for whom the match must wait.

@@ -85,6 +85,24 @@ func (p *peer) createMatch(provisional bool) {
 	}
 }
 
+// canRebuild reports whether this peer is a guest that has all it needs to make its match again.
+func (p *peer) canRebuild() bool {
+	isGuest := p.room.Shape == protocol.Gateways && p.guest != nil && !p.guest.Seats.IsEmpty()
+	return isGuest && p.replica.Table != nil && p.replica.IsWhole() && p.healer.Dispute == nil
+}
+
+// rebuildMatch makes this guest the only member of a new side, which goes on from its confirmed frame.
+func (p *peer) rebuildMatch() {
+	r, id := &p.replica, p.candidate.NewMatchID(p.entered)
+	first := protocol.Roster{Stamp: protocol.Stamp{Match: id}, Generation: p.generation + 1, Floor: r.Confirmed}
+	_, first.Lineage = protocol.NewLineage(p.cfg.secret(), id)
+	g := newGate(p, r.Confirmed, 0)
+	g.resolver.Reopen()
+	r.Ends.Contest()
+	p.candidate.Holds = r.Confirmed
+	p.becomeMember(mesh.Create(p.meshConfig(g), first, &p.candidate.Application), g)
+}
+
 // aim prepares this peer to ask for seats in a match of the shape and salt, at a round trip's distance.
 func (p *peer) aim(shape protocol.Shape, salt uint64, rtt time.Duration) {
 	isOther := salt != p.candidate.Salt() || shape != p.room.Shape

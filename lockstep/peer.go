@@ -54,12 +54,13 @@ type peer struct {
 	endedAt    time.Duration // uptime at which a round's end, not yet announced, was confirmed
 
 	// noReturn says that the state is Unsaved and has no Init, so that it can never be set back.
-	noReturn bool
-	origin   origin
-	entered  uint64         // the last match that it entered, or tried to
-	shown    protocol.Stamp // the match that the game's state is of
-	shownAt  time.Duration  // the time from which View blends
-	feeds    feedHistory
+	noReturn   bool
+	origin     origin
+	entered    uint64         // the last match that it entered, or tried to
+	generation int            // of that match
+	shown      protocol.Stamp // the match that the game's state is of
+	shownAt    time.Duration  // the time from which View blends
+	feeds      feedHistory
 }
 
 // A feedHistory is what a peer remembers of the feeds that it has had.
@@ -96,7 +97,7 @@ func (p *peer) fail(err error) {
 
 // self returns what this peer tells its neighbours.
 func (p *peer) self() *discovery.Self {
-	self := &discovery.Self{Incarnation: p.candidate.Incarnation, Lineage: p.candidate.Lineage, Resumes: p.origin.saved != nil}
+	self := &discovery.Self{Incarnation: p.candidate.Incarnation, Lineage: p.candidate.Lineage, Resumes: p.origin.saved != nil && p.entered == 0 || p.canRebuild()}
 	isFed := p.download.Feeder() != 0
 	switch m := p.member(); {
 	case m != nil:

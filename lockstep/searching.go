@@ -25,7 +25,8 @@ func (s *searching) tick(p *peer) {
 	p.room.Forget(nil, p.time.Up)
 	decision := s.search.Tick(&discovery.Seeker{
 		Self:     *p.self(),
-		HadMatch: r.Started() || (p.cfg.Spectate || isHosted) && p.entered != 0,
+		IsGuest:  p.room.Shape == protocol.Gateways && p.entered != 0,
+		HadMatch: r.Started() || p.canRebuild() || (p.cfg.Spectate || isHosted) && p.entered != 0,
 		Patience: max(protocol.Patience, p.cfg.duration(r.MatchRules().KeepSeat)),
 		IsBusy:   (p.cfg.Spectate || isHosted && !p.isHidden) && (r.IsPending() || r.IsCurrent() && r.Head() < r.Confirmed),
 		Prefers:  p.download.Resumable(),
@@ -43,6 +44,8 @@ func (s *searching) tick(p *peer) {
 		p.fail(decision.Err)
 	case decision.Enter != nil:
 		p.becomeSyncing(decision.Enter)
+	case decision.Create && p.canRebuild():
+		p.rebuildMatch()
 	case decision.Create:
 		p.createMatch(true)
 	}

@@ -33,7 +33,7 @@ type Status struct {
 	Err   error // why the match failed
 
 	Match uint64 // changes when a side goes on alone
-	Epoch int    // grows when the members change; 0 until this peer is one
+	Epoch int    // grows when the members change; 0 until this peer is one, and for a guest
 	Round int    // 0 before the first
 	// Frame is the round's next frame, and no rollback goes back before Confirmed.
 	Frame, Confirmed int

@@ -18,25 +18,36 @@ const (
 
 // Making either of these costs far more than a small message does.
 var (
-	deflaters = sync.Pool{New: func() any {
-		w, _ := flate.NewWriter(nil, flate.DefaultCompression) // fails only on a bad level
-		return w
-	}}
+	deflaters      = newDeflaters(flate.DefaultCompression)
+	quickDeflaters = newDeflaters(flate.BestSpeed)
 	inflaters = sync.Pool{New: func() any { return flate.NewReader(bytes.NewReader(nil)) }}
 )
+
+func newDeflaters(level int) *sync.Pool {
+	return &sync.Pool{New: func() any {
+		w, _ := flate.NewWriter(nil, level) // fails only on a bad level
+		return w
+	}}
+}
 
 // Compress appends data in DEFLATE form if that is smaller, and otherwise as it is, behind
 // one byte that says which. dst and data must not overlap. It pays for text and for large
 // repetitive values: small packed messages do not shrink.
 func Compress(dst, data []byte) []byte {
 	out := bytes.NewBuffer(append(dst, deflated))
-	deflater := deflaters.Get().(*flate.Writer)
+	// Past this size the usual level would hold a game up for frames. The quick one is five times as fast.
+	const large = 256 << 10
+	pool := deflaters
+	if len(data) > large {
+		pool = quickDeflaters
+	}
+	deflater := pool.Get().(*flate.Writer)
 	deflater.Reset(out)
 	_, _ = deflater.Write(data) // a bytes.Buffer never fails
 	deflater.Close()
 	packed := out.Bytes()
 	*out = bytes.Buffer{} // the pool must not keep it alive
-	deflaters.Put(deflater)
+	pool.Put(deflater)
 	if len(packed)-len(dst) <= len(data) {
 		return packed
 	}

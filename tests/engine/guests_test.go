@@ -18,7 +18,7 @@ func skipIfShort(t *testing.T) {
 	}
 }
 
-func isMember(p *peer) bool { return p.Status().Feeder == 0 && len(p.Status().Local) > 0 }
+func isMember(p *peer) bool { return p.Status().Epoch > 0 || p.Status().Host }
 
 func filter(peers []*peer, keep func(*peer) bool) []*peer {
 	return slices.DeleteFunc(slices.Clone(peers), func(p *peer) bool { return !keep(p) })
@@ -111,6 +111,41 @@ func TestGuestsOutliveAnyMember(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestGuestsOutliveAllTheMembers(t *testing.T) {
+	skipIfShort(t)
+	for name, c := range map[string]struct {
+		befall func(*peer)
+		within time.Duration
+	}{"killed": {(*peer).Crash, 6 * second}, "asleep": {(*peer).Freeze, 18 * second}} {
+		t.Run(name, func(t *testing.T) {
+			seeds(t, 2, netsim.Broadband, config{Seats: 40}, func(s *scene) {
+				crowd := s.crowd(40)
+				// As if they shared a process with the peers that came first.
+				gone := filter(crowd, func(p *peer) bool { return isMember(p) || p.Config.Self <= 10 })
+				rest := filter(crowd, func(p *peer) bool { return !slices.Contains(gone, p) })
+				for _, p := range gone {
+					c.befall(p)
+				}
+				goneOn := rest[0].Frame()
+				s.await(c.within, "the guests play on", func(p *peer) bool { return p.playing() && p.Status().Confirmed > goneOn+30 }, rest...)
+				s.Run(10 * second)
+				s.agree(rest...)
+				s.True(rest[0].Status().Contested)
+
+				reached := rest[0].Frame()
+				woken := filter(gone, func(p *peer) bool { return !p.Gone() })
+				for _, p := range woken {
+					p.Resume()
+				}
+				s.Run(5 * second)
+				s.Greater(rest[0].Frame(), reached+240, "those who played on are not rewound")
+				s.await(5*second, "the sleepers are back", (*peer).playing, woken...)
+				s.agree(append(rest, woken...)...)
+			})
+		})
+	}
 }
 
 func TestAHiddenOrCongestedMemberMakesWay(t *testing.T) {

@@ -17,6 +17,7 @@ type neighbour struct {
 	greetAt   time.Duration
 	namedAt   time.Duration // when another last named it as a member, or 0
 	isSought  bool          // the present search counts on its answer
+	soughtAt  time.Duration // since when
 	wasSilent bool          // when this peer chose its match, so it may have had a better one
 	wasHeeded bool          // this peer once set out for its match, and may try again if that failed
 
@@ -38,6 +39,11 @@ func (n *neighbour) fresh(now time.Duration) *protocol.Answer {
 		return nil
 	}
 	return n.answer
+}
+
+// isMute reports whether it has had time to answer the present search, and has not.
+func (n *neighbour) isMute(now time.Duration) bool {
+	return n.isSought && n.fresh(now) == nil && now-n.soughtAt > protocol.AnswerLife
 }
 
 func (n *neighbour) isSpectator() bool { return n.answer != nil && n.answer.Role.IsSpectator() }

@@ -20,9 +20,12 @@ func outranks(a, b *protocol.Side, frameRate int) bool {
 		return prefer(lead > frames, -lead > frames)
 	}
 	return cmp.Or(
+		prefer(a.Shape == protocol.Dedicated, b.Shape == protocol.Dedicated),
 		prefer(a.Started, b.Started),
 		// A side that is idle, and not ahead, has confirmed no play since the split.
 		prefer(b.Idle && !a.Idle && lead >= 0, a.Idle && !b.Idle && lead <= 0),
+		// Members do not take a guest's word while they are playing, so the guests' side must be the one to yield.
+		prefer(isSplit && a.Generation < b.Generation, isSplit && b.Generation < a.Generation),
 		// A side that is far behind has slept or stood still, even if it is playing again by now.
 		leadsBy(protocol.DecisiveLead),
 		prefer(!a.Provisional, !b.Provisional),

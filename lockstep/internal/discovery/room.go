@@ -15,12 +15,14 @@ type Self struct {
 	Incarnation int
 	// Lineage is that of the last match of which it was a member, or 0.
 	Lineage uint64
-	Resumes bool // it has a saved match to make
+	Resumes bool // it could make the match, from a file or as a guest that has lost it
 
 	// These are for a member.
 	Roster *protocol.Roster
 	Side   protocol.Side // without its Kinship
 	Load   protocol.Load
+	// WasGuest reports whether a peer has played in its match as a guest. It is nil if that has none.
+	WasGuest func(protocol.PeerID) bool
 }
 
 // A Room is one peer's knowledge of its neighbours. Its times are uptimes.
@@ -184,6 +186,9 @@ func (r *Room) compare(peer protocol.PeerID, identity *protocol.Identity, floats
 func (r *Room) OnHello(from protocol.PeerID, h *protocol.Hello, self *Self, now time.Duration) error {
 	if n := r.meet(from, now); n != nil {
 		n.probe = h.Floats.Probe
+		if h.Side != nil {
+			n.namedAt = max(now, 1)
+		}
 	}
 	a := protocol.Answer{SentAt: h.SentAt, Role: self.Role, Floats: r.floats, Resumes: self.Resumes}
 	if self.Role != protocol.Seeking && self.Role != protocol.Waiting {
@@ -301,7 +306,10 @@ func (r *Room) heeds(n *neighbour, self *Self) bool {
 		return false
 	case !own.Started || r.isKin(n.peer, n.answer.Side, self):
 		return true
-	case own.Provisional:
+	case (own.Idle || own.Generation > 0) && self.WasGuest != nil && self.WasGuest(n.peer):
+		// Guests may have made the match again without these members, or these may be such guests.
+		return true
+	case own.Provisional || own.Generation > 0:
 		// The room's real match may have been out of reach when this one was made.
 		return isAlone || n.wasSilent || n.wasHeeded || self.Roster.Knows(n.peer)
 	}

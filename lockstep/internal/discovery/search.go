@@ -14,6 +14,8 @@ type Seeker struct {
 	Self
 	// HadMatch says that it has been in a started match, or has watched any. It then makes no new one.
 	HadMatch bool
+	// IsGuest says that its match has gateways, so that guests can make it again.
+	IsGuest bool
 	// Patience is how long such a peer looks for its match.
 	Patience time.Duration
 	// IsBusy says that it still has frames to show, so there is no hurry to fail.
@@ -41,6 +43,7 @@ type Search struct {
 func (r *Room) Search(now time.Duration) *Search {
 	for _, n := range r.neighbours {
 		n.greetAt = min(n.greetAt, now)
+		n.isSought = false
 	}
 	return &Search{room: r, since: now}
 }
@@ -114,7 +117,9 @@ func (s *Search) Tick(seeker *Seeker, now time.Duration) Decision {
 	}
 	s.choose(now)
 	for _, n := range s.room.neighbours {
-		if n.isSought {
+		if n.isSought && n.isMute(now) && len(s.room.neighbours) > protocol.SmallRoom {
+			s.room.greet(n, &seeker.Self, protocol.GreetOutsiders, now)
+		} else if n.isSought {
 			s.room.greet(n, &seeker.Self, every, now)
 		}
 	}
@@ -129,12 +134,14 @@ func (s *Search) Tick(seeker *Seeker, now time.Duration) Decision {
 		}
 		return s.enter(&found, seeker)
 	}
-	if found.unfed || len(found.silent) > 0 {
+	if found.unfed || len(found.silent) > 0 || seeker.IsGuest && (seeker.Resumes || found.awaitsResumer) {
 		s.desertedAt = 0
 	} else {
 		s.desertedAt = cmp.Or(s.desertedAt, now)
 	}
 	switch {
+	case seeker.IsGuest && s.rebuilds(&found, seeker, now):
+		return Decision{Create: true}
 	case seeker.HadMatch:
 		return Decision{Err: s.giveUp(&found, seeker, now)}
 	case found.mismatch != nil && s.isMismatchFinal(&found, now):
@@ -149,24 +156,33 @@ func (s *Search) choose(now time.Duration) {
 	r := s.room
 	// Members that it knows get the first chance, so that a change of gateway greets nobody else.
 	onlyMembers := r.Shape == protocol.Dedicated || len(r.Members) > 0 && now-s.since < protocol.AnswerLife
-	var others []*neighbour
-	for _, n := range r.neighbours {
+	isSmall := len(r.neighbours) <= protocol.SmallRoom
+	answering := 0
+	for _, n := range slices.SortedFunc(slices.Values(r.neighbours), func(a, b *neighbour) int { return cmp.Compare(a.peer, b.peer) }) {
 		isNamed := n.namedAt != 0 && now-n.namedAt < protocol.AnswerLife && r.Shape != protocol.Dedicated
-		n.isSought = isNamed || slices.Contains(r.Members, n.peer) || !onlyMembers && len(r.neighbours) <= protocol.SmallRoom
-		if !n.isSought && !onlyMembers && !n.hasLeft && !n.isSpectator() {
-			others = append(others, n)
+		isLow := answering < protocol.LowestGreeted && !n.hasLeft && !n.isSpectator()
+		if !n.isSought {
+			n.soughtAt = now
+		}
+		n.isSought = isNamed || slices.Contains(r.Members, n.peer) || !onlyMembers && (isSmall || isLow)
+		if isLow && !n.isMute(now) {
+			answering++
 		}
 	}
-	slices.SortFunc(others, func(a, b *neighbour) int { return cmp.Compare(a.peer, b.peer) })
-	lowest := min(protocol.LowestGreeted, len(others))
-	for _, n := range others[:lowest] {
-		n.isSought = true
+}
+
+// rebuilds reports whether a guest should make its match again, since no member is left to ask.
+func (s *Search) rebuilds(found *survey, seeker *Seeker, now time.Duration) bool {
+	r, searched := s.room, now-s.since
+	isElsewhere := slices.ContainsFunc(found.silent, func(n *neighbour) bool { return n.fresh(now) != nil })
+	if !seeker.Resumes || found.unfed || isElsewhere || slices.ContainsFunc(found.rivals, func(peer protocol.PeerID) bool { return peer < r.post.Self }) {
+		return false
 	}
-	rest, turn := others[lowest:], int((now-s.since)/protocol.AnswerLife)
-	// The rest are tried only if the lowest have not served.
-	for i := 0; turn > 0 && i < min(protocol.OthersGreeted, len(rest)); i++ {
-		rest[((turn-1)*protocol.OthersGreeted+i)%len(rest)].isSought = true
+	if !slices.ContainsFunc(r.Members, func(peer protocol.PeerID) bool { return peer != r.post.Self && !r.HasLeft(peer) }) {
+		return searched > protocol.DesertedWait
 	}
+	// One that can reach nobody at all is most likely the one that is cut off.
+	return searched > protocol.Patience && len(found.rivals) > 0
 }
 
 // isMismatchFinal reports whether there is nobody left with whom this peer might yet play.

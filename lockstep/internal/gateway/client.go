@@ -62,35 +62,26 @@ func (c *client) confirm(applied int) {
 }
 
 // take keeps the new actions of a datagram, as far as the allowance goes. The next frame to write is given.
-func (c *client) take(up *guestlink.Up, log *stream.Log, next int, now time.Duration) protocol.Drop {
+func (c *client) take(up *guestlink.Up, next int, now time.Duration) protocol.Drop {
 	first, frame := up.First.To(c.received()), up.Frame.To(next)
 	if len(up.Actions) == 0 || first > c.received() {
 		return protocol.Kept
 	}
 	c.owedCounts = 2
 	for _, a := range up.Actions[min(len(up.Actions), c.received()-first):] {
-		switch {
-		case !c.mayTake(a, log):
-			return protocol.Malformed
 		// A guest stops at one burst. The second covers the datagrams that a network delivers together.
-		case len(c.actions) == protocol.MaxUnconfirmed || !c.isLocal && c.allowance.Spent(now) > 2*protocol.GuestBurst:
+		if len(c.actions) == protocol.MaxUnconfirmed || !c.isLocal && c.allowance.Spent(now) > 2*protocol.GuestBurst {
 			return protocol.Overflow
 		}
 		c.allowance.Spend(len(a.Data), now)
+		// A host is always its own gateway. A former host's signal keeps its number, and does nothing.
+		if a.Kind == stream.Signal && len(a.Data) > 0 && schedule.Signal(a.Data[0]).IsHosts() && !c.isLocal {
+			a.Data = nil
+		}
 		a.Frame = min(frame+a.Frame, next+protocol.MaxDelay+protocol.MaxWindow)
 		c.actions = append(c.actions, a)
 	}
 	return protocol.Kept
-}
-
-func (c *client) mayTake(a stream.Seated, log *stream.Log) bool {
-	switch a.Kind {
-	case stream.Input:
-		return log.IsInput(a.Data)
-	case stream.Signal:
-		return len(a.Data) > 0 && (c.isLocal || !schedule.Signal(a.Data[0]).IsHosts())
-	}
-	return true
 }
 
 // write adds the actions that are due on the frame, and returns the weight left.

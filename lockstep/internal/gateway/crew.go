@@ -11,9 +11,10 @@ import (
 
 // A Candidate is one of a gateway's guests.
 type Candidate struct {
-	Peer  protocol.PeerID
-	Trip  time.Duration
-	IsFit bool // to be a member
+	Peer    protocol.PeerID
+	Trip    time.Duration
+	IsAble  bool // to be a member now
+	IsUnfit bool // it has lately lost or given up its place as one
 }
 
 // A Situation is how one member finds its match.
@@ -38,6 +39,7 @@ type Crew struct {
 	nominee, passedOver protocol.PeerID
 	nominatedAt         time.Duration
 	easyAt              time.Duration // when it was last not strained
+	fullAt              time.Duration // when the match last had enough members, or their number changed
 	unfitUntil          time.Duration
 	wasIdle, hasBegun   bool
 
@@ -54,6 +56,15 @@ func (c *Crew) IsUnfit(now time.Duration) bool { return now < c.unfitUntil }
 
 // Review judges by the table, which every member has, so that only one promotes at a time.
 func (c *Crew) Review(s Situation, now time.Duration) (plan Plan) {
+	load, members := measure(&s), len(s.Roster.Members)
+	if members >= load.wanted || members != c.members {
+		c.fullAt = now
+	}
+	if members != c.members {
+		c.members = members
+		c.shedRest = protocol.ShedAfter
+		c.shedAt = now + protocol.ShedAfter
+	}
 	if !s.IsStrained || !c.hasBegun {
 		c.easyAt = now
 	}
@@ -69,8 +80,9 @@ func (c *Crew) Review(s Situation, now time.Duration) (plan Plan) {
 	if hasJustStopped {
 		return Plan{Dismiss: peersOf(s.Guests)}
 	}
-	load, members := measure(&s), len(s.Roster.Members)
-	needsMember := members < load.wanted && load.busiest == s.Self || isUnfit && members <= load.wanted
+	// The busiest member may have no guest that is fit, so the others step in after a while.
+	isItsTurn := load.busiest == s.Self || now-c.fullAt > protocol.PromotionLife
+	needsMember := members < load.wanted && isItsTurn || isUnfit && members <= load.wanted
 	plan.Promote = c.nominate(&s, needsMember && members < protocol.MaxMembers && !s.IsIdle, now)
 	switch {
 	case s.IsIdle || plan.Promote != 0 || members == 1:
@@ -79,9 +91,9 @@ func (c *Crew) Review(s Situation, now time.Duration) (plan Plan) {
 		// its role, and only gives up its guests.
 		isReplaceable := members > protocol.FewestMembers || members == protocol.FewestMembers && load.guests > 0
 		plan.StepsDown = isReplaceable && s.Roster.Host() != s.Self
-		plan.Dismiss = c.shed(s.Guests, len(s.Guests), members, now)
+		plan.Dismiss = c.shed(s.Guests, len(s.Guests), now)
 	default:
-		plan.Dismiss = c.shed(s.Guests, load.excess, members, now)
+		plan.Dismiss = c.shed(s.Guests, load.excess, now)
 	}
 	return plan
 }
@@ -132,7 +144,11 @@ func (c *Crew) nominate(s *Situation, isNeeded bool, now time.Duration) protocol
 		}
 		return g.Trip
 	}
-	fit := slices.DeleteFunc(slices.Clone(s.Guests), func(g Candidate) bool { return !g.IsFit || s.Roster.Member(g.Peer) != nil })
+	// A poor member is better than too few.
+	isDesperate := len(s.Roster.Members) < protocol.FewestMembers && now-c.fullAt > 2*protocol.PromotionLife
+	fit := slices.DeleteFunc(slices.Clone(s.Guests), func(g Candidate) bool {
+		return !g.IsAble || g.IsUnfit && !isDesperate || s.Roster.Member(g.Peer) != nil
+	})
 	if len(fit) > 0 {
 		c.nominee = slices.MinFunc(fit, func(a, b Candidate) int { return cmp.Compare(cost(a), cost(b)) }).Peer
 		c.nominatedAt = now
@@ -141,12 +157,7 @@ func (c *Crew) nominate(s *Situation, isNeeded bool, now time.Duration) protocol
 }
 
 // shed returns the newest of so many guests. It backs off, since the others may have no room for them.
-func (c *Crew) shed(guests []Candidate, count, members int, now time.Duration) []protocol.PeerID {
-	if members != c.members {
-		c.members = members
-		c.shedRest = protocol.ShedAfter
-		c.shedAt = now + protocol.ShedAfter
-	}
+func (c *Crew) shed(guests []Candidate, count int, now time.Duration) []protocol.PeerID {
 	if count == 0 || now < c.shedAt {
 		return nil
 	}

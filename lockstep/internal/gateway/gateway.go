@@ -141,7 +141,7 @@ func (g *Gateway) Receive(from protocol.PeerID, up *guestlink.Up, position float
 	c.upAt = now
 	c.upPosition = position
 	c.owesEcho = true
-	return c.take(up, g.cfg.Log, g.next, now)
+	return c.take(up, g.next, now)
 }
 
 // Request queues one of this member's own. It replaces any that it makes pointless, which bounds the queue.
@@ -324,26 +324,28 @@ func (g *Gateway) Attendance() (seats protocol.Seats) {
 	return seats
 }
 
-// Guests yields the other peers that play through this gateway now, and whether each could be a member.
-func (g *Gateway) Guests(yield func(peer protocol.PeerID, isFit bool) bool) {
+// Guests yields the other peers that play through this gateway now, without their round trips.
+func (g *Gateway) Guests(yield func(Candidate) bool) {
 	for _, c := range g.clients {
 		_, isAttached := c.holder(g.cfg.Table, g.cfg.Via)
-		isFit := c.hasSent && !c.up.Hidden && !c.up.Unfit && !c.up.Missing && g.cfg.Time.Up-c.heardAt < protocol.DirectFor
-		if isAttached && !c.isLocal && !c.Application.Withdrawn && !yield(c.peer(), isFit) {
+		isAble := c.hasSent && !c.up.Hidden && !c.up.Missing && g.cfg.Time.Up-c.heardAt < protocol.DirectFor
+		if isAttached && !c.isLocal && !c.Application.Withdrawn && !yield(Candidate{Peer: c.peer(), IsAble: isAble, IsUnfit: c.up.Unfit}) {
 			return
 		}
 	}
 }
 
 // Send passes each guest's datagram to send, if they are due. The log is confirmed up to the table's frame.
-func (g *Gateway) Send(final int, sum stream.Sum, send func(protocol.PeerID, *guestlink.Down)) {
+// A guest whose feed has ended gets none, so that it notices even if its dismissal was lost.
+func (g *Gateway) Send(final int, sum stream.Sum, isFed func(protocol.PeerID) bool, send func(protocol.PeerID, *guestlink.Down)) {
 	now, end := g.cfg.Time.Up, g.cfg.Table.Frame
 	down := g.sender.next(g.cfg.Log, end, final, sum, now)
 	if down == nil {
 		return
 	}
 	for _, c := range g.clients {
-		if !c.hasSent || now-c.upAt > protocol.GuestPatience {
+		isOwed := c.isLocal || c.Application.Withdrawn || isFed(c.peer())
+		if !isOwed || !c.hasSent || now-c.upAt > protocol.GuestPatience {
 			continue
 		}
 		down.Turn = guestlink.Low(c.Turn)

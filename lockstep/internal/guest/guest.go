@@ -163,6 +163,7 @@ func (g *Guest) Follow(t *seating.Table, final int) News {
 	}
 	var player []byte
 	for seat := range seats.Without(had).All {
+		g.outbox.inputs[seat] = nil // Another may have played it since this guest last did.
 		_, player = g.cfg.Log.Streams[seat].LastSeating()
 	}
 	g.cfg.Scheduler.Resize(seats, player, 0)

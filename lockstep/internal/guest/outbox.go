@@ -15,12 +15,18 @@ type outbox struct {
 	now         time.Duration
 	allowance   guestlink.Allowance
 
-	actions []stream.Seated
+	inputs  [protocol.MaxSeats][]byte // each seat's last
+	actions []action
 	first   int // the number of actions[0]
 	// The confirmed log has the actions before applied, and the gateway those before received.
 	applied, received int
 	marks             []mark
 	guesses           []stream.Seated
+}
+
+type action struct {
+	stream.Seated
+	sent []byte // its data as it travels
 }
 
 // A mark says that so many actions were applied before a frame.
@@ -30,8 +36,14 @@ func (o *outbox) next() int { return o.first + len(o.actions) }
 
 // Append takes an action from the scheduler, and returns its number.
 func (o *outbox) Append(seat, frame int, kind stream.Kind, data []byte) int {
-	o.allowance.Spend(len(data), o.now)
-	o.actions = append(o.actions, stream.Seated{Seat: seat, Action: stream.Action{Frame: frame, Kind: kind, Data: slices.Clone(data)}})
+	data = slices.Clone(data)
+	a := action{stream.Seated{Seat: seat, Action: stream.Action{Frame: frame, Kind: kind, Data: data}}, data}
+	if kind == stream.Input {
+		a.sent = o.Shorten(o.inputs[seat], data)
+		o.inputs[seat] = data
+	}
+	o.allowance.Spend(len(a.sent), o.now)
+	o.actions = append(o.actions, a)
 	return o.next() - 1
 }
 
@@ -46,7 +58,7 @@ func (o *outbox) continues(applied int, seats protocol.Seats) bool {
 	if applied < o.first || applied > o.next() {
 		return false
 	}
-	return !slices.ContainsFunc(o.actions[applied-o.first:], func(a stream.Seated) bool { return !seats.Has(a.Seat) })
+	return !slices.ContainsFunc(o.actions[applied-o.first:], func(a action) bool { return !seats.Has(a.Seat) })
 }
 
 // countLate returns how many of the actions that the log has just confirmed lie later than was asked.
@@ -90,6 +102,7 @@ func (o *outbox) confirm(applied, confirmed, final int) {
 func (o *outbox) unsent(dst []stream.Seated) (_ []stream.Seated, frame, weight int) {
 	const overhead, most = 8, protocol.MaxDatagram - 16
 	for _, a := range o.actions[o.received-o.first:] {
+		a.Data = a.sent
 		if weight+overhead+len(a.Data) > most {
 			break
 		}
@@ -102,7 +115,7 @@ func (o *outbox) unsent(dst []stream.Seated) (_ []stream.Seated, frame, weight i
 		if len(dst) > 0 {
 			a.Frame = max(a.Frame, dst[len(dst)-1].Frame)
 		}
-		dst = append(dst, a)
+		dst = append(dst, a.Seated)
 	}
 	return dst, frame, weight
 }
@@ -119,7 +132,7 @@ func (o *outbox) guess(confirmed int) {
 		}
 		acted.Add(protocol.Seat(a.Seat))
 		a.Frame = frame
-		o.guesses = append(o.guesses, a)
+		o.guesses = append(o.guesses, a.Seated)
 	}
 	o.Guess(o.guesses)
 }

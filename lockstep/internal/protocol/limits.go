@@ -247,11 +247,10 @@ const (
 	DesertedWait = 3 * time.Second
 	// NeighbourLife is how long a silent peer that the transport never named is remembered.
 	NeighbourLife = 10 * time.Second
-	// A search greets every neighbour in a room of up to SmallRoom. In a larger one it greets LowestGreeted,
-	// among whom is any that would make the match, and OthersGreeted more, who change at each AnswerLife.
+	// A search greets every neighbour in a room of up to SmallRoom. In a larger one it greets the LowestGreeted
+	// that answer, among whom is any that would make the match.
 	SmallRoom     = 24
 	LowestGreeted = 8
-	OthersGreeted = 4
 	// A peer that is not a member gets one reply in each RequestCost, after the first RequestBurst.
 	RequestCost  = 50 * time.Millisecond
 	RequestBurst = 60

@@ -32,7 +32,7 @@ type Answer struct {
 	Cut *int `wire:"range=0..1073741823"`
 	// Members are those of the answerer's match, if that has guests. The asker need greet no others.
 	Members []PeerID `wire:"maxlen=16"`
-	Resumes bool     // the answerer has a saved match to make
+	Resumes bool     // the answerer could make the match, from a file or as a guest that has lost it
 }
 
 // Floats describes how a peer's build computes with floats.
@@ -68,6 +68,7 @@ type Side struct {
 	Size        uint8 // members in touch
 	Frame       int   `wire:"range=0..1073741823"` // confirmed
 	Shape       Shape `wire:"range=0..2"`
+	Generation  int   `wire:"varint"` // as in its roster
 }
 
 // A Shape says how a match's players are linked.

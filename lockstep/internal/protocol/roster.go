@@ -84,13 +84,15 @@ type Roster struct {
 	Lineage uint64
 	// Provisional says that the match was made only because its peers found no other.
 	Provisional bool
-	Members     []Member    `wire:"maxlen=16"` // in the order in which they joined
-	Kept        []KeptSeats `wire:"maxlen=128"`
-	Offered     Seats       // kept ones that any newcomer may take
-	Departed    []Departure `wire:"maxlen=32"`
-	Banned      []Claim     `wire:"maxlen=32"`
-	Policy      JoinPolicy  `wire:"range=0..2"`
-	Floor       int         `wire:"range=0..1073741823"` // every seating action so far precedes this frame
+	// Generation counts the times that guests have made the match again, since all its members had gone.
+	Generation int         `wire:"varint"`
+	Members    []Member    `wire:"maxlen=16"` // in the order in which they joined
+	Kept       []KeptSeats `wire:"maxlen=128"`
+	Offered    Seats       // kept ones that any newcomer may take
+	Departed   []Departure `wire:"maxlen=32"`
+	Banned     []Claim     `wire:"maxlen=32"`
+	Policy     JoinPolicy  `wire:"range=0..2"`
+	Floor      int         `wire:"range=0..1073741823"` // every seating action so far precedes this frame
 }
 
 // Host returns the member that may start rounds, kick and close the match: the one that joined first.

@@ -37,6 +37,7 @@ type player struct {
 	encoded   []byte
 	isEdited  bool // since it first asked for a seat
 	isRemoved bool
+	hasGap    bool // in its inputs, not yet marked
 	seat      int
 	lastSeat  int
 	from      int // the first frame of its stream that it may write
@@ -48,6 +49,7 @@ func (p *player) sit(seat, from int) {
 	p.seat = seat
 	p.lastSeat = seat
 	p.from = from
+	p.hasGap = false
 	p.restart()
 }
 
@@ -169,10 +171,12 @@ func (s *Scheduler) Resize(seats protocol.Seats, encoded []byte, from int) {
 	}
 }
 
-// Resume has each player's input written again, on streams that were suspended and now go on.
+// Resume has each player's input written again, on streams that were suspended and now go on. If a
+// backlog is dropped, the seat is absent for a frame in its place, since earlier inputs may still be on their way.
 func (s *Scheduler) Resume(dropBacklog bool) {
 	for _, p := range s.players {
-		if dropBacklog || p.queue.waiting() == 0 {
+		p.hasGap = p.hasGap || dropBacklog && p.queue.waiting() > 1
+		if p.hasGap || p.queue.waiting() == 0 {
 			p.restart()
 		}
 	}
@@ -186,6 +190,7 @@ func (s *Scheduler) End() {
 	}
 	s.commands.restart()
 	s.withdraw(nil, Start, Settings, End)
+	s.asked = Proposal{}
 }
 
 // Input takes a local player's encoded input for this tick.
@@ -255,6 +260,9 @@ func (s *Scheduler) Schedule(sink Sink, frame, following int, room bool) {
 	for turn := range s.players {
 		switch p := s.players[(frame+turn)%len(s.players)]; {
 		case !p.canWrite(frame):
+		case p.hasGap:
+			p.hasGap = false
+			sink.Append(p.seat, frame, stream.Signal, []byte{byte(Away)})
 		case p.queue.waiting() > following && sink.Weigh(stream.Input, len(p.peek())) <= spare:
 			spare -= sink.Weigh(stream.Input, len(p.peek()))
 			sink.Append(p.seat, frame, stream.Input, p.pop())

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
@@ -63,6 +64,7 @@ func (r Readiness) encode() []byte {
 type signals struct {
 	queue []signal
 	last  Readiness
+	asked Proposal
 }
 
 func (s *signals) withdraw(from *player, kinds ...Signal) {
@@ -102,8 +104,25 @@ func (s *signals) IsReady(round int) bool { return s.last.Ready && s.last.Round 
 // ForgetReadiness clears the last SetReady when a round ends, so that the next is sent even if it says the same.
 func (s *signals) ForgetReadiness() { s.last = Readiness{} }
 
-// SetSettings queues encoded settings, in parts.
-func (s *signals) SetSettings(data []byte) {
+// A Proposal is encoded settings, with the round and the revision of the settings that they are to follow.
+type Proposal struct {
+	Data     []byte
+	Round    int
+	Revision uint8
+	isSet    bool
+}
+
+// SetSettings queues settings in parts, unless they are on their way already, or else are the current ones.
+func (s *signals) SetSettings(p Proposal, current []byte) {
+	if s.asked.isSet && s.asked.Round == p.Round && s.asked.Revision == p.Revision {
+		current = s.asked.Data
+	}
+	if bytes.Equal(p.Data, current) {
+		return
+	}
+	s.asked = p
+	s.asked.isSet = true
+	data := p.Data
 	s.withdraw(nil, Settings, Start)
 	s.ForgetReadiness()
 	for flags := byte(FirstPart); flags&LastPart == 0; flags &^= FirstPart {

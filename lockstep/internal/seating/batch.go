@@ -20,7 +20,7 @@ type Action struct {
 	Number uint16      // the low bits
 	Seat   int         `wire:"range=0..127"`
 	Kind   stream.Kind `wire:"range=0..3"`
-	Data   []byte      `wire:"maxlen=512"`
+	Data   []byte      `wire:"maxlen=512"` // an input as stream.Log.Shorten gives it
 }
 
 // An Op is what a request asks for.

@@ -40,6 +40,12 @@ func (r *Resolver) Open(policy protocol.JoinPolicy, kept []protocol.KeptSeats, o
 	}
 }
 
+// Reopen goes on with the log of a match whose gateways have all gone.
+func (r *Resolver) Reopen() {
+	r.Log.Retract()
+	r.move(r.Table.Taken.Without(r.Table.Suspended), protocol.Split)
+}
+
 // Resolve extends the log up to a frame, before which the batches must be confirmed.
 func (r *Resolver) Resolve(to int) {
 	t := r.Table
@@ -114,11 +120,15 @@ func (r *Resolver) depart(h Holder, isBanned bool) {
 
 func (r *Resolver) act(via int, a *Action) {
 	h, seats := r.Table.Holder(a.Peer)
+	isNext := seats.Without(r.Table.Suspended).Has(a.Seat) && h.Via == via && uint16(h.Applied) == a.Number
 	switch {
-	case !seats.Without(r.Table.Suspended).Has(a.Seat) || h.Via != via || uint16(h.Applied) != a.Number:
-	case a.Kind == stream.Input && (r.Log.Streams[a.Seat].Last() == r.Table.Frame || !r.Log.IsInput(a.Data)):
-	default:
+	case !isNext:
+	case a.Kind != stream.Input:
 		r.write(a.Seat, a.Kind, a.Data)
+	case r.Log.Streams[a.Seat].Last() < r.Table.Frame:
+		if input, ok := r.Log.Expand(a.Seat, a.Data); ok {
+			r.write(a.Seat, a.Kind, input)
+		}
 	}
 }
 

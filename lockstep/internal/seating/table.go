@@ -95,6 +95,12 @@ func (t *Table) IsPlaying(peer protocol.PeerID) bool {
 	return !t.byPeer[peer].Without(t.Suspended).IsEmpty()
 }
 
+// Knows reports whether the peer has seats, or is remembered to have had some and is not banned.
+func (t *Table) Knows(peer protocol.PeerID) bool {
+	departure := protocol.Find(t.Departed, func(d Departure) bool { return d.Peer == peer })
+	return !t.byPeer[peer].IsEmpty() || departure != nil && !slices.Contains(t.Banned, departure.Claim)
+}
+
 // Playing yields each guest that is, by its first seat.
 func (t *Table) Playing(yield func(*Holder) bool) {
 	for i := range t.Taken.Without(t.Suspended).All {

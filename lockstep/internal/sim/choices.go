@@ -48,8 +48,8 @@ func (c *Choices) fit(seats int) bool {
 	return len(c.Streams) == 0 || len(c.Streams) == seats && seen == protocol.FirstSeats(seats)
 }
 
-// settings returns those that the players see: the next round's.
-func (c *Choices) settings() []byte {
+// Settings returns those that the players see: the next round's.
+func (c *Choices) Settings() []byte {
 	if c.HasNext {
 		return c.Next
 	}
@@ -58,7 +58,7 @@ func (c *Choices) settings() []byte {
 
 // started returns the choices of a round that begins.
 func (c Choices) started() *Choices {
-	c.current = c.settings()
+	c.current = c.Settings()
 	c.HasNext = false
 	c.Next = nil
 	c.Draft = nil

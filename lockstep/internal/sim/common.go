@@ -51,7 +51,7 @@ type decodedSettings struct {
 }
 
 func (c *Common) shownSettings() wire.Message {
-	if data := c.match.choices.settings(); !bytes.Equal(data, c.settings.data) {
+	if data := c.match.choices.Settings(); !bytes.Equal(data, c.settings.data) {
 		c.settings = decodedSettings{data, c.Codec.DecodeOptional(data)}
 	}
 	return c.settings.value

@@ -34,8 +34,10 @@ func OpenSave[S, I any](s *Sim[S, I], file []byte) (*SavedMatch, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := m.LoadState(); err != nil {
+		return nil, err
+	}
 	m.isResumed = true
-	m.Snapshot = nil
 	own, saved := s.Identity, &m.Opening.Identity
 	// A tree is stored whole and by field name. Any other state is made again, by the same code.
 	if !s.ByInputs() && m.Opening.HasSnapshots() {

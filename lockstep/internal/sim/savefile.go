@@ -14,8 +14,8 @@ import (
 // A saved match is a file of:
 //
 //	signature   "Instep match\r\n", and the version (1 byte)
-//	three parts each after its length (uvarint): the opening as a replay has it, the seats' owners, and
-//	            the compressed snapshot
+//	four parts  each after its length (uvarint): the opening as a replay has it, the seats' owners, the
+//	            snapshot's head, and its compressed state
 //	check       the CRC-32 of all before it, low byte first
 const (
 	// SaveSignature begins a saved match. A transfer in text mode changes its line end.
@@ -39,21 +39,27 @@ type SavedMatch struct {
 	*Checkpoint
 	Opening *Opening
 	Ownership
+	compressed []byte // the state, which lies in the file
 }
 
 func encodeSave(opening []byte, owners *Ownership, snapshot []byte) ([]byte, error) {
 	if len(snapshot) > protocol.MaxSnapshot {
 		return nil, fmt.Errorf("%w: the state takes %d bytes, and may take %d", protocol.ErrTooLarge, len(snapshot), protocol.MaxSnapshot)
 	}
+	c, err := DecodeCheckpoint(snapshot)
+	if err != nil {
+		return nil, err
+	}
+	head := snapshot[:len(snapshot)-len(c.State)]
 	encoded, err := wire.Marshal(owners)
 	file := append([]byte(SaveSignature), saveVersion)
-	for _, part := range [][]byte{opening, encoded, wire.Compress(nil, snapshot)} {
+	for _, part := range [][]byte{opening, encoded, head, wire.Compress(nil, c.State)} {
 		file = append(binary.AppendUvarint(file, uint64(len(part))), part...)
 	}
 	return binary.LittleEndian.AppendUint32(file, crc32.ChecksumIEEE(file)), err
 }
 
-// DecodeSave reads a saved match. It needs none of the game's types, and does not keep the file.
+// DecodeSave reads all of a saved match but its state. It needs none of the game's types.
 func DecodeSave(file []byte) (*SavedMatch, error) {
 	body, ok := bytes.CutPrefix(file, []byte(SaveSignature))
 	end := len(file) - crc32.Size
@@ -73,7 +79,7 @@ func DecodeSave(file []byte) (*SavedMatch, error) {
 }
 
 func decodeSaveParts(data []byte) (saved *SavedMatch, err error) {
-	var parts [3][]byte
+	var parts [4][]byte
 	for i := range parts {
 		size, n := binary.Uvarint(data)
 		if n <= 0 || size > uint64(len(data)-n) {
@@ -90,12 +96,20 @@ func decodeSaveParts(data []byte) (saved *SavedMatch, err error) {
 	if err := wire.Unmarshal(parts[1], &saved.Ownership); err != nil {
 		return nil, err
 	}
-	snapshot, err := wire.Decompress(nil, parts[2], protocol.MaxSnapshot)
-	if err != nil {
-		return nil, err
-	}
-	saved.Checkpoint, err = DecodeCheckpoint(snapshot)
+	saved.compressed = parts[3]
+	saved.Checkpoint, err = DecodeCheckpoint(parts[2])
 	return saved, err
+}
+
+// LoadState fills in the checkpoint's state. The file is not needed after that.
+func (m *SavedMatch) LoadState() (err error) {
+	m.State, err = wire.Decompress(nil, m.compressed, protocol.MaxSnapshot)
+	m.compressed = nil
+	m.Snapshot = nil
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrBadSave, err)
+	}
+	return nil
 }
 
 // Number returns the round's next frame.

@@ -115,10 +115,34 @@ func (l *Log) noteChange(seat, frame int) {
 	}
 }
 
-// IsInput reports whether data is an input, exactly as the log would code and read it.
-func (l *Log) IsInput(data []byte) bool {
-	fits := len(l.layout.runs) == 0 && len(data) <= protocol.MaxAction || len(l.layout.runs) > 0 && len(data) == l.layout.size
-	return fits && l.layout.valid(data)
+// Shorten returns an input coded against the one before it, or else whole if that is no longer. It is how a
+// guest sends a wide one.
+func (l *Log) Shorten(previous, input []byte) []byte {
+	if previous == nil || len(l.layout.runs) == 0 {
+		return input
+	}
+	var w wire.Writer
+	l.layout.write(&w, previous, input)
+	if len(w.Bytes()) >= len(input) {
+		return input
+	}
+	return w.Bytes()
+}
+
+// Expand undoes Shorten for a seat's next input, and reports whether that is one which the log can hold.
+// The result is valid until the log next reads.
+func (l *Log) Expand(seat int, data []byte) (input []byte, ok bool) {
+	if len(l.layout.runs) > 0 && len(data) != l.layout.size {
+		var r wire.Reader
+		r.Reset(data)
+		s := &l.Streams[seat]
+		l.scratch, _ = l.layout.read(&r, s.InputBefore(s.Len()), l.scratch[:0])
+		if r.Finish() != nil {
+			return nil, false
+		}
+		data = l.scratch
+	}
+	return data, l.layout.valid(data)
 }
 
 // Guess puts a guest's own actions past the horizons, in place of the last guesses. They stand until the
