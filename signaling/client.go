@@ -10,7 +10,7 @@ import (
 	"github.com/instep-netcode/instep/signaling/protocol"
 )
 
-// Queue bounds, in messages, which are multiplied by the member's weight.
+// Queue bounds, in messages. Those that lose messages when full are multiplied by the member's weight.
 const (
 	eventQueue    = 1024 // when full, the socket is not read until there is room
 	signalQueue   = 1024 // when full, Signal fails
@@ -62,7 +62,7 @@ func newClient(d dialer, sock *socket, welcome *protocol.Welcome) *Client {
 		first:     welcome.Room.Code,
 		inGame:    welcome.InGame,
 		probe:     startProbe(d.probeURL()),
-		events:    make(chan Event, weight*eventQueue),
+		events:    make(chan Event, eventQueue),
 		datagrams: make(chan Datagram, weight*datagramQueue),
 		signals:   make(chan []byte, weight*signalQueue),
 		relayed:   make(chan []byte, weight*datagramQueue),
