@@ -101,6 +101,17 @@ func TestADedicatedHostCarries128Bots(t *testing.T) {
 	a.agree(129, 10*rate, processes...)
 }
 
+func TestFortyBotsLoseTheirCreator(t *testing.T) {
+	const rate = 60
+	a := newArena(t, 40, rate)
+	creator := a.bots(0, 10)
+	others := []*programs.Process{a.bots(10, 10), a.bots(20, 10), a.bots(30, 10)}
+	frame, before := a.agree(40, 0, append(others, creator)...)
+	creator.Kill()
+	_, after := a.agree(30, frame+5*rate, others...)
+	assert.Subset(t, before, after, "everybody keeps its seat")
+}
+
 func TestADedicatedHostIsKilledAndResumes(t *testing.T) {
 	const guests, rate = 8, 60
 	a := newArena(t, guests, rate)
