@@ -27,11 +27,16 @@ var NoSum = Sum{Frame: -1}
 //	checksum      1 bit; if set, frames before the end (Golomb 0) and the value (32 bits)
 //	actions       of every seat
 //
-// A log with more seats than a mesh can have first lists those that have actions, and leaves out each
-// seat's first "more" bit:
+// A log with more seats than a mesh can have is mostly empty, so its actions are coded by their places in a
+// grid, which has a row for each seat and a cell for each frame:
 //
-//	count         Golomb 2
-//	each seat     how many lie between it and the one before, in Golomb of the order that the count suggests
+//	count         of actions, Golomb 3; if it is zero, nothing follows
+//	inputs only   1 bit
+//	each action
+//	  gap         cells since the last action, less one if there are inputs only, in Golomb of the order
+//	              that the count suggests
+//	  input       1 bit, left out if there are inputs only; if it is clear, the kind - 1 (2 bits)
+//	  data        an input as its Layout says; otherwise length (Golomb 1) and bytes
 func AppendFrames(dst []byte, log *Log, from, to int, sum Sum) ([]byte, int) {
 	to = log.Fit(log.Every(), from, min(to, from+maxFrames), framesWeight)
 	var w wire.Writer
@@ -44,7 +49,7 @@ func AppendFrames(dst []byte, log *Log, from, to int, sum Sum) ([]byte, int) {
 		w.Uint(uint64(sum.Value), 32)
 	}
 	if log.isWide() {
-		log.writeListed(&w, from, to)
+		log.writeGrid(&w, from, to)
 	} else {
 		log.Write(&w, log.Every(), from, to)
 	}
@@ -53,38 +58,99 @@ func AppendFrames(dst []byte, log *Log, from, to int, sum Sum) ([]byte, int) {
 
 func (l *Log) isWide() bool { return len(l.Streams) > protocol.MaxMembers }
 
-func (l *Log) gapOrder(count int) int { return max(0, bits.Len(uint(len(l.Streams)/count))-2) }
+// gapOrder suits gaps that are spread as those between random cells are.
+func gapOrder(cells, count int) int { return max(0, bits.Len(uint(2*cells/count/3))-1) }
 
-func (l *Log) writeListed(w *wire.Writer, from, to int) {
-	var listed protocol.Seats
+func (l *Log) writeGrid(w *wire.Writer, from, to int) {
+	count, isInputsOnly := 0, true
 	for seat := range l.Streams {
-		if s := &l.Streams[seat]; s.Search(from) < s.Search(to) {
-			listed.Add(protocol.Seat(seat))
+		s := &l.Streams[seat]
+		for i := s.Search(from); i < s.Len() && s.At(i).Frame < to; i++ {
+			count++
+			isInputsOnly = isInputsOnly && s.At(i).Kind == Input
 		}
 	}
-	w.Golomb(uint64(listed.Len()), 2)
-	next := 0
-	for seat := range listed.All {
-		w.Golomb(uint64(seat-next), l.gapOrder(listed.Len()))
-		next = seat + 1
+	w.Golomb(uint64(count), 3)
+	if count == 0 {
+		return
 	}
-	for seat := range listed.All {
-		l.writeActions(w, &l.Streams[seat], l.Streams[seat].Search(from), to)
+	w.Bool(isInputsOnly)
+	next, order := 0, gapOrder(len(l.Streams)*(to-from), count)
+	for seat := range l.Streams {
+		s := &l.Streams[seat]
+		for i := s.Search(from); i < s.Len() && s.At(i).Frame < to; i++ {
+			a := s.At(i)
+			cell := seat*(to-from) + a.Frame - from
+			w.Golomb(uint64(cell-next), order)
+			next = cell
+			if isInputsOnly {
+				next++
+			} else {
+				w.Bool(a.Kind == Input)
+			}
+			if a.Kind == Input {
+				l.layout.write(w, s.InputBefore(i), a.Data)
+			} else {
+				w.Uint(uint64(a.Kind-1), 2)
+				writeData(w, a.Data)
+			}
+		}
 	}
 }
 
-func (l *Log) readListed(r *wire.Reader, to int) bool {
-	var listed protocol.Seats
-	count, next := Count(r, 2), 0
-	for range min(count, len(l.Streams)+1) {
-		seat := next + Count(r, l.gapOrder(count))
-		if seat >= len(l.Streams) {
+// readGrid is as Read is: it skips the actions already held, and Settle must follow.
+func (l *Log) readGrid(r *wire.Reader, from, to int) bool {
+	// Reading no actions opens every stream.
+	if !l.read(r, l.Every(), to, FromLog, func(int) bool { return false }) {
+		return false
+	}
+	count := Count(r, 3)
+	if count == 0 {
+		return true
+	}
+	isInputsOnly, cells := r.Bool(), len(l.Streams)*(to-from)
+	next, order := 0, gapOrder(cells, count)
+	last, inCell := -1, 0
+	for range count {
+		cell := next + Count(r, order)
+		if cell != last {
+			last, inCell = cell, 0
+		}
+		if cell >= cells || inCell == maxActionsAFrame {
 			return false
 		}
-		listed.Add(protocol.Seat(seat))
-		next = seat + 1
+		kind := Input
+		next = cell
+		if isInputsOnly {
+			next++
+		} else if !r.Bool() {
+			kind = Kind(r.Uint(2)) + 1
+		}
+		// An input comes first on its frame.
+		if kind == Input && inCell > 0 || !l.readCell(r, &l.Streams[cell/(to-from)], from+cell%(to-from), kind) {
+			return false
+		}
+		inCell++
 	}
-	return l.read(r, l.Every(), to, FromLog, listed.Has)
+	return true
+}
+
+func (l *Log) readCell(r *wire.Reader, s *Stream, frame int, kind Kind) (ok bool) {
+	if kind == Input {
+		l.scratch, ok = l.layout.read(r, s.InputBefore(s.Len()), l.scratch[:0])
+	} else {
+		l.scratch, ok = readData(r, l.scratch[:0])
+	}
+	switch {
+	case !ok || r.Err() != nil:
+		return false
+	case frame < s.Horizon:
+		return true
+	case kind == Input && !l.layout.valid(l.scratch):
+		return false
+	}
+	l.push(s, frame, kind, l.scratch)
+	return true
 }
 
 // CountFrames returns how many frames AppendFrames wrote.
@@ -112,7 +178,7 @@ func ReadFramesFrom(log *Log, from int, data []byte) (sum Sum, ok bool) {
 		sum = Sum{to - Count(&r, 0), uint32(r.Uint(32))}
 	}
 	if log.isWide() {
-		ok = log.readListed(&r, to)
+		ok = log.readGrid(&r, from, to)
 	} else {
 		ok = log.Read(&r, log.Every(), to, FromLog)
 	}
