@@ -74,7 +74,7 @@ func (h *host[I]) upload() float64 {
 // time makes the same calls to a new engine, and returns its microseconds a frame. Each stretch of
 // calls counts at its best of a few runs, which leaves out the machine's other work.
 func (h *host[I]) time(stateBytes int) (float64, error) {
-	const runs, stretch = 3, 2000
+	const runs, stretch = 3, 200
 	best := make([]time.Duration, (h.end.calls-h.start.calls+stretch-1)/stretch)
 	for i := range best {
 		best[i] = math.MaxInt64
