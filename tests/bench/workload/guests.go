@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/netsim"
 )
 
 // A GuestResult gives the figures of one guest, averaged over the players who were guests at the start and the end.
@@ -76,20 +77,25 @@ func median(counts []int) int {
 	return 0
 }
 
-// spoilLink puts the last guest on the bad link.
-func (m *match[I]) spoilLink() {
+// spoilLink puts the last guest on the bad link, and returns that guest, or nil if there is none.
+func (m *match[I]) spoilLink() *player[I] {
 	for _, p := range slices.Backward(m.players) {
 		if p.Status().Feeder == 0 {
 			continue
 		}
-		for _, other := range m.room.Peers {
-			if other != p.Peer {
-				m.room.SetLink(other, p.Peer, *m.BadLink)
-			}
-		}
+		m.setLinks(p, *m.BadLink)
 		// Silence may suspend a guest, which then hears no Reset.
 		p.isLeftOut, p.witness.reset = true, true
-		return
+		return p
+	}
+	return nil
+}
+
+func (m *match[I]) setLinks(p *player[I], link netsim.Conditions) {
+	for _, other := range m.room.Peers {
+		if other != p.Peer {
+			m.room.SetLink(other, p.Peer, link)
+		}
 	}
 }
 

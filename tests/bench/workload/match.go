@@ -80,8 +80,9 @@ func (m *match[I]) play() (Result, error) {
 	}
 	// The last repeats of the handshake are still in flight on frame 0.
 	m.until("start", func(p *player[I]) bool { return p.frame > min(2*m.Config.FrameRate, m.Frames/4) })
+	var troubled *player[I]
 	if m.BadLink != nil {
-		m.spoilLink()
+		troubled = m.spoilLink()
 	}
 	if m.Kill {
 		m.until("play", func(p *player[I]) bool { return p.frame >= m.Frames/2 })
@@ -98,6 +99,10 @@ func (m *match[I]) play() (Result, error) {
 	runtime.ReadMemStats(&after)
 	allocs := float64(after.Mallocs-before.Mallocs) / float64(max(1, m.ticks-ticks))
 
+	// On its bad link a guest may never catch up, and its state too must be checked.
+	if troubled != nil {
+		m.setLinks(troubled, m.Link)
+	}
 	// Play goes on until every owner has run those frames, and no cut can undo them.
 	m.until("finish", func(p *player[I]) bool {
 		return p.witness.confirmed > 0 && p.confirmed >= lastConfirmed(m.witnesses)+beyondCut
