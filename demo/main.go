@@ -3,7 +3,6 @@
 package main
 
 import (
-	"compress/gzip"
 	"context"
 	"errors"
 	"flag"
@@ -115,16 +114,17 @@ func (c command) export(args []string) error {
 	if err != nil {
 		return err
 	}
-	site, err := c.loadSite(gzip.BestCompression)
+	site, err := c.loadSite(web.Options{})
 	if err != nil {
 		return err
 	}
 	return site.Export(folder)
 }
 
-func (c command) loadSite(level int) (web.Site, error) {
+func (c command) loadSite(options web.Options) (web.Site, error) {
 	if !web.Prebuilt() {
 		c.log.Print("Building the browser game. The first time can take a minute or two.")
 	}
-	return web.Load(level)
+	options.Log = c.log.Writer()
+	return web.Load(options)
 }

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"compress/gzip"
 	"fmt"
 	"net"
 	"net/http"
@@ -37,7 +36,7 @@ func (c command) serve(address string) (*embedded, error) {
 		return nil, fmt.Errorf("%w; give -listen a free address, such as :8080", err)
 	}
 	bound := *listener.Addr().(*net.TCPAddr)
-	e := &embedded{mux: http.NewServeMux(), site: sync.OnceValues(func() (web.Site, error) { return c.loadSite(gzip.DefaultCompression) })}
+	e := &embedded{mux: http.NewServeMux(), site: sync.OnceValues(func() (web.Site, error) { return c.loadSite(web.Options{Quick: true}) })}
 	rooms, err := server.New(server.Config{UDP: net.JoinHostPort(bound.IP.String(), "0"), Page: http.HandlerFunc(e.servePage)})
 	if err != nil {
 		listener.Close()

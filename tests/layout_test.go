@@ -35,7 +35,9 @@ var parts = map[string][]string{
 	"netcode/rtc":           {},
 	"netcode":               append([]string{"signaling", "netcode/rtc"}, engine...),
 	"netcode/lan":           {"lockstep", "netcode", "signaling", "signaling/server"},
-	"demo":                  append([]string{"signaling", "signaling/server", "netcode", "netcode/lan", "netcode/rtc"}, engine...),
+	"netcode/web":           {"netcode"},
+	"netcode/cmd":           append([]string{"signaling", "signaling/server", "netcode", "netcode/web"}, engine...),
+	"demo":                  append([]string{"netcode/web", "signaling", "signaling/server", "netcode", "netcode/lan", "netcode/rtc"}, engine...),
 }
 
 var engine = []string{"wire", "lockstep", "lockstep/fixed", "lockstep/netsim", "lockstep/replay", "lockstep/locksteptest"}

@@ -53,7 +53,7 @@ func TestStaticFolderPlays(t *testing.T) {
 		inEach(t, func(_ *testing.T, c browser) {
 			p := c.blank(small)
 			p.navigate(url)
-			p.await(`document.body.innerText.includes("The game cannot run: 404")`)
+			p.await(`document.body.innerText.includes("This site lacks the file game.wasm.gzip")`)
 		})
 	})
 }

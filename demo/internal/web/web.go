@@ -1,84 +1,67 @@
-// Package web is the browser game as files: it builds them, serves them and exports them.
+// Package web provides the browser game's files: those in a release, or else a fresh build.
 package web
 
 import (
-	"bytes"
-	"crypto/sha256"
+	"context"
 	"embed"
-	"fmt"
-	"net/http"
-	"net/url"
+	"html/template"
+	"io"
 	"os"
-	"path"
-	"path/filepath"
-	"strings"
-	"time"
+
+	"github.com/instep-netcode/instep/netcode/web"
 )
 
-const (
-	page   = "index.html"
-	loader = "wasm_exec.js"
-	game   = "game.wasm.gzip" // hosts unpack or relabel files that end in .gz
-)
-
-// static holds the page. A release build overlays the other two files into it.
+// static holds the page's own styles. A release build overlays the whole site into it.
 //
 //go:embed static
 var static embed.FS
 
+//go:embed static/head.html
+var head string
+
 // Site is the browser game's files, by name.
-type Site map[string][]byte
+type Site = web.Site
+
+// Options are those of a fresh build. See web.Game.
+type Options struct {
+	Quick bool
+	Log   io.Writer
+}
 
 // Prebuilt reports whether Load has nothing to compile.
-func Prebuilt() bool {
-	files, _ := static.ReadDir("static")
-	return len(files) > 1
-}
+func Prebuilt() bool { return len(released()) > 0 }
 
-// Load returns the site. Unless it is Prebuilt, the Go toolchain compiles the
-// game, which is then packed at that level of package gzip.
-func Load(level int) (Site, error) {
+func released() Site {
 	site := Site{}
-	for _, name := range []string{page, loader, game} {
-		site[name], _ = static.ReadFile("static/" + name)
-	}
-	if Prebuilt() {
-		return site, nil
-	}
-	return site, site.build(level)
-}
-
-// Export writes the site into a folder, for any static host.
-func (s Site) Export(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	for name, data := range s {
-		if err := os.WriteFile(filepath.Join(dir, name), data, 0o644); err != nil {
-			return err
+	files, _ := static.ReadDir("static") // Embedded files cannot fail to be read.
+	for _, file := range files {
+		if file.Name() != "head.html" {
+			site[file.Name()], _ = static.ReadFile("static/" + file.Name())
 		}
 	}
-	return nil
+	return site
 }
 
-// ServeHTTP serves the files, and the page for an invitation link such as /K7QXM4T.
-func (s Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	name := path.Base(r.URL.Path)
-	switch {
-	case s[name] != nil:
-	case strings.Contains(name, "."):
-		http.NotFound(w, r)
-		return
-	case name != "/" && r.URL.Path != "/"+name: // the page would take /CODE/ for a folder
-		http.Redirect(w, r, "/"+url.PathEscape(name), http.StatusFound)
-		return
-	default:
-		name = page
+// Load returns the site. Unless it is Prebuilt, the Go toolchain compiles the game.
+func Load(options Options) (Site, error) {
+	if site := released(); len(site) > 0 {
+		return site, nil
 	}
-	if name == game {
-		w.Header().Set("Content-Type", "application/octet-stream")
+	work, err := os.MkdirTemp("", "instep-demo-")
+	if err != nil {
+		return nil, err
 	}
-	w.Header().Set("Cache-Control", "no-cache")
-	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(s[name])))
-	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(s[name]))
+	defer os.RemoveAll(work)
+	source, err := findSource(work)
+	if err != nil {
+		return nil, err
+	}
+	return web.Build(context.Background(), web.Game{
+		Page:    web.Page{Title: "Air Hockey", Head: template.HTML(head)},
+		Dir:     source,
+		Package: command,
+		Quick:   options.Quick,
+		Work:    work,
+		Log:     options.Log,
+	})
 }

@@ -2,14 +2,12 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 
-	"github.com/instep-netcode/instep/netcode/cmd/instep/internal/exact"
+	"github.com/instep-netcode/instep/netcode/internal/exact"
 )
 
 // runGo runs the go command with exact floats.
@@ -19,11 +17,11 @@ func runGo(args []string, stdout, stderr io.Writer) error {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	defer signal.Stop(signals)
 
-	cache, err := os.UserCacheDir()
+	cache, err := exact.UserCache()
 	if err != nil {
-		return fmt.Errorf("finding a folder for the cache: %w", err)
+		return err
 	}
-	cmd, err := exact.Command(filepath.Join(cache, "instep"), stderr, args...)
+	cmd, err := exact.Command(cache, stderr, args...)
 	if len(signals) > 0 {
 		return errors.New("interrupted")
 	}

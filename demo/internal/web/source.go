@@ -10,48 +10,9 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
-
-	"github.com/klauspost/compress/gzip"
 )
 
 const command = "github.com/instep-netcode/instep/demo"
-
-// build adds the compiled game and the loader that goes with its toolchain.
-func (s Site) build(level int) error {
-	work, err := os.MkdirTemp("", "instep-demo-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(work)
-	source, err := findSource(work)
-	if err != nil {
-		return err
-	}
-	output := filepath.Join(work, "game.wasm")
-	if _, err := goTool(source, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", output, command); err != nil {
-		return err
-	}
-	root, err := goTool(source, "env", "GOROOT")
-	if err != nil {
-		return err
-	}
-	if s[loader], err = os.ReadFile(filepath.Join(root, "lib", "wasm", loader)); err != nil {
-		return err
-	}
-	wasm, err := os.ReadFile(output)
-	if err != nil {
-		return err
-	}
-	var packed bytes.Buffer
-	packer, err := gzip.NewWriterLevel(&packed, level)
-	if err != nil {
-		return err
-	}
-	_, err = packer.Write(wasm)
-	err = errors.Join(err, packer.Close())
-	s[game] = packed.Bytes()
-	return err
-}
 
 // findSource returns a folder in which the demo builds: the one that this
 // program was compiled from, or else work, made to require the same version.

@@ -52,3 +52,12 @@ func store(cache, suffix string, data []byte) (string, error) {
 	path := cachePath(cache, data, suffix)
 	return path, createOnce(path, func(path string) error { return os.WriteFile(path, data, 0o666) })
 }
+
+// UserCache returns the folder in which this user's builds share the recipe's files.
+func UserCache() (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("finding a folder for the cache: %w", err)
+	}
+	return filepath.Join(cache, "instep"), nil
+}
