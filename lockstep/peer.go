@@ -115,7 +115,7 @@ func (p *peer) self() *discovery.Self {
 // receive takes a control message. docs/protocol.md has the table of who may send which.
 func (p *peer) receive(from PeerID, message wire.Message) protocol.Drop {
 	switch message.(type) {
-	case protocol.Hello, protocol.OtherVersion, protocol.Subscription, protocol.JoinRequest, protocol.SeatRequest, protocol.Ballot:
+	case protocol.Hello, protocol.OtherVersion, protocol.Subscription, protocol.JoinRequest, protocol.SeatRequest, protocol.Resize, protocol.Ballot:
 		if !p.allows(from) {
 			return protocol.Overflow
 		}

@@ -43,6 +43,12 @@ func (c *client) isSilent(now time.Duration) bool {
 	return !c.isLocal && now-c.heardAt > protocol.GuestPatience
 }
 
+// isOverdrawn reports whether it is past its rate. A guest stops at one burst, and the second covers its
+// requests, and the datagrams that a network delivers together.
+func (c *client) isOverdrawn(now time.Duration) bool {
+	return !c.isLocal && c.allowance.Spent(now) > 2*protocol.GuestBurst
+}
+
 // holder returns the guest's record, and whether its actions apply if this gateway writes them now.
 func (c *client) holder(t *seating.Table, via int) (h seating.Holder, isAttached bool) {
 	h, seats := t.Holder(c.peer())
@@ -69,8 +75,7 @@ func (c *client) take(up *guestlink.Up, next int, now time.Duration) protocol.Dr
 	}
 	c.owedCounts = 2
 	for _, a := range up.Actions[min(len(up.Actions), c.received()-first):] {
-		// A guest stops at one burst. The second covers the datagrams that a network delivers together.
-		if len(c.actions) == protocol.MaxUnconfirmed || !c.isLocal && c.allowance.Spent(now) > 2*protocol.GuestBurst {
+		if len(c.actions) == protocol.MaxUnconfirmed || c.isOverdrawn(now) {
 			return protocol.Overflow
 		}
 		c.allowance.Spend(len(a.Data), now)

@@ -112,7 +112,7 @@ func (g *Gateway) awaitsTwin(c *client) bool {
 // Welcomes reports whether a player may be fed: it has seats, or could get some.
 func (g *Gateway) Welcomes(peer protocol.PeerID) bool {
 	c := g.byPeer[peer]
-	return c != nil && !c.isRefused
+	return c != nil && !c.isRefused && !c.Application.Withdrawn
 }
 
 // Resize takes a guest's request for other seats.
@@ -164,7 +164,7 @@ func (g *Gateway) Weigh(kind stream.Kind, size int) int { return g.cfg.Log.Weigh
 // Waiting returns how much must still be written for this member's own sake.
 func (g *Gateway) Waiting() int {
 	count := len(g.requests)
-	if c := g.byPeer[g.cfg.Self]; c != nil && c.Application.Withdrawn {
+	if c := g.byPeer[g.cfg.Self]; c != nil && c.Application.Withdrawn && !c.isGone {
 		count++
 	}
 	return count
@@ -210,9 +210,9 @@ func (g *Gateway) Write(batches *stream.Log, frame, _ int, _ bool) {
 			c.askedOn = frame
 			c.resize = nil
 			c.isGone = r.Op == seating.Withdraw
+			c.allowance.Spend(r.Weight(), g.cfg.Time.Up)
 		}
 	}
-	g.forget(func(c *client) bool { return c.isGone })
 	if len(b.Actions)+len(b.Requests) > 0 {
 		g.lastUsed = frame
 	}
@@ -227,12 +227,16 @@ func (g *Gateway) requestFor(c *client, h *seating.Holder, isAttached bool) *sea
 	named := protocol.Application{Peer: a.Peer, Incarnation: a.Incarnation}
 	isDrained := !isAttached || c.written == c.received()
 	switch {
+	case c.isGone:
+		return nil
 	case a.Withdrawn && isDrained && (!isAttached || c.received() >= c.Actions || c.isSilent(now)):
 		return &seating.Request{Op: seating.Withdraw, Guest: named}
 	case a.Withdrawn || c.askedOn >= g.cfg.Table.Frame:
 		return nil
 	case isAttached && isDrained && c.isSilent(now) && now-c.heardAt > g.Patience:
 		return &seating.Request{Op: seating.Suspend, Guest: named, Turn: c.Turn}
+	case c.isOverdrawn(now):
+		return nil
 	case isAttached && c.resize != nil && c.resize.Revision == h.Revision:
 		if len(c.resize.Add) > 0 {
 			named.Players = [][]byte{c.resize.Add}
@@ -247,27 +251,21 @@ func (g *Gateway) requestFor(c *client, h *seating.Holder, isAttached bool) *sea
 	return &seating.Request{Op: seating.Attach, Guest: a, Turn: c.Turn}
 }
 
-func (g *Gateway) forget(isDone func(*client) bool) {
+// Review forgets the guests that have gone.
+func (g *Gateway) Review() {
 	g.clients = slices.DeleteFunc(g.clients, func(c *client) bool {
-		if !isDone(c) {
+		_, isAttached := c.holder(g.cfg.Table, g.cfg.Via)
+		isSettled := !isAttached && c.askedOn < g.cfg.Table.Frame && c.isGone == c.Application.Withdrawn
+		if !isSettled || c.isLocal || g.cfg.Time.Up-c.heardAt <= protocol.ApplicationLife {
 			return false
 		}
 		delete(g.byPeer, c.peer())
 		return true
 	})
-}
-
-// Review forgets the guests that have gone.
-func (g *Gateway) Review() {
-	g.forget(func(c *client) bool {
-		_, isAttached := c.holder(g.cfg.Table, g.cfg.Via)
-		isSettled := !isAttached && c.askedOn < g.cfg.Table.Frame && !c.Application.Withdrawn
-		return isSettled && !c.isLocal && g.cfg.Time.Up-c.heardAt > protocol.ApplicationLife
-	})
 	// One that has begun another turn here is attached under its last until it is ready, and may die first.
 	for h := range g.cfg.Table.Playing {
 		c := g.byPeer[h.Peer]
-		isStranded := c == nil || c.Turn != h.Turn && c.isSilent(g.cfg.Time.Up)
+		isStranded := c == nil || (c.isGone || c.Turn != h.Turn) && c.isSilent(g.cfg.Time.Up)
 		if h.Via == g.cfg.Via && isStranded && len(g.requests) == 0 && g.sweptOn < g.cfg.Table.Frame {
 			g.suspend(h)
 		}
@@ -312,7 +310,7 @@ func (g *Gateway) Release(lapsed protocol.Seats) {
 // Attendance returns the seats of the guests that are in touch, and whose games are running.
 func (g *Gateway) Attendance() (seats protocol.Seats) {
 	for _, c := range g.clients {
-		if !c.Application.Ready || c.up.Hidden || g.cfg.Time.Up-c.heardAt > protocol.SuspectAfter {
+		if !c.Application.Ready || c.Application.Withdrawn || c.up.Hidden || g.cfg.Time.Up-c.heardAt > protocol.SuspectAfter {
 			continue
 		}
 		seats.Add(g.cfg.Table.SeatsOf(c.peer()))
