@@ -53,7 +53,8 @@ func (t *tape) Record(r sim.Record) error {
 }
 
 // playEveryMessage runs a short match in which each kind of datagram is sent. Tamper may replace any.
-func playEveryMessage(tb testing.TB, tamper func(data []byte) []byte) (recorded tape) {
+// With more than 16 seats, it has guests.
+func playEveryMessage(tb testing.TB, seats int, tamper func(data []byte) []byte) (recorded tape) {
 	r := locksteptest.NewRoom[counter, stick](netsim.Broadband, 1)
 	r.Filter = func(from, to *peer, data []byte) bool {
 		changed := tamper(data)
@@ -67,7 +68,7 @@ func playEveryMessage(tb testing.TB, tamper func(data []byte) []byte) (recorded 
 		cfg.Messages = notes
 		cfg.FrameRate = 15
 		cfg.Players = 3
-		cfg.Seats = 4
+		cfg.Seats = seats
 		p, err := r.Add(state, cfg)
 		require.NoError(tb, err)
 		return p
@@ -83,6 +84,9 @@ func playEveryMessage(tb testing.TB, tamper func(data []byte) []byte) (recorded 
 	add(&counter{}, lockstep.Config{})
 	r.Run(1200 * time.Millisecond)
 	add(&counter{}, lockstep.Config{})
+	if second.AddPlayer(lockstep.Player{}) == nil {
+		second.Inputs = append(second.Inputs, stick{})
+	}
 	r.Run(2400 * time.Millisecond)
 	_ = third.Send(0, note{string(make([]byte, 2000))}) // tampering may have ended its match
 	third.Quit()
@@ -96,30 +100,34 @@ func playEveryMessage(tb testing.TB, tamper func(data []byte) []byte) (recorded 
 func FuzzReceive(f *testing.F) {
 	type shape struct{ kind, message, step byte }
 	seen, count := map[shape]int{}, uint16(0)
-	playEveryMessage(f, func(data []byte) []byte {
+	var hasGuests bool
+	collect := func(data []byte) []byte {
 		s := shape{kind: 1}
 		if data[0]&1 == 0 {
 			s.kind = data[0]
 		}
 		if s.kind == 6 {
-			s.message = data[4] & 15
+			s.message = data[4] & 31
 		}
 		if s.message == 9 {
-			s.step = data[4] >> 4
+			s.step = data[4]>>5 | data[5]&1<<3
 		}
 		seen[s]++
 		if seen[s] <= 2 {
-			f.Add(count, bytes.Clone(data))
+			f.Add(hasGuests, count, bytes.Clone(data))
 		}
 		count++
 		return nil
-	})
-	const inputAskAnswer, controls, ballotSteps = 3, 12, 7
-	require.GreaterOrEqual(f, len(seen), inputAskAnswer+controls+ballotSteps, "the match must show the fuzzer every message: %v", seen)
+	}
+	playEveryMessage(f, 4, collect)
+	hasGuests, count = true, 0
+	playEveryMessage(f, 17, collect)
+	const inputAskAnswer, upDown, controls, ballotSteps = 3, 2, 14, 7
+	require.GreaterOrEqual(f, len(seen), inputAskAnswer+upDown+controls+ballotSteps, "the match must show the fuzzer every message: %v", seen)
 
-	f.Fuzz(func(t *testing.T, which uint16, replacement []byte) {
+	f.Fuzz(func(t *testing.T, hasGuests bool, which uint16, replacement []byte) {
 		count := uint16(0)
-		playEveryMessage(t, func([]byte) []byte {
+		playEveryMessage(t, map[bool]int{false: 4, true: 17}[hasGuests], func([]byte) []byte {
 			count++
 			if count-1 == which {
 				return append([]byte{}, replacement...)
@@ -137,7 +145,7 @@ func TestDamagedDatagramsNeverPanic(t *testing.T) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		oneIn := 2 + rng.IntN(60)
 		require.NotPanics(t, func() {
-			playEveryMessage(t, func(data []byte) []byte {
+			playEveryMessage(t, 4+13*int(seed%2), func(data []byte) []byte {
 				if rng.IntN(oneIn) > 0 {
 					return nil
 				}

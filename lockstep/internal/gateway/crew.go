@@ -116,7 +116,13 @@ func measure(s *Situation) (l load) {
 			guests++
 		}
 	}
-	l.busiest = slices.MaxFunc(s.Roster.Members, func(a, b protocol.Member) int { return cmp.Compare(loads[a.Seat()], loads[b.Seat()]) }).Peer
+	loadOf := func(m protocol.Member) (sum int) {
+		for via := range m.Seats.All {
+			sum += loads[via]
+		}
+		return sum
+	}
+	l.busiest = slices.MaxFunc(s.Roster.Members, func(a, b protocol.Member) int { return cmp.Compare(loadOf(a), loadOf(b)) }).Peer
 	l.guests = guests
 	l.wanted = max(protocol.FewestMembers, (guests+members+protocol.GuestsAMember)/(protocol.GuestsAMember+1))
 	if share := (guests + members - 1) / members; len(s.Guests) > share+tolerated {

@@ -35,6 +35,11 @@ type Member struct {
 	AddedAt  int `wire:"varint"`
 }
 
+// hasGrownWell reports whether any seat that was added is one of several, from a frame that can exist.
+func (m *Member) hasGrownWell() bool {
+	return m.Added.Within(m.Seats) && (m.Added.IsEmpty() || m.Added != m.Seats) && m.AddedAt >= 0 && m.AddedAt <= LastFrame
+}
+
 // Is reports whether two records are of one member, whose seats may have changed between them.
 func (m Member) Is(other Member) bool {
 	return m.Peer == other.Peer && m.Incarnation == other.Incarnation
@@ -201,7 +206,7 @@ func (r *Roster) Valid(free Seats) bool {
 		return ok
 	}
 	for i, m := range r.Members {
-		if !take(m.Seats) || r.Member(m.Peer) != &r.Members[i] {
+		if !take(m.Seats) || !m.hasGrownWell() || r.Member(m.Peer) != &r.Members[i] {
 			return false
 		}
 	}

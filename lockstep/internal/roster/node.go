@@ -233,7 +233,8 @@ func (n *Node) adopt(change *protocol.Change, epoch int) bool {
 	if change != nil && change.Next.Epoch > n.Roster.Epoch {
 		if self := protocol.Find(change.Next.Members, n.self.Is); self != nil {
 			// Every change needs the promise of each member that stays, so this one has missed none.
-			if change.Next.Epoch != n.Roster.Epoch+1 || !apply(change, n.cfg.Log, n.confirmed) {
+			isNext := change.Next.Epoch == n.Roster.Epoch+1 && self.Seats.IsEmpty() == n.self.Seats.IsEmpty()
+			if !isNext || !apply(change, n.cfg.Log, n.confirmed) {
 				return false
 			}
 			n.self = *self
