@@ -14,7 +14,7 @@ import (
 	"github.com/instep-netcode/instep/wire"
 )
 
-// A gate is a member's work as a gateway, in a match with guests. Its mesh runs on the gateways' streams
+// A gate is the duty of a member in a match with guests. Its mesh runs on the gateways' streams
 // and by a clock of its own, whether or not this peer's game is being called.
 type gate struct {
 	*gateway.Gateway
@@ -54,13 +54,54 @@ func createGate(p *peer, first *protocol.Roster) *gate {
 	return g
 }
 
-// receive takes a guest's control message.
-func (g *gate) receive(p *peer, m *member, from PeerID, message wire.Message) protocol.Drop {
-	g.Started = p.replica.Started()
-	if resize, ok := message.(*protocol.Resize); ok {
-		return g.Resize(from, resize)
+func (g *gate) begin(p *peer, m *member) {
+	g.adopt(p, m)
+	if p.guest != nil {
+		p.guest.turn(p, p.cfg.Self)
 	}
-	r := message.(*protocol.SeatRequest)
+}
+
+func (*gate) adopt(p *peer, m *member) { p.room.Members = m.Roster.Peers() }
+
+// end leaves this peer its seats, which do not go with its place in the roster. Its next feeder checks its log.
+func (*gate) end(p *peer) {
+	p.shown.Epoch = 0
+	p.guest.unfitUntil = p.time.Up + protocol.UnfitFor
+}
+
+// idle has nothing to do, since a gateway plays on every tick.
+func (*gate) idle(*peer, *member) {}
+
+func (g *gate) receive(p *peer, m *member, from PeerID, message wire.Message) protocol.Drop {
+	switch message := message.(type) {
+	case protocol.SeatRequest:
+		return g.receiveRequest(p, m, from, &message)
+	case protocol.Resize:
+		return g.Resize(from, &message)
+	case protocol.JoinRequest:
+		return g.receiveApplication(m, from, &message)
+	case protocol.Attendance:
+		if sender := m.Roster.Member(from); sender != nil {
+			g.roll.Hear(sender.ID, message.Seats, p.time.Up)
+			return protocol.Kept
+		}
+	}
+	return protocol.Stranger
+}
+
+// receiveApplication takes a request to be a member, which a guest may make only if it has been asked to.
+func (g *gate) receiveApplication(m *member, from PeerID, r *protocol.JoinRequest) protocol.Drop {
+	a, admitted := &r.Application, m.Roster.Member(from)
+	a.Identity = 0
+	isAsked := from == g.crew.Nominee() || admitted != nil && admitted.Incarnation == a.Incarnation
+	if a.Peer == from && (len(a.Players) != 1 || !isAsked && !a.Withdrawn) {
+		return protocol.Stranger
+	}
+	return m.desk.Receive(from, r)
+}
+
+func (g *gate) receiveRequest(p *peer, m *member, from PeerID, r *protocol.SeatRequest) protocol.Drop {
+	g.Started = p.replica.Started()
 	if r.Application.Peer != from || r.Match != m.Roster.Match && from != p.cfg.Self && !r.Application.Withdrawn {
 		return protocol.Stale
 	}
@@ -125,7 +166,6 @@ func (g *gate) play(p *peer, m *member) {
 	m.confirm(p)
 }
 
-// update is a gateway's part of Update, before the game runs. It returns the frame to run toward.
 func (g *gate) update(p *peer, m *member) int {
 	if p.guest == nil {
 		// This comes first, so that the first snapshot is of the state from which the match began.
@@ -164,7 +204,6 @@ func (g *gate) tick(p *peer, m *member) bool {
 	return true
 }
 
-// review does a gateway's slower work, and reports whether this member should step down.
 func (g *gate) review(p *peer, m *member) bool {
 	g.Review()
 	g.keepSeats(p, m)

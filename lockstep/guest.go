@@ -39,7 +39,7 @@ func (g *guestRole) ask(p *peer, isReady bool) {
 		every = protocol.ApplyEvery
 	}
 	if g.ShouldAsk(every) {
-		g.send(p, g.Request(p.candidate.Request(p.entered), isReady))
+		g.send(p, *g.Request(p.candidate.Request(p.entered), isReady))
 	}
 }
 
@@ -160,7 +160,7 @@ func (g *guestRole) tick(p *peer, isReady bool) {
 	g.ask(p, isReady)
 	p.reportLost(p.scheduler.Sweep())
 	if resize := g.Resize(); resize != nil {
-		g.send(p, resize)
+		g.send(p, *resize)
 	}
 	if isReady || !g.Seats.IsEmpty() {
 		g.sendUp(p)
@@ -226,7 +226,7 @@ func (g *guestRole) leave(p *peer) *protocol.SeatRequest {
 		for up := g.Unsent(); up != nil; up = g.Unsent() {
 			m.gate.Receive(p.cfg.Self, up, 0)
 		}
-		g.send(p, withdrawal)
+		g.send(p, *withdrawal)
 	}
 	return withdrawal
 }

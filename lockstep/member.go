@@ -16,25 +16,37 @@ import (
 	"github.com/instep-netcode/instep/wire"
 )
 
-// A member is a peer in the roster. It writes its seats' streams, votes, and feeds other peers.
+// A member is a peer in the roster. It writes its streams, votes, and feeds other peers.
 type member struct {
 	*mesh.Mesh
 	uploads *transfer.Uploads
 	desk    *mesh.Desk
-	judge   *desync.Judge
 	offered transfer.Source // reused, so that a tick does not allocate
-	gate    *gate           // nil unless the match has guests
-	resizer mesh.Resizer
+	health  health
 	wait    mesh.Wait
+	duty    duty
+	gate    *gate // the duty, if it is that
 
-	catchUp   *clock.CatchUp // nil unless the game is behind through no fault of the machine's speed
-	hasJumped bool           // a snapshot has replaced the state since the game last caught up
-	wokeAt    time.Duration  // uptime, while it looks for the match after a long sleep; otherwise -1
-	spacing   int            // frames between saved states; a rollback may rerun this many more
-	turn      int            // of the member to ask for a snapshot
-
+	wokeAt     time.Duration // uptime, while it looks for the match after a long sleep; otherwise -1
+	spacing    int           // frames between saved states; a rollback may rerun this many more
 	tickedAt   time.Duration
 	reviewedAt time.Duration // uptime
+}
+
+// A duty is what a member's streams are for: its own players' seats, or its guests.
+type duty interface {
+	begin(p *peer, m *member)
+	// adopt follows a new roster, and end the loss of this member's place in it.
+	adopt(p *peer, m *member)
+	end(p *peer)
+	// receive takes the messages about seats.
+	receive(p *peer, m *member, from PeerID, message wire.Message) protocol.Drop
+	// update moves the playhead, and returns the frame to run toward. idle takes its place while the game
+	// is not being called.
+	update(p *peer, m *member) (target int)
+	idle(p *peer, m *member)
+	// review does the slower work, and reports whether the member should step down.
+	review(p *peer, m *member) bool
 }
 
 // meshConfig is for a member that writes its own seats, or else for a gateway.
@@ -65,24 +77,19 @@ func (p *peer) becomeMember(joined *mesh.Mesh, g *gate) {
 	p.download.Close()
 	self, rules := joined.Self(), p.replica.MatchRules()
 	m := &member{
-		Mesh: joined, gate: g, uploads: transfer.NewUploads(&p.post), judge: desync.NewJudge(self.ID),
-		catchUp: new(clock.CatchUp), wokeAt: -1, spacing: p.replica.Spacing(), tickedAt: p.time.Now, reviewedAt: p.time.Up - protocol.ReviewEvery,
+		Mesh: joined, duty: new(ownSeats), gate: g, uploads: transfer.NewUploads(&p.post),
+		health: health{judge: desync.NewJudge(self.ID), catchUp: new(clock.CatchUp)},
+		wokeAt: -1, spacing: p.replica.Spacing(), tickedAt: p.time.Now, reviewedAt: p.time.Up - protocol.ReviewEvery,
+	}
+	if g != nil {
+		m.duty = g
 	}
 	m.desk = mesh.NewDesk(joined, m.uploads, rules.Salt)
 	p.state = m
 	p.post.Routes = joined
 	p.candidate.Lineage = m.Roster.Lineage
 	m.show(p)
-	if p.guest != nil {
-		p.guest.turn(p, p.cfg.Self)
-	}
-	if g == nil {
-		m.confirm(p)
-		p.reportLost(p.scheduler.Cut(p.candidate.CutIn(&m.Roster)))
-		p.scheduler.Begin(self.Seats, self.Incarnation)
-		p.announceSeats(self.Seats)
-		m.keepSeats(p)
-	}
+	m.duty.begin(p, m)
 }
 
 func (m *member) show(p *peer) {
@@ -90,9 +97,6 @@ func (m *member) show(p *peer) {
 	p.generation = m.Roster.Generation
 	p.feeds.match = m.Roster.Match
 	p.shown = protocol.Stamp{Match: m.Roster.Match, Epoch: m.Changed()}
-	if m.gate != nil {
-		p.room.Members = m.Roster.Peers()
-	}
 }
 
 // loseSeat ends an incarnation whose streams the others have cut at the frame.
@@ -100,14 +104,7 @@ func (m *member) loseSeat(p *peer, cut int) {
 	m.uploads.DismissAll(protocol.TryAnother)
 	p.download.Close()
 	p.post.Routes = nil
-	// A guest's seats do not go with its place in the roster, and its next feeder checks its log.
-	if m.gate == nil {
-		p.replica.CutOff()
-		p.scheduler.End()
-	} else {
-		p.shown.Epoch = 0
-		p.guest.unfitUntil = p.time.Up + protocol.UnfitFor
-	}
+	m.duty.end(p)
 	p.candidate.End(m.Roster.Match, cut)
 	p.becomeSearching()
 }
@@ -119,19 +116,9 @@ func (m *member) adopt(p *peer) {
 	}
 	if m.IsMember() {
 		m.show(p)
-		m.judge.Keep(m.Roster.IDs())
+		m.health.judge.Keep(m.Roster.IDs())
 		m.desk.Adopt()
-		if self := m.Self(); m.gate == nil && p.scheduler.Has() != self.Seats {
-			var player []byte
-			for seat := range self.Added.All {
-				_, player = p.replica.Log.Streams[seat].LastSeating()
-			}
-			p.scheduler.Resize(self.Seats, player, self.AddedAt+1)
-			p.scheduler.RepeatReadiness(p.replica.Progress().Round)
-		}
-		if m.gate == nil {
-			m.keepSeats(p)
-		}
+		m.duty.adopt(p, m)
 		return
 	}
 	cut := m.Exchange.LeastAcked()
@@ -212,7 +199,7 @@ func (m *member) receivePacket(p *peer, link *exchange.Link, data []byte, at tim
 	news := m.Exchange.Receive(link, data, at)
 	if news.HasSum {
 		p.replica.KnownStarted = true // There are no checksums in the first lobby.
-		m.judge.Note(link.ID, news.Sum.Frame, news.Sum.Value, p.time.Up)
+		m.health.judge.Note(link.ID, news.Sum.Frame, news.Sum.Value, p.time.Up)
 	} else if news.OtherEpoch {
 		m.Poke(link.Peer)
 	}
@@ -243,26 +230,8 @@ func (m *member) receive(p *peer, from PeerID, message wire.Message) protocol.Dr
 		return drop
 	case protocol.Receipt, protocol.Dismissal:
 		return m.receiveFromReader(p, from, message)
-	case protocol.JoinRequest:
-		return m.receiveApplication(p, from, &message)
-	case protocol.SeatRequest:
-		if m.gate == nil {
-			return protocol.Stranger
-		}
-		return m.gate.receive(p, m, from, &message)
-	case protocol.Resize:
-		if m.gate != nil {
-			return m.gate.receive(p, m, from, &message)
-		}
-		if sender == nil {
-			return protocol.Stranger
-		}
-		m.Resize(from, &message, p.time.Up)
-	case protocol.Attendance:
-		if sender == nil || m.gate == nil {
-			return protocol.Stranger
-		}
-		m.gate.roll.Hear(sender.ID, message.Seats, p.time.Up)
+	case protocol.JoinRequest, protocol.SeatRequest, protocol.Resize, protocol.Attendance:
+		return m.duty.receive(p, m, from, message)
 	case protocol.Retain:
 		if sender == nil {
 			return protocol.Stranger
@@ -280,25 +249,6 @@ func (m *member) receive(p *peer, from PeerID, message wire.Message) protocol.Dr
 		return protocol.Stale
 	}
 	return protocol.Kept
-}
-
-// receiveApplication takes a request to be a member. Where there are guests, only one that has been asked may apply.
-func (m *member) receiveApplication(p *peer, from PeerID, r *protocol.JoinRequest) protocol.Drop {
-	a := &r.Application
-	if a.Peer != from {
-		return m.desk.Receive(from, r)
-	}
-	a.Identity = 0
-	if m.gate == nil {
-		a.Identity = p.identity(from)
-		return m.desk.Receive(from, r)
-	}
-	admitted := m.Roster.Member(from)
-	isAsked := from == m.gate.crew.Nominee() || admitted != nil && admitted.Incarnation == a.Incarnation
-	if len(a.Players) != 1 || !isAsked && !a.Withdrawn {
-		return protocol.Stranger
-	}
-	return m.desk.Receive(from, r)
 }
 
 // receiveFromReader takes a receipt or a dismissal, which a member heeds even as it leaves.
@@ -345,35 +295,12 @@ func (m *member) feed(p *peer, maySnapshot bool) {
 	m.uploads.Pump(source, p.time.Up)
 }
 
-// afterJump follows a snapshot that has replaced this member's state.
-func (m *member) afterJump(wasWrong bool) {
-	reason := protocol.TryAnother
-	if wasWrong {
-		reason = protocol.WasWrong
-	}
-	m.uploads.DismissAll(reason)
-	m.judge.Clear()
-	m.hasJumped = true
-	m.catchUp = new(clock.CatchUp)
-}
-
 // idle takes the place of update while the game is not being called.
 func (m *member) idle(p *peer) {
-	switch {
-	case m.gate != nil:
-	case len(m.Exchange.Links) == 0:
-		m.Idle()
-		p.updatedAt = p.time.Up // Nobody is waiting for it yet.
-	case p.isWaitedFor() || !m.wait.Awaited.Without(m.Roster.Seated()).IsEmpty():
-		m.Play(0, m.Window(protocol.Never))
-	default:
-		p.scheduler.Away()
-		m.Idle()
+	m.duty.idle(p, m)
+	if !p.isHidden {
+		m.health.catchUp = new(clock.CatchUp)
 	}
-	if m.gate == nil {
-		m.confirm(p)
-	}
-	m.catchUp = new(clock.CatchUp)
 }
 
 func (m *member) confirm(p *peer) {
@@ -386,74 +313,18 @@ func (m *member) update(p *peer) error {
 	if max(p.playhead.Head, r.Confirmed) > protocol.LastFrame-2*protocol.MaxLead {
 		return fmt.Errorf("%w: a match can last %d days at this frame rate; start a new one", ErrTooLarge, p.cfg.duration(protocol.LastFrame)/(24*time.Hour))
 	}
-	var target int
-	if m.gate == nil {
-		target = m.play(p)
-	} else {
-		target = m.gate.update(p, m)
-	}
+	target := m.duty.update(p, m)
 	if !r.IsRunnable() || p.isLeaving() {
 		return nil
 	}
 	if err := p.run(target); err != nil {
 		return err
 	}
-	if behind := target - r.Head(); behind <= 0 {
-		m.catchUp = nil
-		m.hasJumped = false
-	} else if m.catchUp != nil {
-		m.catchUp.Note(behind, p.cfg.FrameRate, p.time.Up)
-	}
+	m.health.note(p, target-r.Head())
 	if m.uploads.IsBusy() {
 		m.feed(p, true)
 	}
-	return m.compare(p)
-}
-
-// play moves the playhead of a member that writes its own seats, and returns the frame to run toward.
-func (m *member) play(p *peer) int {
-	r := &p.replica
-	window := m.Window(p.budget.Steps - m.spacing)
-	affordable := p.budget.Frames - max(0, min(p.playhead.Head, r.Confirmed+window)-r.Head())
-	if m.catchUp != nil || !r.IsRunnable() {
-		affordable = m.affordableWhileBehind(p)
-	}
-	// Members that are awaited hold the match up by themselves, but kept seats do not.
-	if !m.wait.Awaited.IsEmpty() && !m.wait.Awaited.Within(m.Roster.Seated()) {
-		affordable = 0
-	}
-	m.Play(affordable, window)
-	m.confirm(p)
-	return min(p.playhead.Head, r.Confirmed+window)
-}
-
-// affordableWhileBehind returns how many new frames the machine can take on in this Update. One that is
-// gaining on the match need not slow it. One that is not spends half of its budget on catching up.
-func (m *member) affordableWhileBehind(p *peer) int {
-	// A resumed match stands still while its state is being made again.
-	if len(m.Exchange.Links) == 0 && p.replica.Loaded() && !p.replica.IsWhole() {
-		return 0
-	}
-	if m.catchUp != nil && m.catchUp.IsLosing() {
-		return p.budget.Frames / 2
-	}
-	return protocol.Never
-}
-
-// compare holds this member's checksums against the others', and announces an end that all agree on.
-func (m *member) compare(p *peer) error {
-	r, now := &p.replica, p.time.Up
-	latest := r.Checksums.Latest()
-	m.Exchange.Sum = exchange.Sum{Frame: latest.Frame, Value: uint16(latest.Value)}
-	m.Exchange.Insist = m.judge.Insists(now)
-	if m.judge.IsDue(latest.Frame) && p.healer.Dispute == nil {
-		if own, winners := m.judge.Compare(&r.Checksums, &m.Roster, m.RoundTrip(), now); own != nil {
-			winner := protocol.Find(m.Roster.Members, func(other protocol.Member) bool { return winners.Has(other.ID) })
-			return p.dispute(desync.Dispute{Checksum: *own, Peer: winner.Peer, Seat: p.seatOf(winner), Winners: winners})
-		}
-	}
-	p.announceEnd(func(after int) bool { return m.judge.HasAgreed(after) || m.IsAlone() })
-	return nil
+	return m.health.compare(p, m)
 }
 
 func (m *member) tick(p *peer) {
@@ -498,9 +369,7 @@ func (m *member) review(p *peer) {
 		p.room.Watch(p.self(), func(other PeerID) bool { return m.isBusy(p, other) }, now)
 	}
 	m.desk.Review()
-	if m.gate == nil {
-		m.keepSeats(p)
-	} else if m.gate.review(p, m) {
+	if m.duty.review(p, m) {
 		m.SayGoodbye(m.Exchange.Links)
 		m.loseSeat(p, 0)
 		return
@@ -508,7 +377,7 @@ func (m *member) review(p *peer) {
 	if r.IsLong() {
 		m.trim(p)
 	}
-	m.heal(p)
+	m.health.heal(p, m)
 	if !p.isLeaving() {
 		m.tickControl(p)
 	}
@@ -520,28 +389,6 @@ func (m *member) isBusy(p *peer, other PeerID) bool {
 		return m.uploads.Feeds(other)
 	}
 	return m.wokeAt < 0 && (m.uploads.Feeds(other) || !m.IsIdle() && p.replica.Table.IsPlaying(other))
-}
-
-// keepSeats asks for the seats that couch players need, and finds the players for whom the match must wait.
-func (m *member) keepSeats(p *peer) {
-	p.reportLost(p.scheduler.Sweep())
-	drop, add := p.scheduler.Wants()
-	m.resizer.Ask(m.Mesh, drop, add)
-	rules := p.replica.MatchRules()
-	if !rules.WaitForAll {
-		return
-	}
-	var missing protocol.Seats
-	if p.replica.InRound() || p.replica.IsPending() && p.replica.Started() {
-		missing = m.Roster.Taken().Without(m.Roster.Seated())
-	}
-	for _, link := range m.Exchange.Links {
-		if m.Suspects(link.Peer) {
-			missing.Add(link.Seats)
-		}
-	}
-	m.wait.Note(missing, 0, p.cfg.duration(rules.KeepSeat), p.time.Up)
-	m.Lapse(m.wait.Overdue.Without(m.Roster.Seated()))
 }
 
 func (m *member) trim(p *peer) {
@@ -559,44 +406,4 @@ func (m *member) trim(p *peer) {
 		needed = r.Log.First()
 	}
 	r.Trim(needed)
-}
-
-// isFarBehind reports whether this member should take a snapshot to catch up. A machine that is not gaining
-// on the match tries one only once, since it falls behind again while that comes.
-func (m *member) isFarBehind(p *peer) bool {
-	behind := p.replica.Confirmed - p.replica.Head()
-	isStuck := m.catchUp != nil && m.catchUp.IsLosing() && !m.hasJumped && behind > p.cfg.frames(protocol.LongestLag)
-	return isStuck && !p.replica.ByInputs() || p.replica.IsSnapshotQuicker(p.budget)
-}
-
-// heal repeats the report of a desync, and asks for a snapshot if this member's state is wrong or far behind.
-func (m *member) heal(p *peer) {
-	r, dispute := &p.replica, p.healer.Dispute
-	if report := p.healer.DueReport(p.time.Up); report != nil {
-		for _, link := range m.Exchange.Links {
-			p.post.Send(link.Peer, report)
-		}
-	}
-	isFarBehind := m.isFarBehind(p)
-	isNeeded := dispute != nil || isFarBehind || !r.IsCurrent()
-	if !isNeeded || p.isHidden || r.IsPending() || p.download.Feeder() != 0 {
-		return
-	}
-	sources := slices.DeleteFunc(slices.Clone(m.Exchange.Links), func(link *exchange.Link) bool {
-		if dispute != nil {
-			return !dispute.Winners.Has(link.ID)
-		}
-		return !m.judge.IsRunning(link.ID, r.Confirmed-protocol.MaxLead/4)
-	})
-	switch {
-	case len(sources) > 0:
-		m.turn++
-		source := sources[m.turn%len(sources)]
-		wish := protocol.Subscription{Match: m.Roster.Match, StateOnly: true, RTT: protocol.ToMilliseconds(source.RTT), Frame: p.healer.Frame()}
-		p.download.Open(source.Peer, wish, p.time.Up)
-	case dispute != nil:
-		p.explain(-1) // Those that disagreed have gone.
-	case !r.IsCurrent() && (len(m.Exchange.Links) == 0 || p.noReturn):
-		p.fail(fmt.Errorf("%w: the game was not updated while %d MB of the match went by, and no other player can send its state", ErrTooLarge, protocol.MaxLog>>20))
-	}
 }

@@ -266,7 +266,7 @@ func (p *peer) load() {
 	}
 	p.feeds.unusable = 0
 	if m != nil {
-		m.afterJump(isHealing)
+		m.health.afterJump(m, isHealing)
 	} else if p.guest == nil {
 		p.playhead.Restart(p.cfg.FrameRate, float64(jump.Frame), p.time)
 	}
