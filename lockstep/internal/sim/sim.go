@@ -296,7 +296,7 @@ func (s *Sim[S, I]) View() (prev, next *S) {
 func (s *Sim[S, I]) Confirmed() (protocol.RoundFrame, *S) {
 	w, frame := s.timeline.Confirmed()
 	// A game that has just heard of the end must see the state that ended the round, not the one before.
-	if !s.live.Running && s.timeline.Settled() == s.Head() && s.keeper.isTree {
+	if !s.live.Running && s.timeline.Settled() >= s.live.end() && s.keeper.isTree {
 		w, frame = s.live, s.Head()
 	}
 	if w.Round == 0 || w.Round != s.live.Round {
