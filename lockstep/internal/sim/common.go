@@ -24,6 +24,7 @@ type Common struct {
 	match     *matchState // the live one
 	rules     *Rules
 	settings  decodedSettings
+	players   decodedPlayers
 	recording recording
 	loaded    bool
 	position  *timeline.Position
@@ -55,6 +56,19 @@ func (c *Common) shownSettings() wire.Message {
 		c.settings = decodedSettings{data, c.Codec.DecodeOptional(data)}
 	}
 	return c.settings.value
+}
+
+// decodedPlayers do the same for the players, whose slice is replaced whenever one changes.
+type decodedPlayers struct {
+	from    *SeatedPlayer
+	players []game.Player
+}
+
+func (c *Common) shownPlayers() []game.Player {
+	if from := &c.match.players[0]; from != c.players.from {
+		c.players = decodedPlayers{from, c.match.decodePlayers(c.Codec)}
+	}
+	return c.players.players
 }
 
 // AnnounceEnd reports the oldest end that waits.

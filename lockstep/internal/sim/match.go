@@ -297,11 +297,21 @@ func (m *matchState) endRound(length protocol.RoundFrame, result wire.Message) {
 	m.ResultSum = uint32(timeline.Digest(result))
 }
 
-func (m *matchState) seats(codec Codec) []game.SeatInfo {
-	seats := make([]game.SeatInfo, len(m.players))
-	for seat, p := range m.players {
+func (m *matchState) seats(codec Codec) []game.SeatInfo { return m.seatsOf(m.decodePlayers(codec)) }
+
+func (m *matchState) decodePlayers(codec Codec) []game.Player {
+	players := make([]game.Player, len(m.players))
+	for seat := range m.Seated.All {
+		players[seat] = codec.DecodePlayer(m.players[seat].Player)
+	}
+	return players
+}
+
+func (m *matchState) seatsOf(players []game.Player) []game.SeatInfo {
+	seats := make([]game.SeatInfo, len(players))
+	for seat, p := range players {
 		if m.Seated.Has(seat) {
-			seats[seat] = game.SeatInfo{Player: codec.DecodePlayer(p.Player), Presence: presence(m.Seated, m.Absent, seat), Ready: m.Ready.Has(seat)}
+			seats[seat] = game.SeatInfo{Player: p, Presence: presence(m.Seated, m.Absent, seat), Ready: m.Ready.Has(seat)}
 		}
 	}
 	return seats

@@ -527,10 +527,14 @@ func (s *Sim[S, I]) Summary() Summary {
 	m, number := s.match, int(s.Number())
 	summary := Summary{
 		Round: m.Round, InRound: s.InRound(), Frame: number, Confirmed: max(0, min(number, s.timeline.Settled()-m.Start)),
-		Seats: m.seats(s.Codec), Players: s.Rules().Players, Lobby: s.Rules().Lobby, Contested: m.Contested, Settings: s.shownSettings(),
+		Seats: m.seatsOf(s.shownPlayers()), Players: s.Rules().Players, Lobby: s.Rules().Lobby, Contested: m.Contested, Settings: s.shownSettings(),
 	}
+	summary.Wants = make([]int, len(m.players))
 	for seat, p := range m.players {
-		summary.Wants = append(summary.Wants, *cmp.Or(p.Wants, &seat))
+		summary.Wants[seat] = seat
+		if p.Wants != nil {
+			summary.Wants[seat] = *p.Wants
+		}
 	}
 	if !summary.InRound {
 		summary.Result = m.result
