@@ -3,6 +3,7 @@ package lockstep
 import (
 	"time"
 
+	"github.com/instep-netcode/instep/lockstep/internal/clock"
 	"github.com/instep-netcode/instep/lockstep/internal/gateway"
 	"github.com/instep-netcode/instep/lockstep/internal/mesh"
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
@@ -12,7 +13,8 @@ import (
 // A follower is no member, has the game's state, and is sent the confirmed log: a spectator, or a guest.
 type follower struct {
 	seatedAt   time.Duration // when a guest last had seats, or entered this state
-	isApplying bool          // to be a member, since its gateway has asked it to
+	catchUp    clock.CatchUp
+	isApplying bool // to be a member, since its gateway has asked it to
 }
 
 func (p *peer) becomeFollower() { p.state = &follower{seatedAt: p.time.Up} }
@@ -69,7 +71,22 @@ func (*follower) onWelcome(p *peer, w *protocol.Welcome) protocol.Drop {
 	return protocol.Kept
 }
 
-func (*follower) update(p *peer) error { return p.follow() }
+func (f *follower) update(p *peer) error {
+	err := p.follow()
+	if behind := p.replica.Confirmed - p.replica.Head(); behind > 0 {
+		f.catchUp.Note(behind, p.cfg.FrameRate, p.time.Up)
+	} else {
+		f.catchUp = clock.CatchUp{}
+	}
+	return err
+}
+
+// isFarBehind reports whether a guest should take a snapshot, since the match will not slow down for it.
+func (f *follower) isFarBehind(p *peer) bool {
+	r := &p.replica
+	isStuck := f.catchUp.IsLosing() && r.Confirmed-r.Head() > p.cfg.frames(protocol.LongestLag) && !r.ByInputs()
+	return !p.isHidden && (isStuck || r.IsSnapshotQuicker(p.budget))
+}
 
 func (f *follower) tick(p *peer) {
 	if !p.tickFeed() {
@@ -90,7 +107,7 @@ func (f *follower) tick(p *peer) {
 	}
 	switch {
 	case p.hasWaitedForSeats(p.time.Up - f.seatedAt):
-	case !p.isHidden && p.replica.IsSnapshotQuicker(p.budget):
+	case f.isFarBehind(p):
 		p.replica.Suspect()
 		p.endFeed()
 	default:

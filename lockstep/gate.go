@@ -223,7 +223,9 @@ func (g *gate) review(p *peer, m *member) bool {
 	}
 	plan := g.crew.Review(gateway.Situation{
 		Table: p.replica.Table, Roster: &m.Roster, Self: p.cfg.Self, Guests: guests,
-		IsIdle: m.IsIdle(), IsStrained: p.isHidden || m.Exchange.IsStrained(),
+		IsIdle: m.IsIdle(),
+		// Round trips are timed by horizons, so they seem long while those stand still.
+		IsStrained: p.isHidden || m.Exchange.IsStrained() && !g.playhead.Stalled(),
 	}, p.time.Up)
 	for _, peer := range plan.Dismiss {
 		m.uploads.Dismiss(peer)

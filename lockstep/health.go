@@ -23,7 +23,13 @@ func (h *health) note(p *peer, behind int) {
 	if behind <= 0 {
 		h.catchUp = nil
 		h.hasJumped = false
-	} else if h.catchUp != nil {
+		return
+	}
+	// A match with guests does not slow down for anybody's game.
+	if h.catchUp == nil && p.guest != nil {
+		h.catchUp = new(clock.CatchUp)
+	}
+	if h.catchUp != nil {
 		h.catchUp.Note(behind, p.cfg.FrameRate, p.time.Up)
 	}
 }
@@ -57,10 +63,10 @@ func (h *health) afterJump(m *member, wasWrong bool) {
 }
 
 // isFarBehind reports whether this member should take a snapshot to catch up. A machine that is not gaining
-// on the match tries one only once, since it falls behind again while that comes.
+// on the match tries one only once if the match can slow for it, since it falls behind again while that comes.
 func (h *health) isFarBehind(p *peer) bool {
 	behind := p.replica.Confirmed - p.replica.Head()
-	isStuck := h.catchUp != nil && h.catchUp.IsLosing() && !h.hasJumped && behind > p.cfg.frames(protocol.LongestLag)
+	isStuck := h.catchUp != nil && h.catchUp.IsLosing() && (!h.hasJumped || p.guest != nil) && behind > p.cfg.frames(protocol.LongestLag)
 	return isStuck && !p.replica.ByInputs() || p.replica.IsSnapshotQuicker(p.budget)
 }
 

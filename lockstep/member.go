@@ -94,7 +94,6 @@ func (p *peer) becomeMember(joined *mesh.Mesh, g *gate) {
 
 func (m *member) show(p *peer) {
 	p.entered = m.Roster.Match
-	p.generation = m.Roster.Generation
 	p.feeds.match = m.Roster.Match
 	p.shown = protocol.Stamp{Match: m.Roster.Match, Epoch: m.Changed()}
 }
@@ -171,7 +170,7 @@ func (m *member) describe(p *peer, self *discovery.Self) {
 	self.Side = protocol.Side{
 		Stamp: m.Roster.Stamp, Salt: r.MatchRules().Salt, Provisional: m.Roster.Provisional,
 		Started: r.Started(), Idle: m.IsIdle(), Size: uint8(m.InTouch()), Frame: r.Confirmed, Shape: p.room.Shape,
-		Generation: m.Roster.Generation,
+		Origin: m.Roster.Origin,
 	}
 	if m.gate != nil {
 		self.WasGuest = r.Table.Knows

@@ -94,7 +94,7 @@ func (p *peer) canRebuild() bool {
 // rebuildMatch makes this guest the only member of a new side, which goes on from its confirmed frame.
 func (p *peer) rebuildMatch() {
 	r, id := &p.replica, p.candidate.NewMatchID(p.entered)
-	first := protocol.Roster{Stamp: protocol.Stamp{Match: id}, Generation: p.generation + 1, Floor: r.Confirmed}
+	first := protocol.Roster{Stamp: protocol.Stamp{Match: id}, Origin: protocol.Rebuilt, Floor: r.Confirmed}
 	_, first.Lineage = protocol.NewLineage(p.cfg.secret(), id)
 	g := newGate(p, r.Confirmed, 0)
 	g.resolver.Reopen()

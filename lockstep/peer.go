@@ -54,13 +54,12 @@ type peer struct {
 	endedAt    time.Duration // uptime at which a round's end, not yet announced, was confirmed
 
 	// noReturn says that the state is Unsaved and has no Init, so that it can never be set back.
-	noReturn   bool
-	origin     origin
-	entered    uint64         // the last match that it entered, or tried to
-	generation int            // of that match
-	shown      protocol.Stamp // the match that the game's state is of
-	shownAt    time.Duration  // the time from which View blends
-	feeds      feedHistory
+	noReturn bool
+	origin   origin
+	entered  uint64         // the last match that it entered, or tried to
+	shown    protocol.Stamp // the match that the game's state is of
+	shownAt  time.Duration  // the time from which View blends
+	feeds    feedHistory
 }
 
 // A feedHistory is what a peer remembers of the feeds that it has had.

@@ -39,7 +39,7 @@ type Status struct {
 	Frame, Confirmed int
 
 	Seats []SeatStatus
-	Local []int // this peer's seats, in the order of Config.Local; empty until it is seated
+	Local []int // this peer's seats, in the order of Config.Local, up to the first player who has none yet
 
 	Players  int // needed to start
 	Lobby    bool
@@ -212,10 +212,11 @@ func (e *Engine[S, I]) Status() Status {
 			seat.Peer = holder
 		}
 	}
+	for stream := range p.scheduler.Has().All {
+		status.Seats[e.sim.Choices().Seat(stream)].Local = true
+	}
 	for _, stream := range p.scheduler.Seats() {
-		seat := e.sim.Choices().Seat(stream)
-		status.Local = append(status.Local, seat)
-		status.Seats[seat].Local = true
+		status.Local = append(status.Local, e.sim.Choices().Seat(stream))
 	}
 	return status
 }

@@ -27,7 +27,6 @@ func (p *peer) becomeSyncing(feeder *discovery.Feeder) {
 		p.candidate.Incarnation++
 	}
 	p.entered = feeder.Side.Match
-	p.generation = feeder.Side.Generation
 	p.replica.KnownStarted = feeder.Side.Started
 	wish := protocol.Subscription{Match: p.entered, Spectator: p.cfg.Spectate, RTT: protocol.ToMilliseconds(feeder.RTT), Frame: p.healer.Frame()}
 	p.feeds.unbegun++

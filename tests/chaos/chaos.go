@@ -43,6 +43,7 @@ type run[R comparable] struct {
 	witnessed  bool // the peers have a server to tell them when they are offline
 	kicked     bool // somebody was
 	closed     bool // the match has been
+	hasGuests  bool
 	hasRounds  bool // they end, by themselves or by the host
 	seatsAsked int
 	resumed    *claim // what the peer that last saved the match had confirmed of that frame
@@ -59,6 +60,7 @@ type process[R comparable] struct {
 	record
 	vanished  bool
 	hidden    bool
+	isSlow    bool
 	wasKicked bool
 	hasBegun  bool // the match that it has resumed
 	verdicts  verdicts
@@ -127,6 +129,7 @@ func (r *run[R]) setUp(seed uint64) {
 		peers += r.rng.IntN(4)
 		r.config.Seats = max(meshSeats+1, peers)
 	}
+	r.hasGuests = isDedicated || r.config.Seats > meshSeats
 	if r.oneIn(10) {
 		r.config.WaitForAll = true
 		r.config.KeepSeat = pick(r, 3*time.Second, 20*time.Second)

@@ -42,7 +42,7 @@ func (r *run[R]) changeCouch(p *process[R]) {
 		}
 		r.tally["couch players gone"]++
 	case p.AddPlayer(friend) == nil:
-		p.Inputs = append(p.Inputs, key[R]{})
+		p.Inputs = append(p.Inputs, key[R]{Resumed: p.Inputs[0].Resumed})
 		p.Config.Local = append(slices.Clip(p.Config.Local), friend)
 		r.seatsAsked++
 		r.tally["couch players come"]++

@@ -101,6 +101,7 @@ func faults[R comparable]() []fault[R] {
 		}},
 		{"save", 1, (*run[R]).saveAndResume},
 		{"slow machine", 1, func(r *run[R], p *process[R]) {
+			p.isSlow = true
 			p.SetStepBudget(2 + r.rng.IntN(3))
 			p.TickRate = max(4, r.config.FrameRate/pick(r, 1, 2, 3))
 		}},
@@ -316,6 +317,11 @@ func (r *run[R]) heal() {
 	r.resume()
 	r.trouble.end(&r.trouble.vanished, r.room.Now())
 	for _, p := range r.processes {
+		// A mesh slows down for a slow machine, but a guest's has to keep up.
+		if p.isSlow && r.hasGuests {
+			p.SetStepBudget(64)
+			p.TickRate = 0
+		}
 		// By now the room has noticed.
 		if p.vanished {
 			p.Crash()

@@ -123,7 +123,7 @@ func (r *run[R]) complaint(p *process[R], before claim) string {
 	_, state := p.Confirmed()
 	hasPlayers := slices.ContainsFunc(r.live(), func(p *process[R]) bool { return len(p.Config.Local) > 0 })
 	// A couch player may have to wait for a seat, or for the match to be opened.
-	mayWait := len(status.Local) > 0 && (status.Closed || !slices.ContainsFunc(status.Seats, func(s lockstep.SeatStatus) bool { return s.Presence == lockstep.Empty }))
+	mayWait := hasSeat(&status) && (status.Closed || !slices.ContainsFunc(status.Seats, func(s lockstep.SeatStatus) bool { return s.Presence == lockstep.Empty }))
 	switch {
 	case !hasPlayers && (status.Round == 0 || status.Phase == lockstep.Over || p.Config.Dedicated):
 		return "" // A spectator or a dedicated host may wait for players to come, or look at the result.
@@ -139,7 +139,7 @@ func (r *run[R]) complaint(p *process[R], before claim) string {
 		return ""
 	case len(status.Local) != len(p.Config.Local) && !mayWait:
 		return "has no seat"
-	case len(status.Local) > 0 && countSeats(&status, p.Config.Self) != len(status.Local):
+	case countSeats(&status, p.Config.Self) > len(p.Config.Local):
 		return "holds a seat that none of its players has"
 	case hasGuests(&status) && !isMember(&status) && (status.Feeder == 0 || !r.processes[status.Feeder-1].isLive()):
 		return "has no gateway"

@@ -94,7 +94,7 @@ func (r *run[R]) hear(p *process[R], event lockstep.Event) {
 			r.violate(Misapplied, "peer %d is told of losing command %d twice, or never sent it", p.Config.Self, o.Number)
 		}
 		p.lost |= 1 << o.Number
-		if status := p.Status(); len(status.Local) > 0 {
+		if status := p.Status(); hasSeat(&status) {
 			p.sit(status.Match)
 		}
 		r.tally["commands lost"]++
@@ -135,7 +135,7 @@ func (r *run[R]) confirm(p *process[R], frame int, state *ledger[R]) {
 	}
 	r.checkResumed(p, frame, state)
 	status := p.Status()
-	if len(status.Local) > 0 {
+	if hasSeat(&status) {
 		p.sit(status.Match)
 	}
 	// A guest is held to its gateway's epoch at the end, since until then it may be about to be reset.
@@ -145,10 +145,19 @@ func (r *run[R]) confirm(p *process[R], frame int, state *ledger[R]) {
 	}
 }
 
+func hasSeat(s *lockstep.Status) bool {
+	for i := range s.Seats {
+		if s.Seats[i].Local {
+			return true
+		}
+	}
+	return false
+}
+
 func hasGuests(s *lockstep.Status) bool { return s.Dedicated || len(s.Seats) > meshSeats }
 
 func isMember(s *lockstep.Status) bool {
-	return s.Host || s.Epoch > 0 && (hasGuests(s) || len(s.Local) > 0) && s.Phase != lockstep.Connecting && s.Phase != lockstep.Syncing
+	return s.Host || s.Epoch > 0 && (hasGuests(s) || hasSeat(s)) && s.Phase != lockstep.Connecting && s.Phase != lockstep.Syncing
 }
 
 type (
@@ -161,7 +170,7 @@ type (
 
 // checkRoster requires all who ever sit in an epoch to have the same roster, even those that are cut off.
 func (r *run[R]) checkRoster(p *process[R], status *lockstep.Status) {
-	if len(status.Local) == 0 || hasGuests(status) {
+	if !hasSeat(status) || hasGuests(status) {
 		return
 	}
 	var seats roster

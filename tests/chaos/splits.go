@@ -29,7 +29,7 @@ func (r *run[R]) watchSeat(p *process[R]) {
 	status, old := p.Status(), p.seat
 	p.seat.seenAt = r.room.Now()
 	switch {
-	case len(status.Local) == 0 && !status.Host:
+	case !hasSeat(&status) && !status.Host:
 		p.seat.match = 0
 	case old.match == 0:
 		p.seat = tenancy{match: status.Match, since: r.room.Now(), seenAt: r.room.Now()}

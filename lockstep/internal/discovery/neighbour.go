@@ -14,12 +14,12 @@ type neighbour struct {
 	heardAt   time.Duration // in any way
 	idleAt    time.Duration // when it was met, or last said that it has no match
 
-	greetAt   time.Duration
-	namedAt   time.Duration // when another last named it as a member, or 0
-	isSought  bool          // the present search counts on its answer
-	soughtAt  time.Duration // since when
-	wasSilent bool          // when this peer chose its match, so it may have had a better one
-	wasHeeded bool          // this peer once set out for its match, and may try again if that failed
+	greetAt      time.Duration
+	namedAt      time.Duration // when another last named it as a member, or 0
+	isSought     bool          // the present search counts on its answer
+	soughtAt     time.Duration // since when
+	wasUndecided bool          // it was silent or searching when this peer chose its match, so it may have a better one
+	wasHeeded    bool          // this peer once set out for its match, and may try again if that failed
 
 	answer   *protocol.Answer
 	askedAt  time.Duration // when the hello was sent that it answers

@@ -24,8 +24,8 @@ func outranks(a, b *protocol.Side, frameRate int) bool {
 		prefer(a.Started, b.Started),
 		// A side that is idle, and not ahead, has confirmed no play since the split.
 		prefer(b.Idle && !a.Idle && lead >= 0, a.Idle && !b.Idle && lead <= 0),
-		// Members do not take a guest's word while they are playing, so the guests' side must be the one to yield.
-		prefer(isSplit && a.Generation < b.Generation, isSplit && b.Generation < a.Generation),
+		// Members that have kept their majority do not take a guest's word, so the guests' side must yield to theirs.
+		prefer(isSplit && isIntact(a) && b.Origin == protocol.Rebuilt, isSplit && isIntact(b) && a.Origin == protocol.Rebuilt),
 		// A side that is far behind has slept or stood still, even if it is playing again by now.
 		leadsBy(protocol.DecisiveLead),
 		prefer(!a.Provisional, !b.Provisional),
@@ -35,6 +35,8 @@ func outranks(a, b *protocol.Side, frameRate int) bool {
 		cmp.Compare(b.Match, a.Match),
 	) > 0
 }
+
+func isIntact(s *protocol.Side) bool { return s.Origin == protocol.Made && s.Size > 1 }
 
 // prefer is positive if only the first holds, and negative if only the second does.
 func prefer(first, second bool) int {

@@ -306,12 +306,12 @@ func (r *Room) heeds(n *neighbour, self *Self) bool {
 		return false
 	case !own.Started || r.isKin(n.peer, n.answer.Side, self):
 		return true
-	case (own.Idle || own.Generation > 0) && self.WasGuest != nil && self.WasGuest(n.peer):
+	case (own.Idle || !isIntact(own)) && self.WasGuest != nil && self.WasGuest(n.peer):
 		// Guests may have made the match again without these members, or these may be such guests.
 		return true
-	case own.Provisional || own.Generation > 0:
+	case own.Provisional || own.Origin == protocol.Rebuilt:
 		// The room's real match may have been out of reach when this one was made.
-		return isAlone || n.wasSilent || n.wasHeeded || self.Roster.Knows(n.peer)
+		return isAlone || n.wasUndecided || n.wasHeeded || self.Roster.Knows(n.peer)
 	}
 	// Newcomers may have made a match while this peer slept.
 	return isAlone && own.Idle

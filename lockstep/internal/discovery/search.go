@@ -125,7 +125,9 @@ func (s *Search) Tick(seeker *Seeker, now time.Duration) Decision {
 	}
 	found := s.room.survey(&seeker.Self, now)
 	for _, n := range s.room.neighbours {
-		n.wasSilent = slices.Contains(found.silent, n)
+		// A guest that only changes gateway does not choose its match again.
+		isUndecided := slices.Contains(found.silent, n) || slices.Contains(found.rivals, n.peer)
+		n.wasUndecided = isUndecided || n.wasUndecided && len(s.room.Members) > 0
 	}
 	if len(found.feeders) > 0 {
 		s.foundAt = cmp.Or(s.foundAt, now)

@@ -295,7 +295,7 @@ func (g *Gateway) Supplant(missing protocol.Seats) bool {
 // Release frees the kept seats that have lapsed, apart from those whose owners are on their way in here.
 func (g *Gateway) Release(lapsed protocol.Seats) {
 	for _, c := range g.clients {
-		if !lapsed.IsEmpty() && !c.isSilent(g.cfg.Time.Up) {
+		if !lapsed.IsEmpty() && !c.isSilent(g.cfg.Time.Up) && !g.cfg.Table.IsPlaying(c.peer()) {
 			lapsed.Remove(g.cfg.Table.Vacancies(c.Application.Owner, g.Started).Own)
 		}
 	}

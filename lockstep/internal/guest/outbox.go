@@ -13,6 +13,7 @@ import (
 type outbox struct {
 	*stream.Log // for its weights
 	now         time.Duration
+	commandAt   time.Duration // when it last took anything but an input
 	allowance   guestlink.Allowance
 
 	inputs  [protocol.MaxSeats][]byte // each seat's last
@@ -41,6 +42,8 @@ func (o *outbox) Append(seat, frame int, kind stream.Kind, data []byte) int {
 	if kind == stream.Input {
 		a.sent = o.Shorten(o.inputs[seat], data)
 		o.inputs[seat] = data
+	} else {
+		o.commandAt = o.now
 	}
 	o.allowance.Spend(len(a.sent), o.now)
 	o.actions = append(o.actions, a)
@@ -49,8 +52,11 @@ func (o *outbox) Append(seat, frame int, kind stream.Kind, data []byte) int {
 
 // room reports whether the gateway would take more actions, and whether that leaves enough for commands.
 func (o *outbox) room() (forInputs, forCommands bool) {
+	// Inputs that use up the allowance must not shut commands out for ever.
+	const longestWait = 500 * time.Millisecond
 	waiting, spent := o.next()-o.applied, o.allowance.Spent(o.now)
-	return waiting < protocol.MaxUnconfirmed/2 && spent < protocol.GuestBurst, waiting < protocol.MaxUnconfirmed/4 && spent < protocol.GuestBurst/2
+	isItsTurn := spent < protocol.GuestBurst/2 || o.now-o.commandAt > longestWait
+	return waiting < protocol.MaxUnconfirmed/2 && spent < protocol.GuestBurst, waiting < protocol.MaxUnconfirmed/4 && isItsTurn
 }
 
 // continues reports whether it can go on from a log that has so many of its actions, on the seats.

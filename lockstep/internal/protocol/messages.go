@@ -62,13 +62,13 @@ type Side struct {
 	Salt uint64 // the same on all sides of a split
 	// Kinship proves to the receiver that the sender has been a member of one of those sides.
 	Kinship     uint64
-	Provisional bool  // it was made only because its peers found no other
-	Started     bool  // a round has begun
-	Idle        bool  // it has no majority, or has just woken, so it is not confirming play
-	Size        uint8 // members in touch
-	Frame       int   `wire:"range=0..1073741823"` // confirmed
-	Shape       Shape `wire:"range=0..2"`
-	Generation  int   `wire:"varint"` // as in its roster
+	Provisional bool   // it was made only because its peers found no other
+	Started     bool   // a round has begun
+	Idle        bool   // it has no majority, or has just woken, so it is not confirming play
+	Size        uint8  // members in touch
+	Frame       int    `wire:"range=0..1073741823"` // confirmed
+	Shape       Shape  `wire:"range=0..2"`
+	Origin      Origin `wire:"range=0..2"`
 }
 
 // A Shape says how a match's players are linked.

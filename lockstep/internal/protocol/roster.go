@@ -82,6 +82,16 @@ const (
 // IsClosed reports whether newcomers are turned away.
 func (p JoinPolicy) IsClosed(started bool) bool { return p == Closed || p == ClosesAtStart && started }
 
+// An Origin says how a side came to be.
+type Origin uint8
+
+// The origins.
+const (
+	Made      Origin = iota // it is the match as it was made, and has never lost its majority
+	Continued               // a member went on alone
+	Rebuilt                 // a guest made it again, since all the members had gone
+)
+
 // A Roster is the membership of a match during one epoch. It is never modified once decided.
 type Roster struct {
 	Stamp
@@ -89,15 +99,14 @@ type Roster struct {
 	Lineage uint64
 	// Provisional says that the match was made only because its peers found no other.
 	Provisional bool
-	// Generation counts the times that guests have made the match again, since all its members had gone.
-	Generation int         `wire:"varint"`
-	Members    []Member    `wire:"maxlen=16"` // in the order in which they joined
-	Kept       []KeptSeats `wire:"maxlen=128"`
-	Offered    Seats       // kept ones that any newcomer may take
-	Departed   []Departure `wire:"maxlen=32"`
-	Banned     []Claim     `wire:"maxlen=32"`
-	Policy     JoinPolicy  `wire:"range=0..2"`
-	Floor      int         `wire:"range=0..1073741823"` // every seating action so far precedes this frame
+	Origin      Origin      `wire:"range=0..2"`
+	Members     []Member    `wire:"maxlen=16"` // in the order in which they joined
+	Kept        []KeptSeats `wire:"maxlen=128"`
+	Offered     Seats       // kept ones that any newcomer may take
+	Departed    []Departure `wire:"maxlen=32"`
+	Banned      []Claim     `wire:"maxlen=32"`
+	Policy      JoinPolicy  `wire:"range=0..2"`
+	Floor       int         `wire:"range=0..1073741823"` // every seating action so far precedes this frame
 }
 
 // Host returns the member that may start rounds, kick and close the match: the one that joined first.

@@ -169,6 +169,7 @@ func (n *Node) SetPolicy(policy protocol.JoinPolicy) {
 func (n *Node) ContinueAlone(match uint64) {
 	d := newDraft(&n.Roster)
 	d.Next.Match = match
+	d.Next.Origin = max(d.Next.Origin, protocol.Continued)
 	for _, m := range n.Roster.Members {
 		move := protocol.Split
 		if n.pending.kicked.Overlaps(m.Seats) {

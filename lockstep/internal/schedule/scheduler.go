@@ -163,6 +163,12 @@ func (s *Scheduler) Begin(seats protocol.Seats, incarnation int) {
 func (s *Scheduler) Resize(seats protocol.Seats, encoded []byte, from int) {
 	added := seats.Without(s.seats)
 	s.seats = seats
+	// A cut may have undone a guest's last seat.
+	for _, p := range s.players {
+		if !seats.Has(p.seat) {
+			p.seat = NoSeat
+		}
+	}
 	for _, p := range s.locals {
 		if p.seat == NoSeat && !added.IsEmpty() && bytes.Equal(p.encoded, encoded) {
 			p.sit(added.First(), from)

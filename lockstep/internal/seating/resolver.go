@@ -212,6 +212,8 @@ func (r *Resolver) attach(via int, q *Request) {
 	if held.IsEmpty() || h.Incarnation < a.Incarnation {
 		vacancies := t.Vacancies(a.Owner, q.Started)
 		vacancies.Own.Add(held)
+		// Its last incarnation's inputs may be lost, so the game must see a break.
+		r.move(held.Without(t.Suspended), protocol.Suspend)
 		h = Holder{Peer: a.Peer, Owner: a.Owner, Incarnation: a.Incarnation, Turn: q.Turn, Via: via}
 		r.seat(h, seats, a.Players, vacancies, protocol.Admit)
 		return
