@@ -31,6 +31,7 @@ type Match[S, I any] struct {
 	identities identities
 	in, out    detour
 	recording  *spool
+	panel      panel
 	stop       context.CancelFunc
 	terminated chan struct{}
 
@@ -72,7 +73,9 @@ func (m *Match[S, I]) Update(inputs ...I) ([]lockstep.Event, error) {
 	if m.dropStoredMatch() {
 		return nil, nil
 	}
-	return events, cmp.Or(m.err, err)
+	err = cmp.Or(m.err, err)
+	m.panel.tell(events, err)
+	return events, err
 }
 
 // View returns the two newest states, and how far from prev to next, 0 to 1, the

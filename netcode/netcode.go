@@ -29,6 +29,7 @@ import (
 // [lockstep.ErrMismatch], come from Update. The match lasts until Close is
 // called or ctx ends.
 func Join[S, I any, G lockstep.Game[S, I]](ctx context.Context, url string, state G, opts Options) (*Match[S, I], error) {
+	panel, url, opts := findPanel(url, opts)
 	opts = opts.withDefaults(1)
 	before := recall(opts.Game, url)
 	stored := recallMatch(opts.Game, before.Secret)
@@ -40,6 +41,8 @@ func Join[S, I any, G lockstep.Game[S, I]](ctx context.Context, url string, stat
 	if err != nil {
 		return nil, err
 	}
+	m.panel = panel
+	panel.follow(m, m.terminated)
 	forget := rememberMatch(opts.Game, opts.Secret, m.saveForPage)
 	go func() {
 		defer forget()

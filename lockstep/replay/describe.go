@@ -57,7 +57,7 @@ func Describe(file []byte) (Info, error) {
 		return Info{}, err
 	}
 	o := x.opening
-	d := describer{scanner: x.genericScanner(), Info: Info{
+	d := describer{scanner: genericScanner(x.opening), Info: Info{
 		Format: x.version, Game: protocol.OneLine(o.Game), Version: protocol.OneLine(o.Version), FrameRate: o.FrameRate,
 		Frames: x.frames(), Truncated: x.cut, Panic: protocol.OneLine(x.panic),
 	}}
@@ -69,9 +69,9 @@ func Describe(file []byte) (Info, error) {
 }
 
 // genericScanner gives nil for a message that only the game's own codec can read.
-func (x *index) genericScanner() *sim.Scanner {
-	return sim.NewScanner(x.opening, func(data []byte) (wire.Message, error) {
-		value, err := x.opening.Schemas.Messages.Inspect(data)
+func genericScanner(opening *sim.Opening) *sim.Scanner {
+	return sim.NewScanner(opening, func(data []byte) (wire.Message, error) {
+		value, err := opening.Schemas.Messages.Inspect(data)
 		if errors.Is(err, wire.ErrType) {
 			return nil, nil
 		}
@@ -158,7 +158,7 @@ func Entries(file []byte) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		x, err := readIndex(file)
 		if err == nil {
-			err = (&lister{index: x, scanner: x.genericScanner(), yield: yield}).list()
+			err = (&lister{index: x, scanner: genericScanner(x.opening), yield: yield}).list()
 		}
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(Entry{}, err)

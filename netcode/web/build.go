@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -109,25 +110,38 @@ func (g Game) runGo(ctx context.Context, verb string, args ...string) (string, e
 		return "", err
 	}
 	var output, complaints bytes.Buffer
-	log := cmp.Or(g.Log, io.Discard)
+	log := io.MultiWriter(cmp.Or(g.Log, io.Discard), &complaints)
 	cmd, err := exact.Command(cache, log, append([]string{verb, "-C", cmp.Or(g.Dir, ".")}, args...)...)
+	if errors.As(err, new(*exec.ExitError)) {
+		return "", buildError(err, complaints.String())
+	}
 	if err != nil {
 		return "", err
 	}
+	complaints.Reset()
 	cmd.Env = append(cmd.Env, "GOOS=js", "GOARCH=wasm", "CGO_ENABLED=0")
 	cmd.Stdout, cmd.Stderr = &output, &complaints
 	if err := cmd.Start(); err != nil {
 		return "", err
 	}
-	// Killing fails only if the command has ended.
-	stop := context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })
+	stop := context.AfterFunc(ctx, func() {
+		// An interrupt lets go remove its temporary files, but Windows cannot send one.
+		if cmd.Process.Signal(os.Interrupt) != nil {
+			_ = cmd.Process.Kill() // It fails only if the command has ended.
+		}
+	})
 	defer stop()
 	err = cmd.Wait()
 	if ctx.Err() != nil {
-		return "", ctx.Err()
+		return "", fmt.Errorf("the build was interrupted: %w", ctx.Err())
 	}
 	if err != nil {
-		return "", fmt.Errorf("the game does not build:\n%s", cmp.Or(strings.TrimSpace(complaints.String()), err.Error()))
+		return "", buildError(err, complaints.String())
 	}
 	return strings.TrimSpace(output.String()), nil
+}
+
+// buildError gives what the go command said in place of its exit status, unless it said nothing.
+func buildError(exit error, complaints string) error {
+	return fmt.Errorf("the game does not build:\n%s", cmp.Or(strings.TrimSpace(complaints), exit.Error()))
 }

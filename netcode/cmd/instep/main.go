@@ -1,16 +1,21 @@
+//go:build !js
+
 // Instep is the command for developers of games that use Instep.
 //
 // Usage:
 //
+//	instep dev [flags] [GAME] [-- ARGS]
+//	instep web [flags] GAME FOLDER [-- ARGS]
+//	instep inspect [-json] FILE
 //	instep go build|run|test ARGS
 //
-// That runs the go command so that float code gives the same bits on amd64, arm64, 386
-// and wasm. Any other go command, such as install or tool, works too. See
-// docs/determinism.md.
+// See docs/tools.md for the first three, and docs/determinism.md for the last.
 package main
 
 import (
+	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -21,22 +26,34 @@ const usage = `Instep is the command for developers of games that use Instep.
 
 Usage:
 
-	instep go build|run|test ARGS
+	instep dev [flags] [GAME] [-- ARGS]        play a game against itself in the browser
+	instep web [flags] GAME FOLDER [-- ARGS]   write the browser game, for a static host
+	instep inspect [-json] FILE                print a replay, a saved match or a file from wire.Save
+	instep go build|run|test ARGS              run the go command with exact floats
 
-That runs the go command, or any other such as install or tool, so that float
-code gives the same bits on amd64, arm64, 386 and wasm.
+GAME is a main package, such as ./mygame. ARGS go to the game, and {room} in them
+becomes the URL of a room. Add -h to dev, web or inspect to list its flags.
+
+With exact floats, float code gives the same bits on amd64, arm64, 386 and wasm.
+Both dev and web build so. Any other go command, such as install, works too.
 `
 
-func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
+func main() { os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr)) }
 
 // run returns the exit status.
-func run(args []string, stdout, stderr io.Writer) int {
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if len(args) == 0 {
 		fmt.Fprint(stderr, usage)
 		return 2
 	}
 	var err error
 	switch args[0] {
+	case "dev":
+		err = runDev(ctx, args[1:], stdout, stderr)
+	case "web":
+		err = runWeb(ctx, args[1:], stdout, stderr)
+	case "inspect":
+		err = runInspect(args[1:], stdout)
 	case "go":
 		err = runGo(args[1:], stdout, stderr)
 	case "help", "-h", "-help", "--help":
@@ -49,9 +66,12 @@ func run(args []string, stdout, stderr io.Writer) int {
 		// The program has said what went wrong. One that a signal ended has no status.
 		return max(exit.ExitCode(), 1)
 	}
-	if err != nil {
-		fmt.Fprintln(stderr, "instep:", err)
-		return 1
+	if err == nil || errors.Is(err, flag.ErrHelp) {
+		return 0
 	}
-	return 0
+	fmt.Fprintln(stderr, "instep:", err)
+	if errors.As(err, new(usageError)) {
+		return 2
+	}
+	return 1
 }
