@@ -9,6 +9,8 @@ const maxDesyncsShown = 5;
 // Rates are taken over this many reports, which come four times a second.
 const reportsInRate = 8;
 
+const size = bytes => bytes < 1e4 ? `${Math.round(bytes)} B` : `${Math.round(bytes / 1000)} KB`;
+
 export class Panel {
   #section = document.getElementById("panel").content.firstElementChild.cloneNode(true);
   #frame = this.#find("iframe");
@@ -62,7 +64,7 @@ export class Panel {
     const before = this.#reports[0];
     // A total falls when a peer leaves.
     const rate = total => now.at > before.at ? Math.max(0, now[total] - before[total]) * 1000 / (now.at - before.at) : 0;
-    const bytes = total => `${(rate(total) / 1000).toFixed(1)} KB/s, ${Math.round(now[total] / 1000)} KB`;
+    const bytes = total => `${size(rate(total))}/s, ${size(now[total])}`;
     // A spectator measures only its path.
     const measured = (selector, text) => this.#show(selector, this.spectates ? "–" : text);
 
