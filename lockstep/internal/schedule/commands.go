@@ -70,14 +70,14 @@ func (cs *commands) abandon(isGone func(*player) bool) (lost [][]byte) {
 	return lost
 }
 
-// restart is for streams that have ended, and with them any command that was partly written.
-func (cs *commands) restart() {
+// restartCommands is for streams that have ended, and with them any command that was partly written.
+func (cs *commands) restartCommands() {
 	for i := range cs.waiting {
 		cs.waiting[i].written = 0
 	}
 }
 
-func (cs *commands) write(sink Sink, frame, incarnation, spare int) {
+func (cs *commands) writeCommands(sink Sink, frame, incarnation, spare int) {
 	done, at := 0, 0
 	for i := 0; i < len(cs.waiting) && done < commandsAFrame; i++ {
 		c := &cs.waiting[i]

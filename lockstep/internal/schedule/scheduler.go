@@ -90,7 +90,7 @@ func (s *Scheduler) Sweep() (lost [][]byte) {
 	}
 	lost = s.abandon(func(p *player) bool { return p.isRemoved && p.seat == NoSeat })
 	s.players = slices.DeleteFunc(s.players, func(p *player) bool {
-		return p.isRemoved && (p.seat == NoSeat || p.queue.waiting() == 0 && !s.hasWaiting(p))
+		return p.isRemoved && (p.seat == NoSeat || p.waiting() == 0 && !s.hasWaiting(p))
 	})
 	return lost
 }
@@ -181,8 +181,8 @@ func (s *Scheduler) Resize(seats protocol.Seats, encoded []byte, from int) {
 // backlog is dropped, the seat is absent for a frame in its place, since earlier inputs may still be on their way.
 func (s *Scheduler) Resume(dropBacklog bool) {
 	for _, p := range s.players {
-		p.hasGap = p.hasGap || dropBacklog && p.queue.waiting() > 1
-		if p.hasGap || p.queue.waiting() == 0 {
+		p.hasGap = p.hasGap || dropBacklog && p.waiting() > 1
+		if p.hasGap || p.waiting() == 0 {
 			p.restart()
 		}
 	}
@@ -194,7 +194,7 @@ func (s *Scheduler) End() {
 	for _, p := range s.players {
 		p.seat = NoSeat
 	}
-	s.commands.restart()
+	s.restartCommands()
 	s.withdraw(nil, Start, Settings, End)
 	s.asked = Proposal{}
 }
@@ -245,7 +245,7 @@ func (s *Scheduler) Write(log *stream.Log, frame, following int, room bool) {
 }
 
 // Waiting returns how many commands and signals have not been scheduled.
-func (s *Scheduler) Waiting() int { return len(s.queue) + len(s.commands.waiting) }
+func (s *Scheduler) Waiting() int { return len(s.queue) + len(s.waiting) }
 
 // HasNews reports whether Schedule may have anything to write.
 func (s *Scheduler) HasNews() bool {
@@ -269,7 +269,7 @@ func (s *Scheduler) Schedule(sink Sink, frame, following int, room bool) {
 		case p.hasGap:
 			p.hasGap = false
 			sink.Append(p.seat, frame, stream.Signal, []byte{byte(Away)})
-		case p.queue.waiting() > following && sink.Weigh(stream.Input, len(p.peek())) <= spare:
+		case p.waiting() > following && sink.Weigh(stream.Input, len(p.peek())) <= spare:
 			spare -= sink.Weigh(stream.Input, len(p.peek()))
 			sink.Append(p.seat, frame, stream.Input, p.pop())
 		case p.leaves():
@@ -279,8 +279,8 @@ func (s *Scheduler) Schedule(sink Sink, frame, following int, room bool) {
 	if len(s.queue) > 0 {
 		spare -= s.writeSignal(sink, frame, spare, room)
 	}
-	if room && len(s.commands.waiting) > 0 {
-		s.commands.write(sink, frame, s.incarnation, min(spare, protocol.CommandBytesPerFrame))
+	if room && len(s.waiting) > 0 {
+		s.writeCommands(sink, frame, s.incarnation, min(spare, protocol.CommandBytesPerFrame))
 	}
 }
 

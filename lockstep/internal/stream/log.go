@@ -45,9 +45,12 @@ func (l *Log) Reset(base protocol.Base) {
 	l.Streams = make([]Stream, len(base.Inputs))
 	for seat, input := range base.Inputs {
 		// Room for a small input on every frame that is kept, so that a tick does not allocate.
-		// A log with more seats than a mesh has shares that room among them, and grows.
+		// Most of a wide log's streams stay short, so those grow as they need.
 		const small = 16
-		actions := protocol.MaxLead * 3 / 2 * protocol.MaxMembers / max(protocol.MaxMembers, len(base.Inputs))
+		actions := protocol.MaxLead * 3 / 2
+		if l.isWide() {
+			actions = 0
+		}
 		l.Streams[seat] = Stream{
 			Horizon: base.Frame,
 			entries: make([]entry, 0, actions),
