@@ -76,7 +76,7 @@ func (c command) bots(ctx context.Context, args []string) error {
 
 func (t *troupe) configure(args []string) error {
 	flags := flag.NewFlagSet("demo bots", flag.ContinueOnError)
-	t.register(flags)
+	t.register(flags, t.log)
 	flags.IntVar(&t.n, "n", 2, "bots in this process")
 	flags.IntVar(&t.players, "players", 0, "players needed to start (default -n)")
 	flags.IntVar(&t.seats, "seats", 0, "seats in all (default -players)")

@@ -20,7 +20,7 @@ func (c command) host(ctx context.Context, args []string) (err error) {
 	var m matchFlags
 	options := play.Options("Host")
 	flags := flag.NewFlagSet("demo host", flag.ContinueOnError)
-	m.register(flags)
+	m.register(flags, c.log)
 	flags.Lookup("room").Usage = "make the room on the server at this `URL`, not on an embedded one"
 	listen := flags.String("listen", loopback, "serve the page and the room at this `address`; :8080 serves a LAN")
 	goals := flags.Int("goals", 7, "goals needed to win; 0 plays for ever")

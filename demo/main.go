@@ -96,15 +96,15 @@ type matchFlags struct {
 	recordings           *recordings // nil unless asked for
 }
 
-func (m *matchFlags) register(flags *flag.FlagSet) {
+func (m *matchFlags) register(flags *flag.FlagSet, log *log.Logger) {
 	flags.StringVar(&m.room, "room", "", "join the room at this `URL` or invitation link; with ?create, make it if need be")
 	flags.Func("link", "simulate a bad `network`: "+strings.Join(netsim.Names(), ", ")+", base=40ms,jitter=10ms,loss=0.03, or a link file", func(spec string) (err error) {
 		m.link = spec
 		m.conditions, err = netsim.Parse(spec)
 		return err
 	})
-	flags.Func("record", "record the match to this `file`", func(path string) (err error) {
-		m.recordings, err = newRecordings(path)
+	flags.Func("record", "record the match to this `file`, or beside it if it exists", func(path string) (err error) {
+		m.recordings, err = newRecordings(path, log)
 		return err
 	})
 }

@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"log"
 	"os"
@@ -92,7 +93,7 @@ func TestBadArgumentsNameTheirCause(t *testing.T) {
 func TestLaterMatchesOverwriteNoRecording(t *testing.T) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.WriteFile("game-2.replay", []byte("older"), 0o644))
-	series, err := newRecordings("game.replay")
+	series, err := newRecordings("game.replay", log.New(t.Output(), "", 0))
 	require.NoError(t, err)
 	require.NoError(t, series.next().Close())
 	assert.NoFileExists(t, "game.replay", "that match never started")
@@ -103,7 +104,12 @@ func TestLaterMatchesOverwriteNoRecording(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, file.Close())
 	}
-	for name, want := range map[string]string{"game.replay": "first", "game-2.replay": "older", "game-3.replay": "second"} {
+	series, err = newRecordings("game.replay", series.log)
+	require.NoError(t, err)
+	file := series.next()
+	_, err = io.WriteString(file, "another run")
+	require.NoError(t, errors.Join(err, file.Close()))
+	for name, want := range map[string]string{"game-4.replay": "another run", "game.replay": "first", "game-2.replay": "older", "game-3.replay": "second"} {
 		got, err := os.ReadFile(name)
 		require.NoError(t, err)
 		assert.Equal(t, want, string(got))

@@ -9,7 +9,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/instep-netcode/instep/demo/internal/play"
+	"github.com/instep-netcode/instep/demo/hockey"
 )
 
 // visit is what the person asked to see, in a window or in the browser.
@@ -28,7 +28,7 @@ func (v *visit) registerDisplay(flags *flag.FlagSet) {
 func (c command) play(ctx context.Context, args []string) error {
 	var v visit
 	flags := flag.NewFlagSet("demo", flag.ContinueOnError)
-	v.register(flags)
+	v.register(flags, c.log)
 	v.registerDisplay(flags)
 	flags.StringVar(&v.server, "server", "", "use the signaling server at this `URL`, not the embedded one")
 	flags.StringVar(&v.name, "name", "", "your name")
@@ -51,7 +51,7 @@ func (c command) replay(ctx context.Context, args []string) error {
 	if v.replay, err = os.ReadFile(path); err != nil {
 		return err
 	}
-	replay, err := play.OpenReplay(v.replay)
+	replay, err := hockey.OpenReplay(v.replay)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}

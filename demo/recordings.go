@@ -7,21 +7,23 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 )
 
-// recordings gives each match of a run its own file: the one asked for, then
-// game-2.replay, game-3.replay and so on. A match that never starts gets none.
+// recordings gives each match a new file: the one asked for if there is none, or
+// else game-2.replay, game-3.replay and so on. A match that never starts gets none.
 type recordings struct {
-	path  string
-	begun atomic.Bool
+	path   string
+	log    *log.Logger
+	reused atomic.Bool // whether a match has had the file that was named
 }
 
 // newRecordings finds out now whether path can be written, and leaves it as it is.
-func newRecordings(path string) (*recordings, error) {
+func newRecordings(path string, log *log.Logger) (*recordings, error) {
 	_, missing := os.Lstat(path)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644)
 	if err != nil {
@@ -30,22 +32,28 @@ func newRecordings(path string) (*recordings, error) {
 	if err = file.Close(); missing != nil {
 		err = os.Remove(path)
 	}
-	return &recordings{path: path}, err
+	return &recordings{path: path, log: log}, err
 }
 
 func (r *recordings) next() io.WriteCloser { return &recording{series: r} }
 
-// create overwrites only the file that was named.
+// create overwrites nothing. A file that exists is used only if it is empty, as a pipe or a temporary file is.
 func (r *recordings) create() (*os.File, error) {
-	if !r.begun.Swap(true) {
-		return os.Create(r.path)
+	if info, err := os.Stat(r.path); err == nil && info.Size() == 0 && !r.reused.Swap(true) {
+		return os.OpenFile(r.path, os.O_WRONLY, 0)
 	}
-	extension := filepath.Ext(r.path)
+	path, extension := r.path, filepath.Ext(r.path)
 	for n := 2; ; n++ {
-		path := fmt.Sprintf("%s-%d%s", strings.TrimSuffix(r.path, extension), n, extension)
-		if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644); !errors.Is(err, fs.ErrExist) {
-			return file, err
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		if errors.Is(err, fs.ErrExist) {
+			path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(r.path, extension), n, extension)
+			continue
 		}
+		if err == nil && path != r.path {
+			r.log.Printf("%s exists, so this match is recorded in %s.", r.path, path)
+		}
+		r.reused.Store(true)
+		return file, err
 	}
 }
 

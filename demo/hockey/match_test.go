@@ -50,7 +50,7 @@ func antics(players, seats int) locksteptest.Options[hockey.Input] {
 	options := locksteptest.Options[hockey.Input]{Config: hockey.Config(), Seed: uint64(seats), Link: netsim.Awful}
 	options.Config.Players, options.Config.Seats = players, seats
 	options.Command = func(player, frame int) wire.Message {
-		return map[int]wire.Message{400: hockey.Pause{On: true}, 430: hockey.Chat{Text: "hello"}, 460: hockey.Pause{}}[frame%1000-player]
+		return map[int]wire.Message{400: hockey.Pause{On: true}, 430: hockey.Chat{Text: "hello"}, 460: hockey.Resume{}}[frame%1000-player]
 	}
 	return options
 }

@@ -158,3 +158,14 @@ func (w *World) setPaused(paused bool) {
 	}
 	w.Paused = paused
 }
+
+// resume calls out a number of the countdown that ends a pause.
+func (w *World) resume(left int, emit func(event any)) {
+	if !w.Paused {
+		return
+	}
+	w.Paused = left > 0
+	if w.Stage == Rally {
+		emit(Count{Left: left})
+	}
+}

@@ -57,7 +57,7 @@ func record(t testing.TB, seats int, length time.Duration) []byte {
 }
 
 func open(t testing.TB, file []byte) *replay.Player[hockey.World, hockey.Input] {
-	player, err := replay.Open(file, &hockey.World{}, hockey.Config())
+	player, err := hockey.OpenReplay(file)
 	require.NoError(t, err)
 	return player
 }

@@ -28,5 +28,8 @@ func RoomURL(server, typed string) (string, error) {
 	if link, err := signaling.RoomURL("", typed); err == nil {
 		return link, nil
 	}
+	if server == "" {
+		return "", ErrNoServer
+	}
 	return signaling.RoomURL(server, typed)
 }

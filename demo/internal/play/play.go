@@ -1,4 +1,5 @@
 // Package play joins hockey to netcode, for the screen and the headless bots alike.
+// It holds all that the game says and offers, so that tests need no screen.
 package play
 
 import (
@@ -9,6 +10,9 @@ import (
 	"github.com/instep-netcode/instep/lockstep/replay"
 	"github.com/instep-netcode/instep/netcode"
 )
+
+// FrameRate is in frames a second.
+const FrameRate = 60
 
 type (
 	// Match is a game of hockey, online or not.
@@ -24,11 +28,6 @@ func Options(name string) netcode.Options {
 		// The state is tiny, and this lets any two peers be compared on any frame.
 		ChecksumEvery: 1,
 	}
-}
-
-// OpenReplay reads a recording.
-func OpenReplay(data []byte) (*Replay, error) {
-	return replay.Open(data, &hockey.World{}, hockey.Config())
 }
 
 // Autopilot is a peer played by the bot. It is always ready, and always accepts a rematch.
@@ -66,11 +65,26 @@ func (a *Autopilot) Tick() ([]lockstep.Event, error) {
 	return a.Update(a.bot.Plan)
 }
 
-// StartRematch gives the word that a match with a lobby waits for, once its host too wants another round.
+// StartRematch starts the next round once the host too wants one. A round
+// starts by itself only with all its players and no lobby.
 func StartRematch(match *Match, status netcode.Status) {
-	if status.Phase == lockstep.Over && status.Lobby && status.Host && len(status.Local) > 0 && status.Seats[status.Local[0]].Ready {
+	if status.Phase != lockstep.Over || !status.Host || !ready(status) {
+		return
+	}
+	playing := 0
+	for _, seat := range status.Seats {
+		if seat.Presence == lockstep.Playing {
+			playing++
+		}
+	}
+	if status.Lobby || playing < status.Players {
 		_ = match.Start() // fails until the others are ready
 	}
+}
+
+// ready reports whether this peer has a seat, and has asked for the next round.
+func ready(status netcode.Status) bool {
+	return len(status.Local) > 0 && status.Seats[status.Local[0]].Ready
 }
 
 // Seated counts the seats that are taken.

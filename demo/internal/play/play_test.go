@@ -1,7 +1,6 @@
 package play_test
 
 import (
-	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -14,11 +13,8 @@ import (
 
 	"github.com/instep-netcode/instep/demo/hockey"
 	"github.com/instep-netcode/instep/demo/internal/play"
-	"github.com/instep-netcode/instep/lockstep"
 	"github.com/instep-netcode/instep/lockstep/netsim"
-	"github.com/instep-netcode/instep/netcode"
 	"github.com/instep-netcode/instep/netcode/ease"
-	"github.com/instep-netcode/instep/signaling"
 	"github.com/instep-netcode/instep/wire"
 )
 
@@ -99,35 +95,4 @@ func TestLongChatIsCutBetweenCharacters(t *testing.T) {
 	assert.NoError(t, err)
 	_, ok = play.Say(" \t")
 	assert.False(t, ok)
-}
-
-func TestTroubleIsSaidPlainly(t *testing.T) {
-	status := func(phase lockstep.Phase, presence lockstep.Presence, connected bool) (s netcode.Status) {
-		s.Phase, s.Progress, s.Room.Code, s.Room.Connected = phase, 0.4, "K7QXM4T", connected
-		s.Seats = make([]lockstep.SeatStatus, 2)
-		s.Seats[1].Presence, s.Seats[1].Awaited = presence, phase == lockstep.Waiting
-		return s
-	}
-	for want, s := range map[string]netcode.Status{
-		"":                                    status(lockstep.Running, lockstep.Playing, true),
-		"Waiting for Player 2…":               status(lockstep.Waiting, lockstep.Playing, true),
-		"Player 2 is away. The seat is kept.": status(lockstep.Running, lockstep.Absent, true),
-		"Catching up with the match… 40%":     status(lockstep.Syncing, lockstep.Playing, true),
-		"The connection was lost. Reconnecting…":           status(lockstep.Waiting, lockstep.Playing, false),
-		"Reconnecting to the room's server. Play goes on.": status(lockstep.Running, lockstep.Playing, false),
-	} {
-		assert.Equal(t, want, play.Trouble(s))
-	}
-	offline := status(lockstep.Waiting, lockstep.Playing, false)
-	offline.Offline = true
-	assert.Equal(t, "You are offline. Reconnecting…", play.Trouble(offline))
-	gone := status(lockstep.Running, lockstep.Playing, false)
-	gone.Room.Err = signaling.ErrRoomGone
-	assert.Equal(t, "The room has gone. Play goes on, but nobody can join.", play.Trouble(gone))
-}
-
-func TestErrorsGetAHeadlineAndASentence(t *testing.T) {
-	headline, detail := play.Explain(fmt.Errorf("netcode: %w", signaling.ErrFull.Because("there is no place left")))
-	assert.Equal(t, "The room is full", headline)
-	assert.Equal(t, "There is no place left.", detail)
 }

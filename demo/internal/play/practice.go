@@ -3,6 +3,7 @@ package play
 import (
 	"bytes"
 	"context"
+	"time"
 
 	"github.com/instep-netcode/instep/demo/hockey"
 	"github.com/instep-netcode/instep/lockstep"
@@ -14,12 +15,16 @@ import (
 // on that link and feel it. Tick the bot along with the match, and close both.
 func Practice(ctx context.Context, options netcode.Options) (*Match, *Autopilot, error) {
 	toPlayer, toBot := make(chan []byte, pipeDepth), make(chan []byte, pipeDepth)
-	options.Players = 2
+	// Both peers stop together in a hidden tab, and neither must play on without the other.
+	options.Players, options.WaitForAll, options.KeepSeat = 2, true, 24*time.Hour
+	// With fixed secrets, each gets its seat back in a match that is resumed.
+	botOptions := Options(BotName)
+	options.Secret, botOptions.Secret = "player", "bot"
 	match, err := netcode.Over(ctx, pipe{self: 1, other: 2, in: toPlayer, out: toBot}, &hockey.World{}, options)
 	if err != nil {
 		return nil, nil, err
 	}
-	bot, err := netcode.Over(ctx, pipe{self: 2, other: 1, in: toBot, out: toPlayer}, &hockey.World{}, Options(BotName))
+	bot, err := netcode.Over(ctx, pipe{self: 2, other: 1, in: toBot, out: toPlayer}, &hockey.World{}, botOptions)
 	if err != nil {
 		_ = match.Close()
 		return nil, nil, err

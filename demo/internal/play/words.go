@@ -2,17 +2,12 @@ package play
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/instep-netcode/instep/demo/hockey"
 	"github.com/instep-netcode/instep/lockstep"
-	"github.com/instep-netcode/instep/netcode"
-	"github.com/instep-netcode/instep/signaling"
 )
 
 // BotName is who plays an empty seat.
@@ -36,9 +31,10 @@ func SeatName(seats []lockstep.SeatStatus, seat int) string {
 }
 
 // TeamName returns who plays for a team, on a table with that many mallets.
+// If the seats are not known, it gives the team's colour.
 func TeamName(seats []lockstep.SeatStatus, mallets, team int) string {
 	switch {
-	case mallets > 4:
+	case mallets > 4 || len(seats) == 0:
 		return TeamNames[team]
 	case mallets > 2:
 		return SeatName(seats, team) + " & " + SeatName(seats, team+2)
@@ -46,36 +42,12 @@ func TeamName(seats []lockstep.SeatStatus, mallets, team int) string {
 	return SeatName(seats, team)
 }
 
-// Trouble says why play is held up or at risk, or nothing if all is well.
-func Trouble(status netcode.Status) string {
-	var awaited, away []string
-	for seat, s := range status.Seats {
-		if s.Awaited {
-			awaited = append(awaited, SeatName(status.Seats, seat))
-		} else if s.Presence == lockstep.Absent && !s.Local {
-			away = append(away, SeatName(status.Seats, seat))
-		}
+// Victory names the team that won: by its player if it has only one, and else by its colour.
+func Victory(seats []lockstep.SeatStatus, team int) string {
+	if len(seats) == 0 || len(seats) > 2 {
+		return TeamNames[team] + " wins"
 	}
-	offServer := status.Room.Code != "" && !status.Room.Connected
-	switch {
-	case status.Phase == lockstep.Syncing:
-		return fmt.Sprintf("Catching up with the match… %.0f%%", 100*status.Progress)
-	case status.Offline:
-		return "You are offline. Reconnecting…"
-	case status.Phase == lockstep.Connecting, status.Phase == lockstep.Waiting && offServer && status.Room.Err == nil:
-		return "The connection was lost. Reconnecting…"
-	case status.Phase == lockstep.Waiting:
-		return "Waiting for " + cmp.Or(strings.Join(awaited, " and "), "the others") + "…"
-	case len(away) == 1:
-		return away[0] + " is away. The seat is kept."
-	case len(away) > 1:
-		return strings.Join(away, " and ") + " are away. Their seats are kept."
-	case status.Room.Err != nil:
-		return "The room has gone. Play goes on, but nobody can join."
-	case offServer:
-		return "Reconnecting to the room's server. Play goes on."
-	}
-	return ""
+	return SeatName(seats, team) + " wins"
 }
 
 // News puts an event into a line for the players, or nothing if it is not one to tell of.
@@ -105,46 +77,22 @@ func News(event any, seats []lockstep.SeatStatus) string {
 	return ""
 }
 
-var headlines = []struct {
-	cause error
-	text  string
-}{
-	{signaling.ErrNoRoom, "No such room"},
-	{signaling.ErrBadURL, "That is not a room"},
-	{signaling.ErrUnreachable, "The server did not answer"},
-	{signaling.ErrPassword, "This room is locked"},
-	{signaling.ErrFull, "The room is full"},
-	{signaling.ErrRoomGone, "The room has gone"},
-	{signaling.ErrReplaced, "Playing in another tab"},
-	{lockstep.ErrFull, "The room is full"},
-	{lockstep.ErrClosed, "The match is closed"},
-	{lockstep.ErrKicked, "The host removed you"},
-	{lockstep.ErrMismatch, "A different version"},
-	{lockstep.ErrNoAnswer, "Nobody answered"},
-	{lockstep.ErrAbandoned, "Everyone has left"},
+// FitChat cuts a line that is being typed to what can be sent, between characters.
+func FitChat(typed string) string {
+	return strings.ToValidUTF8(typed[:min(len(typed), hockey.MaxChat)], "")
 }
 
-// Explain returns a headline and a sentence for an error.
-func Explain(err error) (headline, detail string) {
-	headline, detail = "Something went wrong", err.Error()
-	for _, h := range headlines {
-		if errors.Is(err, h.cause) {
-			headline = h.text
-			break
-		}
-	}
-	if refusal, ok := errors.AsType[*signaling.Refusal](err); ok {
-		detail = refusal.Reason
-	}
-	for _, prefix := range []string{"netcode: ", "lockstep: ", "replay: "} {
-		detail = strings.TrimPrefix(detail, prefix)
-	}
-	first, size := utf8.DecodeRuneInString(detail)
-	return headline, string(unicode.ToUpper(first)) + strings.TrimSuffix(detail[size:], ".") + "."
-}
-
-// Say returns the command for a typed line, cut to size between characters, and false if it is blank.
+// Say returns the command for a typed line, and false if it is blank.
 func Say(typed string) (hockey.Chat, bool) {
-	text := strings.Join(strings.Fields(typed), " ")
-	return hockey.Chat{Text: strings.ToValidUTF8(text[:min(len(text), hockey.MaxChat)], "")}, text != ""
+	text := FitChat(strings.Join(strings.Fields(typed), " "))
+	return hockey.Chat{Text: text}, text != ""
+}
+
+// list joins names as a sentence does.
+func list(names []string) string {
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " and " + names[last]
 }
