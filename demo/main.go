@@ -16,6 +16,7 @@ import (
 
 	"github.com/instep-netcode/instep/demo/internal/web"
 	"github.com/instep-netcode/instep/lockstep/netsim"
+	"github.com/instep-netcode/instep/signaling"
 )
 
 const usage = `Air hockey on Instep.
@@ -24,7 +25,7 @@ const usage = `Air hockey on Instep.
   demo bots [flags]            play headless bots over real WebRTC
   demo host [flags]            hold a room open as its dedicated host
   demo replay [flags] FILE     play or check a recording
-  demo web FOLDER              write the browser game, for a static host
+  demo web [flags] FOLDER      write the browser game, for a static host
 `
 
 // command is one run of the program. Results go to out, and commentary to log.
@@ -110,11 +111,20 @@ func (m *matchFlags) register(flags *flag.FlagSet, log *log.Logger) {
 }
 
 func (c command) export(args []string) error {
-	folder, err := c.parse(flag.NewFlagSet("demo web", flag.ContinueOnError), args, "FOLDER")
+	flags := flag.NewFlagSet("demo web", flag.ContinueOnError)
+	server := flags.String("server", "", "the `URL` of the signaling server for online play, such as wss://signal.example.com/")
+	folder, err := c.parse(flags, args, "FOLDER")
 	if err != nil {
 		return err
 	}
-	site, err := c.loadSite(web.Options{})
+	*server = strings.TrimSpace(*server)
+	if *server == "" {
+		c.log.Print("No server is set, so the page will play only offline. For online play, run instep-signal, " +
+			"and give its URL with -server or in the signaling-server tag of index.html.")
+	} else if _, err := signaling.RoomURL(*server, "K7QXM4T"); err != nil {
+		return fmt.Errorf("-server: %w", err)
+	}
+	site, err := c.loadSite(web.Options{Server: *server})
 	if err != nil {
 		return err
 	}

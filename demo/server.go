@@ -36,7 +36,7 @@ func (c command) serve(address string) (*embedded, error) {
 		return nil, fmt.Errorf("%w; give -listen a free address, such as :8080", err)
 	}
 	bound := *listener.Addr().(*net.TCPAddr)
-	e := &embedded{mux: http.NewServeMux(), site: sync.OnceValues(func() (web.Site, error) { return c.loadSite(web.Options{Quick: true}) })}
+	e := &embedded{mux: http.NewServeMux(), site: sync.OnceValues(func() (web.Site, error) { return c.loadSite(web.Options{Quick: true, Server: web.OwnServer}) })}
 	rooms, err := server.New(server.Config{UDP: net.JoinHostPort(bound.IP.String(), "0"), Page: http.HandlerFunc(e.servePage)})
 	if err != nil {
 		listener.Close()

@@ -57,6 +57,7 @@ type chromiumWindow struct {
 
 var chromiumKeys = map[key]input.Key{
 	arrowUp: input.ArrowUp, arrowDown: input.ArrowDown, enter: input.Enter, escape: input.Escape, control: input.ControlLeft,
+	shift: input.ShiftLeft, tab: input.Tab,
 	keyL: input.KeyL, keyN: input.KeyN, keyS: input.KeyS, keyV: input.KeyV, keyW: input.KeyW,
 }
 
@@ -74,6 +75,15 @@ func (w chromiumWindow) liftFinger()        { w.Touch.MustEnd() }
 func (w chromiumWindow) keyDown(k key)      { require.NoError(w.t, w.Keyboard.Press(chromiumKeys[k])) }
 func (w chromiumWindow) keyUp(k key)        { require.NoError(w.t, w.Keyboard.Release(chromiumKeys[k])) }
 func (w chromiumWindow) insert(text string) { w.MustInsertText(text) }
+
+// fingers puts fingers down, or moves those that are down. Each is known by its position in the list.
+func (w chromiumWindow) fingers(action proto.InputDispatchTouchEventType, places ...point) {
+	event := proto.InputDispatchTouchEvent{Type: action}
+	for i, at := range places {
+		event.TouchPoints = append(event.TouchPoints, &proto.InputTouchPoint{X: at.X, Y: at.Y, ID: new(float64(i))})
+	}
+	require.NoError(w.t, event.Call(w))
+}
 
 func (w chromiumWindow) emulate(d device) {
 	w.MustSetViewport(d.width, d.height, d.density, d.touch)

@@ -38,6 +38,8 @@ const (
 	enter     key = "Enter"
 	escape    key = "Escape"
 	control   key = "ControlLeft"
+	shift     key = "ShiftLeft"
+	tab       key = "Tab"
 	keyL      key = "KeyL"
 	keyN      key = "KeyN"
 	keyS      key = "KeyS"

@@ -121,6 +121,7 @@ type firefoxWindow struct {
 // WebDriver names a special key by a character of private use, and any other by its own.
 var firefoxKeys = map[key]string{
 	arrowUp: "\uE013", arrowDown: "\uE015", enter: "\uE006", escape: "\uE00C", control: "\uE009",
+	shift: "\uE008", tab: "\uE004",
 	keyL: "l", keyN: "n", keyS: "s", keyV: "v", keyW: "w",
 }
 

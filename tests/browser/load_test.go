@@ -48,6 +48,15 @@ func TestStaticFolderPlays(t *testing.T) {
 		requireAgreement(t, blue, red)
 	})
 
+	t.Run("without a server", func(t *testing.T) {
+		p := launchChromium(t).browser().open(url, small)
+		p.press("Quick match")
+		p.untilPanel("error: No server is set")
+		p.look("no-server")
+		p.press("Play the bot")
+		p.untilPlaying()
+	})
+
 	require.NoError(t, os.Remove(filepath.Join(folder, gameFile)))
 	t.Run("without its game", func(t *testing.T) {
 		inEach(t, func(_ *testing.T, c browser) {

@@ -218,6 +218,9 @@ func lockedDoublesWithKick(t *testing.T, c browser) {
 	demo(t, "bots", "-n", "2", "-room", link, "-password", "sesame", "-frames", "100000")
 	full := host.until("four players", func(r report) bool { return r.Names[3] != "" })
 	assert.NotContains(t, full.Buttons, "Start", "the guest is not ready")
+	assert.Equal(t, []string{"Waiting for Guest to be ready."}, host.until("the bots", func(r report) bool {
+		return len(r.Notes) == 1 && !strings.Contains(r.Notes[0], "Bot")
+	}).Notes)
 	guest.press("Ready")
 	host.until("all to be ready", func(r report) bool { return r.Buttons["Start"] != point{} })
 	host.press("Start")
@@ -306,6 +309,8 @@ func pageRecordsAndViewerScrubs(t *testing.T, c browser) {
 	viewer := c.open(serve(t, "replay", file), small)
 	viewer.press("Pause")
 	middle := viewer.report().Buttons["Play"]
-	viewer.tap(point{middle.X, middle.Y - 24})
+	viewer.tap(point{middle.X, middle.Y - 49})
 	assert.InDelta(t, frames/2, viewer.report().Frame, 5)
+	viewer.reload()
+	viewer.until("the replay again", func(r report) bool { return r.Scene == "replay" })
 }

@@ -49,10 +49,20 @@ func (c browser) blank(d device) page {
 	return p
 }
 
-func (c browser) open(url string, d device) page {
+// load stops at the game's first screen.
+func (c browser) load(url string, d device) page {
 	p := c.blank(d)
 	p.navigate(url)
 	p.until("the game to load", func(r report) bool { return r.Panel != "" || len(r.Buttons) > 0 })
+	return p
+}
+
+// open also accepts an invitation, under the name that the game suggests.
+func (c browser) open(url string, d device) page {
+	p := c.load(url, d)
+	if p.report().Panel == "welcome" {
+		p.press("Join")
+	}
 	return p
 }
 
@@ -81,20 +91,25 @@ func (p page) await(expression string) {
 	})
 }
 
-type point struct{ X, Y float64 }
+type (
+	point struct{ X, Y float64 }
+	box   struct{ X, Y, W, H float64 }
+)
 
 // report is what the page's hockey.report() returns.
 type report struct {
-	Scene, Panel                    string
+	LeastButton                     float64
+	Card, Table                     box
+	Scene, Panel, Focus             string
 	Buttons                         map[string]point
 	Phase, Path, Invitation, Notice string
 	Round, Frame, Confirmed         int
 	Rollbacks, Desyncs              int
 	Local                           []int
-	Names, News                     []string
+	Names, News, Notes              []string
 	Mallets                         []point
 	Score                           [2]int
-	Paused                          bool
+	Paused, QRCode                  bool
 }
 
 func (p page) report() (r report) {
@@ -129,7 +144,14 @@ func (p page) untilPlaying() report {
 	return p.until("play", func(r report) bool { return playing(r) && len(r.Local) > 0 })
 }
 
-func playing(r report) bool { return strings.EqualFold(r.Phase, "running") && r.Panel == "" }
+func playing(r report) bool {
+	return strings.EqualFold(r.Phase, "running") && r.Panel == "" && !r.Paused
+}
+
+func (p page) untilNotice(start string) report {
+	p.t.Helper()
+	return p.until(start, func(r report) bool { return strings.HasPrefix(r.Notice, start) })
+}
 
 func (p page) untilNews(line string) {
 	p.t.Helper()

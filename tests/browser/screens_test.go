@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// look requires the buttons to be on the screen at each size, and takes the pictures.
+// look requires the panel and buttons to be on the screen at each size, and large enough for a finger. It takes the pictures.
 func (p page) look(name string) {
 	p.t.Helper()
 	defer p.drawn()
@@ -20,7 +20,10 @@ func (p page) look(name string) {
 		p.become(d)
 		p.drawn()
 		p.shoot(name)
-		for label, at := range p.report().Buttons {
+		r := p.report()
+		assert.GreaterOrEqual(p.t, r.LeastButton, 43.9, "%s, %s", name, d.name)
+		assert.LessOrEqual(p.t, r.Card.Y+r.Card.H, float64(d.height), "%s, %s", name, d.name)
+		for label, at := range r.Buttons {
 			inside := at.X > 12 && at.X < float64(d.width)-12 && at.Y > 12 && at.Y < float64(d.height)-12
 			assert.True(p.t, inside, "%s, %s: %q is at %v", name, d.name, label, at)
 		}
@@ -65,6 +68,10 @@ func everyScreenFits(t *testing.T, c browser) {
 	bots := demo(t, "bots", "-n", "1", "-room", link, "-frames", "100000")
 	p.until("a guest", func(r report) bool { return r.Names[1] != "" })
 	p.look("lobby")
+	p.key(escape)
+	p.untilPanel("leaving")
+	p.look("leaving")
+	p.press("Stay")
 	p.press("Start")
 	p.untilPlaying()
 	p.look("doubles")

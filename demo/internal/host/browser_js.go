@@ -17,8 +17,11 @@ var (
 
 	// Ebiten samples keys and buttons once a frame, and so misses a quick tap.
 	// These are gathered from events instead. Taps are in CSS pixels.
-	keys []ebiten.Key
-	taps []paint.Point
+	keys  []ebiten.Key
+	taps  []paint.Point
+	shift bool
+	// hid is kept for the next tick, since a hidden tab may get none.
+	hid bool
 
 	// fieldKeys mean something to the menu even while a field has the keyboard.
 	fieldKeys = []ebiten.Key{ebiten.KeyEnter, ebiten.KeyNumpadEnter, ebiten.KeyEscape, ebiten.KeyTab, ebiten.KeyArrowUp, ebiten.KeyArrowDown}
@@ -42,10 +45,11 @@ func init() {
 		} else if typing := event.Get("target").Get("tagName").String() == "INPUT"; !typing || slices.Contains(fieldKeys, key) {
 			event.Call("preventDefault")
 			if !event.Get("repeat").Truthy() {
-				keys = append(keys, key)
+				keys, shift = append(keys, key), event.Get("shiftKey").Truthy()
 			}
 		}
 	})
+	listen("visibilitychange", func(js.Value) { hid = hid || document.Get("hidden").Bool() })
 	place := func(event js.Value) paint.Point {
 		return paint.Pt(event.Get("clientX").Float(), event.Get("clientY").Float())
 	}
@@ -78,7 +82,8 @@ func (in *Input) readPresses(scale float64) {
 	for _, tap := range taps {
 		in.Taps = append(in.Taps, tap.Mul(1/cssPixels(scale)))
 	}
-	in.Keys, keys, taps = keys, nil, nil
+	in.Keys, in.Shift, in.Hidden = keys, shift, hid
+	keys, taps, hid = nil, nil, false
 }
 
 // Touching reports whether the player is using fingers, not keys and a mouse.

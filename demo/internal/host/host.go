@@ -21,6 +21,8 @@ type Input struct {
 	Taps   []paint.Point
 	Cursor paint.Point
 	Moved  bool // the cursor did
+	Shift  bool // was held with the keys
+	Hidden bool // the game is out of sight, or has been
 
 	begun bool
 	pixel image.Point
@@ -74,13 +76,18 @@ func unscale(pixel image.Point, scale float64) paint.Point {
 	return paint.Pt(float64(pixel.X)/scale, float64(pixel.Y)/scale)
 }
 
-// Touches returns where fingers are on the screen.
-func Touches(scale float64) []paint.Point {
-	var places []paint.Point
+// A Touch is a finger on the screen. It keeps its ID until it is lifted.
+type Touch struct {
+	ID    int
+	Place paint.Point
+}
+
+// Touches returns the fingers on the screen.
+func Touches(scale float64) (touches []Touch) {
 	for _, id := range ebiten.AppendTouchIDs(nil) {
-		places = append(places, unscale(image.Pt(ebiten.TouchPosition(id)), scale))
+		touches = append(touches, Touch{int(id), unscale(image.Pt(ebiten.TouchPosition(id)), scale)})
 	}
-	return places
+	return touches
 }
 
 // Density returns how many pixels to draw for each of the window's own. Past

@@ -20,7 +20,7 @@ func Touching() bool { return false }
 func Copy(text string) bool { return clipboard.WriteAll(text) == nil }
 
 func (in *Input) readPresses(float64) {
-	in.Keys = inpututil.AppendJustPressedKeys(nil)
+	in.Keys, in.Shift, in.Hidden = inpututil.AppendJustPressedKeys(nil), ebiten.IsKeyPressed(ebiten.KeyShift), ebiten.IsWindowMinimized()
 	if inpututil.IsMouseButtonJustPressed(ebiten.MouseButtonLeft) {
 		in.Taps = append(in.Taps, in.Cursor)
 	}

@@ -326,7 +326,7 @@ func TestViewingSkipsWaitsAndNamesEachWinner(t *testing.T) {
 		}
 		want := []string{"Round 1", "The players paused here. The wait is skipped.", "Round 1", "Round 1: " + first, "Round 2", "Round 2: " + second}
 		assert.Equal(t, want, slices.Compact(captions))
-		assert.Less(t, still, 12*time.Second)
+		assert.Less(t, still, 15*time.Second, "two countdowns, two results and a second of the pause")
 		assert.Len(t, v.Rounds, 1)
 	})
 }

@@ -6,6 +6,7 @@ package screen
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
 	"sync"
@@ -23,7 +24,7 @@ import (
 
 // Options say how the game starts.
 type Options struct {
-	Server string // the signaling server's URL
+	Server string // the signaling server's URL, or empty if none is set
 	Page   string // this page's address, if the server is not the one that serves it
 	Link   string // simulated conditions, as netsim.Parse reads them
 	Replay []byte // a recording to open in place of the menu
@@ -32,6 +33,10 @@ type Options struct {
 	Record func() io.WriteCloser
 	// Remember, if set, is told of each change to the visit, so that a reload can resume it.
 	Remember func(Visit)
+	// RememberReplay, if set, is told of the recording on the screen, and of nil when it is left.
+	RememberReplay func([]byte)
+	// Closed, if set, returns the visits of tabs that were closed while they had a seat.
+	Closed func() []Visit
 }
 
 // Visit is who is playing, and where.
@@ -41,6 +46,11 @@ type Visit struct {
 	Password string
 	Watch    bool
 	Doubles  bool // two against two
+	Muted    bool
+
+	Secret string // holds the seat in Room
+	Saved  string // in base 64, a match that nobody else has
+	Shared bool   // that match is of two players at this machine
 }
 
 // scene is one of the game's screens. Each tick calls update, then panel and bar.
@@ -58,7 +68,7 @@ type App struct {
 	ctx context.Context
 	Options
 	remembered Visit
-	muted      bool
+	again      func() // repeats the last attempt to start a match
 
 	canvas   *paint.Canvas
 	bounds   paint.Rect // in the canvas's units
@@ -83,15 +93,37 @@ func New(ctx context.Context, options Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Name = cmp.Or(options.Name, play.Nickname())
 	a := &App{ctx: ctx, Options: options, canvas: canvas, speaker: sound.NewSpeaker(), now: time.Now()}
-	a.scene = newMenu(a)
-	if a.Replay != nil {
-		a.view(a.Replay)
-	} else if a.Room != "" {
-		a.join()
+	named := a.Name != ""
+	a.Name = cmp.Or(a.Name, play.Nickname())
+	a.scene, a.again = newMenu(a), func() { a.open(named) }
+	if _, err := conditions(a.Link); err != nil {
+		a.Link = ""
+		a.fail(fmt.Errorf("%w: %w", play.ErrBadLink, err))
+	} else {
+		a.open(named)
 	}
 	return a, nil
+}
+
+// open goes to where the options lead. Somebody who follows an invitation is first asked for a name.
+func (a *App) open(named bool) {
+	switch {
+	case a.Replay != nil:
+		a.view(a.Replay)
+	case a.Room != "" && !named && !a.Watch && a.closedVisit().Secret == "":
+		m := newMenu(a)
+		m.page = m.welcome
+		a.show(m)
+	case a.Room != "":
+		a.join()
+	case a.Saved != "" && a.Shared:
+		a.shareKeyboard()
+	case a.Saved != "":
+		a.practise()
+	default:
+		a.toMenu()
+	}
 }
 
 // Run plays until the window closes, and then leaves any match properly.
@@ -114,22 +146,25 @@ func (a *App) show(next scene) {
 }
 
 func (a *App) toMenu() {
-	a.Room, a.Password = "", ""
+	a.Password = ""
+	a.forgetMatch()
 	a.show(newMenu(a))
 }
 
+func (a *App) forgetMatch() { a.Room, a.Secret, a.Saved = "", "", "" }
+
 func (a *App) sound(s sound.Sound, volume float64) {
-	if !a.muted {
+	if !a.Muted {
 		a.speaker.Play(s, volume)
 	}
 }
 
 func (a *App) soundButton() ui.Button {
 	label := "Sound on"
-	if a.muted {
+	if a.Muted {
 		label = "Sound off"
 	}
-	return ui.Button{Label: label, Do: func() { a.muted = !a.muted }}
+	return ui.Button{Label: label, Do: func() { a.Muted = !a.Muted }}
 }
 
 func (a *App) upright() bool { return a.bounds.H > a.bounds.W }
@@ -137,7 +172,7 @@ func (a *App) upright() bool { return a.bounds.H > a.bounds.W }
 // The strips above and below the table.
 const (
 	headHeight = 52
-	footHeight = 46
+	footHeight = ui.Target + 10
 )
 
 // field returns the space between those strips.
@@ -145,10 +180,11 @@ func (a *App) field() paint.Rect {
 	return paint.Box(6, headHeight, a.bounds.W-12, a.bounds.H-headHeight-footHeight)
 }
 
-// Layout picks a scale at which the menus fit, on a phone as on a monitor.
+// Layout picks a scale at which the menus fit, on a phone as on a monitor. A unit
+// is no smaller than the window's own pixel, unless the window is smaller than any phone.
 func (a *App) Layout(width, height int) (int, int) {
 	w, h := max(float64(width)*host.Density(), 1), max(float64(height)*host.Density(), 1)
-	a.canvas.Scale = max(min(w/780, h/500), min(w/380, h/660))
+	a.canvas.Scale = max(min(w/780, h/500), min(w/380, h/660), min(host.Density(), w/300, h/300))
 	a.bounds = paint.Box(0, 0, w/a.canvas.Scale, h/a.canvas.Scale)
 	return int(w), int(h)
 }
@@ -205,7 +241,7 @@ func (a *App) openDropped() {
 	}
 	if entries, err := fs.ReadDir(files, "."); err == nil && len(entries) > 0 {
 		if data, err := fs.ReadFile(files, entries[0].Name()); err != nil {
-			a.fail(err)
+			a.fail(fmt.Errorf("%w: %w", play.ErrRecording, err))
 		} else {
 			a.view(data)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/instep-netcode/instep/demo/hockey"
 	"github.com/instep-netcode/instep/demo/internal/host"
 	"github.com/instep-netcode/instep/demo/internal/paint"
+	"github.com/instep-netcode/instep/demo/internal/play"
 	"github.com/instep-netcode/instep/lockstep/fixed"
 )
 
@@ -43,7 +44,7 @@ func controlsHint(players int, upright bool) string {
 
 // read returns the input of one of the players at this machine. A lone player
 // has every device; two take a set of keys, a gamepad and a half of the screen each.
-func (c *controls) read(a *App, t *table, player, players int) hockey.Input {
+func (c *controls) read(a *App, t *table, grips *play.Grips, player, players int) hockey.Input {
 	var held, stick paint.Point
 	for set, keys := range keySets {
 		for i, key := range keys {
@@ -65,11 +66,9 @@ func (c *controls) read(a *App, t *table, player, players int) hockey.Input {
 			ebiten.StandardGamepadAxisValue(pad, ebiten.StandardGamepadAxisLeftStickHorizontal),
 			ebiten.StandardGamepadAxisValue(pad, ebiten.StandardGamepadAxisLeftStickVertical)))
 	}
-	for _, finger := range host.Touches(a.canvas.Scale) {
-		if place := t.toTable(finger); t.area.Has(finger) && (players == 1 || place.X > 0 == (player == 1)) {
-			c.pointing = false
-			return hockey.PointAt(exact(place))
-		}
+	if place, held := grips.Place(player); held {
+		c.pointing = false
+		return hockey.PointAt(place)
 	}
 
 	switch {
@@ -84,6 +83,14 @@ func (c *controls) read(a *App, t *table, player, players int) hockey.Input {
 		return hockey.PointAt(exact(t.toTable(a.input.Cursor)))
 	}
 	return hockey.Input{}
+}
+
+// fingers returns those on the screen, in the table's units.
+func (t *table) fingers() (fingers []play.Finger) {
+	for _, touch := range host.Touches(t.canvas.Scale) {
+		fingers = append(fingers, play.Finger{ID: touch.ID, Place: exact(t.toTable(touch.Place))})
+	}
+	return fingers
 }
 
 func exact(p paint.Point) fixed.Vec {

@@ -18,12 +18,14 @@ import (
 // effects are what events leave on the table. They live outside the game's
 // state, in real time, so a rollback neither repeats nor erases them.
 type effects struct {
-	sparks []spark
-	trail  []mark
-	struck [lockstep.MaxSeats]time.Time
-	scored [2]time.Time
-	bounce mark
-	served time.Time // when the countdown said go
+	sparks  []spark
+	trail   []mark
+	struck  [lockstep.MaxSeats]time.Time
+	scored  [2]time.Time
+	bounce  mark
+	served  time.Time // when the countdown said go
+	counted time.Time // when it last said a number
+	count   int
 }
 
 type spark struct {
@@ -55,6 +57,7 @@ func (t *table) hear(event any, world *hockey.World) {
 	case hockey.Count:
 		if e.Left > 0 {
 			play(sound.Count, 0.7)
+			t.counted, t.count = t.now, e.Left
 		} else {
 			play(sound.Go, 0.7)
 			t.served = t.now

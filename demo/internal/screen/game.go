@@ -3,9 +3,7 @@
 package screen
 
 import (
-	"bytes"
-	"cmp"
-	"io"
+	"encoding/base64"
 	"slices"
 	"time"
 
@@ -17,163 +15,154 @@ import (
 	"github.com/instep-netcode/instep/demo/internal/sound"
 	"github.com/instep-netcode/instep/demo/internal/ui"
 	"github.com/instep-netcode/instep/lockstep"
-	"github.com/instep-netcode/instep/netcode"
 )
 
-// game is a match, from connecting to the last rematch.
+// game shows a session, and gives it the player's input.
 type game struct {
 	*App
-	match         *play.Match
-	bot           *play.Autopilot // the other peer, in practice
-	online, quick bool
-	controls      []controls // one for each local player
-	status        netcode.Status
-	recording     bytes.Buffer   // the match's until it is closed
-	file          io.WriteCloser // where else it is recorded, if anywhere
+	session  play.Session
+	controls []controls // one for each local player
+	grips    play.Grips
+	tape     play.Tape
 
 	table   *table
 	news    news
 	network network
 	invite  invite
 
-	begun            bool      // this peer has seen the lobby or the table
-	phaseSince       time.Time // when the phase last changed
-	trouble          string
-	linkChanged      time.Time
-	troubleSince     time.Time
-	menuOpen, typing bool
-	chat             string
-	accused          int // the seat that a second tap will remove
+	unseen      bool // the player has looked away, and the game has not yet been paused for that
+	copyStopped bool // the player has been told that the recording's file stopped
+	nextSave    time.Time
+	linkChanged time.Time
+	typing      bool
+	chat        string
 }
 
-const (
-	nobody = -1
-	hitch  = 300 * time.Millisecond // shorter trouble passes unannounced
-)
+// saveEvery is the most play that a reload loses of a match that nobody else has.
+const saveEvery = time.Second / 2
 
 func newGame(a *App) *game {
-	return &game{App: a, controls: make([]controls, 1), table: newTable(a), phaseSince: a.now, accused: nobody}
+	return &game{App: a, controls: make([]controls, 1), table: newTable(a)}
 }
 
 func (g *game) update() {
-	if g.bot != nil {
-		if _, err := g.bot.Tick(); err != nil {
-			g.fail(err)
-			return
-		}
+	s := &g.session
+	g.unseen = g.unseen || g.input.Hidden
+	if g.unseen && s.Begun {
+		g.unseen = false
+		g.report(s.Hide())
 	}
+	g.grips.Follow(g.table.fingers(), len(g.controls))
 	inputs := make([]hockey.Input, len(g.controls))
 	if g.dialog.Name() == "" {
 		for player := range inputs {
-			inputs[player] = g.controls[player].read(g.App, g.table, player, len(inputs))
+			inputs[player] = g.controls[player].read(g.App, g.table, &g.grips, player, len(inputs))
 		}
 	}
-	events, err := g.match.Update(inputs...)
-
-	before := g.status
-	g.status = g.match.Status()
-	if g.status.Phase == lockstep.Failed {
-		g.fail(cmp.Or(g.status.Err, err))
+	before := s.Status
+	events, err := s.Update(g.now, inputs...)
+	if err != nil {
+		g.fail(err)
 		return
-	} else if err != nil {
-		g.news.add(g.now, err.Error(), ui.Gold)
 	}
 	for _, event := range events {
 		g.hear(event, before.Seats)
 	}
-	g.follow(before)
-	play.StartRematch(g.match, g.status)
-	g.network.sample(g.now, g.match)
+	if s.Room.URL != before.Room.URL && s.Room.URL != "" {
+		g.invite = newInvite(s.Room.Code, play.Invitation(g.Page, s.Room.URL, s.Room.Code))
+		g.Room, g.again = g.invite.link, g.join
+	}
+	if g.tape.CopyStopped() && !g.copyStopped {
+		g.copyStopped = true
+		g.news.add(g.now, "The recording's file has stopped. Replay last game will still have it all.", ui.Gold)
+	}
+	g.report(s.Rename(g.Name))
+	g.updateVisit()
+	g.network.sample(g.now, s.Match)
 }
 
-// follow keeps up with changes of status.
-func (g *game) follow(before netcode.Status) {
-	if g.status.Phase != before.Phase {
-		g.phaseSince = g.now
+// updateVisit notes what a reload or a new tab needs to come back to this match.
+func (g *game) updateVisit() {
+	s := &g.session
+	if !s.HasSeat() || g.now.Before(g.nextSave) {
+		return
 	}
-	g.begun = g.begun || g.status.Phase != lockstep.Connecting && g.status.Phase != lockstep.Syncing
-	if trouble := play.Trouble(g.status); trouble != g.trouble {
-		if g.trouble == "" {
-			g.troubleSince = g.now
-		}
-		g.trouble = trouble
+	g.nextSave, g.Doubles, g.Saved = g.now.Add(saveEvery), len(s.Seats) > 2, ""
+	if s.Online {
+		g.Secret = s.Match.Secret()
 	}
-	if room := g.status.Room; room.URL != before.Room.URL && room.URL != "" {
-		g.invite = newInvite(room.Code, play.Invitation(g.Page, room.URL, room.Code))
-		g.Room = g.invite.link
+	if s.Round > 0 && (!s.Online || play.Seated(s.Seats) == 1) {
+		file, _ := s.Match.Save() // a match that cannot be saved is not kept
+		g.Saved = base64.StdEncoding.EncodeToString(file)
 	}
 }
 
 func (g *game) hear(event lockstep.Event, seats []lockstep.SeatStatus) {
-	_, world, _ := g.match.View()
-	if g.status.Frame-event.Frame < frameRate/2 { // catching up after an absence is no time for fireworks
+	s := &g.session
+	_, world, _ := s.Match.View()
+	if s.Frame-event.Frame < frameRate/2 { // catching up after an absence is no time for fireworks
 		g.table.hear(event.Value, world)
 	}
-	if joined, ok := event.Value.(lockstep.Joined); !ok || g.online && !slices.Contains(g.status.Local, joined.Seat) {
-		g.news.hear(g.App, event.Value, seats)
-	}
 	switch e := event.Value.(type) {
-	case lockstep.Started:
-		g.menuOpen = false
+	case lockstep.Joined:
+		if !s.Online || slices.Contains(s.Local, e.Seat) {
+			return
+		}
+	case lockstep.Returned:
+		if !s.Online || slices.Contains(s.Local, e.Seat) {
+			return
+		}
 	case lockstep.Command:
-		if e.Message == (hockey.Pause{On: false}) {
-			g.menuOpen = false
-		} else if _, ok := e.Message.(hockey.Pause); ok && g.online {
+		if e.Message == (hockey.Pause{On: true}) && s.Online {
 			g.news.add(g.now, play.SeatName(seats, e.Seat)+" paused the game", ui.Mist)
 		}
 	case lockstep.Ended:
-		if len(g.status.Local) == 1 && e.Result != g.team() {
+		if team, alone := s.PlayedFor(); alone && e.Result != team {
 			g.sound(sound.Lose, 1)
 		} else {
 			g.sound(sound.Win, 1)
 		}
 	}
+	g.news.hear(g.App, event.Value, seats)
 }
 
 // team returns the one whose end of an upright table is nearest.
 func (g *game) team() int {
-	if len(g.status.Local) == 0 {
+	if !g.session.HasSeat() {
 		return 0
 	}
-	return hockey.Team(g.status.Local[0])
+	return hockey.Team(g.session.Local[0])
 }
-
-func (g *game) seated() bool { return len(g.status.Local) > 0 }
 
 func (g *game) report(err error) {
 	if err != nil {
-		_, detail := play.Explain(err)
-		g.news.add(g.now, detail, ui.Gold)
-	}
-}
-
-// setMenu opens or closes the menu, which for a player also pauses the game for everybody.
-func (g *game) setMenu(open bool) {
-	g.menuOpen, g.accused = open, nobody
-	if g.seated() && (g.status.Phase == lockstep.Running || g.status.Phase == lockstep.Waiting) {
-		g.report(g.match.Send(hockey.Pause{On: open}))
+		g.news.add(g.now, play.Detail(err), ui.Gold)
 	}
 }
 
 func (g *game) bar() ui.Row {
-	if !g.begun {
+	s := &g.session
+	if !s.Begun {
 		return nil
 	}
 	button := func(label string, do func(), keys ...ebiten.Key) ui.Button {
 		return ui.Button{Label: label, Do: do, Keys: keys, Small: true}
 	}
 	pause := button("Menu", nil, ebiten.KeyEscape, ebiten.KeyP)
-	if g.seated() {
+	if s.HasSeat() {
 		pause.Label = "Pause"
 	}
-	if name := g.dialog.Name(); name == "" || name == "pause" {
-		pause.Do = func() { g.setMenu(name == "") }
+	switch g.dialog.Name() {
+	case "":
+		pause.Do = func() { g.report(s.OpenMenu()) }
+	case play.Pause:
+		pause.Do = g.action(play.Resume)
 	}
 	row := ui.Row{pause}
-	if g.online && g.seated() {
+	if s.Online && s.HasSeat() {
 		row = append(row, button("Chat", func() { g.typing = !g.typing }, ebiten.KeyT))
 	}
-	if g.online || g.bot != nil {
+	if s.Online || s.Bot != nil {
 		graphs := button("Network", func() { g.network.shown = !g.network.shown }, ebiten.KeyN)
 		link := button("Link: "+linkName(g.Link), g.nextLink, ebiten.KeyL)
 		graphs.Chosen, link.Chosen = g.network.shown, g.Link != ""
@@ -183,37 +172,38 @@ func (g *game) bar() ui.Row {
 }
 
 func (g *game) draw() {
+	s := &g.session
 	area, graphs := g.field(), paint.Rect{}
 	if g.network.shown {
 		area, graphs = g.network.split(area, g.upright())
 	}
-	prev, next, t := g.match.View()
+	prev, next, t := s.Match.View()
 	g.table.place(area, g.team())
-	g.table.draw(prev, next, t, g.status.Status)
-	if g.status.Round > 0 {
-		g.table.drawScore(next, g.status.Seats)
+	g.table.draw(prev, next, t, s.Status.Status)
+	if s.Round > 0 {
+		g.table.drawScore(next, s.Roster)
 		if g.dialog.Name() == "" {
 			g.table.drawCalls(next)
 		}
 	}
 	if g.network.shown {
-		g.network.draw(g.canvas, graphs)
+		g.network.draw(g.canvas, graphs, g.upright())
 	}
-
 }
 
 // notice returns the one thing most worth saying over the table, if any.
 func (g *game) notice() (string, paint.Color) {
-	_, world, _ := g.match.View()
+	s := &g.session
+	_, world, _ := s.Match.View()
 	switch {
-	case g.begun && g.trouble != "" && g.now.Sub(g.troubleSince) > hitch:
-		return g.trouble, ui.Gold
-	case g.dialog.Name() != "" || g.status.Round == 0:
+	case s.Notice() != "":
+		return s.Notice(), ui.Gold
+	case g.dialog.Name() != "" || s.Round == 0:
 	case g.now.Sub(g.linkChanged) < 3*time.Second:
 		return describeLink(g.Link), ui.Green
-	case !g.seated() && g.Watch:
+	case !s.HasSeat() && g.Watch:
 		return "Watching", ui.Mist
-	case !g.seated():
+	case !s.HasSeat():
 		return "Taking a seat…", ui.Mist
 	case world.Stage == hockey.Countdown && world.Score == [2]uint8{}:
 		return controlsHint(len(g.controls), g.upright()), ui.White
@@ -221,9 +211,9 @@ func (g *game) notice() (string, paint.Color) {
 	return "", paint.Color{}
 }
 
-// overlay keeps words readable while a panel dims the table.
+// overlay draws the words over the table. A panel says any trouble itself.
 func (g *game) overlay() {
-	if text, color := g.notice(); text != "" {
+	if text, color := g.notice(); text != "" && (g.typing || g.dialog.Name() == "") {
 		g.table.drawNotice(text, color)
 	}
 	area := g.field()
@@ -235,18 +225,16 @@ func (g *game) overlay() {
 
 // close says goodbye in the background, since that takes a round trip.
 func (g *game) close() {
-	if g.status.Round > 0 {
+	if g.session.Round > 0 {
 		g.lastGame.Store(nil)
 	}
 	g.closing.Go(func() {
-		if g.bot != nil {
-			g.closing.Go(func() { _ = g.bot.Close() })
+		// There is no screen left to tell of an error.
+		if bot := g.session.Bot; bot != nil {
+			g.closing.Go(func() { _ = bot.Close() })
 		}
-		_ = g.match.Close() // there is no screen left to tell
-		if g.file != nil {
-			_ = g.file.Close()
-		}
-		if data := slices.Clip(g.recording.Bytes()); len(data) > 0 {
+		_ = g.session.Match.Close()
+		if data, _ := g.tape.Finish(); len(data) > 0 {
 			g.lastGame.Store(&data)
 		}
 	})

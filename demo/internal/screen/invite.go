@@ -11,6 +11,7 @@ import (
 
 	"github.com/instep-netcode/instep/demo/internal/host"
 	"github.com/instep-netcode/instep/demo/internal/paint"
+	"github.com/instep-netcode/instep/demo/internal/play"
 	"github.com/instep-netcode/instep/demo/internal/ui"
 )
 
@@ -37,9 +38,9 @@ func newInvite(code, link string) invite {
 
 func (i *invite) addTo(p *ui.Panel, a *App) {
 	p.Add(ui.Picture{Height: 112, Draw: func(box paint.Rect) { i.draw(a.canvas, box) }})
-	button := ui.Button{Label: "Copy link", Primary: p.Name == "lobby", Do: func() {
+	button := ui.Button{Label: "Copy link", Primary: p.Name == play.Lobby, Do: func() {
 		if i.copyLabel, i.copiedAt = "Copied", a.now; !host.Copy(i.link) {
-			i.copyLabel = "No clipboard here: pass on the code"
+			i.copyLabel = "No clipboard here"
 		}
 	}}
 	if a.now.Sub(i.copiedAt) < 2*time.Second {
@@ -55,9 +56,9 @@ func (i *invite) draw(c *paint.Canvas, box paint.Rect) {
 		box.X, box.W = box.X+box.H, box.W-box.H
 	}
 	small, x := paint.Font{Size: 12, Color: ui.Mist, Align: paint.Centre}, box.Centre().X
-	hint := "Whoever opens this link joins, even mid-game."
+	hint := "Whoever opens this link joins."
 	if i.local {
-		hint = "Open it in a second window. For a LAN, run with -listen :8080"
+		hint = "Open it in a second window. For a LAN, use -listen :8080"
 	}
 	c.Text(i.code, paint.Pt(x, box.Y+27), paint.Font{Size: 32, Weight: paint.Bold, Color: ui.Gold, Align: paint.Centre})
 	link := paint.Font{Size: 13, Color: ui.White, Align: paint.Centre}

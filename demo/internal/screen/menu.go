@@ -5,7 +5,6 @@ package screen
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -83,11 +82,11 @@ func (m *menu) open(page func() ui.Panel) func() { return func() { m.page = page
 func (m *menu) home() ui.Panel {
 	p := ui.Panel{Name: "menu", Width: 420}
 	p.Add(ui.Picture{Height: 70, Draw: m.drawLogo})
-	p.Add(ui.Field{Label: "Name", Hint: "Your name", Text: &m.Name, Limit: 16})
+	p.Add(m.nameField())
 	p.Add(m.sizeButtons()...)
 	p.Add(ui.Button{Label: "Play the bot", Do: m.practise, Primary: true}, ui.Button{Label: "Share a keyboard", Do: m.shareKeyboard})
-	p.Add(ui.Button{Label: "Create a room", Do: m.open(m.create)}, ui.Button{Label: "Join by code", Do: m.browse(false)})
-	p.Add(ui.Button{Label: "Quick match", Do: m.quickMatch}, ui.Button{Label: "Watch", Do: m.browse(true)})
+	p.Add(ui.Button{Label: "Create a room", Do: m.ifServer(m.open(m.create))}, ui.Button{Label: "Join by code", Do: m.browse(false)})
+	p.Add(ui.Button{Label: "Quick match", Do: m.ifServer(m.quickMatch)}, ui.Button{Label: "Watch", Do: m.ifServer(m.browse(true))})
 	last, sound := ui.Button{Label: "Replay last game", Small: true}, m.soundButton()
 	if data := m.lastGame.Load(); data != nil {
 		last.Do = func() { m.view(*data) }
@@ -97,8 +96,31 @@ func (m *menu) home() ui.Panel {
 	return p
 }
 
+// ifServer guards a choice that needs a server. Joining does not, since a link may name its own.
+func (m *menu) ifServer(do func()) func() {
+	if m.Server == "" {
+		return func() { m.fail(play.ErrNoServer) }
+	}
+	return do
+}
+
+func (a *App) nameField() ui.Field {
+	return ui.Field{Label: "Name", Hint: "Your name", Text: &a.Name, Limit: 16}
+}
+
+// welcome is the page for somebody who has followed an invitation.
+func (m *menu) welcome() ui.Panel {
+	p, name := ui.Panel{Name: "welcome", Width: 420}, m.nameField()
+	name.Submit = m.join
+	p.Add(ui.Picture{Height: 70, Draw: m.drawLogo})
+	p.Add(ui.Note("You are invited to a match."))
+	p.Add(name)
+	p.Add(ui.Button{Label: "Menu", Do: m.toMenu}, ui.Button{Label: "Join", Primary: true, Do: m.join})
+	return p
+}
+
 func (m *menu) drawLogo(box paint.Rect) {
-	font := paint.Font{Size: 44, Weight: paint.Display}
+	font := paint.Font{Size: min(44, box.W/7), Weight: paint.Display}
 	at := paint.Pt(box.Centre().X-m.canvas.Width("AIR HOCKEY", font)/2, box.Y+20)
 	for team, word := range []string{"AIR ", "HOCKEY"} {
 		width := m.canvas.Width(word, font)
@@ -155,7 +177,7 @@ func (m *menu) finder() ui.Panel {
 
 func (m *menu) refreshList() {
 	const every = 3 * time.Second
-	if m.now.Before(m.nextList) {
+	if m.Server == "" || m.now.Before(m.nextList) {
 		return
 	}
 	m.nextList = m.now.Add(every)
@@ -172,6 +194,9 @@ func (m *menu) addList(p *ui.Panel) {
 	const pageSize = 3
 	var rooms []signaling.Listing
 	heading := "Looking for public rooms…"
+	if m.Server == "" {
+		heading = "No server is set: paste a whole link."
+	}
 	if list := m.rooms.Load(); list != nil {
 		rooms = slices.DeleteFunc(slices.Clone(list.rooms), func(r signaling.Listing) bool { return !m.Watch && r.Players >= r.Capacity })
 		if heading = "Public rooms"; list.err != nil {
@@ -183,8 +208,11 @@ func (m *menu) addList(p *ui.Panel) {
 	if m.firstRow >= len(rooms) {
 		m.firstRow = 0
 	}
-	p.Add(ui.Note(heading))
-	blank := ui.Picture{Height: 34, Draw: func(box paint.Rect) { m.canvas.Fill(box, 10, ui.Night.Fade(0.3)) }}
+	p.Add(ui.Picture{Height: 20, Draw: func(box paint.Rect) {
+		font := ui.Note("").Font
+		m.canvas.Text(m.canvas.Shorten(heading, box.W, font), box.Centre(), font)
+	}})
+	blank := ui.Picture{Height: ui.Target, Draw: func(box paint.Rect) { m.canvas.Fill(box, 10, ui.Night.Fade(0.3)) }}
 	for row := range pageSize + 1 {
 		switch i := m.firstRow + row; {
 		case row == pageSize && len(rooms) > pageSize+1:
@@ -203,37 +231,4 @@ func (m *menu) roomButton(room signaling.Listing) ui.Button {
 		detail += " · locked"
 	}
 	return ui.Button{Label: cmp.Or(room.Host, room.Code), Detail: detail, Small: true, Do: func() { m.Room = room.Code; m.join() }}
-}
-
-// fail shows an error, with a way forward where there is one.
-func (a *App) fail(err error) {
-	m, room := newMenu(a), a.Room
-	headline, detail := play.Explain(err)
-	retry := func() { a.Room = room; a.join() }
-	if errors.Is(err, signaling.ErrPassword) {
-		a.Password = ""
-	}
-	m.page = func() ui.Panel {
-		p := ui.Panel{Name: "error: " + headline, Width: 420, Back: a.toMenu}
-		p.Add(ui.Title(headline))
-		p.Add(ui.Note(detail))
-		back := ui.Button{Label: "Menu", Do: p.Back}
-		switch {
-		case errors.Is(err, signaling.ErrPassword):
-			p.Add(ui.Field{Label: "Password", Hint: "Ask the host", Text: &a.Password, Limit: 64, Secret: true, Submit: retry})
-			p.Add(back, ui.Button{Label: "Enter", Primary: true, Do: retry})
-		case !a.Watch && (errors.Is(err, signaling.ErrFull) || errors.Is(err, lockstep.ErrFull) || errors.Is(err, lockstep.ErrClosed)):
-			p.Add(back, ui.Button{Label: "Watch instead", Primary: true, Do: func() { a.Watch = true; retry() }})
-		case errors.Is(err, signaling.ErrNoRoom) || errors.Is(err, signaling.ErrBadURL) && room != "":
-			p.Add(back, ui.Button{Label: "Change the code", Primary: true, Do: m.browse(a.Watch)})
-		case room != "" && !errors.Is(err, lockstep.ErrKicked):
-			p.Add(back, ui.Button{Label: "Try again", Primary: true, Do: retry})
-		default:
-			back.Primary = true
-			p.Add(back)
-		}
-		return p
-	}
-	m.typed, a.Room = room, ""
-	a.show(m)
 }

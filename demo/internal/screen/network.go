@@ -24,6 +24,12 @@ func conditions(link string) (netsim.Conditions, error) {
 	return netsim.Parse(link)
 }
 
+// ValidLink reports whether a text can be Options.Link.
+func ValidLink(link string) bool {
+	_, err := conditions(link)
+	return err == nil
+}
+
 func linkName(link string) string {
 	if link == "" {
 		return "real"
@@ -39,7 +45,7 @@ func (g *game) nextLink() {
 	g.Link = links[slices.Index(links, linkName(g.Link))+1]
 	link, err := conditions(g.Link)
 	g.report(err)
-	g.match.SetLink(link)
+	g.session.Match.SetLink(link)
 	g.linkChanged = g.now
 }
 
@@ -115,7 +121,7 @@ var (
 	figureFont  = paint.Font{Size: 13, Weight: paint.Bold, Color: ui.White}
 )
 
-func (n *network) draw(c *paint.Canvas, box paint.Rect) {
+func (n *network) draw(c *paint.Canvas, box paint.Rect, upright bool) {
 	c.Fill(box, 14, ui.Slate)
 	if len(n.samples) == 0 {
 		return
@@ -135,8 +141,9 @@ func (n *network) draw(c *paint.Canvas, box paint.Rect) {
 		c.Text(fact[1], paint.Pt(x, box.Y+21), figureFont)
 	}
 
-	cell, step := paint.Box(box.X, box.Y+38, box.W, 72), paint.Pt(0, 80)
-	if box.W > box.H {
+	pitch := min(80, (box.H-84)/3)
+	cell, step := paint.Box(box.X, box.Y+38, box.W, pitch-8), paint.Pt(0, pitch)
+	if upright {
 		cell.W, cell.H, step = (box.W-16)/3, 58, paint.Pt((box.W+8)/3, 0)
 	}
 	for i, g := range graphs {
@@ -178,7 +185,7 @@ func (g graph) draw(c *paint.Canvas, box paint.Rect, samples []sample) {
 			c.Fill(paint.Box(x, y-0.75, pitch, 1.5), 0, g.color)
 		}
 	}
-	c.Text(fmt.Sprint(top), paint.Pt(plot.X+4, plot.Y+8), paint.Font{Size: 9, Color: ui.Mist})
+	c.Text(fmt.Sprint(top), paint.Pt(plot.X+4, plot.Y+8), paint.Font{Size: 11, Color: ui.Mist})
 	c.Text(g.title, paint.Pt(box.X, box.Y+6), captionFont)
 	figure := paint.Font{Size: 12, Weight: paint.Bold, Color: g.color, Align: paint.Right}
 	c.Text(fmt.Sprintf("%.0f %s", recent, g.unit), paint.Pt(box.X+box.W, box.Y+6), figure)

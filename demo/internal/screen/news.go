@@ -34,6 +34,9 @@ func (n *news) add(now time.Time, text string, color paint.Color) {
 
 func (n *news) hear(a *App, event any, seats []lockstep.SeatStatus) {
 	text, color := play.News(event, seats), ui.Mist
+	if remark, ok := event.(play.Remark); ok {
+		text, color = string(remark), ui.Gold
+	}
 	if text == "" {
 		return
 	}
@@ -44,24 +47,31 @@ func (n *news) hear(a *App, event any, seats []lockstep.SeatStatus) {
 	n.add(a.now, text, color)
 }
 
-// draw stacks the lines up from the foot of the area. Old ones fade, or give way to a panel, unless all are asked for.
+// draw stacks the items up from the foot of the area, each whole. Old ones fade,
+// and all but the newest give way to a panel, unless all are asked for.
 func (n news) draw(a *App, area paint.Rect, all bool) {
-	c, y := a.canvas, area.Y+area.H-14
-	for _, item := range slices.Backward(n) {
+	const pitch = 23
+	c, foot, width := a.canvas, area.Y+area.H-14, min(area.W-32, 420)
+	if a.dialog.Name() != "" {
+		width = area.W - 32 // fewer lines cover less of the panel
+	}
+	for i, item := range slices.Backward(n) {
 		opacity := min((newsLife - a.now.Sub(item.at)).Seconds(), 1)
 		if all {
 			opacity = 1
-		} else if opacity <= 0 {
-			return
 		}
 		font := paint.Font{Size: 14, Color: item.color.Fade(opacity)}
-		for _, line := range slices.Backward(c.Wrap(item.text, min(area.W-32, 420), font)) {
-			if !all && y < area.Y+area.H-14 && a.dialog.Covers(paint.Pt(area.X+24+c.Width(line, font), y)) {
-				return
-			}
+		lines := c.Wrap(item.text, width, font)
+		top := foot - pitch*float64(len(lines)-1)
+		covered := !all && a.dialog.Covers(paint.Pt(area.X+24+c.Width(lines[0], font), top))
+		if opacity <= 0 || i < len(n)-1 && (covered || top < area.Y+pitch) {
+			return
+		}
+		for row, line := range lines {
+			y := top + pitch*float64(row)
 			c.Fill(paint.Box(area.X+6, y-11, c.Width(line, font)+18, 22), 8, ui.Night.Fade(0.85*opacity))
 			c.Text(line, paint.Pt(area.X+15, y), font)
-			y -= 23
 		}
+		foot = top - pitch
 	}
 }

@@ -59,6 +59,7 @@ func (t *table) drawCalls(world *hockey.World) {
 	last := 1 - int(world.Holder)
 	switch {
 	case world.Paused:
+		t.call(strconv.Itoa(t.count), 26, ui.White.Fade(2*t.fading(t.counted, play.Beat)))
 	case world.Stage == hockey.Countdown:
 		t.call(strconv.Itoa(min(int(world.Timer)/hockey.Beat+1, 3)), 26, ui.White.Fade(0.25+float64(world.Timer%hockey.Beat)/20))
 	case world.Stage == hockey.Rally:
@@ -88,9 +89,6 @@ func (t *table) drawNotice(text string, color paint.Color) {
 	box.Y = t.area.Y + t.area.H*0.1
 	if t.upright() {
 		box.Y = t.area.Y + t.area.H*0.22 // clear of the far mallet
-	}
-	if t.dialog.Name() != "" {
-		box.Y = 3 // clear of the panel
 	}
 	t.canvas.Fill(box, 16, ui.Night.Fade(0.88))
 	t.canvas.Shape(box, paint.Style{Color: color.Fade(0.4), Round: 16, Stroke: 1})

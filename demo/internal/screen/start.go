@@ -4,8 +4,9 @@ package screen
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
-	"io"
+	"path"
 	"strings"
 
 	"github.com/instep-netcode/instep/demo/hockey"
@@ -16,7 +17,7 @@ import (
 
 const (
 	goalsToWin = 7
-	frameRate  = 60
+	frameRate  = play.FrameRate
 )
 
 func (a *App) seats() int {
@@ -31,15 +32,14 @@ func (a *App) start(open func(ctx context.Context, g *game, options netcode.Opti
 	g := newGame(a)
 	options := play.Options(strings.TrimSpace(a.Name))
 	options.Seats, options.Settings = a.seats(), hockey.Rules{Goals: goalsToWin}
-	options.Record = &g.recording
+	options.Record = &g.tape
 	if a.Record != nil {
-		g.file = a.Record()
-		options.Record = io.MultiWriter(&g.recording, g.file)
+		g.tape.Copy = a.Record()
 	}
 	var err error
 	if options.Link, err = conditions(a.Link); err == nil {
 		// The match must outlive an interrupt for long enough to say goodbye.
-		g.match, err = open(context.WithoutCancel(a.ctx), g, options)
+		g.session.Match, err = open(context.WithoutCancel(a.ctx), g, options)
 	}
 	if err != nil {
 		a.fail(err)
@@ -50,7 +50,8 @@ func (a *App) start(open func(ctx context.Context, g *game, options netcode.Opti
 
 func (a *App) practise() {
 	a.start(func(ctx context.Context, g *game, options netcode.Options) (match *play.Match, err error) {
-		match, g.bot, err = play.Practice(ctx, options)
+		options.Resume, g.unseen, a.Shared = savedMatch(a.Visit), a.Saved != "", false
+		match, g.session.Bot, err = play.Practice(ctx, options)
 		return match, err
 	})
 }
@@ -58,6 +59,7 @@ func (a *App) practise() {
 func (a *App) shareKeyboard() {
 	a.start(func(_ context.Context, g *game, options netcode.Options) (*play.Match, error) {
 		g.controls = make([]controls, 2)
+		options.Resume, g.unseen, a.Shared = savedMatch(a.Visit), a.Saved != "", true
 		options.Name, options.Local = "", []lockstep.Player{{Name: play.TeamNames[0]}, {Name: play.TeamNames[1]}}
 		return netcode.Offline(&hockey.World{}, options)
 	})
@@ -67,31 +69,69 @@ func (a *App) shareKeyboard() {
 // itself, and a double gathers in a lobby.
 func (a *App) online(url string, adjust func(*netcode.Options)) {
 	a.start(func(ctx context.Context, g *game, options netcode.Options) (*play.Match, error) {
-		g.online = true
+		g.session.Online = true
 		options.Players, options.Lobby, options.Password = a.seats(), a.Doubles, a.Password
 		options.Details = fmt.Sprintf("%d v %[1]d, first to %d", a.seats()/2, goalsToWin)
 		adjust(&options)
-		g.quick = options.Quick
+		g.session.Quick = options.Quick
 		return netcode.Join(ctx, url, &hockey.World{}, options)
 	})
 }
 
 func (a *App) createRoom(public bool) {
-	a.Watch = false
+	a.Watch, a.again = false, func() { a.createRoom(public) }
+	if a.Server == "" {
+		a.fail(play.ErrNoServer)
+		return
+	}
 	a.online(a.Server, func(options *netcode.Options) { options.Public = public })
 }
 
 func (a *App) quickMatch() {
-	a.Watch = false
+	a.Watch, a.again = false, a.quickMatch
 	a.online(a.Server, func(options *netcode.Options) { options.Quick, options.Public, options.Lobby = true, true, false })
 }
 
 // join enters the visit's room.
 func (a *App) join() {
+	a.again = a.join
 	url, err := play.RoomURL(a.Server, a.Room)
 	if err != nil {
 		a.fail(err)
 		return
 	}
-	a.online(url, func(options *netcode.Options) { options.Spectate = a.Watch })
+	closed := a.closedVisit()
+	if closed.Secret != "" {
+		a.Name, a.Doubles = closed.Name, closed.Doubles
+	}
+	a.online(url, func(options *netcode.Options) {
+		options.Spectate, options.Secret, options.Resume = a.Watch, closed.Secret, savedMatch(closed)
+	})
+}
+
+// closedVisit returns the visit of a closed tab whose seat in the room this one should take, if any.
+// A tab that was reloaded has a secret of its own, which netcode finds by itself.
+func (a *App) closedVisit() Visit {
+	if a.Closed == nil || a.Watch || a.Secret != "" {
+		return Visit{}
+	}
+	code := func(room string) string {
+		url, _ := play.RoomURL(a.Server, room) // a closed tab's room is a good link, so a bad one matches none
+		return path.Base(url)
+	}
+	for _, visit := range a.Closed() {
+		if code(visit.Room) == code(a.Room) {
+			return visit
+		}
+	}
+	return Visit{}
+}
+
+// savedMatch returns the visit's match as a file, or nil.
+func savedMatch(visit Visit) []byte {
+	file, err := base64.StdEncoding.DecodeString(visit.Saved)
+	if err != nil || len(file) == 0 {
+		return nil
+	}
+	return file
 }

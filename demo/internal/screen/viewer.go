@@ -15,14 +15,14 @@ import (
 	"github.com/instep-netcode/instep/lockstep"
 )
 
-const scrubHeight = 30
+const scrubHeight = ui.Target
 
 var speeds = []float64{1, 2, 4, 0.25, 0.5}
 
 // viewer plays a recording.
 type viewer struct {
 	*App
-	replay    *play.Replay
+	replay    *play.Viewing
 	status    lockstep.Status
 	table     *table
 	news      news
@@ -30,7 +30,7 @@ type viewer struct {
 }
 
 func (a *App) view(data []byte) {
-	replay, err := play.OpenReplay(data)
+	replay, err := play.View(data)
 	if err != nil {
 		a.fail(err)
 		return
@@ -39,11 +39,16 @@ func (a *App) view(data []byte) {
 	if replay.Truncated() {
 		v.news.add(a.now, "This recording was cut off. It plays up to the cut.", ui.Gold)
 	}
+	a.forgetMatch()
 	a.show(v)
+	if a.RememberReplay != nil {
+		a.RememberReplay(data)
+	}
 }
 
 func (v *viewer) update() {
-	if v.scrub(); !v.scrubbing {
+	v.scrub()
+	if !v.scrubbing {
 		events, err := v.replay.Update(v.elapsed)
 		if err != nil {
 			v.fail(err)
@@ -62,17 +67,21 @@ func (v *viewer) update() {
 // track is the line of the scrub bar.
 func (v *viewer) track() paint.Rect {
 	width := min(v.bounds.W-116, 620)
-	return paint.Around(paint.Pt(v.bounds.W/2, v.bounds.H-footHeight-scrubHeight/2+2), width, 5)
+	return paint.Around(paint.Pt(v.bounds.W/2, v.bounds.H-footHeight-scrubHeight/2), width, 5)
 }
 
 // scrub follows a tap on the bar, or a drag that began on it.
 func (v *viewer) scrub() {
-	track, pointers := v.track(), host.Touches(v.canvas.Scale)
+	var pointers []paint.Point
+	for _, touch := range host.Touches(v.canvas.Scale) {
+		pointers = append(pointers, touch.Place)
+	}
 	if ebiten.IsMouseButtonPressed(ebiten.MouseButtonLeft) {
 		pointers = append(pointers, v.input.Cursor)
 	}
 	pointers = append(pointers, v.input.Taps...)
-	v.scrubbing = len(pointers) > 0 && (v.scrubbing || track.Grow(12).Has(pointers[0]))
+	track := v.track()
+	v.scrubbing = len(pointers) > 0 && (v.scrubbing || track.Grow((scrubHeight-track.H)/2).Has(pointers[0]))
 	if v.scrubbing {
 		v.seek(int((pointers[0].X - track.X) / track.W * float64(v.replay.Frames())))
 	}
@@ -121,14 +130,21 @@ func (v *viewer) draw() {
 	prev, next, t := v.replay.View()
 	v.table.place(v.area(), 0)
 	v.table.draw(prev, next, t, v.status)
-	v.table.drawScore(next, v.status.Seats)
+	v.table.drawScore(next, v.replay.Seats())
 	v.table.drawCalls(next)
+	if caption := v.replay.Caption(); caption != "" {
+		v.table.drawNotice(caption, ui.White)
+	}
 
 	track := v.track()
 	played, y := track, track.Centre().Y
 	played.W *= float64(v.replay.Frame()) / float64(max(v.replay.Frames(), 1))
 	v.canvas.Fill(track, 3, ui.Steel)
 	v.canvas.Fill(played, 3, ui.Gold)
+	for _, frame := range v.replay.Rounds {
+		x := track.X + track.W*float64(frame)/float64(max(v.replay.Frames(), 1))
+		v.canvas.Fill(paint.Around(paint.Pt(x, y), 3, 18), 1, ui.Mist)
+	}
 	v.canvas.Circle(paint.Pt(played.X+played.W, y), 8, paint.Style{Color: ui.White})
 	v.canvas.Text(clock(v.replay.Frame()), paint.Pt(track.X-14, y), paint.Font{Size: 13, Color: ui.White, Align: paint.Right})
 	v.canvas.Text(clock(v.replay.Frames()), paint.Pt(track.X+track.W+14, y), paint.Font{Size: 13, Color: ui.Mist})
@@ -140,4 +156,8 @@ func clock(frames int) string {
 
 func (v *viewer) overlay() { v.news.draw(v.App, v.area(), false) }
 
-func (v *viewer) close() {}
+func (v *viewer) close() {
+	if v.RememberReplay != nil {
+		v.RememberReplay(nil)
+	}
+}

@@ -28,16 +28,6 @@ type Panel struct {
 // Add appends a row.
 func (p *Panel) Add(widgets ...Widget) { p.Rows = append(p.Rows, widgets) }
 
-const (
-	gap     = 9
-	padding = 20
-)
-
-type placed struct {
-	Widget
-	box paint.Rect
-}
-
 func (p placed) takesFocus() bool {
 	button, isButton := p.Widget.(Button)
 	_, isField := p.Widget.(Field)
@@ -61,19 +51,8 @@ func (l *Layer) Covers(place paint.Point) bool { return l.panel.Name != "" && l.
 // Show lays out a panel in the area.
 func (l *Layer) Show(c *paint.Canvas, panel Panel, area paint.Rect) {
 	fresh := panel.Name != l.panel.Name
-	inset := float64(padding)
-	if panel.Low {
-		inset = gap
-	}
-	width := min(max(panel.Width, 380), area.W-16)
-	height := l.place(c, panel.Rows, paint.Box(area.Centre().X-width/2+inset, 0, width-2*inset, 0)) + 2*inset
-	l.panel, l.card = panel, paint.Around(area.Centre(), width, height)
-	if panel.Low {
-		l.card.Y = area.Y + area.H - height - 4
-	}
-	for i := range l.widgets {
-		l.widgets[i].box.Y += l.card.Y + inset
-	}
+	l.panel = panel
+	l.widgets, l.card = layOut(c, panel, area)
 	if fresh || l.focus < 0 || l.focus >= len(l.widgets) || !l.widgets[l.focus].takesFocus() {
 		l.focus = slices.IndexFunc(l.widgets, func(p placed) bool {
 			button, _ := p.Widget.(Button)
@@ -85,25 +64,8 @@ func (l *Layer) Show(c *paint.Canvas, panel Panel, area paint.Rect) {
 
 // ShowBar lays out a bare row of buttons.
 func (l *Layer) ShowBar(c *paint.Canvas, row Row, box paint.Rect) {
-	l.place(c, []Row{row}, box)
+	l.widgets = place(c, []Row{row}, 0, box)
 	l.focus = -1
-}
-
-// place stacks the rows down from the top of box, and returns their height.
-func (l *Layer) place(c *paint.Canvas, rows []Row, box paint.Rect) float64 {
-	l.widgets = l.widgets[:0]
-	y := box.Y
-	for _, row := range rows {
-		width, height := (box.W+gap)/float64(len(row))-gap, 0.0
-		for _, widget := range row {
-			height = max(height, widget.height(c, width))
-		}
-		for i, widget := range row {
-			l.widgets = append(l.widgets, placed{widget, paint.Box(box.X+float64(i)*(width+gap), y, width, height)})
-		}
-		y += height + gap
-	}
-	return y - gap - box.Y
 }
 
 // Fields returns the text fields shown, for the host to edit.
@@ -116,12 +78,21 @@ func (l *Layer) Fields(c *paint.Canvas) (fields []host.Field) {
 	return fields
 }
 
+// Card returns the panel's box.
+func (l *Layer) Card() paint.Rect { return l.card }
+
+// Focus returns the label of the button that has the focus, if one has.
+func (l *Layer) Focus() string {
+	button, _ := l.focused().(Button)
+	return button.Label
+}
+
 // Buttons returns where each enabled button is, by its label.
-func (l *Layer) Buttons() map[string]paint.Point {
-	buttons := map[string]paint.Point{}
+func (l *Layer) Buttons() map[string]paint.Rect {
+	buttons := map[string]paint.Rect{}
 	for _, p := range l.widgets {
 		if button, ok := p.Widget.(Button); ok && button.Do != nil {
-			buttons[button.Label] = p.box.Centre()
+			buttons[button.Label] = p.box
 		}
 	}
 	return buttons
@@ -174,10 +145,10 @@ func (l *Layer) Navigate(in *host.Input) func() {
 				if field.Submit != nil {
 					return field.Submit
 				}
-				l.tab()
+				l.tab(false)
 			}
 		case ebiten.KeyTab:
-			l.tab()
+			l.tab(in.Shift)
 		default:
 			if direction, ok := directions[key]; ok {
 				l.move(direction)
@@ -187,9 +158,14 @@ func (l *Layer) Navigate(in *host.Input) func() {
 	return nil
 }
 
-func (l *Layer) tab() {
-	for step := range l.widgets {
-		if next := (l.focus + 1 + step) % len(l.widgets); l.widgets[next].takesFocus() {
+func (l *Layer) tab(backward bool) {
+	count := len(l.widgets)
+	for step := range count {
+		next := (l.focus + 1 + step) % count
+		if backward {
+			next = (max(l.focus, 0) + 2*count - 1 - step) % count
+		}
+		if l.widgets[next].takesFocus() {
 			l.focus = next
 			return
 		}
@@ -199,15 +175,15 @@ func (l *Layer) tab() {
 // move gives the focus to the nearest widget in that direction.
 func (l *Layer) move(direction paint.Point) {
 	if l.focused() == nil {
-		l.tab()
+		l.tab(false)
 		return
 	}
-	from, best := l.widgets[l.focus].box.Centre(), math.Inf(1)
+	from, best := l.widgets[l.focus], math.Inf(1)
 	for i, p := range l.widgets {
-		way := p.box.Centre().Sub(from)
-		ahead := way.X*direction.X + way.Y*direction.Y
-		sameRow := math.Abs(way.Y) < 1
-		if cost := 100*math.Abs(way.Y) + math.Abs(way.X); p.takesFocus() && ahead > 1 && sameRow == (direction.Y == 0) && cost < best {
+		rows, across := float64(p.row-from.row), p.box.Centre().X-from.box.Centre().X
+		ahead := rows*direction.Y > 0 || rows == 0 && across*direction.X > 0
+		cost := 1e4*math.Abs(rows) + math.Abs(across)
+		if p.takesFocus() && ahead && cost < best {
 			l.focus, best = i, cost
 		}
 	}

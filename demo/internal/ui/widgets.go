@@ -90,15 +90,13 @@ type Button struct {
 	Keys []ebiten.Key
 	// Primary is the thing to do next, and starts with the focus. Chosen is a setting that is on.
 	Primary, Chosen bool
-	Small           bool
+	Small           bool // its label is
 }
 
-func (b Button) height(*paint.Canvas, float64) float64 {
-	if b.Small {
-		return 34
-	}
-	return 44
-}
+// Target is the height of all that can be pressed, which a finger needs.
+const Target = 44
+
+func (Button) height(*paint.Canvas, float64) float64 { return Target }
 
 func (b Button) draw(c *paint.Canvas, box paint.Rect, focused bool) {
 	fill, font := Steel, paint.Font{Size: 16, Weight: paint.Bold, Color: White, Align: paint.Centre}
@@ -114,7 +112,7 @@ func (b Button) draw(c *paint.Canvas, box paint.Rect, focused bool) {
 	case b.Small:
 		fill, font.Color = Steel.Fade(0.6), Mist.Mix(White, 0.4)
 	}
-	if b.Small {
+	if b.Small || c.Width(b.Label, font) > box.W-10 {
 		font.Size = 13
 	}
 	if focused {
@@ -134,7 +132,7 @@ func (b Button) draw(c *paint.Canvas, box paint.Rect, focused bool) {
 		at.X, room = at.X+15, room-15
 	}
 	if len(b.Keys) > 0 && !host.Touching() {
-		name, keyFont := cmp.Or(keyNames[b.Keys[0]], b.Keys[0].String()), paint.Font{Size: 10, Weight: paint.Bold, Color: Mist, Align: paint.Centre}
+		name, keyFont := cmp.Or(keyNames[b.Keys[0]], b.Keys[0].String()), paint.Font{Size: 11, Weight: paint.Bold, Color: Mist, Align: paint.Centre}
 		if keyWidth, labelWidth := c.Width(name, keyFont)+10, c.Width(b.Label, font); keyWidth+6+labelWidth < room {
 			key := paint.Around(at.Sub(paint.Pt(labelWidth/2+3, 0)), keyWidth, 17)
 			c.Fill(key, 4, Night.Fade(0.75))
@@ -163,7 +161,7 @@ type Field struct {
 
 var labelFont = paint.Font{Size: 13, Color: Mist}
 
-func (Field) height(*paint.Canvas, float64) float64 { return 44 }
+func (Field) height(*paint.Canvas, float64) float64 { return Target }
 
 func (f Field) draw(c *paint.Canvas, box paint.Rect, focused bool) {
 	c.Fill(box, 10, Night.Fade(0.85))

@@ -2,6 +2,7 @@
 package web
 
 import (
+	"bytes"
 	"context"
 	"embed"
 	"html/template"
@@ -22,10 +23,15 @@ var head string
 // Site is the browser game's files, by name.
 type Site = web.Site
 
-// Options are those of a fresh build. See web.Game.
+// OwnServer stands for the server from which the page comes.
+const OwnServer = "/"
+
+// Options say how to make the site. Quick and Log are those of a fresh build: see web.Game.
 type Options struct {
 	Quick bool
 	Log   io.Writer
+	// Server is the signaling server that the page is to use. OwnServer is the one that serves it.
+	Server string
 }
 
 // Prebuilt reports whether Load has nothing to compile.
@@ -43,10 +49,20 @@ func released() Site {
 }
 
 // Load returns the site. Unless it is Prebuilt, the Go toolchain compiles the game.
-func Load(options Options) (Site, error) {
-	if site := released(); len(site) > 0 {
-		return site, nil
+func Load(options Options) (site Site, err error) {
+	site = released()
+	if len(site) == 0 {
+		site, err = build(options)
 	}
+	if err != nil {
+		return nil, err
+	}
+	const page, tag = "index.html", `name="signaling-server" content="`
+	site[page] = bytes.Replace(site[page], []byte(tag), []byte(tag+template.HTMLEscapeString(options.Server)), 1)
+	return site, nil
+}
+
+func build(options Options) (Site, error) {
 	work, err := os.MkdirTemp("", "instep-demo-")
 	if err != nil {
 		return nil, err
