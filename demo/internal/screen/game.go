@@ -48,7 +48,7 @@ func newGame(a *App) *game {
 func (g *game) update() {
 	s := &g.session
 	g.unseen = g.unseen || g.input.Hidden
-	if g.unseen && s.Begun {
+	if g.unseen && s.Begun && (s.Online || s.Round > 0) {
 		g.unseen = false
 		g.report(s.Hide())
 	}
