@@ -94,12 +94,15 @@ func TestDevPlaysAGameAgainstItself(t *testing.T) {
 
 	t.Log("a cut")
 	control(0, ".cut").MustClick()
-	awaitPhase(1, "waiting")
+	for n := range 2 {
+		p.await(`parseFloat(` + textIn(n, ".received") + `) === 0`)
+	}
 	p.shoot("cut")
 	setLink("lan")
 	control(0, ".cut").MustClick()
 	awaitPhase(0, "running")
 	awaitPhase(1, "running")
+	p.await(`parseFloat(` + textIn(1, ".received") + `) > 0`)
 
 	t.Log("a desync")
 	p.run(`() => { frames[1].badTick = frames[1].ticks + 30 }`)
@@ -122,12 +125,21 @@ func TestDevPlaysAGameAgainstItself(t *testing.T) {
 	assert.Contains(t, string(summary), `"counter"`)
 	assert.Contains(t, string(summary), `"Player 2"`)
 
+	t.Log("the game's own page, whose address is an invitation")
+	p.navigate(address + "game/")
+	p.await(`window.room`)
+	friend := c.browser().blank(small)
+	friend.navigate(eval[string](p, `() => location.href`))
+	friend.await(`window.ticks > 10`)
+	friend.close()
+	p.activate()
+
 	t.Log("a compile error")
 	code, err := os.ReadFile(source)
 	require.NoError(t, err)
 	broken := strings.Replace(string(code), "w.Ticks++", `w.Ticks = "<img src=x>"`, 1)
 	require.NoError(t, os.WriteFile(source, []byte(broken), 0o644))
-	p.reload()
+	p.navigate(address)
 	p.await(`/main.go:\d+.*<img src=x>/.test(document.querySelector("#failure").innerText)`)
 	p.shoot("error")
 
