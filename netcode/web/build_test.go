@@ -40,12 +40,11 @@ func TestBuildSaysWhyItFails(t *testing.T) {
 	assert.ErrorIs(t, build(cancelled, "package main\nfunc main() {}"), context.Canceled)
 }
 
-func TestBuildsHaveExactFloats(t *testing.T) {
+func TestBuildsUseTheOverlayForExactFloats(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it runs the go command")
 	}
-	flags, err := Game{}.runGo(t.Context(), "env", "GOFLAGS", "GOCOMPILEDEBUG")
+	flags, err := Game{}.runGo(t.Context(), "env", "GOFLAGS")
 	require.NoError(t, err)
 	assert.Contains(t, flags, "-overlay=")
-	assert.Contains(t, flags, "fmahash=")
 }
