@@ -3,10 +3,12 @@
 package browser
 
 import (
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-rod/rod/lib/proto"
 	"github.com/stretchr/testify/assert"
@@ -157,4 +159,22 @@ func TestMatchWithBotsInARoomOutlivesAReloadAndAClosedTab(t *testing.T) {
 	p.close()
 	p = c.load(link, small)
 	requireSameMatch()
+}
+
+func TestPagesThatReloadTogetherGetTheirMatchBack(t *testing.T) {
+	c := launchChromium(t).browser()
+	blue, red := pair(c, serve(t))
+	before := blue.until("some play", func(r report) bool { return r.Confirmed > 600 })
+	// Both go at one moment, so that neither is left to hand the other the match.
+	at := time.Now().Add(2 * time.Second)
+	for _, p := range []page{blue, red} {
+		p.run(fmt.Sprintf(`() => { window.old = true; setTimeout(() => location.reload(), %d - Date.now()) }`, at.UnixMilli()))
+	}
+	for seat, p := range []page{blue, red} {
+		p.await("!window.old")
+		after := p.untilPlaying()
+		assert.Equal(t, []int{seat}, after.Local)
+		assert.Greater(t, after.Frame, before.Confirmed-120, "it is the same match")
+	}
+	requireAgreement(t, blue, red)
 }

@@ -79,6 +79,7 @@ func everyScreenFits(t *testing.T, c browser) {
 	p.untilPanel("pause")
 	p.look("pause")
 	p.press("Resume")
+	p.untilPlaying()
 	assert.NoError(t, bots.Process.Kill())
 	p.until("word of the wait", func(r report) bool { return strings.HasPrefix(r.Notice, "Waiting for Bot 1") })
 	p.look("waiting")

@@ -146,7 +146,8 @@ func (s *Situation) lobby() Prompt {
 }
 
 func (s *Situation) pause() Prompt {
-	p := Prompt{Name: Pause, Title: "Paused", Back: Resume, Invitation: s.Online && s.Room.Err == nil, Seats: s.Online}
+	title := fmt.Sprintf("Paused at %d:%d", s.Score[0], s.Score[1]) // on a low screen the panel covers the score
+	p := Prompt{Name: Pause, Title: title, Back: Resume, Invitation: s.Online && s.Room.Err == nil, Seats: s.Online}
 	resume := Choice{"Resume", Resume, true}
 	switch {
 	case s.HasSeat():

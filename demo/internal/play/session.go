@@ -59,8 +59,7 @@ func (s *Session) Update(now time.Time, inputs ...hockey.Input) ([]lockstep.Even
 	s.follow(elapsed)
 	StartRematch(s.Match, status)
 
-	_, world, _ := s.Match.View()
-	remarks := []string{s.tally.follow(status, world.Score, events), Detail(err), Detail(s.count())}
+	remarks := []string{s.tally.follow(status, s.Score, events), Detail(err), Detail(s.count())}
 	for _, remark := range remarks {
 		if remark != "" {
 			events = append(slices.Clip(events), lockstep.Event{Frame: status.Frame, Value: Remark(remark)})
@@ -86,7 +85,7 @@ func (s *Session) hear(event any) {
 // follow brings the rest of the situation up to date with the status.
 func (s *Session) follow(elapsed time.Duration) {
 	_, world, _ := s.Match.View()
-	s.Paused, s.Goals, s.Winner = world.Paused, int(world.Rules.Goals), world.Winner()
+	s.Paused, s.Score, s.Goals, s.Winner = world.Paused, world.Score, int(world.Rules.Goals), world.Winner()
 	s.Begun = s.Begun || s.Phase != lockstep.Connecting && s.Phase != lockstep.Syncing
 	if s.Phase == lockstep.Running || s.Phase == lockstep.Waiting {
 		s.Roster = s.Seats

@@ -23,6 +23,7 @@ type Situation struct {
 	Begun         bool // this peer has seen the lobby or the table
 
 	Paused        bool
+	Score         [2]uint8
 	Goals, Winner int
 	// Roster is the seats as they were when this round was last played. It is nil for somebody who came after its end.
 	Roster []lockstep.SeatStatus
