@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -48,6 +49,18 @@ func read(t *testing.T, path string) string {
 func save(t *testing.T, path, text string) {
 	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
+}
+
+func get(t *testing.T, url string) string {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+	require.NoError(t, err)
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	require.Equal(t, http.StatusOK, response.StatusCode, "%s", body)
+	return string(body)
 }
 
 func twoWindows(t *testing.T, example string) (first, second desktop) {
@@ -163,10 +176,11 @@ func TestNetcodeNeedsNoCgo(t *testing.T) {
 	assert.Equal(t, await(t, first, "checksum"), await(t, second, "checksum"))
 }
 
-// TestTutorial saves each file that the page shows and types each command, changing
-// only the port.
+// TestTutorial saves each file that the page shows and types each command. It changes only
+// the addresses, and fetches each page in place of opening a browser.
 func TestTutorial(t *testing.T) {
 	dir, address := besideAClone(t), freeAddress(t)
+	addresses := strings.NewReplacer("localhost:8080", address, ":8080", address)
 	var online []desktop
 	folder := "tutorial/before/"
 	blocks := regexp.MustCompile("(?s)(?:`([\\w/]+\\.go)`[^`]*)?```(go|sh)\n(.*?)```")
@@ -177,16 +191,24 @@ func TestTutorial(t *testing.T) {
 			folder = "tutorial/after/"
 			continue
 		}
-		for line := range strings.Lines(strings.ReplaceAll(block[3], "localhost:8080", address)) {
+		for line := range strings.Lines(addresses.Replace(block[3])) {
 			switch line = strings.TrimSpace(line); {
 			case strings.HasPrefix(line, "cd "):
 				dir = filepath.Join(dir, line[len("cd "):])
 			case line == "go run .":
 				t.Run("alone", func(t *testing.T) { steer(t, openDesktop(t, shell(dir, line)).ready()) })
 			case strings.HasPrefix(line, "go run . -room"):
-				online = append(online, openDesktop(t, shell(dir, line)).ready())
+				online = []desktop{openDesktop(t, shell(dir, line)).ready(), openDesktop(t, shell(dir, line)).ready()}
+			case strings.HasPrefix(line, "go tool instep dev"):
+				t.Run("dev", func(t *testing.T) {
+					output := start(t, shell(dir, strings.Replace(line, " dev ", " dev -open=false ", 1)+" 2>&1"))
+					page := regexp.MustCompile(`http://\S+`).FindString(await(t, output, "http://"))
+					assert.Contains(t, get(t, page), "coins")
+				})
 			case strings.HasPrefix(line, "go tool instep-signal"):
 				await(t, start(t, shell(dir, line+" 2>&1")), address)
+				assert.Contains(t, get(t, "http://"+address), "<title>coins</title>")
+				assert.Greater(t, len(get(t, "http://"+address+"/game.wasm.gzip")), 1<<20)
 			default:
 				run(t, shell(dir, line))
 			}
