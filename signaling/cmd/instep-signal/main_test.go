@@ -162,6 +162,26 @@ func TestFlagsWinOverTheEnvironment(t *testing.T) {
 	assert.Equal(t, []netip.Prefix{netip.MustParsePrefix("10.0.0.1/32"), netip.MustParsePrefix("fd00::/8")}, o.config.TrustedProxies)
 }
 
+func TestServesASiteBesideItsRooms(t *testing.T) {
+	site := filepath.Join(t.TempDir(), "site")
+	require.NoError(t, os.Mkdir(site, 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(site, "index.html"), []byte("the game"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(site, "..", "secret.txt"), []byte("hunter2"), 0o600))
+	ctx, terminate := context.WithCancel(t.Context())
+	defer terminate()
+	at, ended := start(ctx, t, "-site", site, "-drain", "0")
+
+	_, body := get(t, at.URL)
+	assert.Equal(t, "the game", body)
+	_, body = get(t, at.URL+"../secret.txt")
+	assert.NotContains(t, body, "hunter2")
+	client, err := signaling.Dial(t.Context(), at.URL+"ROOM?create", signaling.Options{})
+	require.NoError(t, err)
+	client.Close()
+	terminate()
+	assert.NoError(t, <-ended)
+}
+
 func TestBadOptionsNameTheCure(t *testing.T) {
 	env := environment("INSTEP_LISTEN=127.0.0.1:0")
 	ctx, cancel := context.WithCancel(t.Context())
@@ -171,7 +191,7 @@ func TestBadOptionsNameTheCure(t *testing.T) {
 		"-relay-ports 1-2x": "49152-65535", "-trusted-proxies nginx": "10.0.0.0/8", "-secret hunter2": "at least 16",
 		"-nats nats://me:hunter2@127.0.0.1:port": "nats://host:4222",
 		"-nats-creds file":                       "needs -nats", "-max-rooms 0": "-max-rooms is 0", "-relay-rate -1": "-relay-rate is -1",
-		"-drain -1s": "-drain", "-relay-ports 0-0": "49152-65535",
+		"-site .": "instep web", "-drain -1s": "-drain", "-relay-ports 0-0": "49152-65535",
 		"-metrics 9090": "such as 127.0.0.1:9090", "-relay-rate 10": "bytes a second", "-relay-rate-total 0": "-relay-rate-total is 0",
 		"-trusted-proxies 127.0.0.1": "-udp :3478", "-public-ip 203.0.113.7": "-udp :3478", "-public-ip example.com": "203.0.113.7",
 		"-udp off -public-ip 192.0.2.1,192.0.2.2": "one IPv6", "-udp off -public-ip fe80::1": "nobody can reach",

@@ -38,6 +38,7 @@ Lists are separated by commas.
 func (o *options) flags() *flag.FlagSet {
 	f, c, limits := flag.NewFlagSet("instep-signal", flag.ContinueOnError), &o.config, server.DefaultLimits()
 	f.StringVar(&o.listen, "listen", ":8080", "TCP `address` for WebSockets and /healthz")
+	f.Func("site", "`folder` of a browser game to serve there too, as instep web writes it (default none)", o.setSite)
 	f.StringVar(&o.metrics, "metrics", "", "TCP `address` for /metrics, such as 127.0.0.1:9090 (default none)")
 	f.StringVar(&o.certFile, "tls-cert", "", "PEM certificate `file`, to serve wss://; read again when it changes")
 	f.StringVar(&o.keyFile, "tls-key", "", "PEM key `file` for -tls-cert")
