@@ -38,6 +38,10 @@ func (s Screen) Update() error {
 }
 
 func (s Screen) Draw(screen *ebiten.Image) {
+	if status := s.match.Status(); status.Round == 0 { // Init has not run yet.
+		ebitenutil.DebugPrint(screen, fmt.Sprint(status.Phase, ": waiting for a friend"))
+		return
+	}
 	disc := func(at fixed.Vec, radius float32, c color.Color) {
 		vector.DrawFilledCircle(screen, float32(at.X.Float()), float32(at.Y.Float()), radius, c, true)
 	}
