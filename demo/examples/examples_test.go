@@ -203,7 +203,7 @@ func TestTutorial(t *testing.T) {
 				t.Run("dev", func(t *testing.T) {
 					output := start(t, shell(dir, strings.Replace(line, " dev ", " dev -open=false ", 1)+" 2>&1"))
 					page := regexp.MustCompile(`http://\S+`).FindString(await(t, output, "http://"))
-					assert.Contains(t, get(t, page), "coins")
+					assert.Contains(t, get(t, page), "<title>instep dev</title>")
 				})
 			case strings.HasPrefix(line, "go tool instep-signal"):
 				await(t, start(t, shell(dir, line+" 2>&1")), address)
