@@ -38,6 +38,9 @@ func (p *peer) send(local int, command wire.Message) error {
 // SetDelay replaces Config.Delay, at any time. No input is lost by it.
 func (e *Engine[S, I]) SetDelay(delay Delay) error {
 	p := &e.peer
+	if p.isLeaving() {
+		return fmt.Errorf("lockstep: %w", ErrLeft)
+	}
 	if err := within("the delay", delay.frames, 0, protocol.MaxDelay); err != nil {
 		return fmt.Errorf("lockstep: %w", err)
 	}

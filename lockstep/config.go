@@ -81,7 +81,7 @@ type Config struct {
 	// WaitForAll holds the match, for up to KeepSeat, while a player is hidden, loading or cut off.
 	WaitForAll bool
 	// Resume is what Save gave. The match is then made from that, with its own Players, Seats, Lobby, Closed,
-	// Settings and Seed. Without Create, this peer first looks whether another has made it already.
+	// Settings and Seed, and waits for all if either it or this does. Without Create, this peer first looks whether another has made it already.
 	Resume []byte
 
 	Self PeerID // default 1

@@ -33,7 +33,7 @@ type Engine[S, I any] struct {
 }
 
 // New returns an engine that owns the state. For offline or couch play, give it Config{Create: true}
-// and the Local players; the match then starts in the first Update.
+// and the Local players; a match of up to 16 seats then starts in the first Update.
 func New[S, I any, G Game[S, I]](state G, cfg Config) (*Engine[S, I], error) {
 	cfg, err := cfg.withDefaults()
 	if err != nil {

@@ -2,7 +2,6 @@ package lockstep
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
 	"github.com/instep-netcode/instep/lockstep/internal/sim"
@@ -16,7 +15,7 @@ var (
 	ErrKicked     = errors.New("the host removed this player from the match")
 	ErrNoAnswer   = protocol.ErrNoAnswer
 	ErrAbandoned  = protocol.ErrAbandoned
-	ErrHostGone   = fmt.Errorf("%w: its dedicated host has gone", ErrAbandoned)
+	ErrHostGone   = errors.New("the match's dedicated host has gone")
 	ErrBadSave    = sim.ErrBadSave
 	ErrInRound    = errors.New("that cannot be done during a round")
 	ErrDesync     = protocol.ErrDesync

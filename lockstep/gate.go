@@ -66,6 +66,7 @@ func (*gate) adopt(p *peer, m *member) { p.room.Members = m.Roster.Peers() }
 // end leaves this peer its seats, which do not go with its place in the roster. Its next feeder checks its log.
 func (*gate) end(p *peer) {
 	p.shown.Epoch = 0
+	p.scheduler.ForgetSettings()
 	p.guest.unfitUntil = p.time.Up + protocol.UnfitFor
 }
 
@@ -130,7 +131,7 @@ func (g *gate) receiveUp(p *peer, m *member, from PeerID, data []byte, at time.D
 	return drop
 }
 
-// decide queues the host's decision about a seat, which a match that waits for that seat must move on to confirm.
+// decide queues the host's decision, which a match that is waiting for a player must move on to confirm.
 func (g *gate) decide(p *peer, r seating.Request) {
 	g.Request(r)
 	g.roll.Excuse(p.time.Up)
@@ -153,7 +154,7 @@ func (g *gate) play(p *peer, m *member) {
 		p.scheduler.Schedule(g.Gateway, 0, 0, true)
 	}
 	affordable := protocol.Never
-	isAlone := len(m.Exchange.Links) == 0 && !m.uploads.IsBusy()
+	isAlone := m.hasNoCompany()
 	switch {
 	case g.isDormant(p, m) || !m.wait.Awaited.IsEmpty() || isAlone && !r.IsWhole() || isAlone && p.isHidden && !p.cfg.Dedicated:
 		affordable = 0
@@ -192,7 +193,10 @@ func (g *gate) tick(p *peer, m *member) bool {
 	if p.isLeaving() {
 		return false
 	}
-	g.play(p, m)
+	// A player with no company has no reason to run ahead of their own game.
+	if p.isHidden || p.guest == nil || !m.hasNoCompany() {
+		g.play(p, m)
+	}
 	g.Send(p.replica.Final, p.replica.Checksums.Latest(), m.uploads.Feeds, func(to PeerID, down *guestlink.Down) {
 		if to == p.cfg.Self {
 			p.guest.Down(to, down, p.replica.Confirmed, p.time.Now)
@@ -264,11 +268,15 @@ func (g *gate) keepSeats(p *peer, m *member) {
 			g.roll.Excuse(now)
 		}
 	}
-	if !g.Started {
-		keepSeat = min(keepSeat, protocol.LobbyKeepsSeat)
+	// The lobby soon gives a silent player's seat away, but keeps those of a saved match for the whole time.
+	g.kept.Note(t.Suspended, protocol.LobbyKeepsSeat, keepSeat, now)
+	lapsed := g.kept.Overdue.With(m.wait.Overdue.Among(t.Suspended))
+	for seat := range g.kept.Awaited.All {
+		if !g.Started && t.Seats[seat].Peer != 0 {
+			lapsed.Add(protocol.Seat(seat))
+		}
 	}
-	g.kept.Note(t.Suspended, 0, keepSeat, now)
 	if m.Proposer() == p.cfg.Self && !m.IsIdle() {
-		g.Release(g.kept.Overdue.With(m.wait.Overdue.Among(t.Suspended)))
+		g.Release(lapsed)
 	}
 }

@@ -76,6 +76,9 @@ func (g *guestRole) follow(p *peer) {
 	if t == nil {
 		return
 	}
+	if g.Seats.IsEmpty() {
+		p.recognise(t.SeatsOf(p.cfg.Self))
+	}
 	switch g.Follow(t, p.replica.Final) {
 	case guest.Unseated:
 		if slices.Contains(t.Banned, p.candidate.Claim) {
@@ -90,7 +93,7 @@ func (g *guestRole) follow(p *peer) {
 		g.Settle()
 		p.announceSeats(g.Seats)
 	case guest.Resized:
-		p.scheduler.RepeatReadiness(p.replica.Progress().Round)
+		p.repeatReadiness()
 	case guest.Nothing:
 	}
 }
@@ -103,7 +106,20 @@ func (p *peer) announceSeats(seats protocol.Seats) {
 	if isNew && !p.replica.MatchRules().Lobby {
 		p.scheduler.Signal(schedule.Ready)
 	} else {
-		p.scheduler.RepeatReadiness(p.replica.Progress().Round)
+		p.repeatReadiness()
+	}
+}
+
+func (p *peer) repeatReadiness() {
+	p.scheduler.RepeatReadiness(p.replica.Progress().Round, p.replica.Choices().Revision)
+}
+
+// recognise lets a new process's couch players find their own kept seats, in whatever order they had them.
+func (p *peer) recognise(seats protocol.Seats) {
+	for seat := range seats.All {
+		if move, _ := p.replica.Log.Streams[seat].LastSeating(); move == protocol.Return {
+			p.scheduler.Recognise(seat, p.replica.Player(seat))
+		}
 	}
 }
 
@@ -140,6 +156,11 @@ func (g *guestRole) target(p *peer) int {
 
 // idle takes the place of play while the game is not being called.
 func (g *guestRole) idle(p *peer) {
+	if m := p.member(); m != nil && m.hasNoCompany() {
+		p.playhead.Advance(p.time.Now)
+		p.playhead.Hold(p.playhead.Head - 1)
+		return
+	}
 	if !p.isWaitedFor() {
 		p.scheduler.Away()
 	}

@@ -1,6 +1,7 @@
 package lockstep
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 
@@ -23,8 +24,10 @@ func (e *Engine[S, I]) Start() error {
 	if playing.IsEmpty() {
 		return fmt.Errorf("lockstep: %w: there are no players", ErrNotReady)
 	}
+	// Settings that are still on their way will withdraw the others' readiness, wherever that is asked for.
+	willWithdraw := !bytes.Equal(p.nextSettings(), e.sim.Choices().Settings()) && (e.sim.Rules().Lobby || e.sim.Progress().Round > 0)
 	for stream := range playing.Without(p.scheduler.Has()).All {
-		if seat := e.sim.Choices().Seat(stream); !e.sim.Progress().Ready.Has(seat) {
+		if seat := e.sim.Choices().Seat(stream); willWithdraw || !e.sim.Progress().Ready.Has(seat) {
 			return fmt.Errorf("lockstep: %w: waiting for seat %d", ErrNotReady, seat)
 		}
 	}
@@ -36,15 +39,20 @@ func (e *Engine[S, I]) Start() error {
 // a bool, or up to 256 bytes of a string or of a type in Messages.
 func (e *Engine[S, I]) End(result wire.Message) error {
 	p := &e.peer
-	if _, err := p.asHost(); err != nil {
+	m, err := p.asHost()
+	if err != nil {
 		return err
 	}
 	data, err := e.sim.Codec.EncodeResult(result)
-	if err == nil && !e.sim.Progress().Running {
-		err = fmt.Errorf("%w: none is under way", ErrNotReady)
-	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return fmt.Errorf("lockstep: ending the round: %w", err)
+	case !e.sim.Progress().Running:
+		return fmt.Errorf("lockstep: %w: no round is under way", ErrNotReady)
+	case m.gate != nil:
+		m.gate.roll.Excuse(p.time.Up)
+	case !m.wait.Awaited.IsEmpty():
+		return fmt.Errorf("lockstep: %w: no frame can run until seat %d is back or kicked", ErrNotReady, e.sim.Choices().Seat(m.wait.Awaited.First()))
 	}
 	p.scheduler.Signal(schedule.End, append([]byte{byte(e.sim.Progress().Round)}, data...)...)
 	return nil
@@ -62,9 +70,14 @@ func (e *Engine[S, I]) SetSettings(settings wire.Message) error {
 	if err := cmp.Or(p.checkLobby(), err); err != nil {
 		return fmt.Errorf("lockstep: changing the settings: %w", err)
 	}
-	choices := e.sim.Choices()
-	p.scheduler.SetSettings(schedule.Proposal{Data: data, Round: e.sim.Progress().Round, Revision: choices.Revision}, choices.Settings())
+	if !bytes.Equal(data, p.nextSettings()) {
+		p.scheduler.SetSettings(data, e.sim.Progress().Round)
+	}
 	return nil
+}
+
+func (p *peer) nextSettings() []byte {
+	return p.scheduler.NextSettings(p.replica.Progress().Round, p.replica.Choices().Settings())
 }
 
 // Kick removes the peer that holds a seat, and bars its secret. Only the host may.
@@ -125,13 +138,16 @@ func (e *Engine[S, I]) SetClosed(closed bool) error {
 	if m.gate == nil {
 		m.SetPolicy(policy)
 	} else {
-		m.gate.Request(seating.Request{Op: seating.SetPolicy, Data: []byte{byte(policy)}})
+		m.gate.decide(p, seating.Request{Op: seating.SetPolicy, Data: []byte{byte(policy)}})
 	}
 	return nil
 }
 
 // asHost fails before the first Update too, since the match is not made until then.
 func (p *peer) asHost() (*member, error) {
+	if p.isLeaving() {
+		return nil, fmt.Errorf("lockstep: %w", ErrLeft)
+	}
 	m, ok := p.state.(*member)
 	if !ok || m.Roster.Host() != p.cfg.Self {
 		return nil, fmt.Errorf("lockstep: %w", ErrNotHost)

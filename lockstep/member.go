@@ -148,6 +148,9 @@ func (m *member) look(p *peer) {
 	}
 }
 
+// hasNoCompany reports whether the match has no other member, and this one feeds nobody.
+func (m *member) hasNoCompany() bool { return len(m.Exchange.Links) == 0 && !m.uploads.IsBusy() }
+
 // canFeed reports whether this peer has a state that it can vouch for, and send.
 func (m *member) canFeed(p *peer) bool {
 	return p.replica.IsWhole() && p.healer.Dispute == nil

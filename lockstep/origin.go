@@ -35,7 +35,7 @@ func newOrigin[S, I any](s *sim.Sim[S, I], cfg *Config) (o origin, err error) {
 		return o, fmt.Errorf("lockstep: Resume: %w: it has %d seats, for %d Local players", ErrFull, seats, len(cfg.Local))
 	}
 	o.rules.KeepSeat = cfg.frames(cfg.KeepSeat)
-	o.rules.WaitForAll = cfg.WaitForAll
+	o.rules.WaitForAll = o.rules.WaitForAll || cfg.WaitForAll
 	o.rules.Shape = cfg.shape(seats)
 	return o, nil
 }

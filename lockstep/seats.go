@@ -13,6 +13,7 @@ func (o *ownSeats) begin(p *peer, m *member) {
 	self := m.Self()
 	m.confirm(p)
 	p.reportLost(p.scheduler.Cut(p.candidate.CutIn(&m.Roster)))
+	p.recognise(self.Seats)
 	p.scheduler.Begin(self.Seats, self.Incarnation)
 	p.announceSeats(self.Seats)
 	o.review(p, m)
@@ -25,7 +26,7 @@ func (o *ownSeats) adopt(p *peer, m *member) {
 			_, player = p.replica.Log.Streams[seat].LastSeating()
 		}
 		p.scheduler.Resize(self.Seats, player, self.AddedAt+1)
-		p.scheduler.RepeatReadiness(p.replica.Progress().Round)
+		p.repeatReadiness()
 	}
 	o.review(p, m)
 }

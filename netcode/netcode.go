@@ -58,7 +58,8 @@ func Over[S, I any, G lockstep.Game[S, I]](ctx context.Context, transport Transp
 }
 
 // Offline plays with no network: one player, or several at one machine. The
-// match starts in the first Update, and pauses while Update is not called.
+// match starts in the first Update, or a few later if it has over 16 seats, and
+// pauses while Update is not called.
 func Offline[S, I any, G lockstep.Game[S, I]](state G, opts Options) (*Match[S, I], error) {
 	opts, err := opts.offline()
 	if err != nil {

@@ -58,7 +58,8 @@ func (r *run[R]) fail(p *process[R]) {
 		{lockstep.ErrClosed, r.closed},
 		{lockstep.ErrFull, r.seatsAsked > r.config.Seats},
 		{lockstep.ErrNoAnswer, r.mayHaveHadNoAnswer()},
-		{lockstep.ErrAbandoned, !r.hasMatch() || errors.Is(p.Err, lockstep.ErrHostGone) && !r.hasDedicatedHost()},
+		{lockstep.ErrAbandoned, !r.hasMatch()},
+		{lockstep.ErrHostGone, !r.hasDedicatedHost()},
 		// Those who had no file may have started a match before they found those who had.
 		{lockstep.ErrMismatch, p.Config.Resume != nil && !p.Config.Create},
 	} {

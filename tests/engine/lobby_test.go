@@ -66,7 +66,10 @@ func TestTheHostChangesTheSettings(t *testing.T) {
 		s.await(20*second, "all have it, however often it is set", func(p *peer) bool {
 			return host.SetSettings(large) == nil && p.Status().Settings == large
 		}, players...)
-		s.NoError(host.SetSettings(rules{"jungle"}))
+		for _, name := range []string{"jungle", "moon", "jungle"} {
+			s.NoError(host.SetSettings(rules{name}))
+			s.Run(2 * frame)
+		}
 		s.Run(second)
 		s.begin(players...)
 		s.ErrorIs(host.SetSettings(rules{"late"}), lockstep.ErrInRound)
@@ -74,6 +77,25 @@ func TestTheHostChangesTheSettings(t *testing.T) {
 		s.agree(append(players, late)...)
 		s.Equal(rules{"jungle"}, late.Status().Settings)
 		s.True(strings.HasPrefix(late.state().Setup, "{jungle}"), late.state().Setup)
+	})
+}
+
+func TestWithdrawnReadinessStaysWithdrawn(t *testing.T) {
+	everyShape(t, 1, netsim.Broadband, config{Lobby: true, Seats: 5}, func(s *scene) {
+		players := s.gather(3)
+		eager := s.add()
+		eager.SetReady(true)
+		for _, p := range players {
+			p.SetReady(true)
+		}
+		s.Run(2 * second)
+		s.True(s.host().Status().Seats[3].Ready)
+		s.NoError(s.host().SetSettings(rules{"new"}))
+		s.ErrorIs(s.host().Start(), lockstep.ErrNotReady)
+		s.Run(second)
+		s.NoError(eager.addPlayer("friend"))
+		s.Run(2 * second)
+		s.False(s.host().Status().Seats[3].Ready)
 	})
 }
 

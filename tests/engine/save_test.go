@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep"
+	"github.com/instep-netcode/instep/lockstep/locksteptest"
 	"github.com/instep-netcode/instep/lockstep/netsim"
 	"github.com/instep-netcode/instep/wire"
 	"github.com/stretchr/testify/require"
@@ -92,6 +93,43 @@ func TestAnIdentityGetsItsSeatBack(t *testing.T) {
 		s.Equal(4, s.seat().seat())
 		s.agree(again, back)
 	})
+}
+
+func TestASavedLobbyKeepsItsSeatsAndCouchPlayersKeepTheirs(t *testing.T) {
+	everyShape(t, 1, netsim.Broadband, config{Lobby: true, Seats: 8}, func(s *scene) {
+		players := s.gather(2)
+		couch := players[1]
+		s.NoError(couch.addPlayer("friend"))
+		s.Run(second)
+		s.NoError(couch.SetSeat(1, 7))
+		s.Run(2 * second)
+		host := s.host()
+		file, _ := s.saveAndQuit(host)
+		s.resume(file, host)
+		s.Run(10 * second)
+		back := s.seat(secretOf(couch), func(cfg *config) { cfg.Local = []lockstep.Player{{Name: "friend"}, {Name: "B"}} })
+		s.Equal([]int{7, 1}, back.Status().Local)
+	})
+}
+
+func TestAResumedGraphCanBeEnteredWhileItWaits(t *testing.T) {
+	room := locksteptest.NewRoom[tallyGraph, int8](netsim.Broadband, 1)
+	pair := func(file []byte) (a, b *locksteptest.Peer[tallyGraph, int8]) {
+		a, err := room.Add(&tallyGraph{}, config{Players: 2, WaitForAll: true, Secret: lockstep.Secret{1}, Create: true, Resume: file})
+		require.NoError(t, err)
+		b, err = room.Add(&tallyGraph{}, config{Secret: lockstep.Secret{2}})
+		require.NoError(t, err)
+		room.Run(4 * second)
+		require.NoError(t, b.Err)
+		return a, b
+	}
+	a, b := pair(nil)
+	file, err := a.Save()
+	require.NoError(t, err)
+	a.Crash()
+	b.Crash()
+	_, back := pair(file)
+	require.Greater(t, back.Frame(), a.Frame()+120)
 }
 
 func TestPeersThatAllResumeMakeOneMatch(t *testing.T) {

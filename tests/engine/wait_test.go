@@ -68,6 +68,27 @@ func TestAWaitingMatchTakesARestartedPlayerBack(t *testing.T) {
 	})
 }
 
+func TestAWaitHoldsUpNeitherALeaverNorTheHost(t *testing.T) {
+	skipIfShort(t)
+	withGuests(t, 1, netsim.Broadband, config{WaitForAll: true}, func(s *scene) {
+		players := s.start(5)
+		s.Run(3 * second)
+		players[3].Freeze()
+		s.Run(3 * second)
+		players[4].Quit()
+		s.Run(3 * second)
+		players[3].Resume()
+		s.await(2*second, "play goes on", in(lockstep.Running), players[:4]...)
+		s.Run(2 * second)
+		s.Equal(lockstep.Running, players[0].Phase())
+
+		players[3].Crash()
+		s.Run(3 * second)
+		s.NoError(s.host().End("forfeit"))
+		s.await(3*second, "the round ends", in(lockstep.Over), players[:3]...)
+	})
+}
+
 func TestTheWaitEndsWithKeepSeat(t *testing.T) {
 	everyShape(t, 2, netsim.Broadband, config{WaitForAll: true, KeepSeat: 10 * second}, func(s *scene) {
 		players := s.start(5)
@@ -90,7 +111,7 @@ func TestAResumedMatchWaitsForItsPlayers(t *testing.T) {
 		players := s.start(3)
 		host := s.host()
 		file, frame := s.saveAndQuit(host)
-		s.config.Resume = nil
+		s.config.WaitForAll = false // The file says so.
 		again := []*peer{s.add(secretOf(host), func(cfg *config) {
 			cfg.Resume, cfg.Create = file, true
 			if s.server != nil {

@@ -310,7 +310,11 @@ func (g *Gateway) Release(lapsed protocol.Seats) {
 // Attendance returns the seats of the guests that are in touch, and whose games are running.
 func (g *Gateway) Attendance() (seats protocol.Seats) {
 	for _, c := range g.clients {
-		if !c.Application.Ready || c.Application.Withdrawn || c.up.Hidden || g.cfg.Time.Up-c.heardAt > protocol.SuspectAfter {
+		if c.Application.Withdrawn {
+			seats.Add(g.cfg.Table.SeatsOf(c.peer()))
+			continue
+		}
+		if !c.Application.Ready || c.up.Hidden || g.cfg.Time.Up-c.heardAt > protocol.SuspectAfter {
 			continue
 		}
 		seats.Add(g.cfg.Table.SeatsOf(c.peer()))

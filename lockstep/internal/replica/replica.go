@@ -86,6 +86,18 @@ func (r *Replica) MatchRules() *sim.Rules {
 	return r.Rules()
 }
 
+// Player returns the encoded player of a stream, as the game's state or the one that waits has them.
+func (r *Replica) Player(stream int) []byte {
+	players, choices := r.Players(), r.Choices()
+	if r.pending != nil {
+		players, choices = r.pending.Players, &r.pending.Choices
+	}
+	if seat := choices.Seat(stream); seat >= 0 && seat < len(players) {
+		return players[seat].Player
+	}
+	return nil
+}
+
 // IsCurrent reports whether the game's state follows from the log.
 func (r *Replica) IsCurrent() bool { return r.condition == current }
 

@@ -218,8 +218,9 @@ func (p *pending) hasLapsed(v *view, k protocol.KeptSeats) bool {
 	case slices.ContainsFunc(p.applicants, isEntering):
 		return false
 	}
+	isSaved := k.Peer == 0 // by a match that has been resumed
 	isOld := v.confirmed-k.Since > v.cfg.KeepSeat || p.overdue.Overlaps(k.Seats)
-	return slices.ContainsFunc(p.applicants, hasWithdrawn) || isOld || !v.Started
+	return slices.ContainsFunc(p.applicants, hasWithdrawn) || isOld || !v.Started && !isSaved
 }
 
 // grant adds all but the leavers to a draft, on or after the frame. Every stayer holds the log up to

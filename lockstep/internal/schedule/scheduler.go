@@ -134,6 +134,17 @@ func (s *Scheduler) Wants() (drop protocol.Seats, add []byte) {
 	return drop, add
 }
 
+// Recognise says that a kept seat's player is the encoded one. A local player who is the same, and has had no
+// seat yet, gets it from Begin.
+func (s *Scheduler) Recognise(seat int, encoded []byte) {
+	if slices.ContainsFunc(s.players, func(p *player) bool { return p.lastSeat == seat }) {
+		return
+	}
+	if i := slices.IndexFunc(s.locals, func(p *player) bool { return p.lastSeat == NoSeat && bytes.Equal(p.encoded, encoded) }); i >= 0 {
+		s.locals[i].lastSeat = seat
+	}
+}
+
 // Begin starts new streams on the seats. Players get those that they had, and the rest in order.
 func (s *Scheduler) Begin(seats protocol.Seats, incarnation int) {
 	s.seats = seats
@@ -196,7 +207,7 @@ func (s *Scheduler) End() {
 	}
 	s.restartCommands()
 	s.withdraw(nil, Start, Settings, End)
-	s.asked = Proposal{}
+	s.ForgetSettings()
 }
 
 // Input takes a local player's encoded input for this tick.

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/instep-netcode/instep/lockstep/internal/protocol"
@@ -64,7 +63,7 @@ func (r Readiness) encode() []byte {
 type signals struct {
 	queue []signal
 	last  Readiness
-	asked Proposal
+	asked *proposal
 }
 
 func (s *signals) withdraw(from *player, kinds ...Signal) {
@@ -92,8 +91,12 @@ func (s *signals) SetReady(word Readiness) {
 }
 
 // RepeatReadiness signals the last word again on new streams, if it was for a round after the given one.
-func (s *signals) RepeatReadiness(round int) {
+// From then on, a word for any settings holds only for those of the given revision.
+func (s *signals) RepeatReadiness(round int, revision uint8) {
 	if s.last.Round > round {
+		if s.last.Revision < 0 {
+			s.last.Revision = int(revision)
+		}
 		s.add(nil, s.last.encode())
 	}
 }
@@ -104,25 +107,26 @@ func (s *signals) IsReady(round int) bool { return s.last.Ready && s.last.Round 
 // ForgetReadiness clears the last SetReady when a round ends, so that the next is sent even if it says the same.
 func (s *signals) ForgetReadiness() { s.last = Readiness{} }
 
-// A Proposal is encoded settings, with the round and the revision of the settings that they are to follow.
-type Proposal struct {
-	Data     []byte
-	Round    int
-	Revision uint8
-	isSet    bool
+// A proposal is encoded settings that the host has asked for after a round.
+type proposal struct {
+	data  []byte
+	round int
 }
 
-// SetSettings queues settings in parts, unless they are on their way already, or else are the current ones.
-func (s *signals) SetSettings(p Proposal, current []byte) {
-	if s.asked.isSet && s.asked.Round == p.Round && s.asked.Revision == p.Revision {
-		current = s.asked.Data
+// NextSettings returns the settings last asked for after the round, or else the current ones.
+func (s *signals) NextSettings(round int, current []byte) []byte {
+	if s.asked != nil && s.asked.round == round {
+		return s.asked.data
 	}
-	if bytes.Equal(p.Data, current) {
-		return
-	}
-	s.asked = p
-	s.asked.isSet = true
-	data := p.Data
+	return current
+}
+
+// ForgetSettings is for a peer that is no longer the host, and whose last settings may never land.
+func (s *signals) ForgetSettings() { s.asked = nil }
+
+// SetSettings queues settings in parts, after the round.
+func (s *signals) SetSettings(data []byte, round int) {
+	s.asked = &proposal{data, round}
 	s.withdraw(nil, Settings, Start)
 	s.ForgetReadiness()
 	for flags := byte(FirstPart); flags&LastPart == 0; flags &^= FirstPart {

@@ -45,6 +45,9 @@ func (c *Common) Rules() *Rules { return c.rules }
 // Choices returns what the live state's players have chosen. They are read-only.
 func (c *Common) Choices() *Choices { return c.match.choices }
 
+// Players returns the live state's, by seat. They are read-only.
+func (c *Common) Players() []SeatedPlayer { return c.match.players }
+
 // decodedSettings save decoding large ones for every summary.
 type decodedSettings struct {
 	data  []byte

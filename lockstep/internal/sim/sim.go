@@ -459,7 +459,7 @@ func (s *Sim[S, I]) SnapshotFrame(wanted int) int {
 		return wanted
 	}
 	_, frame := s.timeline.Confirmed()
-	return frame
+	return max(frame, s.past.end)
 }
 
 // Snapshot encodes the checkpoint at a frame that SnapshotFrame has just returned.
@@ -469,6 +469,9 @@ func (s *Sim[S, I]) Snapshot(frame int) ([]byte, error) {
 		return append(data, s.rebuilding.State...), err
 	}
 	w, _ := s.timeline.Confirmed()
+	if frame == s.Head() {
+		w = s.live
+	}
 	return s.snapshot(cmp.Or(s.timeline.ConfirmedAt(frame), w), frame)
 }
 

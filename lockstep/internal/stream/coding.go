@@ -32,12 +32,7 @@ func (l *Log) writeActions(w *wire.Writer, s *Stream, i, to int) {
 	w.Golomb(uint64(to-1-a.Frame), 1)
 	for {
 		w.Bool(a.Kind == Input)
-		if a.Kind == Input {
-			l.layout.write(w, s.InputBefore(i), a.Data)
-		} else {
-			w.Uint(uint64(a.Kind-1), 2)
-			writeData(w, a.Data)
-		}
+		l.writeAction(w, s, i)
 		i++
 		more := i < s.Len() && s.At(i).Frame < to
 		w.Bool(more)
@@ -50,6 +45,16 @@ func (l *Log) writeActions(w *wire.Writer, s *Stream, i, to int) {
 			w.Golomb(uint64(gap), 3)
 		}
 		a = s.At(i)
+	}
+}
+
+// writeAction codes the i-th action, but for its frame and whether it is an input.
+func (l *Log) writeAction(w *wire.Writer, s *Stream, i int) {
+	if a := s.At(i); a.Kind == Input {
+		l.layout.write(w, s.InputBefore(i), a.Data)
+	} else {
+		w.Uint(uint64(a.Kind-1), 2)
+		writeData(w, a.Data)
 	}
 }
 

@@ -88,12 +88,7 @@ func (l *Log) writeGrid(w *wire.Writer, from, to int) {
 			} else {
 				w.Bool(a.Kind == Input)
 			}
-			if a.Kind == Input {
-				l.layout.write(w, s.InputBefore(i), a.Data)
-			} else {
-				w.Uint(uint64(a.Kind-1), 2)
-				writeData(w, a.Data)
-			}
+			l.writeAction(w, s, i)
 		}
 	}
 }
