@@ -49,8 +49,6 @@ func (e *Engine[S, I]) End(result wire.Message) error {
 		return fmt.Errorf("lockstep: ending the round: %w", err)
 	case !e.sim.Progress().Running:
 		return fmt.Errorf("lockstep: %w: no round is under way", ErrNotReady)
-	case m.gate != nil:
-		m.gate.roll.Excuse(p.time.Up)
 	case !m.wait.Awaited.IsEmpty():
 		return fmt.Errorf("lockstep: %w: no frame can run until seat %d is back or kicked", ErrNotReady, e.sim.Choices().Seat(m.wait.Awaited.First()))
 	}

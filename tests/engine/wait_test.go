@@ -68,7 +68,7 @@ func TestAWaitingMatchTakesARestartedPlayerBack(t *testing.T) {
 	})
 }
 
-func TestAWaitHoldsUpNeitherALeaverNorTheHost(t *testing.T) {
+func TestALeaverGoesAndTheHostKicksDuringAWait(t *testing.T) {
 	skipIfShort(t)
 	withGuests(t, 1, netsim.Broadband, config{WaitForAll: true}, func(s *scene) {
 		players := s.start(5)
@@ -83,6 +83,9 @@ func TestAWaitHoldsUpNeitherALeaverNorTheHost(t *testing.T) {
 		s.Equal(lockstep.Running, players[0].Phase())
 
 		players[3].Crash()
+		s.Run(3 * second)
+		s.ErrorIs(s.host().End("forfeit"), lockstep.ErrNotReady)
+		s.NoError(s.host().Kick(3))
 		s.Run(3 * second)
 		s.NoError(s.host().End("forfeit"))
 		s.await(3*second, "the round ends", in(lockstep.Over), players[:3]...)

@@ -63,6 +63,7 @@ var failures = []failure{
 	{lockstep.ErrMismatch, "A different version", "", newRoom},
 	{lockstep.ErrNoAnswer, "Nobody answered", "", retry},
 	{lockstep.ErrAbandoned, "Everyone has left", "", newRoom},
+	{lockstep.ErrHostGone, "The host has gone", "", newRoom},
 }
 
 // Failure says what went wrong, and offers only the ways on that can work.

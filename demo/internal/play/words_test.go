@@ -96,7 +96,7 @@ func TestFailureOffersOnlyWhatCanWork(t *testing.T) {
 		{signaling.ErrRoomGone, "The room has gone", play.NewRoom},
 		{signaling.ErrFull.Because("no place"), "The room is full", play.WatchInstead},
 		{lockstep.ErrMismatch, "A different version", play.NewRoom},
-		{lockstep.ErrHostGone, "Everyone has left", play.NewRoom},
+		{lockstep.ErrHostGone, "The host has gone", play.NewRoom},
 		{errors.New("odd"), "Something went wrong", play.Leave},
 		{dropped, "That is not a recording", play.Leave},
 		{noServer, "No server is set", play.PlayTheBot},

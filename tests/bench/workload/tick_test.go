@@ -92,7 +92,7 @@ func replay(tb testing.TB, engine *lockstep.Engine[plain, keys], calls []call) (
 }
 
 // BenchmarkTick times one engine alone: Receive, Update and Outgoing for a whole
-// match. docs/testing.md shows how to count its instructions.
+// match. docs/performance.md shows how to count its instructions.
 func BenchmarkTick(b *testing.B) {
 	for _, c := range []struct {
 		link  string
