@@ -90,8 +90,8 @@ func (t *troupe) configure(args []string) error {
 	t.players = cmp.Or(t.players, t.n)
 	t.seats = cmp.Or(t.seats, t.players)
 	switch {
-	case min(t.n, t.players, t.seats) < 1 || max(t.n, t.players, t.seats) > lockstep.MaxSeats:
-		return fmt.Errorf("-n, -players and -seats must each be from 1 to %d", lockstep.MaxSeats)
+	case min(t.n, t.players, t.seats) < 1 || max(t.n, t.players, t.seats) > hockey.MaxSeats:
+		return fmt.Errorf("-n, -players and -seats must each be from 1 to %d", hockey.MaxSeats)
 	case t.players > t.seats:
 		return fmt.Errorf("%d players do not fit in %d seats; raise -seats", t.players, t.seats)
 	case t.n > t.seats && t.room == "":

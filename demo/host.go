@@ -35,6 +35,9 @@ func (c command) host(ctx context.Context, args []string) (err error) {
 	if *goals < 0 || *goals > 15 {
 		return errors.New("-goals must be from 0 to 15")
 	}
+	if max(options.Players, options.Seats) > hockey.MaxSeats {
+		return fmt.Errorf("-players and -seats may each be %d at most", hockey.MaxSeats)
+	}
 	options.Dedicated, options.Settings, options.Link = true, hockey.Rules{Goals: uint8(*goals)}, m.conditions
 
 	if m.room == "" {

@@ -72,7 +72,8 @@ func TestBadArgumentsNameTheirCause(t *testing.T) {
 	for args, cause := range map[string]string{
 		"bot":                      `no command "bot"`,
 		"bots 4":                   `not "4"`,
-		"bots -n 129":              "from 1 to 128",
+		"bots -n 17":               "from 1 to 16",
+		"host -seats 17":           "16 at most",
 		"host -goals 16":           "from 0 to 15",
 		"host -players 3 -seats 2": "Seats is 2",
 		"bots -n 3 -players 2":     "raise -seats",

@@ -56,7 +56,7 @@ func antics(players, seats int) locksteptest.Options[hockey.Input] {
 }
 
 func TestGameIsDeterministicOnAnyTable(t *testing.T) {
-	for _, table := range [][2]int{{1, 1}, {2, 2}, {3, 4}, {2, 16}} {
+	for _, table := range [][2]int{{1, 1}, {2, 2}, {3, 4}, {2, hockey.MaxSeats}} {
 		options := antics(table[0], table[1])
 		require.NoError(t, locksteptest.Audit(&hockey.World{}, options), "%v, seed %d", table, options.Seed)
 		_, err := locksteptest.Play(func() *hockey.World { return &hockey.World{} }, options)

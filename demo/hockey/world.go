@@ -25,6 +25,9 @@ const (
 	maxScore  = 99
 )
 
+// MaxSeats is how many mallets a table holds. The tag on World.Mallets repeats it.
+const MaxSeats = 16
+
 // World is the whole state of a game.
 type World struct {
 	Puck    Disc

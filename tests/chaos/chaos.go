@@ -200,6 +200,8 @@ func (r *run[R]) start(cfg lockstep.Config) {
 		return
 	}
 	cfg.Self, cfg.Seed = lockstep.PeerID(len(r.processes)+1), 0
+	// A peer may come back with more couch players than the match has seats, which New would refuse.
+	cfg.Seats = max(cfg.Seats, len(cfg.Local))
 	state := r.state
 	state.Bulk = append([]byte(nil), state.Bulk...)
 	peer, err := r.room.Add(&state, cfg)

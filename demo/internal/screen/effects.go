@@ -12,7 +12,6 @@ import (
 	"github.com/instep-netcode/instep/demo/internal/paint"
 	"github.com/instep-netcode/instep/demo/internal/sound"
 	"github.com/instep-netcode/instep/demo/internal/ui"
-	"github.com/instep-netcode/instep/lockstep"
 )
 
 // effects are what events leave on the table. They live outside the game's
@@ -20,7 +19,7 @@ import (
 type effects struct {
 	sparks  []spark
 	trail   []mark
-	struck  [lockstep.MaxSeats]time.Time
+	struck  [hockey.MaxSeats]time.Time
 	scored  [2]time.Time
 	bounce  mark
 	served  time.Time // when the countdown said go

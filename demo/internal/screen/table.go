@@ -38,7 +38,7 @@ type table struct {
 	framing
 
 	puck    ease.Point[[2]float64]
-	mallets [lockstep.MaxSeats]ease.Point[[2]float64]
+	mallets [hockey.MaxSeats]ease.Point[[2]float64]
 	effects
 }
 
