@@ -20,7 +20,7 @@ const (
 var (
 	deflaters      = newDeflaters(flate.DefaultCompression)
 	quickDeflaters = newDeflaters(flate.BestSpeed)
-	inflaters = sync.Pool{New: func() any { return flate.NewReader(bytes.NewReader(nil)) }}
+	inflaters      = sync.Pool{New: func() any { return flate.NewReader(bytes.NewReader(nil)) }}
 )
 
 func newDeflaters(level int) *sync.Pool {

@@ -278,7 +278,7 @@ const (
 	// QueueTarget is the queue that uploads aim to keep, and a piece holds PieceTime of the
 	// rate of delivery. An input may wait for both. Smaller pieces would be mostly headers on a thin link.
 	QueueTarget = 9 * time.Millisecond
-	PieceTime   = 44 * time.Millisecond
+	PieceTime   = 43 * time.Millisecond
 	// QueueSlack is added to that target on a fast link.
 	QueueSlack = 11 * time.Millisecond
 	// DrainEvery gives each FloorLife several round trips on an empty link, for about 1% of its speed.
