@@ -21,6 +21,18 @@ func NewSpeaker() *Speaker {
 	})
 	js.Global().Call("addEventListener", "pointerup", wake, true)
 	js.Global().Call("addEventListener", "keydown", wake, true)
+	// Firefox does not let a hidden tab rest while its audio is running, even in silence.
+	document := js.Global().Get("document")
+	document.Call("addEventListener", "visibilitychange", js.FuncOf(func(js.Value, []js.Value) any {
+		switch {
+		case !s.context.Truthy():
+		case document.Get("hidden").Bool():
+			s.context.Call("suspend")
+		default:
+			s.context.Call("resume")
+		}
+		return nil
+	}))
 	return s
 }
 
