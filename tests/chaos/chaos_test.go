@@ -32,6 +32,7 @@ func TestRareStories(t *testing.T) {
 	for story, seed := range map[string]uint64{
 		"slow machines wake far behind the match":    38695,
 		"the first feed from the better match fails": 44596,
+		"jitter passes for a queue in a feed":        30840,
 	} {
 		_, violation := Run(seed, nil)
 		assert.Nil(t, violation, story)

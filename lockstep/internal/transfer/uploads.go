@@ -248,6 +248,10 @@ func (us *Uploads) Pump(source *Source, now time.Duration) {
 	defer us.askToRetain(source.Roster, now)
 	if source.Crowded {
 		us.uplink.resize(smallestWindow)
+	} else {
+		// Jitter can pass for a queue. An uplink that carries the inputs with ease can bear a share more.
+		const share = 0.25
+		us.uplink.resize(max(us.uplink.size, share*us.traffic.rate*us.uplink.rtt.Seconds()))
 	}
 	lastChance := max(us.pumpedAt, now-protocol.LongestRest)
 	us.pumpedAt = now
