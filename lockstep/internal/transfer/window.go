@@ -31,6 +31,10 @@ const (
 	probingGain = 1.5
 	// leastCalm keeps a thin link, whose window is a few pieces, from probing again after a lucky few.
 	leastCalm = 32 << 10
+	// If samples differ by more than heavyJitter from one to the next, a single one says nothing of the queue.
+	// The best of jitterySamples is believed then, however small the window.
+	heavyJitter    = 18 * time.Millisecond
+	jitterySamples = 8
 )
 
 // A window limits the bytes in flight, so that they fill a link without standing in its queue. Each piece
@@ -50,6 +54,7 @@ type window struct {
 	// Jitter only ever adds delay, so the best of the latest samples is the one to believe.
 	samples [32]sample
 	count   int
+	jitter  time.Duration // the usual difference between one sample's queue and the next's
 	// noise is the usual delay under the smallest load. It is jitter or others' traffic, so sending less
 	// would not lessen it.
 	noise        time.Duration
@@ -133,7 +138,12 @@ func (w *window) measure(rtt, excess time.Duration, cost int, l load) {
 		w.noiseSamples = min(w.noiseSamples+1, 4)
 		w.noise += (excess - w.noise) / time.Duration(w.noiseSamples)
 	}
-	excess -= max(0, w.noise-protocol.QueueTarget)
+	harmless := max(0, w.noise-protocol.QueueTarget)
+	// Even the best of several samples lies about one step of jitter above the floor.
+	if w.isJittery() {
+		harmless = max(harmless, w.jitter)
+	}
+	excess -= harmless
 	// Part of the excess was the piece's own sending, headers and all. That is quicker than the rate of
 	// delivery suggests, since inputs share the link, and the floor includes a small piece's sending. The
 	// factors are those that do best in the simulator's thin uplinks.
@@ -192,14 +202,25 @@ func (w *window) steer(best sample, share float64, isProbing bool) {
 }
 
 func (w *window) record(s sample) {
+	if w.count > 0 {
+		step := (s.queue - w.samples[(w.count-1)%len(w.samples)].queue).Abs()
+		// The cap keeps one leap, as when a queue fills, from passing for jitter.
+		w.jitter += (min(step, 3*heavyJitter) - w.jitter) / 16
+	}
 	w.samples[w.count%len(w.samples)] = s
 	w.count++
 }
 
+func (w *window) isJittery() bool { return w.jitter > heavyJitter }
+
 // best returns the lowest queue and the highest fit in a window of pieces.
 func (w *window) best() sample {
 	best := sample{queue: time.Hour}
-	for i := range min(max(1, int(w.size)/largestPiece), len(w.samples), w.count) {
+	fewest := 1
+	if w.isJittery() {
+		fewest = jitterySamples
+	}
+	for i := range min(max(fewest, int(w.size)/largestPiece), len(w.samples), w.count) {
 		s := w.samples[(w.count-1-i)%len(w.samples)]
 		best = sample{min(best.queue, s.queue), max(best.fit, s.fit)}
 	}

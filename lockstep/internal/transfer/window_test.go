@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -30,6 +31,21 @@ func TestTheFirstBurstSizesTheWindow(t *testing.T) {
 		}
 		assert.GreaterOrEqual(t, w.size, c.least, name)
 		assert.LessOrEqual(t, w.size, c.most, name)
+	}
+}
+
+func TestJitterDoesNotKeepAWindowSmall(t *testing.T) {
+	const floor, jitter, cost = 200 * time.Millisecond, 60 * time.Millisecond, smallestPiece + pieceOverhead
+	for seed := range uint64(20) {
+		rng, w := rand.New(rand.NewPCG(seed, 0)), newWindow()
+		w.resize(2 * smallestWindow)
+		w.calm = 0
+		for range 600 {
+			excess := scale(jitter, rng.Float64()+rng.Float64())
+			w.measure(floor+excess, excess, cost, load{inFlight: int(w.size), burst: cost})
+			w.delivered(cost, 1)
+		}
+		assert.Greater(t, w.size, float64(largestLeap), "seed %d", seed)
 	}
 }
 
