@@ -92,7 +92,10 @@ func (g *guestRole) follow(p *peer) {
 		p.reportLost(p.scheduler.Cut(g.Cut(t)))
 		g.Settle()
 		p.announceSeats(g.Seats)
+	case guest.Returned:
+		p.reportLost(p.scheduler.Cut(g.Cut(t)))
 	case guest.Resized:
+		p.reportLost(p.scheduler.Cut(g.Cut(t)))
 		p.repeatReadiness()
 	case guest.Nothing:
 	}
@@ -111,7 +114,13 @@ func (p *peer) announceSeats(seats protocol.Seats) {
 }
 
 func (p *peer) repeatReadiness() {
-	p.scheduler.RepeatReadiness(p.replica.Progress().Round, p.replica.Choices().Revision)
+	progress := p.replica.Progress()
+	round := progress.Round
+	// A round whose start is only predicted may yet turn out to wait for the new seats.
+	if progress.Running && progress.Start >= p.replica.Confirmed {
+		round--
+	}
+	p.scheduler.RepeatReadiness(round, p.replica.Choices().Revision)
 }
 
 // recognise lets a new process's couch players find their own kept seats, in whatever order they had them.

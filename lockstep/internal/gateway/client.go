@@ -70,10 +70,13 @@ func (c *client) confirm(applied int) {
 // take keeps the new actions of a datagram, as far as the allowance goes. The next frame to write is given.
 func (c *client) take(up *guestlink.Up, next int, now time.Duration) protocol.Drop {
 	first, frame := up.First.To(c.received()), up.Frame.To(next)
-	if len(up.Actions) == 0 || first > c.received() {
+	if len(up.Actions) == 0 {
 		return protocol.Kept
 	}
 	c.owedCounts = 2
+	if first > c.received() {
+		return protocol.Kept
+	}
 	for _, a := range up.Actions[min(len(up.Actions), c.received()-first):] {
 		if len(c.actions) == protocol.MaxUnconfirmed || c.isOverdrawn(now) {
 			return protocol.Overflow

@@ -122,6 +122,7 @@ const (
 	Nothing  News = iota
 	Seated        // this incarnation has its first seats
 	Resized       // it has gained or lost one since
+	Returned      // it plays through a gateway again, which may be on another side of a split
 	Unseated      // this incarnation cannot go on, so the guest must Restart
 )
 
@@ -129,6 +130,7 @@ const (
 func (g *Guest) Follow(t *seating.Table, final int) News {
 	h, seats := t.Holder(g.cfg.Self)
 	isHeld := !seats.IsEmpty() && h.Incarnation == g.incarnation
+	wasAttached := g.isAttached
 	g.isAttached = false
 	switch {
 	case !isHeld && g.Seats.IsEmpty():
@@ -158,6 +160,8 @@ func (g *Guest) Follow(t *seating.Table, final int) News {
 		g.horizon = 0
 		g.cfg.Scheduler.Begin(seats, g.incarnation)
 		return Seated
+	case had == seats && g.isAttached && !wasAttached:
+		return Returned
 	case had == seats:
 		return Nothing
 	}
@@ -181,7 +185,10 @@ func (g *Guest) Cut(t *seating.Table) func(incarnation int) int {
 			return g.outbox.received
 		case incarnation == g.incarnation && t == nil:
 			return g.outbox.applied
-		case incarnation < g.settled || incarnation == g.incarnation:
+		case incarnation == g.incarnation:
+			return protocol.Never
+		case incarnation < g.settled && (t == nil || !t.RemembersBefore(g.cfg.Self, incarnation)):
+			// Its record may only have been forgotten.
 			return protocol.Never
 		}
 		return 0
@@ -301,8 +308,8 @@ func (g *Guest) Down(from protocol.PeerID, d *guestlink.Down, confirmed int, at 
 	}
 	end = d.End.To(confirmed)
 	g.uplink.hear(d.HasEcho, g.cfg.Time.Up)
-	if o := &g.outbox; d.HasReceived {
-		o.received = max(o.received, min(o.next(), d.Received.To(o.received)))
+	if d.HasReceived {
+		g.outbox.acknowledge(d.Received.To(g.outbox.received), g.cfg.Time.Up)
 	}
 	if d.HasEcho {
 		g.aim.note(d.Echo, end, at)

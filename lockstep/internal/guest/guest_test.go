@@ -32,6 +32,21 @@ func TestAnActionIsKeptUntilItIsFinal(t *testing.T) {
 	require.Equal(t, []int{2, 11}, []int{len(actions), frame})
 }
 
+func TestActionsGoAgainIfTheGatewayHasForgottenThem(t *testing.T) {
+	o := newOutbox()
+	for frame := range 3 {
+		o.Append(1, frame, stream.Command, []byte{byte(frame)})
+	}
+	o.acknowledge(3, 0)
+	o.acknowledge(1, 100*time.Millisecond)
+	actions, _, _ := o.unsent(nil)
+	require.Empty(t, actions, "that count was only overtaken")
+
+	o.acknowledge(1, 4*time.Second)
+	actions, _, _ = o.unsent(nil)
+	require.Len(t, actions, 2)
+}
+
 func TestOnlyAWrongGuessChangesTheLog(t *testing.T) {
 	o := newOutbox()
 	confirm := func(frame, applied int, input byte) int {

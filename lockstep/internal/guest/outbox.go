@@ -21,6 +21,7 @@ type outbox struct {
 	first   int // the number of actions[0]
 	// The confirmed log has the actions before applied, and the gateway those before received.
 	applied, received int
+	receivedAt        time.Duration // when the gateway last said so
 	marks             []mark
 	guesses           []stream.Seated
 }
@@ -100,6 +101,16 @@ func (o *outbox) confirm(applied, confirmed, final int) {
 		o.actions = o.actions[o.marks[0].applied-o.first:]
 		o.first = o.marks[0].applied
 		o.marks = o.marks[1:]
+	}
+}
+
+// acknowledge takes how many actions the gateway says that it has. A lower count than before has usually
+// been overtaken. If it persists, the gateway has forgotten this guest in a silence, and needs the rest again.
+func (o *outbox) acknowledge(count int, now time.Duration) {
+	const overtakenWithin = time.Second
+	if count >= o.received || now-o.receivedAt > overtakenWithin {
+		o.received = max(o.applied, min(o.next(), count))
+		o.receivedAt = now
 	}
 }
 

@@ -135,6 +135,12 @@ func (t *Table) Departure(peer protocol.PeerID, incarnation int) *Departure {
 	return protocol.Find(t.Departed, func(d Departure) bool { return d.Peer == peer && d.Incarnation == incarnation })
 }
 
+// RemembersBefore reports whether it has the record of any earlier incarnation of the guest. The oldest are
+// forgotten first, so it then has every later one that this side has seen.
+func (t *Table) RemembersBefore(peer protocol.PeerID, incarnation int) bool {
+	return slices.ContainsFunc(t.Departed, func(d Departure) bool { return d.Peer == peer && d.Incarnation < incarnation })
+}
+
 // Vacancies returns the seats that an owner may take.
 func (t *Table) Vacancies(owner protocol.Owner, started bool) protocol.Vacancies {
 	v := protocol.Vacancies{Offered: t.Offered, Free: protocol.FirstSeats(len(t.Seats)).Without(t.Taken), Closed: t.Policy.IsClosed(started)}
