@@ -102,8 +102,8 @@ func (p *peer) wake(now time.Duration) {
 			p.createMatch(false)
 		}
 	}
-	if slept := p.time.Advance(now); slept > 0 && p.member() != nil {
-		p.member().wake(p, slept)
+	if slept := p.time.Advance(now); slept > 0 {
+		p.afterSleep(slept)
 	}
 }
 

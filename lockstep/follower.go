@@ -81,13 +81,6 @@ func (f *follower) update(p *peer) error {
 	return err
 }
 
-// isFarBehind reports whether a guest should take a snapshot, since the match will not slow down for it.
-func (f *follower) isFarBehind(p *peer) bool {
-	r := &p.replica
-	isStuck := f.catchUp.IsLosing() && r.Confirmed-r.Head() > p.cfg.frames(protocol.LongestLag) && !r.ByInputs()
-	return !p.isHidden && (isStuck || r.IsSnapshotQuicker(p.budget))
-}
-
 func (f *follower) tick(p *peer) {
 	if !p.tickFeed() {
 		return
@@ -107,7 +100,8 @@ func (f *follower) tick(p *peer) {
 	}
 	switch {
 	case p.hasWaitedForSeats(p.time.Up - f.seatedAt):
-	case f.isFarBehind(p):
+	case !p.isHidden && p.isFarBehind(f.catchUp.IsLosing()):
+		// The match will not slow down for a guest.
 		p.replica.Suspect()
 		p.endFeed()
 	default:

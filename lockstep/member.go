@@ -173,8 +173,9 @@ func (m *member) describe(p *peer, self *discovery.Self) {
 	self.Side = protocol.Side{
 		Stamp: m.Roster.Stamp, Salt: r.MatchRules().Salt, Provisional: m.Roster.Provisional,
 		Started: r.Started(), Idle: m.IsIdle(), Size: uint8(m.InTouch()), Frame: r.Confirmed, Shape: p.room.Shape,
-		Origin: m.Roster.Origin,
+		Origin: m.Roster.Origin, Round: uint8(r.Progress().Round), Start: r.Progress().Start,
 	}
+	self.HasSlept = p.hasSlept
 	if m.gate != nil {
 		self.WasGuest = r.Table.Knows
 	}

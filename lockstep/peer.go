@@ -51,6 +51,7 @@ type peer struct {
 	identities map[PeerID]string
 	isHidden   bool          // the game is not calling Update
 	updatedAt  time.Duration // uptime at which it last did
+	hasSlept   bool          // for long enough that others may have gone on without it
 	endedAt    time.Duration // uptime at which a round's end, not yet announced, was confirmed
 
 	// noReturn says that the state is Unsaved and has no Init, so that it can never be set back.
@@ -91,6 +92,13 @@ func (p *peer) fail(err error) {
 	if !p.isLeaving() {
 		p.err = fmt.Errorf("lockstep: %w", err)
 		p.becomeLeaving()
+	}
+}
+
+func (p *peer) afterSleep(slept time.Duration) {
+	p.hasSlept = p.hasSlept || slept > protocol.LongSleep
+	if m := p.member(); m != nil {
+		m.wake(p, slept)
 	}
 }
 
@@ -319,6 +327,14 @@ func (p *peer) follow() error {
 	}
 	p.announceEnd(func(after int) bool { return p.guest == nil || r.Checksums.Verified() >= after })
 	return nil
+}
+
+// isFarBehind reports whether a snapshot would be quicker than running the log, given whether the machine
+// is failing to gain on the match.
+func (p *peer) isFarBehind(isLosing bool) bool {
+	r := &p.replica
+	isStuck := isLosing && r.Confirmed-r.Head() > p.cfg.frames(protocol.LongestLag) && !r.ByInputs()
+	return isStuck || r.IsSnapshotQuicker(p.budget)
 }
 
 // announceEnd reports the end of a round once it is final, and others' checksums agree or are overdue.

@@ -30,7 +30,8 @@ func (p *peer) becomeSyncing(feeder *discovery.Feeder) {
 	p.replica.KnownStarted = feeder.Side.Started
 	wish := protocol.Subscription{Match: p.entered, Spectator: p.cfg.Spectate, RTT: protocol.ToMilliseconds(feeder.RTT), Frame: p.healer.Frame()}
 	p.feeds.unbegun++
-	if p.feeds.unbegun <= protocol.MaxResumes {
+	// The feeder of another match would wait to reach the frame that is offered, and then find that it differs.
+	if p.feeds.unbegun <= protocol.MaxResumes && feeder.Side.Salt == p.replica.MatchRules().Salt {
 		wish.Resume = p.replica.Resumptions()
 	}
 	p.aim(feeder.Side.Shape, feeder.Side.Salt, feeder.RTT)
@@ -103,7 +104,7 @@ func (s *syncing) tick(p *peer) {
 	}
 	hasState := p.download.IsWhole() && p.replica.IsWhole()
 	switch {
-	case hasState && s.resumes && !p.cfg.Spectate && p.replica.IsSnapshotQuicker(p.budget):
+	case hasState && s.resumes && !p.cfg.Spectate && p.isFarBehind(s.catchUp.IsLosing()):
 		// Its next feed then offers no resumption.
 		p.replica.Suspect()
 		p.endFeed()

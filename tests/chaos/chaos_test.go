@@ -30,9 +30,16 @@ func TestQuickSet(t *testing.T) {
 // Each of these tells a story that fewer than one seed in 5,000 does.
 func TestRareStories(t *testing.T) {
 	for story, seed := range map[string]uint64{
-		"slow machines wake far behind the match":    38695,
-		"the first feed from the better match fails": 44596,
-		"jitter passes for a queue in a feed":        30840,
+		"slow machines wake far behind the match":                  38695,
+		"the first feed from the better match fails":               44596,
+		"jitter passes for a queue in a feed":                      30840,
+		"a guest's commands are lost on the third side of a split": 60504,
+		"a gateway forgets a frozen guest's actions":               104641,
+		"a couch player joins as the round is predicted to start":  143442,
+		"a slow machine gains on the match too slowly":             178335,
+		"a member is promoted in its sleep":                        222971,
+		"each side ranks the other higher":                         223233,
+		"a side is only just behind an unrelated match":            368504,
 	} {
 		_, violation := Run(seed, nil)
 		assert.Nil(t, violation, story)

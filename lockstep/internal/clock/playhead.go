@@ -74,8 +74,10 @@ func (c *CatchUp) Note(behind, frameRate int, now time.Duration) {
 	if c.marked && now-c.markedAt < protocol.CatchUpCheck {
 		return
 	}
-	// A peer that gains less than a tenth of the frame rate would show an old picture for minutes.
-	c.losing = c.losing || c.marked && c.behind-behind <= frameRate/10
+	// A peer that gains less than a tenth of the frame rate would show an old picture for minutes. So would
+	// one that gains more, if it is far enough behind.
+	const longestChecks = 30
+	c.losing = c.losing || c.marked && c.behind-behind <= max(frameRate/10, behind/longestChecks)
 	c.behind = behind
 	c.markedAt = now
 	c.marked = true

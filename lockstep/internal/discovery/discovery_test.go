@@ -20,16 +20,22 @@ func TestWhichSideYields(t *testing.T) {
 	lobby.Started = false
 	provisional.Provisional, provisional.Salt = true, 5
 	unrelated.Salt = 5
+	late, rebuilt := side(1, 3, 60, false), side(2, 1, 60, false)
+	late.Start = 58 * frameRate
+	rebuilt.Origin = protocol.Rebuilt
 	for name, sides := range map[string][2]protocol.Side{
-		"a lobby":                            {side(2, 1, 5, false), lobby},
-		"a majority that has just woken":     {side(2, 1, 6, false), side(1, 3, 5, true)},
-		"a majority that slept, and resumed": {side(2, 1, 3600, false), side(1, 3, 20, false)},
-		"the one that played less":           {side(2, 1, 3600, true), side(1, 1, 20, false)},
-		"the smaller, if both played on":     {side(2, 2, 60, false), side(1, 1, 64, false)},
-		"the one behind, at equal sizes":     {side(2, 2, 64, false), side(1, 2, 60, false)},
-		"the higher id, at last":             {side(1, 2, 60, false), side(2, 2, 60, false)},
-		"one made for want of another":       {side(2, 1, 1, false), provisional},
-		"an unrelated one that is idle":      {side(2, 1, 1, false), unrelated},
+		"a lobby":                                 {side(2, 1, 5, false), lobby},
+		"a majority that has just woken":          {side(2, 1, 6, false), side(1, 3, 5, true)},
+		"a majority that slept, and resumed":      {side(2, 1, 3600, false), side(1, 3, 20, false)},
+		"the one that played less":                {side(2, 1, 3600, true), side(1, 1, 20, false)},
+		"the smaller, if both played on":          {side(2, 2, 60, false), side(1, 1, 64, false)},
+		"the one behind, at equal sizes":          {side(2, 2, 64, false), side(1, 2, 60, false)},
+		"the higher id, at last":                  {side(1, 2, 60, false), side(2, 2, 60, false)},
+		"one made for want of another":            {side(2, 1, 1, false), provisional},
+		"an unrelated one that is idle":           {side(2, 1, 1, false), unrelated},
+		"one that sat in its lobby meanwhile":     {side(2, 1, 60, false), late},
+		"guests, if the members played on":        {side(3, 2, 55, false), rebuilt},
+		"members that slept, if guests played on": {rebuilt, side(3, 2, 5, false)},
 	} {
 		assert.True(t, outranks(&sides[0], &sides[1], frameRate), name)
 		assert.False(t, outranks(&sides[1], &sides[0], frameRate), name)
@@ -71,12 +77,82 @@ func (p *testPeer) tell(to *testPeer, now time.Duration) {
 }
 
 // asks has a member greet another, and returns whether it then yields.
-func (p *testPeer) asks(other *testPeer) bool {
-	p.Connect(other.post.Self, 0)
-	p.Watch(&p.self, func(protocol.PeerID) bool { return false }, 0)
-	p.tell(other, 0)
-	other.tell(p, 0)
-	return p.Yields(other.post.Self, &p.self, 0) != nil
+func (p *testPeer) asks(other *testPeer) bool { return p.asksAt(other, 0) }
+
+func (p *testPeer) asksAt(other *testPeer, now time.Duration) bool {
+	p.Connect(other.post.Self, now)
+	p.Watch(&p.self, func(protocol.PeerID) bool { return false }, now)
+	p.tell(other, now)
+	other.tell(p, now)
+	return p.Yields(other.post.Self, &p.self, now) != nil
+}
+
+// settle has two members greet each other once a second. It returns the first to yield, or nil, and when.
+func settle(a, b *testPeer) (*testPeer, time.Duration) {
+	for now := time.Second; now < time.Minute; now += time.Second {
+		if a.asksAt(b, now) {
+			return a, now
+		}
+		if b.asksAt(a, now) {
+			return b, now
+		}
+	}
+	return nil, 0
+}
+
+func TestABetterSideThatIsNotBelievedYieldsInstead(t *testing.T) {
+	made, provisional := newMember(1, 7, 0), newMember(2, 8, 9000)
+	provisional.self.Side.Provisional = true
+	yielded, took := settle(made, provisional)
+	assert.Same(t, provisional, yielded)
+	assert.Greater(t, took, protocol.LongestStandoff)
+
+	yielded, _ = settle(newMember(1, 7, 0), newMember(2, 8, 9000))
+	assert.Nil(t, yielded, "a stranger gains nothing by waiting")
+
+	behind, busy := newMember(1, 7, 0), newMember(2, 7, 9000)
+	busy.self.Load.CanFeed = false
+	yielded, _ = settle(behind, busy)
+	assert.Nil(t, yielded, "a better side that cannot feed yet is waited for")
+}
+
+func TestAProvisionalMatchHeedsAnybodyWhileAPlayerIsUnaccountedFor(t *testing.T) {
+	newPair := func(undecided protocol.PeerID) *testPeer {
+		p := newMember(1, 7, 0)
+		p.self.Side.Provisional = true
+		p.self.Roster.Members = append(p.self.Roster.Members, protocol.Member{Peer: 2})
+		p.doubt(undecided)
+		return p
+	}
+	assert.False(t, newPair(2).asks(newMember(9, 8, 0)), "that player has come")
+	assert.True(t, newPair(3).asks(newMember(9, 8, 0)), "a newcomer may have taken over that player's match")
+}
+
+func TestMembersTakeAGuestsWordOnlyIfTheyHaveSlept(t *testing.T) {
+	for _, hasSlept := range []bool{false, true} {
+		member, guest := newMember(1, 7, 0), newMember(9, 8, 9000)
+		member.self.Side.Size = 3
+		member.self.WasGuest = func(protocol.PeerID) bool { return true }
+		member.self.HasSlept = hasSlept
+		guest.self.Side.Origin = protocol.Rebuilt
+		assert.Equal(t, hasSlept, member.asks(guest))
+	}
+}
+
+func TestAGuestRebuildsSoonIfItsLastMemberHasNoMatch(t *testing.T) {
+	guest, former := newPeer(5), newPeer(3)
+	guest.Connect(3, 0)
+	guest.Members = []protocol.PeerID{3}
+	seeker := Seeker{Self: Self{Resumes: true}, HadMatch: true, IsGuest: true, Patience: protocol.Patience}
+	var d Decision
+	s, now := guest.Search(0), time.Duration(0)
+	for ; d == (Decision{}); now += 100 * time.Millisecond {
+		d = s.Tick(&seeker, now)
+		guest.tell(former, now)
+		former.tell(guest, now)
+	}
+	assert.True(t, d.Create)
+	assert.Less(t, now, protocol.DesertedWait+time.Second)
 }
 
 func TestAStartedMatchYieldsOnlyToItsOwnKin(t *testing.T) {

@@ -14,12 +14,11 @@ type neighbour struct {
 	heardAt   time.Duration // in any way
 	idleAt    time.Duration // when it was met, or last said that it has no match
 
-	greetAt      time.Duration
-	namedAt      time.Duration // when another last named it as a member, or 0
-	isSought     bool          // the present search counts on its answer
-	soughtAt     time.Duration // since when
-	wasUndecided bool          // it was silent or searching when this peer chose its match, so it may have a better one
-	wasHeeded    bool          // this peer once set out for its match, and may try again if that failed
+	greetAt    time.Duration
+	namedAt    time.Duration // when another last named it as a member, or 0
+	isSought   bool          // the present search counts on its answer
+	soughtAt   time.Duration // since when
+	standoffAt time.Duration // since when its side has been the better, and this peer has not moved to it; or 0
 
 	answer   *protocol.Answer
 	askedAt  time.Duration // when the hello was sent that it answers
@@ -44,6 +43,22 @@ func (n *neighbour) fresh(now time.Duration) *protocol.Answer {
 // isMute reports whether it has had time to answer the present search, and has not.
 func (n *neighbour) isMute(now time.Duration) bool {
 	return n.isSought && n.fresh(now) == nil && now-n.soughtAt > protocol.AnswerLife
+}
+
+// noteStandoff follows an answer from another side, on which this peer has not moved. A side that could not
+// take it in just now is waited for.
+func (n *neighbour) noteStandoff(now time.Duration) {
+	if n.answer.Side.Idle || !n.answer.Load.CanFeed {
+		n.standoffAt = 0
+	} else if n.standoffAt == 0 {
+		n.standoffAt = now
+	}
+}
+
+// isInStandoff reports whether the neighbour's side is the better, but this peer is not going to move to it.
+// Either it cannot believe the invitation, or there is none, since each side ranks the other higher.
+func (n *neighbour) isInStandoff(now time.Duration) bool {
+	return n.standoffAt != 0 && n.fresh(now) != nil && n.askedAt-n.standoffAt > protocol.LongestStandoff
 }
 
 func (n *neighbour) isSpectator() bool { return n.answer != nil && n.answer.Role.IsSpectator() }

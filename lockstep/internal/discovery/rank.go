@@ -9,12 +9,7 @@ import (
 
 // outranks reports whether side b must yield to side a. Exactly one of two sides outranks the other.
 func outranks(a, b *protocol.Side, frameRate int) bool {
-	// The sides of a split count frames from the same start, so the one that is ahead has played more.
-	isSplit := a.Salt == b.Salt
-	lead := 0
-	if isSplit {
-		lead = a.Frame - b.Frame
-	}
+	isSplit, lead := a.Salt == b.Salt, leadOf(a, b)
 	leadsBy := func(margin time.Duration) int {
 		frames := int(margin.Seconds()) * frameRate
 		return prefer(lead > frames, -lead > frames)
@@ -24,16 +19,28 @@ func outranks(a, b *protocol.Side, frameRate int) bool {
 		prefer(a.Started, b.Started),
 		// A side that is idle, and not ahead, has confirmed no play since the split.
 		prefer(b.Idle && !a.Idle && lead >= 0, a.Idle && !b.Idle && lead <= 0),
-		// Members that have kept their majority do not take a guest's word, so the guests' side must yield to theirs.
-		prefer(isSplit && isIntact(a) && b.Origin == protocol.Rebuilt, isSplit && isIntact(b) && a.Origin == protocol.Rebuilt),
 		// A side that is far behind has slept or stood still, even if it is playing again by now.
 		leadsBy(protocol.DecisiveLead),
+		// Members that have kept their majority do not take a guest's word, so the guests' side must yield to theirs.
+		prefer(isSplit && isIntact(a) && b.Origin == protocol.Rebuilt, isSplit && isIntact(b) && a.Origin == protocol.Rebuilt),
 		prefer(!a.Provisional, !b.Provisional),
 		cmp.Compare(a.Size, b.Size),
 		// Accounts are of different moments, so a lead of under a second means nothing.
 		leadsBy(time.Second),
 		cmp.Compare(b.Match, a.Match),
 	) > 0
+}
+
+// leadOf returns how many frames more side a has played than side b, or 0 if they are of different matches.
+func leadOf(a, b *protocol.Side) int {
+	switch {
+	case a.Salt != b.Salt:
+		return 0
+	case a.Round == b.Round:
+		// The log runs on in a lobby too, so each may have begun the round on a frame of its own.
+		return (a.Frame - a.Start) - (b.Frame - b.Start)
+	}
+	return a.Frame - b.Frame
 }
 
 func isIntact(s *protocol.Side) bool { return s.Origin == protocol.Made && s.Size > 1 }

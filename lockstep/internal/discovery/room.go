@@ -23,7 +23,11 @@ type Self struct {
 	Load   protocol.Load
 	// WasGuest reports whether a peer has played in its match as a guest. It is nil if that has none.
 	WasGuest func(protocol.PeerID) bool
+	// HasSlept says that it has been asleep for long enough that others may have gone on without it.
+	HasSlept bool
 }
+
+func (s *Self) wasGuest(peer protocol.PeerID) bool { return s.WasGuest != nil && s.WasGuest(peer) }
 
 // A Room is one peer's knowledge of its neighbours. Its times are uptimes.
 type Room struct {
@@ -33,6 +37,9 @@ type Room struct {
 	neighbours []*neighbour
 	// A member that has invited another side stays where it is until then, so that two sides never swap.
 	staysUntil time.Duration
+	// undecided are the players that were silent or searching when this peer chose its match, and those for
+	// whose match it once set out. They may have a better one, and it may outlive them.
+	undecided []protocol.PeerID
 
 	// Members and Shape are those of this peer's match, if that has guests, by its feeder's word.
 	Members []protocol.PeerID
@@ -204,7 +211,7 @@ func (r *Room) OnHello(from protocol.PeerID, h *protocol.Hello, self *Self, now 
 		if departure := self.Roster.Departure(from, h.Incarnation); departure != nil {
 			a.Cut = &departure.Cut
 		}
-		if r.invites(h.Side, self) {
+		if r.invites(from, h.Side, self, now) {
 			a.Invites = h.Side.Match
 		}
 		// A stranger must not be able to keep this member from yielding to another side.
@@ -217,11 +224,15 @@ func (r *Room) OnHello(from protocol.PeerID, h *protocol.Hello, self *Self, now 
 }
 
 // invites reports whether a neighbour's side must yield to this member's, and can do so now.
-func (r *Room) invites(other *protocol.Side, self *Self) bool {
-	if other == nil || other.Match == self.Side.Match || self.Side.Idle || !self.Load.CanFeed {
+func (r *Room) invites(peer protocol.PeerID, other *protocol.Side, self *Self, now time.Duration) bool {
+	if other == nil || other.Match == self.Side.Match {
 		return false
 	}
-	return outranks(&self.Side, other, r.identity.FrameRate)
+	isBetter, n := outranks(&self.Side, other, r.identity.FrameRate), r.find(peer)
+	if n != nil && isBetter {
+		n.standoffAt = 0
+	}
+	return !self.Side.Idle && self.Load.CanFeed && (isBetter || n != nil && n.isInStandoff(now))
 }
 
 // OnOtherVersion takes a datagram of another version of the protocol, and returns the mismatch.
@@ -248,6 +259,10 @@ func (r *Room) OnAnswer(from protocol.PeerID, a *protocol.Answer, now time.Durat
 		return protocol.Stranger
 	case rtt > 2*protocol.AnswerLife || n.answer != nil && now-rtt < n.askedAt:
 		return protocol.Stale
+	}
+	// A standoff counts only while the two sides hear each other.
+	if now-n.askedAt > protocol.LongestStandoff {
+		n.standoffAt = 0
 	}
 	n.answer = a
 	n.askedAt = now - rtt
@@ -283,14 +298,21 @@ func (n *neighbour) feeder() *Feeder { return &Feeder{n.peer, n.rtt, *n.answer.S
 func (r *Room) Yields(peer protocol.PeerID, self *Self, now time.Duration) *Feeder {
 	n := r.find(peer)
 	own, other := &self.Side, n.answer.Side
-	if other == nil || n.answer.Invites != own.Match || other.Match == own.Match || !r.heeds(n, self) {
+	if other == nil || other.Match == own.Match || self.Roster.Bans(peer) {
+		// If a banned peer's side is the better, the two stay apart, as the host that kicked it has asked.
+		n.standoffAt = 0
+		return nil
+	}
+	if n.answer.Invites != own.Match || !r.heeds(n, self) {
+		n.noteStandoff(now)
 		return nil
 	}
 	// Each side's account is a little old, so both may invite. The one with the lower id then stays.
 	if now < r.staysUntil && own.Match < other.Match {
 		return nil
 	}
-	n.wasHeeded = true
+	n.standoffAt = 0
+	r.doubt(peer)
 	return n.feeder()
 }
 
@@ -301,20 +323,34 @@ func (r *Room) heeds(n *neighbour, self *Self) bool {
 	switch {
 	case own.Shape == protocol.Dedicated:
 		return false
-	case self.Roster.Bans(n.peer):
-		// If its side is the better, the two stay apart, as the host that kicked it has asked.
-		return false
 	case !own.Started || r.isKin(n.peer, n.answer.Side, self):
 		return true
-	case (own.Idle || !isIntact(own)) && self.WasGuest != nil && self.WasGuest(n.peer):
+	case (own.Idle || self.HasSlept || !isIntact(own)) && self.wasGuest(n.peer):
 		// Guests may have made the match again without these members, or these may be such guests.
 		return true
 	case own.Provisional || own.Origin == protocol.Rebuilt:
 		// The room's real match may have been out of reach when this one was made.
-		return isAlone || n.wasUndecided || n.wasHeeded || self.Roster.Knows(n.peer)
+		return isAlone || slices.Contains(r.undecided, n.peer) || self.Roster.Knows(n.peer) || r.isInDoubt(self)
 	}
 	// Newcomers may have made a match while this peer slept.
 	return isAlone && own.Idle
+}
+
+// doubt notes a player that may have a better match than this peer's.
+func (r *Room) doubt(peer protocol.PeerID) {
+	if !slices.Contains(r.undecided, peer) {
+		r.undecided = protocol.Remember(r.undecided, peer, protocol.MaxNeighbours)
+	}
+}
+
+// isInDoubt reports whether one of those players has never come to this peer's match. Anybody may have
+// joined the one that it had instead.
+func (r *Room) isInDoubt(self *Self) bool {
+	return slices.ContainsFunc(r.undecided, func(peer protocol.PeerID) bool {
+		n := r.find(peer)
+		isSpectator := n != nil && n.isSpectator()
+		return !isSpectator && !self.Roster.Knows(peer) && !self.wasGuest(peer)
+	})
 }
 
 // Watch is a member's lookout for another match in the room. It greets the neighbours that are neither

@@ -53,9 +53,10 @@ type survey struct {
 	feeders       []*neighbour // of the best match
 	spectators    int          // of that match
 	unfed         bool         // there is a member that cannot feed
-	rivals        []protocol.PeerID
-	awaitsResumer bool         // one of them has a saved match to make, and this peer has none
-	silent        []*neighbour // or known to be in a match that this peer cannot reach
+	seekers       []protocol.PeerID
+	rivals        []protocol.PeerID // those of them that could make the match as well as this peer
+	awaitsResumer bool              // one of them has a saved match to make, and this peer has none
+	silent        []*neighbour      // or known to be in a match that this peer cannot reach
 	mismatch      *neighbour
 }
 
@@ -73,6 +74,7 @@ func (r *Room) survey(self *Self, now time.Duration) (s survey) {
 		case a == nil || a.Role == protocol.Watching || a.Role == protocol.Entering:
 			s.silent = append(s.silent, n)
 		case a.Role == protocol.Seeking:
+			s.seekers = append(s.seekers, n.peer)
 			s.awaitsResumer = s.awaitsResumer || a.Resumes && !self.Resumes
 			if a.Resumes || !self.Resumes {
 				s.rivals = append(s.rivals, n.peer)
@@ -124,17 +126,25 @@ func (s *Search) Tick(seeker *Seeker, now time.Duration) Decision {
 		}
 	}
 	found := s.room.survey(&seeker.Self, now)
-	for _, n := range s.room.neighbours {
-		// A guest that only changes gateway does not choose its match again.
-		isUndecided := slices.Contains(found.silent, n) || slices.Contains(found.rivals, n.peer)
-		n.wasUndecided = isUndecided || n.wasUndecided && len(s.room.Members) > 0
+	decision := s.decide(&found, seeker, now)
+	if decision.Enter != nil || decision.Create {
+		for _, n := range found.silent {
+			s.room.doubt(n.peer)
+		}
+		for _, peer := range found.seekers {
+			s.room.doubt(peer)
+		}
 	}
+	return decision
+}
+
+func (s *Search) decide(found *survey, seeker *Seeker, now time.Duration) Decision {
 	if len(found.feeders) > 0 {
 		s.foundAt = cmp.Or(s.foundAt, now)
 		if len(found.silent) > 0 && now-s.foundAt < protocol.GatherFor {
 			return Decision{}
 		}
-		return s.enter(&found, seeker)
+		return s.enter(found, seeker)
 	}
 	if found.unfed || len(found.silent) > 0 || seeker.IsGuest && (seeker.Resumes || found.awaitsResumer) {
 		s.desertedAt = 0
@@ -142,14 +152,14 @@ func (s *Search) Tick(seeker *Seeker, now time.Duration) Decision {
 		s.desertedAt = cmp.Or(s.desertedAt, now)
 	}
 	switch {
-	case seeker.IsGuest && s.rebuilds(&found, seeker, now):
+	case seeker.IsGuest && s.rebuilds(found, seeker, now):
 		return Decision{Create: true}
 	case seeker.HadMatch:
-		return Decision{Err: s.giveUp(&found, seeker, now)}
-	case found.mismatch != nil && s.isMismatchFinal(&found, now):
+		return Decision{Err: s.giveUp(found, seeker, now)}
+	case found.mismatch != nil && s.isMismatchFinal(found, now):
 		return Decision{Err: found.mismatch.mismatch}
 	}
-	return s.createOrWait(&found, seeker, now)
+	return s.createOrWait(found, seeker, now)
 }
 
 // choose marks the neighbours whose answers this search needs. In a large room, greeting all would cost
@@ -180,11 +190,14 @@ func (s *Search) rebuilds(found *survey, seeker *Seeker, now time.Duration) bool
 	if !seeker.Resumes || found.unfed || isElsewhere || slices.ContainsFunc(found.rivals, func(peer protocol.PeerID) bool { return peer < r.post.Self }) {
 		return false
 	}
-	if !slices.ContainsFunc(r.Members, func(peer protocol.PeerID) bool { return peer != r.post.Self && !r.HasLeft(peer) }) {
+	mayBeMember := func(peer protocol.PeerID) bool {
+		return peer != r.post.Self && !r.HasLeft(peer) && !slices.Contains(found.seekers, peer)
+	}
+	if !slices.ContainsFunc(r.Members, mayBeMember) {
 		return searched > protocol.DesertedWait
 	}
 	// One that can reach nobody at all is most likely the one that is cut off.
-	return searched > protocol.Patience && len(found.rivals) > 0
+	return searched > protocol.Patience && len(found.seekers) > 0
 }
 
 // isMismatchFinal reports whether there is nobody left with whom this peer might yet play.
@@ -222,12 +235,17 @@ func (s *Search) createOrWait(found *survey, seeker *Seeker, now time.Duration) 
 
 // giveUp returns why a peer that has lost its match should stop looking for it, or nil.
 func (s *Search) giveUp(found *survey, seeker *Seeker, now time.Duration) error {
+	patience := seeker.Patience
+	// Another guest may be about to make the match again, and may have lost it later than this one.
+	if seeker.IsGuest && len(found.seekers) > 0 {
+		patience = max(patience, 2*protocol.Patience)
+	}
 	switch {
 	case seeker.IsBusy:
 	case s.desertedAt != 0 && now-s.desertedAt > protocol.DesertedWait:
 		return protocol.ErrAbandoned
-	case now-s.since > seeker.Patience:
-		return noAnswer(found.silent, seeker.Patience)
+	case now-s.since > patience:
+		return noAnswer(found.silent, patience)
 	}
 	return nil
 }

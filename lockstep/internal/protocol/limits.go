@@ -271,6 +271,9 @@ const (
 	DecisiveLead = 10 * time.Second
 	// InvitationLife is as long as the answer that carries an invitation can take, and be acted on.
 	InvitationLife = 2*AnswerLife + time.Second
+	// LongestStandoff is how long a side that has not moved to a better one waits, before it invites that one
+	// instead. It outlasts an invitation, so that those who can move have done so.
+	LongestStandoff = InvitationLife + time.Second
 )
 
 // Feeds.

@@ -67,6 +67,8 @@ type Side struct {
 	Idle        bool   // it has no majority, or has just woken, so it is not confirming play
 	Size        uint8  // members in touch
 	Frame       int    `wire:"range=0..1073741823"` // confirmed
+	Round       uint8  // the low byte of the latest round's number
+	Start       int    `wire:"range=0..1073741823"` // the frame on which that round began
 	Shape       Shape  `wire:"range=0..2"`
 	Origin      Origin `wire:"range=0..2"`
 }
