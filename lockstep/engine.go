@@ -32,6 +32,10 @@ type Engine[S, I any] struct {
 	timedAt   time.Duration   // when the Update ended that it was told of
 }
 
+// An engine is compiled in the game's package, which can inline a function of the internal packages only if
+// this one has done so. Compiling one here makes it, and saves about 110 instructions of BenchmarkTick.
+var _ Engine[struct{}, struct{}]
+
 // New returns an engine that owns the state. For offline or couch play, give it Config{Create: true}
 // and the Local players; a match of up to 16 seats then starts in the first Update.
 func New[S, I any, G Game[S, I]](state G, cfg Config) (*Engine[S, I], error) {
