@@ -53,12 +53,16 @@ func (s Seats) First() int {
 
 // All yields the seats in order.
 func (s Seats) All(yield func(int) bool) {
-	for ; s.Low != 0; s.Low &= s.Low - 1 {
-		if !yield(bits.TrailingZeros64(s.Low)) {
+	// The compiler inlines a long loop body only if yield is called in one place.
+	for first := 0; ; first = 64 {
+		for ; s.Low != 0; s.Low &= s.Low - 1 {
+			if !yield(first + bits.TrailingZeros64(s.Low)) {
+				return
+			}
+		}
+		if s.High == 0 {
 			return
 		}
-	}
-	for s.High != 0 && yield(64+bits.TrailingZeros64(s.High)) {
-		s.High &= s.High - 1
+		s = Seats{Low: s.High}
 	}
 }

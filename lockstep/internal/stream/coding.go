@@ -18,7 +18,7 @@ func (l *Log) Write(w *wire.Writer, seats protocol.Seats, from, to int) {
 	for seat := range seats.All {
 		s := &l.Streams[seat]
 		first := s.Search(from)
-		hasActions := first < s.Len() && s.At(first).Frame < to
+		hasActions := s.isBefore(first, to)
 		w.Bool(hasActions)
 		if hasActions {
 			l.writeActions(w, s, first, to)
@@ -28,23 +28,23 @@ func (l *Log) Write(w *wire.Writer, seats protocol.Seats, from, to int) {
 
 // writeActions starts with the i-th action, which must precede the frame.
 func (l *Log) writeActions(w *wire.Writer, s *Stream, i, to int) {
-	a := s.At(i)
-	w.Golomb(uint64(to-1-a.Frame), 1)
+	e := &s.entries[i]
+	w.Golomb(uint64(to-1-int(e.frame)), 1)
 	for {
-		w.Bool(a.Kind == Input)
+		w.Bool(e.kind == Input)
 		l.writeAction(w, s, i)
 		i++
-		more := i < s.Len() && s.At(i).Frame < to
+		more := s.isBefore(i, to)
 		w.Bool(more)
 		if !more {
 			return
 		}
-		gap := s.At(i).Frame - a.Frame
+		gap := s.entries[i].frame - e.frame
 		w.Bool(gap == 1)
 		if gap != 1 {
 			w.Golomb(uint64(gap), 3)
 		}
-		a = s.At(i)
+		e = &s.entries[i]
 	}
 }
 
@@ -137,7 +137,7 @@ func (l *Log) Settle(keep bool) bool {
 		}
 		s.Horizon = l.horizons[seat]
 		if s.Len() > l.lengths[seat] {
-			l.noteChange(seat, s.At(l.lengths[seat]).Frame)
+			l.noteChange(seat, int(s.entries[l.lengths[seat]].frame))
 			l.newest = max(l.newest, s.Last())
 		}
 	}

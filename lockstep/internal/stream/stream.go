@@ -54,6 +54,21 @@ func (s *Stream) At(i int) Action {
 	return Action{int(e.frame), e.kind, s.data[e.start:e.end:e.end]}
 }
 
+// isBefore reports whether there is an i-th action, and it precedes the frame.
+func (s *Stream) isBefore(i, frame int) bool {
+	return i < len(s.entries) && int(s.entries[i].frame) < frame
+}
+
+// On returns the indexes, from first up to end, of the actions on the frame.
+func (s *Stream) On(frame int) (first, end int) {
+	first = s.Search(frame)
+	end = first
+	for s.isBefore(end, frame+1) {
+		end++
+	}
+	return first, end
+}
+
 // Last returns the frame of the newest action held, or -1.
 func (s *Stream) Last() int {
 	if len(s.entries) == 0 {
@@ -64,8 +79,8 @@ func (s *Stream) Last() int {
 
 // Search returns the index of the first action on or after the frame.
 func (s *Stream) Search(frame int) int {
-	if s.Last() < frame {
-		return len(s.entries)
+	if n := len(s.entries); n == 0 || int(s.entries[n-1].frame) < frame {
+		return n
 	}
 	return s.search(frame)
 }
