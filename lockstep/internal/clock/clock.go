@@ -45,8 +45,10 @@ type Clock struct {
 	rate     float64 // frames a second
 	position float64
 	now      time.Duration
-	gap      time.Duration // between the last two calls to Advance
 	stalled  bool
+	// onBeat says that the caller ticks at the frame rate. It then gets one frame a tick, rather than none
+	// and two by turns.
+	onBeat bool
 
 	offsets    [protocol.MaxMembers]offset
 	peers      protocol.MemberID // one more than the highest ever observed
@@ -75,9 +77,10 @@ func (c *Clock) Stalled() bool { return c.stalled }
 
 // Advance moves the clock to now.
 func (c *Clock) Advance(now time.Duration) {
-	c.gap = now - c.now
+	gap := now - c.now
 	c.now = now
-	frames := c.Frames(min(c.gap, longestGap))
+	c.onBeat = math.Abs(c.Frames(gap)-1) < slack
+	frames := c.Frames(min(gap, longestGap))
 	c.position += frames * (1 + c.correction + c.drift)
 	c.corrected += frames * c.correction
 	if now-c.steeredAt >= steerEvery {
@@ -88,20 +91,16 @@ func (c *Clock) Advance(now time.Duration) {
 // Due returns how many frames are due, starting with head.
 func (c *Clock) Due(head int) int {
 	late := c.position - float64(head)
-	if c.onBeat() && late > -slack && late < 1+slack {
+	if c.onBeat && late > -slack && late < 1+slack {
 		return 1
 	}
 	return max(0, int(math.Floor(late+1e-6))+1)
 }
 
-// onBeat reports whether the caller ticks at the frame rate. It then gets one frame a tick, rather
-// than none and two by turns.
-func (c *Clock) onBeat() bool { return math.Abs(c.Frames(c.gap)-1) < slack }
-
 // ShownAt returns the time from which to blend toward the frame before head.
 func (c *Clock) ShownAt(head int) time.Duration {
 	late := c.position - float64(head-1)
-	if c.onBeat() || late < 0 || late >= 1 {
+	if c.onBeat || late < 0 || late >= 1 {
 		return c.now
 	}
 	return c.now - time.Duration(late*1e9/c.rate)

@@ -11,9 +11,8 @@ type Resizer struct{ asked protocol.Resize }
 
 // Ask repeats the request for the seats that are to go, or else for the encoded player's, if there is one.
 func (r *Resizer) Ask(m *Mesh, drop protocol.Seats, add []byte) {
-	self := m.Self()
 	if add != nil {
-		vacancies := m.Roster.Vacancies(self.Owner, m.cfg.Log.Every(), m.Started)
+		vacancies := m.Roster.Vacancies(m.Self().Owner, m.cfg.Log.Every(), m.Started)
 		if _, outcome := vacancies.Pick(1, protocol.Seats{}); outcome != protocol.Pending {
 			add = nil
 		}
@@ -22,6 +21,7 @@ func (r *Resizer) Ask(m *Mesh, drop protocol.Seats, add []byte) {
 		r.asked = protocol.Resize{}
 		return
 	}
+	self := m.Self()
 	// The frame must stay as it is while the request is repeated, or the others would never hold it.
 	if old := &r.asked; old.Holds == 0 || old.Revision != self.Revision || old.Drop != drop || !bytes.Equal(old.Add, add) {
 		holds := max(m.ownStream.Horizon, self.AddedAt+1)

@@ -114,7 +114,13 @@ func (r *Roster) Host() PeerID { return r.Members[0].Peer }
 
 // Member returns the member that is the peer, or nil.
 func (r *Roster) Member(peer PeerID) *Member {
-	return Find(r.Members, func(m Member) bool { return m.Peer == peer })
+	// Find would copy each record, and every review of a member's neighbours comes here.
+	for i := range r.Members {
+		if r.Members[i].Peer == peer {
+			return &r.Members[i]
+		}
+	}
+	return nil
 }
 
 // Departure returns the record of an incarnation that has ended, or nil.

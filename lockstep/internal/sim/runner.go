@@ -27,7 +27,10 @@ type world[S, I any] struct {
 
 func (w *world[S, I]) copyMatch(from *world[S, I]) {
 	w.matchState = from.matchState
-	w.inputs = append(w.inputs[:0], from.inputs...)
+	if len(w.inputs) != len(from.inputs) {
+		w.inputs = make([]I, len(from.inputs))
+	}
+	copy(w.inputs, from.inputs)
 }
 
 // A runner steps worlds along the log. It is what the timeline runs.
@@ -54,7 +57,7 @@ func (r *runner[S, I]) Step(w *world[S, I], frame int, rerun bool) error {
 	f.shown = frame == r.drawn && !rerun
 	f.events = r.events
 	f.clear()
-	f.previous = append(f.previous[:0], w.inputs...)
+	copy(f.previous, w.inputs)
 	log := r.log
 	if frame < r.past.end {
 		if err := r.past.reach(frame); err != nil {
@@ -89,7 +92,7 @@ func (r *runner[S, I]) Step(w *world[S, I], frame int, rerun bool) error {
 
 func (r *runner[S, I]) stepGame(state *S, inputs []I) {
 	f := &r.frame
-	f.inputs = append(f.inputs[:0], inputs...)
+	copy(f.inputs, inputs)
 	f.seeded = false
 	f.ended = false
 	r.step(state, f)
@@ -137,14 +140,14 @@ func (r *runner[S, I]) applyActions(w *world[S, I], log *stream.Log, frame int) 
 	for seat := range log.Streams {
 		from := seating.Stream(seat)
 		actions := &log.Streams[from]
-		first := actions.Search(frame)
-		next := first
-		for ; next < actions.Len() && actions.At(next).Frame == frame; next++ {
-			w.apply(from, actions.At(next), &r.rules, r.codec, &f.happenings)
+		first, end := actions.On(frame)
+		if first == end {
+			continue
 		}
-		if next > first {
-			r.setInput(w, w.choices.Seat(from), actions.InputBefore(next))
+		for i := first; i < end; i++ {
+			w.apply(from, actions.At(i), &r.rules, r.codec, &f.happenings)
 		}
+		r.setInput(w, w.choices.Seat(from), actions.InputBefore(end))
 	}
 	// Players who have swapped seats take their inputs with them.
 	for seat := 0; w.choices != seating && seat < len(log.Streams); seat++ {
@@ -194,6 +197,8 @@ func (r *runner[S, I]) load(w *world[S, I], c *Checkpoint, hasBegun bool) error 
 	r.rules = c.Rules
 	w.matchState = c.matchState(r.codec)
 	w.inputs = make([]I, len(c.Inputs))
+	r.frame.inputs = make([]I, len(c.Inputs))
+	r.frame.previous = make([]I, len(c.Inputs))
 	for from, latest := range c.Inputs {
 		r.setInput(w, w.choices.Seat(from), latest)
 	}
