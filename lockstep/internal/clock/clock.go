@@ -191,7 +191,7 @@ func (c *Clock) fresh(peer protocol.MemberID) bool {
 }
 
 func (c *Clock) steer() {
-	elapsed := min(c.now-c.steeredAt, longestGap).Seconds()
+	elapsed := min(c.now-c.steeredAt, longestGap)
 	c.steeredAt = c.now
 
 	var behind, ahead float64
@@ -218,7 +218,7 @@ func (c *Clock) steer() {
 		lead := c.Offset(c.leader) / c.rate
 		c.correction = clamp(-proportionalGain*lead, fineLimit)
 		// A large offset comes from a stall or a start, and says little of the leader's rate.
-		c.drift = clamp(c.drift-integralGain*elapsed*clamp(lead, 0.01), fineLimit)
+		c.drift = clamp(c.drift-integralGain*elapsed.Seconds()*clamp(lead, 0.01), fineLimit)
 	default:
 		c.correction = 0
 	}

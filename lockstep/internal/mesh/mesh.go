@@ -270,7 +270,8 @@ func (m *Mesh) Idle() {
 // release schedules this peer's actions for the due frames, and lets go those that may run.
 func (m *Mesh) release(due, window int) {
 	log, p := m.cfg.Log, m.cfg.Playhead
-	limit := log.Horizon(m.others) + window
+	othersHorizon := log.Horizon(m.others)
+	limit := othersHorizon + window
 	if m.Frozen() || m.held {
 		limit = m.Confirmed + window
 	}
@@ -284,10 +285,10 @@ func (m *Mesh) release(due, window int) {
 	}
 	p.Step(due, limit, m.cfg.Time.Up)
 	m.Exchange.Delay = delay
-	if m.held {
+	// Horizons and marks come together, in packets, so most ticks confirm nothing and make nothing final.
+	if m.held || othersHorizon <= m.Confirmed {
 		return
 	}
-	// Horizons and marks come together, in packets, so most ticks confirm nothing and make nothing final.
 	if confirmed := m.Confirm(); confirmed > m.Confirmed {
 		m.Confirmed = confirmed
 		m.Exchange.Confirmed = m.Confirmed

@@ -169,7 +169,7 @@ func (c *Controls[I]) Take(inputs []I, now time.Duration) (failure error) {
 		}
 		held.input = inputs[local]
 		if err := c.encode(local, now); err != nil {
-			failure = fmt.Errorf("lockstep: the input of local player %d: %w", local, err)
+			failure = err
 		}
 	}
 	return failure
@@ -183,8 +183,9 @@ func (c *Controls[I]) encode(local int, now time.Duration) error {
 		err = checkInputSize(len(data))
 	}
 	held.valid = err == nil
-	if held.valid {
-		c.Scheduler.Input(local, data, now)
+	if err != nil {
+		return fmt.Errorf("lockstep: the input of local player %d: %w", local, err)
 	}
-	return err
+	c.Scheduler.Input(local, data, now)
+	return nil
 }

@@ -258,7 +258,7 @@ func (l *Log) Digest(frame int) uint64 {
 			a := s.At(i)
 			// Several actions may share a frame, so each also hashes its place on it.
 			place := 0
-			for place < i && s.At(i-place-1).Frame == a.Frame {
+			for place < i && int(s.entries[i-place-1].frame) == a.Frame {
 				place++
 			}
 			sum += xxh3.HashSeed(a.Data, uint64(a.Frame)<<32|uint64(place)<<16|uint64(seat)<<8|uint64(a.Kind))

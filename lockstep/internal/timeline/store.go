@@ -67,17 +67,24 @@ func (s *store[W]) isDue(frame int) bool {
 	return len(s.recent) == 0 || frame-s.recent[len(s.recent)-1].frame >= s.spacing
 }
 
-// add returns the state to fill for the frame, or nil if it is kept already or nothing is.
-func (s *store[W]) add(frame int, check bool, game Game[W]) *W {
-	if n := len(s.recent); s.limit == 0 || n > 0 && s.recent[n-1].frame == frame {
-		return nil
-	}
-	if len(s.free) == 0 && s.allocated < s.limit {
-		s.free = append(s.free, game.New())
-		s.allocated++
-	} else if len(s.free) == 0 {
+// wants reports whether states are kept at all, and the frame's is not kept already.
+func (s *store[W]) wants(frame int) bool {
+	n := len(s.recent)
+	return s.limit > 0 && (n == 0 || s.recent[n-1].frame != frame)
+}
+
+// makeRoom frees one state, which is a new one while the limit allows.
+func (s *store[W]) makeRoom(game Game[W]) {
+	if s.allocated >= s.limit {
 		s.evict()
+		return
 	}
+	s.free = append(s.free, game.New())
+	s.allocated++
+}
+
+// add returns the state to fill for the frame. One must be free.
+func (s *store[W]) add(frame int, check bool) *W {
 	w := s.free[len(s.free)-1]
 	s.free = s.free[:len(s.free)-1]
 	s.recent = append(s.recent, saved[W]{frame, check, w})

@@ -197,10 +197,14 @@ func (t *Timeline[W]) rollBack(frame int) error {
 }
 
 func (t *Timeline[W]) save() error {
-	if w := t.store.add(t.head, t.atCheck, t.game); w != nil {
-		return t.game.Copy(w, t.live)
+	s := &t.store
+	if !s.wants(t.head) {
+		return nil
 	}
-	return nil
+	if len(s.free) == 0 {
+		s.makeRoom(t.game)
+	}
+	return t.game.Copy(s.add(t.head, t.atCheck), t.live)
 }
 
 // confirm checks the saved states up to the frame, and lets go of those that no rollback can need.
