@@ -79,8 +79,11 @@ func (c *Clock) Stalled() bool { return c.stalled }
 func (c *Clock) Advance(now time.Duration) {
 	gap := now - c.now
 	c.now = now
-	c.onBeat = math.Abs(c.Frames(gap)-1) < slack
-	frames := c.Frames(min(gap, longestGap))
+	frames := c.Frames(gap)
+	c.onBeat = math.Abs(frames-1) < slack
+	if gap > longestGap {
+		frames = c.Frames(longestGap)
+	}
 	c.position += frames * (1 + c.correction + c.drift)
 	c.corrected += frames * c.correction
 	if now-c.steeredAt >= steerEvery {

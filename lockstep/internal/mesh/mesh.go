@@ -55,8 +55,8 @@ type Mesh struct {
 	Confirmed, Final int
 
 	cfg        Config
-	others     protocol.Seats
-	ownStream  *stream.Stream // of a seat that it has been writing, whose horizon is the least
+	others     []*stream.Stream // of every seat that is not this member's
+	ownStream  *stream.Stream   // of a seat that it has been writing, whose horizon is the least
 	delay      clock.Delay
 	quorum     quorum
 	suspicious bool // of somebody
@@ -114,7 +114,10 @@ func (m *Mesh) begin(position float64) {
 
 func (m *Mesh) link() {
 	self := m.Self()
-	m.others = m.cfg.Log.Every().Without(self.Seats)
+	m.others = m.others[:0]
+	for seat := range m.cfg.Log.Every().Without(self.Seats).All {
+		m.others = append(m.others, &m.cfg.Log.Streams[seat])
+	}
 	m.ownStream = &m.cfg.Log.Streams[self.Seats.Without(self.Added).First()]
 	m.Exchange.Adopt(m.cfg.Time.Now, &m.Roster, m.Self())
 	m.chooseDelay()
@@ -270,7 +273,10 @@ func (m *Mesh) Idle() {
 // release schedules this peer's actions for the due frames, and lets go those that may run.
 func (m *Mesh) release(due, window int) {
 	log, p := m.cfg.Log, m.cfg.Playhead
-	othersHorizon := log.Horizon(m.others)
+	othersHorizon := protocol.Never
+	for _, other := range m.others {
+		othersHorizon = min(othersHorizon, other.Horizon)
+	}
 	limit := othersHorizon + window
 	if m.Frozen() || m.held {
 		limit = m.Confirmed + window

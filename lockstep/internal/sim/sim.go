@@ -319,7 +319,7 @@ func (s *Sim[S, I]) Checks(w *world[S, I], frame int) bool {
 	if s.rebuilding != nil && frame <= s.past.end {
 		return frame == s.past.end
 	}
-	return s.cadence.compares(&w.Progress, frame) || s.cadence.isExtra(&w.Progress, frame)
+	return s.cadence.checks(&w.Progress, frame)
 }
 
 // Checked is given the states that Checks chose, once they are confirmed.

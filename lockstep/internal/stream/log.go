@@ -214,12 +214,17 @@ func (l *Log) Truncate(frame int) {
 
 // TakeChanged returns the earliest frame that gained or lost an action since the last call, or protocol.Never.
 func (l *Log) TakeChanged() int {
+	if l.guesses.changed {
+		l.noteWrongGuesses()
+	}
 	frame := l.changed
 	l.changed = protocol.Never
-	if l.guesses.changed {
-		frame = min(frame, l.guesses.compare(l.Streams, l.Complete()))
-	}
 	return frame
+}
+
+// noteWrongGuesses is apart from TakeChanged so that a tick can inline that.
+func (l *Log) noteWrongGuesses() {
+	l.changed = min(l.changed, l.guesses.compare(l.Streams, l.Complete()))
 }
 
 // Weigh bounds the bytes that one action, with data of the size, takes in a packet.
