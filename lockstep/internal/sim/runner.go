@@ -78,8 +78,8 @@ func (r *runner[S, I]) Step(w *world[S, I], frame int, rerun bool) error {
 	f.absent = w.Absent
 	f.seed = r.rules.seed(w.Round)
 	if r.auditor == nil || rerun {
-		r.stepGame(w.state, w.inputs)
-	} else if err := r.auditor.run(f, func(state *S) { r.stepGame(state, w.inputs) }); err != nil {
+		r.stepGame(w.state, f, w.inputs)
+	} else if err := r.auditor.run(f, func(state *S) { r.stepGame(state, f, w.inputs) }); err != nil {
 		return err
 	}
 	if f.ended {
@@ -90,8 +90,7 @@ func (r *runner[S, I]) Step(w *world[S, I], frame int, rerun bool) error {
 	return nil
 }
 
-func (r *runner[S, I]) stepGame(state *S, inputs []I) {
-	f := &r.frame
+func (r *runner[S, I]) stepGame(state *S, f *Frame[I], inputs []I) {
 	copy(f.inputs, inputs)
 	f.seeded = false
 	f.ended = false
