@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"slices"
 
@@ -63,12 +64,15 @@ func NewLayout(fields []Field, valid func(input []byte) bool) Layout {
 }
 
 const (
+	wordSize    = 8 // bytes
 	groupSize   = 16
 	widestPlain = 5
 	classBits   = 2
 	classMiddle = 2 // a wide difference for an analog field, one flipped bit for a mask
 	classWhole  = 3
 )
+
+func (f Field) allBits() uint64 { return 1<<uint(f.Bits) - 1 }
 
 func (f Field) isMask() bool { return !f.Analog && f.Bits > 8 }
 
@@ -137,6 +141,10 @@ func (l *Layout) write(w *wire.Writer, previous, input []byte) {
 		writeData(w, input)
 		return
 	}
+	if l.fitsWord(previous) && l.fitsWord(input) {
+		l.writeWord(w, wordOf(previous), wordOf(input))
+		return
+	}
 	var olds, values wire.Reader
 	olds.Reset(previous) // reads zeros if there is no previous input
 	values.Reset(input)
@@ -178,6 +186,10 @@ func (l *Layout) read(r *wire.Reader, previous, dst []byte) ([]byte, bool) {
 	if len(l.runs) == 0 {
 		return readData(r, dst)
 	}
+	if l.fitsWord(previous) {
+		dst = binary.LittleEndian.AppendUint64(dst, l.readWord(r, wordOf(previous)))
+		return dst[:len(dst)-wordSize+l.size], true
+	}
 	var olds wire.Reader
 	var values wire.Writer
 	olds.Reset(previous)
@@ -188,16 +200,53 @@ func (l *Layout) read(r *wire.Reader, previous, dst []byte) ([]byte, bool) {
 			changed = r.Bool()
 		}
 		value := olds.Uint(f.Bits)
-		switch {
-		case !changed:
-		case f.flags:
-			value ^= r.Uint(f.Bits)
-		case len(l.runs) == 1 || r.Bool():
-			value = f.readChange(r, value)
+		if changed {
+			value = l.readRun(r, f, value)
 		}
 		values.Uint(value, f.Bits)
 	}
 	return values.Bytes(), true
+}
+
+func (l *Layout) readRun(r *wire.Reader, f run, old uint64) uint64 {
+	switch {
+	case f.flags:
+		return old ^ r.Uint(f.Bits)
+	case len(l.runs) == 1 || r.Bool():
+		return f.readChange(r, old)
+	}
+	return old
+}
+
+// fitsWord reports whether the input can be coded as one number, as most games' can. The code is the same,
+// but shifting fields out of a number is much cheaper than starting a reader on a few bytes.
+func (l *Layout) fitsWord(input []byte) bool {
+	return len(input) == l.size && l.size <= wordSize && !l.sparse
+}
+
+func wordOf(input []byte) (word uint64) {
+	for i := len(input) - 1; i >= 0; i-- {
+		word = word<<8 | uint64(input[i])
+	}
+	return word
+}
+
+func (l *Layout) writeWord(w *wire.Writer, previous, input uint64) {
+	for _, f := range l.runs {
+		l.writeRun(w, f, previous&f.allBits(), input&f.allBits())
+		previous >>= uint(f.Bits)
+		input >>= uint(f.Bits)
+	}
+}
+
+func (l *Layout) readWord(r *wire.Reader, previous uint64) (input uint64) {
+	var at uint
+	for _, f := range l.runs {
+		value := l.readRun(r, f, previous>>at&f.allBits())
+		input |= (value & f.allBits()) << at
+		at += uint(f.Bits)
+	}
+	return input
 }
 
 func writeData(w *wire.Writer, data []byte) {
