@@ -33,9 +33,10 @@ const (
 	deadAfterTicks = 10
 	// warmTicks, after each connection to NATS, are for meeting the others.
 	warmTicks = 2
-	// Clients take up to 8 s to give up on an instance that falls silent, and
-	// a moment to leave one that says it is stopping.
-	settleAfterDeath = 6 * time.Second
+	// Clients take up to 8 s to give up on an instance that falls silent. The
+	// others notice after 2.5, which leaves as long again for clients to resume.
+	// They take only a moment to leave one that says it is stopping.
+	settleAfterDeath = 8 * time.Second
 	settleAfterLeave = 2 * time.Second
 	maxSecrets       = 16
 )
