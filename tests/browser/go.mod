@@ -5,6 +5,7 @@ go 1.26.0
 require (
 	github.com/coder/websocket v1.8.15
 	github.com/go-rod/rod v0.116.2
+	github.com/instep-netcode/instep v0.0.0
 	github.com/stretchr/testify v1.12.1
 )
 
@@ -16,3 +17,5 @@ require (
 	github.com/ysmood/leakless v0.9.0 // indirect
 	go.yaml.in/yaml/v3 v3.0.5 // indirect
 )
+
+replace github.com/instep-netcode/instep => ../..

@@ -1,5 +1,3 @@
-//go:build !js
-
 // Command crowd is a dedicated host, or many bots, for the tests of large matches.
 // It logs what they wait for, and runs until it is killed or five minutes have passed.
 package main
