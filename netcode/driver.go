@@ -67,6 +67,8 @@ func start[S, I any, G lockstep.Game[S, I]](ctx context.Context, transport Trans
 	m.frame = time.Second / time.Duration(opts.FrameRate)
 	if room, ok := transport.(*mesh); ok {
 		room.witness, room.identify = m.inbox.witness, m.inbox.identify
+		// A quick match's room is the server's to make.
+		room.resumes = (opts.Resume != nil || m.unstored != nil) && !opts.Quick
 		m.mesh = room
 	}
 	m.in = detour{now: m.inbox.now, dropped: &m.inbox.dropped, deliver: m.inbox.Receive}

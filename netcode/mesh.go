@@ -31,6 +31,7 @@ const (
 // two spectators, who have nothing to tell each other, or two guests of a dedicated host.
 type mesh struct {
 	place   place
+	resumes bool // it has a saved match for that place's room
 	opts    Options
 	room    atomic.Pointer[signaling.Client]
 	dropped counts
@@ -64,7 +65,7 @@ func newMesh(place place, opts Options) *mesh {
 
 func (m *mesh) Run(ctx context.Context, in Inbox) error {
 	defer cleanup.Run(ctx)
-	client, err := m.place.dial(ctx, m.opts.room())
+	client, err := m.place.dial(ctx, m.opts.room(), m.resumes)
 	if err != nil {
 		return withEngineError(err)
 	}

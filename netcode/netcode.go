@@ -21,7 +21,7 @@ import (
 // through the server while no better path exists. The URL says which room:
 //
 //	wss://example.com/                a new one, whose code is then in the Status
-//	wss://example.com/K7QXM4T         that one
+//	wss://example.com/K7QXM4T         that one, made again if there is a match to resume
 //	wss://example.com/K7QXM4T?create  that one, made if need be
 //
 // Join returns at once, and the match owns state from then on. Its errors are

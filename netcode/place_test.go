@@ -11,6 +11,13 @@ func TestReturningToAPlace(t *testing.T) {
 	assert.Equal(t, before, before.returning("wss://example.com/"), "the same call leads to the same room")
 	assert.Equal(t, place{URL: "https://example.com/#k7qxm4t", Secret: "mine"}, before.returning("https://example.com/#k7qxm4t"))
 
+	for _, url := range []string{"wss://example.com/K7QXM4T2?create", "wss://k7qxm4t.example/OTHER", "wss://k7qxm4t.example/"} {
+		assert.NotEqual(t, "mine", before.returning(url).Secret, url)
+	}
+	for _, url := range []string{"wss://example.com/k7q-xm4t?create", "example.com/play/?room=K7QXM4T", "localhost:8080/K7QXM4T"} {
+		assert.Equal(t, "mine", before.returning(url).Secret, url)
+	}
+
 	elsewhere := before.returning("wss://example.com/OTHER")
 	assert.Empty(t, elsewhere.Code)
 	assert.NotContains(t, []string{"", "mine", place{}.returning("").Secret}, elsewhere.Secret)

@@ -40,11 +40,14 @@ func TestAPagesStoredMatch(t *testing.T) {
 		agree(t, ann.player, bo.player)
 		return [2][]byte{ann.SaveForPage(), bo.SaveForPage()}
 	}
-	load := func(t *testing.T, n *internet, secret, code string, stored []byte) *player {
+	loadAt := func(t *testing.T, n *internet, url, secret, code string, stored []byte) *player {
 		machine := n.Host()
-		opts := options(netcode.Options{Secret: secret, Net: machine, DialContext: machine.DialContext})
-		m, err := netcode.JoinWithStored[world, keys](context.Background(), roomURL, code, &world{}, opts, stored)
+		opts := options(netcode.Options{Secret: secret, Quick: url == serverURL, Net: machine, DialContext: machine.DialContext})
+		m, err := netcode.JoinWithStored[world, keys](context.Background(), url, code, &world{}, opts, stored)
 		return play(t, m, err, 1)
+	}
+	load := func(t *testing.T, n *internet, secret, code string, stored []byte) *player {
+		return loadAt(t, n, roomURL, secret, code, stored)
 	}
 	t.Run("brings everybody back", func(t *testing.T) {
 		online(t, func(t *testing.T, n *internet) {
@@ -67,11 +70,22 @@ func TestAPagesStoredMatch(t *testing.T) {
 			})
 		})
 	}
-	t.Run("is dropped in another room's lobby", func(t *testing.T) {
+	for _, url := range []string{serverURL + "ENDED", serverURL + "?lang=en#ENDED"} {
+		t.Run("makes its room again at "+url, func(t *testing.T) {
+			online(t, func(t *testing.T, n *internet) {
+				files := store(t, n)
+				bo, ann := loadAt(t, n, url, "bo", "", files[1]), loadAt(t, n, url, "ann", "", files[0])
+				reach(t, 5*time.Second, lockstep.Running, ann, bo)
+				assert.Equal(t, []int{0, 1}, append(ann.Status().Local, bo.Status().Local...))
+				assert.Equal(t, "ENDED", ann.Status().Room.Code)
+			})
+		})
+	}
+	t.Run("is dropped in the lobby of another quick match", func(t *testing.T) {
 		online(t, func(t *testing.T, n *internet) {
 			files := store(t, n)
-			other := n.join(netcode.Options{})
-			agree(t, other.player, load(t, n, "ann", "GONE", files[0]))
+			other := n.joinWith(serverURL, &world{}, netcode.Options{Quick: true})
+			agree(t, other.player, loadAt(t, n, serverURL, "ann", "GONE", files[0]))
 		})
 	})
 }

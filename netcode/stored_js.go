@@ -42,12 +42,9 @@ func recallMatch(game, secret string) (file []byte) {
 // rememberMatch stores what save returns whenever the page is hidden or goes away, until forget is called.
 func rememberMatch(game, secret string, save func() []byte) (forget func()) {
 	remove := func() { storage("sessionStorage").Call("removeItem", matchKey(game)) }
-	tooLarge := false // saving such a state again would only hold the page up
+	tooLarge := false
 	store := func() {
 		remove()
-		if tooLarge {
-			return
-		}
 		file := save()
 		tooLarge = len(file) > maxStoredMatch
 		if file != nil && !tooLarge {
@@ -56,7 +53,8 @@ func rememberMatch(game, secret string, save func() []byte) (forget func()) {
 		}
 	}
 	stopHiding := listen("document", "visibilitychange", func() {
-		if hidden() {
+		// Saving a large state whenever the player looks away would only hold the page up.
+		if hidden() && !tooLarge {
 			store()
 		}
 	})

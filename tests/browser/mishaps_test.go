@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// These tests are of the demo's own code, which is the same in every browser, so they run in one.
+// Most of these tests are of the demo's own code, which is the same in every browser, so they run in one.
 
 // withoutWebRTC leaves a page no path but the server's WebSocket.
 const withoutWebRTC = `() => {
@@ -161,8 +161,10 @@ func TestMatchWithBotsInARoomOutlivesAReloadAndAClosedTab(t *testing.T) {
 	requireSameMatch()
 }
 
-func TestPagesThatReloadTogetherGetTheirMatchBack(t *testing.T) {
-	c := launchChromium(t).browser()
+// This one depends on what a browser does as a page goes away.
+func TestPagesThatReloadTogetherGetTheirMatchBack(t *testing.T) { inEach(t, reloadTogether) }
+
+func reloadTogether(t *testing.T, c browser) {
 	blue, red := pair(c, serve(t))
 	before := blue.until("some play", func(r report) bool { return r.Confirmed > 600 })
 	// Both go at one moment, so that neither is left to hand the other the match.
