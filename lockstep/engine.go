@@ -32,8 +32,8 @@ type Engine[S, I any] struct {
 	timedAt   time.Duration   // when the Update ended that it was told of
 }
 
-// An engine is compiled in the game's package, which can inline a function of the internal packages only if
-// this one has done so. Compiling one here makes it, and saves about 110 instructions of BenchmarkTick.
+// Engine is generic, so it is compiled in the game's package. There the compiler can inline only those internal
+// functions that it has inlined in this package too. This line has it do so, which saves 4% of a tick.
 var _ Engine[struct{}, struct{}]
 
 // New returns an engine that owns the state. For offline or couch play, give it Config{Create: true}

@@ -27,10 +27,11 @@ type member struct {
 	duty    duty
 	gate    *gate // the duty, if it is that
 
-	wokeAt     time.Duration // uptime, while it looks for the match after a long sleep; otherwise -1
-	spacing    int           // frames between saved states; a rollback may rerun this many more
-	tickedAt   time.Duration
-	reviewedAt time.Duration // uptime
+	wokeAt      time.Duration // uptime, while it looks for the match after a long sleep; otherwise -1
+	drowsyUntil time.Duration // uptime until which, having slept alone, it gives way to a side that has not
+	spacing     int           // frames between saved states; a rollback may rerun this many more
+	tickedAt    time.Duration
+	reviewedAt  time.Duration // uptime
 }
 
 // A duty is what a member's streams are for: its own players' seats, or its guests.
@@ -136,6 +137,9 @@ func (m *member) wake(p *peer, slept time.Duration) {
 	m.Exchange.Excuse(p.time.Now, slept)
 	if slept > protocol.LongSleep && !p.cfg.Dedicated {
 		m.wokeAt = p.time.Up
+		if len(m.Exchange.Links) == 0 {
+			m.drowsyUntil = p.time.Up + protocol.Patience
+		}
 		m.look(p)
 	}
 }
@@ -175,7 +179,11 @@ func (m *member) describe(p *peer, self *discovery.Self) {
 		Started: r.Started(), Idle: m.IsIdle(), Size: uint8(m.InTouch()), Frame: r.Confirmed, Shape: p.room.Shape,
 		Origin: m.Roster.Origin, Round: uint8(r.Progress().Round), Start: r.Progress().Start,
 	}
-	self.HasSlept = p.hasSlept
+	self.WasAway = p.time.Up < p.awayUntil
+	// A lone member has nobody to wait for when it wakes, and its network may take a while to come back.
+	if len(m.Exchange.Links) == 0 && p.time.Up < m.drowsyUntil {
+		self.Side.Idle = true
+	}
 	if m.gate != nil {
 		self.WasGuest = r.Table.Knows
 	}
@@ -360,6 +368,9 @@ func (m *member) review(p *peer) {
 	m.Started = r.Started()
 	if m.wokeAt >= 0 {
 		m.look(p)
+	}
+	if m.IsOffline() {
+		p.awayUntil = now + protocol.DoubtLife
 	}
 	if m.Review() {
 		m.ContinueAlone(p.candidate.NewMatchID(m.Roster.Match))

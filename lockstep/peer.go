@@ -51,7 +51,7 @@ type peer struct {
 	identities map[PeerID]string
 	isHidden   bool          // the game is not calling Update
 	updatedAt  time.Duration // uptime at which it last did
-	hasSlept   bool          // for long enough that others may have gone on without it
+	awayUntil  time.Duration // uptime until which it counts as having lately been asleep or offline
 	endedAt    time.Duration // uptime at which a round's end, not yet announced, was confirmed
 
 	// noReturn says that the state is Unsaved and has no Init, so that it can never be set back.
@@ -96,7 +96,9 @@ func (p *peer) fail(err error) {
 }
 
 func (p *peer) afterSleep(slept time.Duration) {
-	p.hasSlept = p.hasSlept || slept > protocol.LongSleep
+	if slept > protocol.LongSleep {
+		p.awayUntil = p.time.Up + protocol.DoubtLife
+	}
 	if m := p.member(); m != nil {
 		m.wake(p, slept)
 	}

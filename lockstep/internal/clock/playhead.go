@@ -76,7 +76,7 @@ func (c *CatchUp) Note(behind, frameRate int, now time.Duration) {
 	}
 	// A peer that gains less than a tenth of the frame rate would show an old picture for minutes. So would
 	// one that gains more, if it is far enough behind.
-	const longestChecks = 30
+	const longestChecks = int(protocol.SlowestCatchUp / protocol.CatchUpCheck)
 	c.losing = c.losing || c.marked && c.behind-behind <= max(frameRate/10, behind/longestChecks)
 	c.behind = behind
 	c.markedAt = now

@@ -121,21 +121,26 @@ func TestAProvisionalMatchHeedsAnybodyWhileAPlayerIsUnaccountedFor(t *testing.T)
 		p := newMember(1, 7, 0)
 		p.self.Side.Provisional = true
 		p.self.Roster.Members = append(p.self.Roster.Members, protocol.Member{Peer: 2})
-		p.doubt(undecided)
+		p.doubts.add(undecided, true, 0)
 		return p
 	}
 	assert.False(t, newPair(2).asks(newMember(9, 8, 0)), "that player has come")
 	assert.True(t, newPair(3).asks(newMember(9, 8, 0)), "a newcomer may have taken over that player's match")
+	assert.False(t, newPair(3).asksAt(newMember(9, 8, 0), protocol.DoubtLife), "but not for ever")
+
+	pair := newPair(3)
+	require.False(t, pair.asks(newPeer(3)))
+	assert.False(t, pair.asks(newMember(9, 8, 0)), "that player has said that it has no match")
 }
 
-func TestMembersTakeAGuestsWordOnlyIfTheyHaveSlept(t *testing.T) {
-	for _, hasSlept := range []bool{false, true} {
+func TestMembersTakeAGuestsWordOnlyIfTheyWereAway(t *testing.T) {
+	for _, wasAway := range []bool{false, true} {
 		member, guest := newMember(1, 7, 0), newMember(9, 8, 9000)
 		member.self.Side.Size = 3
 		member.self.WasGuest = func(protocol.PeerID) bool { return true }
-		member.self.HasSlept = hasSlept
+		member.self.WasAway = wasAway
 		guest.self.Side.Origin = protocol.Rebuilt
-		assert.Equal(t, hasSlept, member.asks(guest))
+		assert.Equal(t, wasAway, member.asks(guest))
 	}
 }
 

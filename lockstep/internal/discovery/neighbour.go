@@ -18,7 +18,7 @@ type neighbour struct {
 	namedAt    time.Duration // when another last named it as a member, or 0
 	isSought   bool          // the present search counts on its answer
 	soughtAt   time.Duration // since when
-	standoffAt time.Duration // since when its side has been the better, and this peer has not moved to it; or 0
+	standoffAt time.Duration // since when this peer has neither moved to its side nor outranked it, or 0
 
 	answer   *protocol.Answer
 	askedAt  time.Duration // when the hello was sent that it answers
@@ -55,8 +55,8 @@ func (n *neighbour) noteStandoff(now time.Duration) {
 	}
 }
 
-// isInStandoff reports whether the neighbour's side is the better, but this peer is not going to move to it.
-// Either it cannot believe the invitation, or there is none, since each side ranks the other higher.
+// isInStandoff reports whether neither side is going to move by rank. Either this peer cannot believe the
+// neighbour's invitation, or there is none, since each side ranks the other higher.
 func (n *neighbour) isInStandoff(now time.Duration) bool {
 	return n.standoffAt != 0 && n.fresh(now) != nil && n.askedAt-n.standoffAt > protocol.LongestStandoff
 }

@@ -23,11 +23,14 @@ type Self struct {
 	Load   protocol.Load
 	// WasGuest reports whether a peer has played in its match as a guest. It is nil if that has none.
 	WasGuest func(protocol.PeerID) bool
-	// HasSlept says that it has been asleep for long enough that others may have gone on without it.
-	HasSlept bool
+	// WasAway says that it has lately been asleep or offline, so that others may have gone on without it.
+	WasAway bool
 }
 
 func (s *Self) wasGuest(peer protocol.PeerID) bool { return s.WasGuest != nil && s.WasGuest(peer) }
+
+// hasSeated reports whether a peer has had a seat in this member's match.
+func (s *Self) hasSeated(peer protocol.PeerID) bool { return s.Roster.Knows(peer) || s.wasGuest(peer) }
 
 // A Room is one peer's knowledge of its neighbours. Its times are uptimes.
 type Room struct {
@@ -37,9 +40,7 @@ type Room struct {
 	neighbours []*neighbour
 	// A member that has invited another side stays where it is until then, so that two sides never swap.
 	staysUntil time.Duration
-	// undecided are the players that were silent or searching when this peer chose its match, and those for
-	// whose match it once set out. They may have a better one, and it may outlive them.
-	undecided []protocol.PeerID
+	doubts     doubts
 
 	// Members and Shape are those of this peer's match, if that has guests, by its feeder's word.
 	Members []protocol.PeerID
@@ -211,7 +212,7 @@ func (r *Room) OnHello(from protocol.PeerID, h *protocol.Hello, self *Self, now 
 		if departure := self.Roster.Departure(from, h.Incarnation); departure != nil {
 			a.Cut = &departure.Cut
 		}
-		if r.invites(from, h.Side, self, now) {
+		if r.decideToInvite(from, h.Side, self, now) {
 			a.Invites = h.Side.Match
 		}
 		// A stranger must not be able to keep this member from yielding to another side.
@@ -223,8 +224,9 @@ func (r *Room) OnHello(from protocol.PeerID, h *protocol.Hello, self *Self, now 
 	return mismatch
 }
 
-// invites reports whether a neighbour's side must yield to this member's, and can do so now.
-func (r *Room) invites(peer protocol.PeerID, other *protocol.Side, self *Self, now time.Duration) bool {
+// decideToInvite reports whether a neighbour's side must yield to this member's, and can do so now. A member
+// that ranks its own side higher is in no standoff.
+func (r *Room) decideToInvite(peer protocol.PeerID, other *protocol.Side, self *Self, now time.Duration) bool {
 	if other == nil || other.Match == self.Side.Match {
 		return false
 	}
@@ -273,6 +275,9 @@ func (r *Room) OnAnswer(from protocol.PeerID, a *protocol.Answer, now time.Durat
 	if a.Role == protocol.Seeking || a.Role == protocol.Waiting {
 		n.idleAt = now
 	}
+	if a.Role == protocol.Seeking || a.Role.IsSpectator() {
+		r.doubts.settle(from)
+	}
 	if a.Mismatch != nil {
 		n.mismatch = r.compare(from, a.Mismatch, a.Floats)
 		a.Side = nil
@@ -303,7 +308,7 @@ func (r *Room) Yields(peer protocol.PeerID, self *Self, now time.Duration) *Feed
 		n.standoffAt = 0
 		return nil
 	}
-	if n.answer.Invites != own.Match || !r.heeds(n, self) {
+	if n.answer.Invites != own.Match || !r.heeds(n, self, now) {
 		n.noteStandoff(now)
 		return nil
 	}
@@ -312,45 +317,28 @@ func (r *Room) Yields(peer protocol.PeerID, self *Self, now time.Duration) *Feed
 		return nil
 	}
 	n.standoffAt = 0
-	r.doubt(peer)
+	r.doubts.add(peer, true, now)
 	return n.feeder()
 }
 
 // heeds reports whether a neighbour's invitation is to be believed. Anybody can claim to have a better
 // match, so one that has started listens only to those who have had a seat in it.
-func (r *Room) heeds(n *neighbour, self *Self) bool {
+func (r *Room) heeds(n *neighbour, self *Self, now time.Duration) bool {
 	own, isAlone := &self.Side, len(self.Roster.Members) == 1
 	switch {
 	case own.Shape == protocol.Dedicated:
 		return false
 	case !own.Started || r.isKin(n.peer, n.answer.Side, self):
 		return true
-	case (own.Idle || self.HasSlept || !isIntact(own)) && self.wasGuest(n.peer):
+	case (own.Idle || self.WasAway || !isIntact(own)) && self.wasGuest(n.peer):
 		// Guests may have made the match again without these members, or these may be such guests.
 		return true
 	case own.Provisional || own.Origin == protocol.Rebuilt:
 		// The room's real match may have been out of reach when this one was made.
-		return isAlone || slices.Contains(r.undecided, n.peer) || self.Roster.Knows(n.peer) || r.isInDoubt(self)
+		return isAlone || r.doubts.has(n.peer) || self.Roster.Knows(n.peer) || r.doubts.isOpen(self.hasSeated, now)
 	}
 	// Newcomers may have made a match while this peer slept.
 	return isAlone && own.Idle
-}
-
-// doubt notes a player that may have a better match than this peer's.
-func (r *Room) doubt(peer protocol.PeerID) {
-	if !slices.Contains(r.undecided, peer) {
-		r.undecided = protocol.Remember(r.undecided, peer, protocol.MaxNeighbours)
-	}
-}
-
-// isInDoubt reports whether one of those players has never come to this peer's match. Anybody may have
-// joined the one that it had instead.
-func (r *Room) isInDoubt(self *Self) bool {
-	return slices.ContainsFunc(r.undecided, func(peer protocol.PeerID) bool {
-		n := r.find(peer)
-		isSpectator := n != nil && n.isSpectator()
-		return !isSpectator && !self.Roster.Knows(peer) && !self.wasGuest(peer)
-	})
 }
 
 // Watch is a member's lookout for another match in the room. It greets the neighbours that are neither

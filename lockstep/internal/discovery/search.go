@@ -129,10 +129,10 @@ func (s *Search) Tick(seeker *Seeker, now time.Duration) Decision {
 	decision := s.decide(&found, seeker, now)
 	if decision.Enter != nil || decision.Create {
 		for _, n := range found.silent {
-			s.room.doubt(n.peer)
+			s.room.doubts.add(n.peer, n.fresh(now) == nil, now)
 		}
 		for _, peer := range found.seekers {
-			s.room.doubt(peer)
+			s.room.doubts.add(peer, false, now)
 		}
 	}
 	return decision

@@ -188,7 +188,7 @@ func (g *Guest) Cut(t *seating.Table) func(incarnation int) int {
 		case incarnation == g.incarnation:
 			return protocol.Never
 		case incarnation < g.settled && (t == nil || !t.RemembersBefore(g.cfg.Self, incarnation)):
-			// Its record may only have been forgotten.
+			// The table may have forgotten its departure, so nothing is reported as lost.
 			return protocol.Never
 		}
 		return 0

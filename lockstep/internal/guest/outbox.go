@@ -107,8 +107,7 @@ func (o *outbox) confirm(applied, confirmed, final int) {
 // acknowledge takes how many actions the gateway says that it has. A lower count than before has usually
 // been overtaken. If it persists, the gateway has forgotten this guest in a silence, and needs the rest again.
 func (o *outbox) acknowledge(count int, now time.Duration) {
-	const overtakenWithin = time.Second
-	if count >= o.received || now-o.receivedAt > overtakenWithin {
+	if count >= o.received || now-o.receivedAt > protocol.OvertakenWithin {
 		o.received = max(o.applied, min(o.next(), count))
 		o.receivedAt = now
 	}

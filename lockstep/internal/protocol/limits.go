@@ -166,6 +166,8 @@ const (
 	DownEvery = time.Second / 30
 	// RepeatEvery spaces the repeats of a guest's actions, after the first.
 	RepeatEvery = 50 * time.Millisecond
+	// OvertakenWithin is the longest that a gateway's datagram is taken to lag behind a later one.
+	OvertakenWithin = time.Second
 	// GatewayPatience, plus a round trip, is how long a guest bears silence before it takes another gateway.
 	GatewayPatience = 500 * time.Millisecond
 	// GuestPatience is how long a gateway bears silence before it suspends a guest. It outlasts a change of gateway.
@@ -223,6 +225,8 @@ const (
 	FollowerCushion = 400 * time.Millisecond
 	// CatchUpCheck is the time over which a peer that is behind must be seen to gain.
 	CatchUpCheck = time.Second
+	// SlowestCatchUp is the longest that such a peer may need at that gain. No player would wait for more.
+	SlowestCatchUp = 30 * time.Second
 )
 
 // Discovery.
@@ -274,6 +278,9 @@ const (
 	// LongestStandoff is how long a side that has not moved to a better one waits, before it invites that one
 	// instead. It outlasts an invitation, so that those who can move have done so.
 	LongestStandoff = InvitationLife + time.Second
+	// DoubtLife is how long a member that may have missed a better match takes the word of peers that cannot
+	// prove one. It is the default time for which seats are kept.
+	DoubtLife = 2 * time.Minute
 )
 
 // Feeds.
