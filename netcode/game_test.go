@@ -37,6 +37,7 @@ type world struct {
 // faults are what a test does to one peer's Step.
 type faults struct {
 	cost     time.Duration
+	drawing  time.Duration // besides, for a frame that is shown
 	desyncAt int
 }
 
@@ -57,6 +58,9 @@ func (w *world) Step(f *lockstep.Frame[keys]) {
 	}
 	if w.Faults != nil {
 		time.Sleep(w.Faults.cost)
+		if f.Shown() {
+			time.Sleep(w.Faults.drawing)
+		}
 		if f.Number() == w.Faults.desyncAt && f.Number() > 0 {
 			w.Said += 100
 		}

@@ -223,6 +223,35 @@ func TestHeavyStepDegradesGently(t *testing.T) {
 	})
 }
 
+func TestAnEmulatorThatSkipsItsPictureOnRerunsKeepsItsSpeed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := new(hub)
+		var running sync.WaitGroup
+		for _, link := range []netsim.Conditions{{}, {Base: 70 * time.Millisecond}} {
+			emulator := &world{Faults: &faults{cost: 500 * time.Microsecond, drawing: 4500 * time.Microsecond}}
+			opts := netcode.Options{Link: link, Window: 8, Delay: lockstep.FixedDelay(0)}
+			m, err := netcode.Over(t.Context(), h.port(), emulator, options(opts))
+			require.NoError(t, err)
+			defer m.Close()
+			playFor := func(d time.Duration) (frames int) {
+				first := m.Frame()
+				for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(m.UntilDue()) {
+					_, err := m.Update(keys{Right: m.Frame()/7%2 == 0})
+					assert.NoError(t, err)
+				}
+				return m.Frame() - first
+			}
+			running.Go(func() {
+				playFor(5 * time.Second)
+				assert.InDelta(t, 600, playFor(10*time.Second), 2)
+				assert.Equal(t, 8, m.Stats().Window)
+				playFor(time.Second)
+			})
+		}
+		running.Wait()
+	})
+}
+
 func TestTickAllocatesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := new(hub)

@@ -28,6 +28,8 @@ func TestLateJoin(t *testing.T) {
 			}
 			// At the lower rate the download alone takes a minute, so it gets its own patience.
 			later := number(t, seated[0].Await(`(?s).*frame=(\d+)`)) + 30*60
+			stalls := func(seat int) int { return number(t, seated[seat].Await(`(?s).*stalls=(\d+)`)) }
+			before := []int{stalls(0), stalls(1), stalls(2)}
 			joiner := enter()
 			seated[0].Await(fmt.Sprintf(`frame=%d `, later))
 			t.Log("seated after", joiner.Await(`seated ms=(\d+)`), "ms")
@@ -36,7 +38,7 @@ func TestLateJoin(t *testing.T) {
 			for seat, p := range seated {
 				agree(t, joiner, end, `seats=\[3\] path=\w+ absent=0`, p)
 				assert.Equal(t, "0", p.Await(`(?s).*lapses=(\d+)`), "frames for which a player was suspended")
-				t.Log("seat", seat, "stalled for", p.Await(`(?s).*stalls=(\d+)`), "frames")
+				t.Log("seat", seat, "stalled for", stalls(seat)-before[seat], "frames, and", before[seat], "before the join")
 			}
 		}
 	}
