@@ -1,6 +1,7 @@
 package wire_test
 
 import (
+	"bytes"
 	"container/list"
 	"crypto/sha256"
 	"hash"
@@ -10,6 +11,7 @@ import (
 	"reflect"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -84,6 +86,83 @@ func TestSubslicesAndSpareCapacityRollBack(t *testing.T) {
 	assert.Equal(t, []int{1, 2, 3, 4}, all)
 	assert.Same(t, &all[2], &live.V.Tail[0])
 	assert.Equal(t, []int{5, 6}, live.V.Stack[:2])
+}
+
+func TestEveryByteOfAMostlyEmptyArrayRollsBack(t *testing.T) {
+	for _, size := range []int{31, 255, 256, 777, 800} {
+		live := &graph[[]byte]{V: make([]byte, size)}
+		history, saved := historyOf(t, live), new(wire.Saved[graph[[]byte]])
+		for used := 0; used <= size; used += 85 {
+			// The save's memory is reused, and so holds other bytes where this one has zeros.
+			copy(live.V, bytes.Repeat([]byte{9}, size))
+			require.NoError(t, history.Save(saved))
+			clear(live.V[used:])
+			want := slices.Clone(live.V)
+			for at := range size {
+				require.NoError(t, history.Save(saved))
+				live.V[at]++
+				require.NoError(t, history.Restore(saved))
+				require.Equal(t, want, live.V, "byte %d, with %d in use", at, used)
+			}
+		}
+	}
+}
+
+func TestEmptyRowsRollBackAsOthersDo(t *testing.T) {
+	type row struct {
+		Lock  sync.Mutex
+		Count *int
+		Name  string
+		Cache int `wire:"-"`
+	}
+	const rows = 100
+	for last := range rows - 1 {
+		live := &graph[[]row]{V: make([]row, rows)}
+		live.V[last].Count = new(7)
+		history := historyOf(t, live)
+		saved := savedBy(t, history)
+		for range 2 { // the first restore fills in the save's zeros
+			*live.V[last].Count++
+			live.V[rows-1] = row{Count: new(1), Name: "late", Cache: 5}
+			live.V[rows-1].Lock.Lock()
+			require.NoError(t, history.Restore(saved))
+			require.Equal(t, 7, *live.V[last].Count)
+			require.Nil(t, live.V[rows-1].Count)
+			require.Empty(t, live.V[rows-1].Name)
+			require.Equal(t, 5, live.V[rows-1].Cache)
+			require.False(t, live.V[rows-1].Lock.TryLock())
+		}
+	}
+}
+
+func TestEmptyRowsHideNoPoolOrSyncMap(t *testing.T) {
+	live := &graph[[]sync.Pool]{V: make([]sync.Pool, 100)}
+	history := historyOf(t, live)
+	saved := savedBy(t, history)
+	live.V[99].Put(1)
+	require.NoError(t, history.Restore(saved))
+	assert.Nil(t, live.V[99].Get())
+	assert.ErrorContains(t, saveError(t, make([]sync.Map, 64)), "a sync.Map cannot be rolled back")
+}
+
+func TestEmptyRowsAreZerosToDiffAndShared(t *testing.T) {
+	live := &graph[[]int64]{V: slices.Repeat([]int64{9}, 128)}
+	history := historyOf(t, live)
+	reused := savedBy(t, history)
+	require.NoError(t, history.Save(reused))
+	clear(live.V)
+	require.NoError(t, history.Save(reused))
+	fresh := savedBy(t, history)
+	_, differs := history.Diff(reused, fresh)
+	assert.False(t, differs)
+	assert.Empty(t, history.Shared(reused, fresh, fresh))
+
+	empty := savedBy(t, history)
+	live.V[127] = 1
+	changed := savedBy(t, history)
+	got, _ := history.Diff(empty, changed)
+	assert.Equal(t, wire.Difference{Path: "V[127]", A: "0", B: "1"}, got)
+	assert.Len(t, history.Shared(empty, changed, changed), 1)
 }
 
 func TestAPoolIsEmptiedByARollback(t *testing.T) {

@@ -29,6 +29,19 @@ func TestTablesAndSetsAgreeWithAMap(t *testing.T) {
 	}
 }
 
+func TestASetForgetsOnlyTheKeyRemoved(t *testing.T) {
+	var set address.Set
+	set.Reset()
+	key, neighbour := address.Key{Address: 64}, address.Key{Address: 72}
+	require.False(t, set.Remove(key))
+	set.Add(key)
+	set.Add(neighbour)
+	require.True(t, set.Remove(key))
+	require.False(t, set.Remove(key))
+	require.False(t, set.Has(key))
+	require.True(t, set.Has(neighbour))
+}
+
 func TestRangesFindExactlyTheOverlaps(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	var ranges address.Ranges

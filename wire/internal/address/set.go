@@ -48,6 +48,19 @@ func (s *Set) Add(k Key) bool {
 	return isNew
 }
 
+// Remove removes a key, and reports whether the set held it.
+func (s *Set) Remove(k Key) bool {
+	bit, kind := k.split()
+	i, found := s.bitmap.indexes.Find(pageKey(bit, kind)).Index()
+	if !found {
+		return false
+	}
+	word, mask := &s.bitmap.pages[i][bit%pageBits/64], uint64(1)<<(bit%64)
+	held := *word&mask != 0
+	*word &^= mask
+	return held
+}
+
 // Has reports whether the set holds a key.
 func (s *Set) Has(k Key) bool {
 	bit, kind := k.split()

@@ -51,11 +51,13 @@ type object struct {
 	count    int // the elements saved
 	length   int // those of them that are in use
 	capacity int // from address to the array's end
+	// zeroBlocks at the end were all zero. Contents has room for them, but holds only the copied elements.
+	zeroBlocks uint16
 
 	// Where it was first reached, for errors.
-	offset uintptr // within the parent
-	parent int32
 	role   role
+	parent int32
+	offset uintptr // within the parent
 }
 
 // A role is what an object is to its parent.

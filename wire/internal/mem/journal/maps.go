@@ -32,8 +32,10 @@ func (r *Recorder) reachMap(l *link, slot unsafe.Pointer, offset uintptr) unsafe
 		return j.maps[i].copyAddress()
 	}
 	r.seenMaps.Set(s, k, len(j.maps))
-	m := savedMap{address: target, link: l, parent: r.current, offset: offset}
-	m.keys, m.values = takeEntries(&j.store, l, valueAt(l.typ, slot))
+	j.maps = append(j.maps, savedMap{})
+	m := &j.maps[len(j.maps)-1]
+	m.address, m.link, m.parent, m.offset = target, l, r.current, offset
+	m.takeEntries(&j.store)
 	m.copyValues = m.values
 	count := m.keys.count
 	if count > 0 && len(l.key.links) > 0 {
@@ -51,19 +53,29 @@ func (r *Recorder) reachMap(l *link, slot unsafe.Pointer, offset uintptr) unsafe
 	if r.mode == Tree {
 		m.copy = j.store.arena(r.planOf(l.typ)).takeMap()
 	}
-	j.maps = append(j.maps, m)
 	return m.copyAddress()
 }
 
-func takeEntries(s *store, l *link, m reflect.Value) (keys, values span) {
-	keys, values = s.arena(l.key).takeSpan(m.Len()), s.arena(l.elem).takeSpan(m.Len())
-	var entry reflect.MapIter
-	entry.Reset(m)
-	for i := 0; entry.Next(); i++ {
-		keys.at(i).SetIterKey(&entry)
-		values.at(i).SetIterValue(&entry)
+// live returns the map itself. It is quicker than valueAt, which must look up a pointer type.
+func (m *savedMap) live() reflect.Value {
+	boxed := m.link.nilMap
+	as[interfaceWords](unsafe.Pointer(&boxed)).Data = m.address
+	return reflect.ValueOf(boxed)
+}
+
+func (m *savedMap) takeEntries(s *store) {
+	live := m.live()
+	count := live.Len()
+	if count == 0 {
+		return
 	}
-	return keys, values
+	m.keys, m.values = s.arena(m.link.key).takeSpan(count), s.arena(m.link.elem).takeSpan(count)
+	var entry reflect.MapIter
+	entry.Reset(live)
+	for i := 0; entry.Next(); i++ {
+		m.keys.at(i).SetIterKey(&entry)
+		m.values.at(i).SetIterValue(&entry)
+	}
 }
 
 func (m *savedMap) copyAddress() unsafe.Pointer {
@@ -91,10 +103,11 @@ func fill(m reflect.Value, keys, values *span) {
 
 // restore rewrites the map only if it has changed, since it may be a constant that others are reading.
 func (m *savedMap) restore(scratch *store, skipped bool) {
-	live := valueAt(m.link.typ, unsafe.Pointer(&m.address))
+	live := m.live()
 	if live.Len() == m.keys.count {
-		keys, values := takeEntries(scratch, m.link, live)
-		if m.digest(&keys, &values) == m.digest(&m.keys, &m.values) {
+		now := savedMap{address: m.address, link: m.link}
+		now.takeEntries(scratch)
+		if now.digest() == m.digest() {
 			return
 		}
 	}
@@ -107,11 +120,11 @@ func (m *savedMap) restore(scratch *store, skipped bool) {
 }
 
 // digest sums up the memory of entries, in any order.
-func (m *savedMap) digest(keys, values *span) (sum uint64) {
+func (m *savedMap) digest() (sum uint64) {
 	keySize, valueSize := m.link.key.size, m.link.elem.size
-	for i := range keys.count {
-		key := xxh3.Hash(bytesAt(index(keys.start, i, keySize), keySize))
-		sum += xxh3.HashSeed(bytesAt(index(values.start, i, valueSize), valueSize), key)
+	for i := range m.keys.count {
+		key := xxh3.Hash(bytesAt(index(m.keys.start, i, keySize), keySize))
+		sum += xxh3.HashSeed(bytesAt(index(m.values.start, i, valueSize), valueSize), key)
 	}
 	return sum
 }

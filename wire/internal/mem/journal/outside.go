@@ -50,7 +50,7 @@ func changes(a, b *Journal, wanted func(address.Key) bool, most int) (names []st
 	maps := byKey(a.maps, (*savedMap).key, wanted)
 	for i := 0; i < len(b.maps) && len(names) < most; i++ {
 		m := &b.maps[i]
-		if old := maps[m.key()]; old != nil && m.digest(&m.keys, &m.values) != old.digest(&old.keys, &old.values) {
+		if old := maps[m.key()]; old != nil && m.digest() != old.digest() {
 			names = append(names, withType(b.path(m.parent, m.offset, m.link.typ), m.link.typ))
 		}
 	}
@@ -68,6 +68,8 @@ func byKey[T any](list []T, keyOf func(*T) address.Key, wanted func(address.Key)
 }
 
 func (o *object) differsFrom(old *object) bool {
+	o.fillInZeros()
+	old.fillInZeros()
 	return !equal(o.contents, old.contents, min(o.size(), old.size()))
 }
 

@@ -27,6 +27,8 @@ type plan struct {
 	flat       bool // it is dense, and holds no pointer
 	direct     bool // an interface holds the value itself, and not its address
 	descriptor bool // it is the pointer inside a reflect.Type
+	// zeroMatters says that a save must visit even a value that is all zero, as it must an unused pool.
+	zeroMatters bool
 }
 
 // A layout is some parts of a value, sorted by how they are copied.
@@ -45,6 +47,7 @@ type link struct {
 	typ       reflect.Type
 	key, elem *plan
 	node      *schema.Node // of a self-saving value
+	nilMap    any          // of the link's type, if that is a map
 }
 
 type linkKind uint8
@@ -134,13 +137,17 @@ func (c compiler) link(kind linkKind, t reflect.Type, offset uintptr, key, elem 
 		return
 	}
 	l := link{kind: kind, offset: offset, typ: t}
-	if key != nil {
+	if kind == mapLink {
+		l.nilMap = reflect.Zero(t).Interface()
 		l.key = compile(key, c.tree)
 	}
 	if elem != nil {
 		l.elem = compile(elem, c.tree)
 	}
 	c.plan.links = append(c.plan.links, l)
+	if kind == poolLink || kind == refusedLink {
+		c.plan.zeroMatters = true
+	}
 }
 
 func (c compiler) add(t reflect.Type, offset uintptr) {

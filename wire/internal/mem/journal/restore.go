@@ -2,18 +2,25 @@ package journal
 
 import (
 	"bytes"
+	"runtime"
 	"unsafe"
 )
 
 // Restore gives every object in the journal its saved contents, and writes nothing that has not changed.
 // Fields tagged "-" stay as they are, unless skipped is set.
 func (r *Recorder) Restore(j *Journal, skipped bool) error {
-	rest := j.tape
-	for i := range j.objects {
-		o := &j.objects[i]
-		if j.mode == Tree && !o.plan.flat {
+	rest, objects, tree := j.tape, j.objects, j.mode == Tree
+	for i := range objects {
+		o := &objects[i]
+		switch {
+		case tree && !o.plan.flat:
 			rest.restoreReadable(o, skipped)
-		} else if !equal(o.address, o.contents, o.size()) {
+		case o.zeroBlocks > 0:
+			o.restoreWithZeros(skipped)
+		case equal(o.address, o.contents, o.size()):
+		case o.plan.flat:
+			copy(bytesAt(o.address, o.size()), bytesAt(o.contents, o.size()))
+		default:
 			o.restoreRaw(skipped)
 		}
 	}
@@ -32,12 +39,12 @@ func (r *Recorder) Restore(j *Journal, skipped bool) error {
 }
 
 func (o *object) restoreRaw(skipped bool) {
-	p := o.plan
+	p, count := o.plan, o.copied()
 	if p.dense {
-		p.assignDense(o.address, o.contents, o.count)
+		p.assignDense(o.address, o.contents, count)
 		return
 	}
-	for i := range o.count {
+	for i := range count {
 		to, from := index(o.address, i, p.size), index(o.contents, i, p.size)
 		if skipped || o.wasCleared(to) {
 			p.skipped.restore(to, from)
@@ -100,5 +107,21 @@ func restoreBytes(to, from unsafe.Pointer, size uintptr) {
 }
 
 func equal(a, b unsafe.Pointer, size uintptr) bool {
+	if runtime.GOARCH == "wasm" {
+		return equalWords(a, b, size)
+	}
 	return bytes.Equal(bytesAt(a, size), bytesAt(b, size))
+}
+
+// equalWords is for wasm, where the runtime compares one byte at a time, and a word may have any address.
+func equalWords(a, b unsafe.Pointer, size uintptr) bool {
+	const stride = unsafe.Sizeof([4]uint64{})
+	done := uintptr(0)
+	for ; done+stride <= size; done += stride {
+		x, y := as[[4]uint64](unsafe.Add(a, done)), as[[4]uint64](unsafe.Add(b, done))
+		if (x[0]^y[0])|(x[1]^y[1])|(x[2]^y[2])|(x[3]^y[3]) != 0 {
+			return false
+		}
+	}
+	return bytes.Equal(bytesAt(a, size)[done:], bytesAt(b, size)[done:])
 }

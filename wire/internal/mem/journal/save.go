@@ -19,7 +19,7 @@ type Recorder struct {
 	seenValues address.Set   // the other objects of a graph
 	seenMaps   address.Table
 	dynamic    map[unsafe.Pointer]*plan // by the first word of an interface
-	types      map[reflect.Type]*plan
+	types      map[unsafe.Pointer]*plan // by the second word of a reflect.Type, which is quicker to hash than both
 	untyped    untyped
 	scratch    store
 	epoch      int // how many times Forget was called
@@ -38,7 +38,7 @@ func NewRecorder(root mem.Var, mode Mode) *Recorder {
 }
 
 func newRecorder(t reflect.Type, root unsafe.Pointer, mode Mode) *Recorder {
-	r := &Recorder{root: root, mode: mode, dynamic: map[unsafe.Pointer]*plan{}, types: map[reflect.Type]*plan{}}
+	r := &Recorder{root: root, mode: mode, dynamic: map[unsafe.Pointer]*plan{}, types: map[unsafe.Pointer]*plan{}}
 	r.plan, r.words = planOf(t, mode == Tree), planOf(reflect.TypeFor[uint64](), false)
 	if state, ok := reflect.TypeAssert[Namer](reflect.NewAt(t, root)); ok && mode == Graph {
 		name := r.name
@@ -100,17 +100,32 @@ func (r *Recorder) scanAll() {
 		o := &j.objects[r.current]
 		p, from, to, count := o.plan, o.address, o.contents, o.count
 		switch {
+		case r.mode != Tree:
+			r.scanRaw(o)
 		case p.flat:
 			copy(bytesAt(to, o.size()), bytesAt(from, o.size()))
-		case r.mode == Tree:
+		default:
 			p.assignAll(to, from, count)
 			j.tape.record(p, from, count)
 			r.follow(p, from, to, 0, count)
-		default:
-			copy(bytesAt(to, o.size()), bytesAt(from, o.size()))
-			j.tape.keepAlive(p.unfollowed, from, count, p.size)
-			r.follow(p, from, to, 0, count)
 		}
+	}
+}
+
+// scanRaw saves an object of a graph. Following its links may move the list of objects, so that comes last.
+func (r *Recorder) scanRaw(o *object) {
+	p := o.plan
+	if o.count > 1 && !p.zeroMatters {
+		o.zeroBlocks = zeroBlocksAtEnd(o.address, o.size())
+	}
+	count := o.copied()
+	size := uintptr(count) * p.size
+	copy(bytesAt(o.contents, size), bytesAt(o.address, size))
+	if len(p.unfollowed) > 0 {
+		r.journal.tape.keepAlive(p.unfollowed, o.address, count, p.size)
+	}
+	if len(p.links) > 0 {
+		r.follow(p, o.address, o.contents, 0, count)
 	}
 }
 
@@ -193,8 +208,12 @@ func (r *Recorder) follow(p *plan, from, to unsafe.Pointer, base uintptr, count 
 		l := &p.links[i]
 		if l.kind == pointerLink && count == 1 { // most links are such, and the loop would double their cost
 			offset := base + l.offset
-			if target := *as[unsafe.Pointer](unsafe.Add(from, offset)); target != nil {
-				r.relink(to, offset, r.reachValue(target, l.elem, offset, pointee))
+			switch target := *as[unsafe.Pointer](unsafe.Add(from, offset)); {
+			case target == nil:
+			case r.mode == Tree || l.elem.size == 0:
+				r.relink(to, offset, r.reach(target, l.elem, 1, 1, offset, pointee))
+			case r.seenValues.Add(l.elem.keyAt(target)):
+				r.add(target, l.elem, 1, offset, pointee).contents = r.raw(l.elem.size)
 			}
 			continue
 		}
@@ -327,7 +346,7 @@ func (r *Recorder) add(start unsafe.Pointer, p *plan, count int, offset uintptr,
 	j.objects = j.objects[:last+1]
 	o := &j.objects[last]
 	o.address, o.plan, o.count, o.length, o.capacity = start, p, count, count, count
-	o.offset, o.parent, o.role = offset, int32(r.current), role
+	o.offset, o.parent, o.role, o.zeroBlocks = offset, int32(r.current), role, 0
 	return o
 }
 

@@ -23,7 +23,7 @@ type Namer interface {
 type untyped struct {
 	pointers  []unsafePointer
 	constants []unsafe.Pointer // addresses with nothing to save: types, and values of no size
-	starts    address.Set
+	unmatched address.Set      // the pointers' targets, less those at which something starts
 
 	lastType reflect.Type // that Pointees named
 	lastPlan *plan
@@ -106,10 +106,11 @@ func (r *Recorder) followValue(l *link, v *reflect.Value, offset uintptr) {
 
 // planOf is the function of that name, without its lock.
 func (r *Recorder) planOf(t reflect.Type) *plan {
-	p := r.types[t]
+	descriptor := as[interfaceWords](unsafe.Pointer(&t)).Data
+	p := r.types[descriptor]
 	if p == nil {
 		p = planOf(t, r.mode == Tree)
-		r.types[t] = p
+		r.types[descriptor] = p
 	}
 	return p
 }
@@ -122,17 +123,10 @@ func (r *Recorder) resolve() {
 	}
 	r.journal.untyped = true
 	// Nearly all point at the start of something, which a set finds without sorting.
-	u.starts.Reset()
-	for i := range objects {
-		u.starts.Add(address.Key{Address: uintptr(objects[i].address)})
-	}
-	for _, constant := range u.constants {
-		u.starts.Add(address.Key{Address: uintptr(constant)})
-	}
-	u.pointers = slices.DeleteFunc(u.pointers, func(p unsafePointer) bool { return u.starts.Has(address.Key{Address: p.target}) })
-	if len(u.pointers) == 0 {
+	if u.matchStarts(objects) {
 		return
 	}
+	u.pointers = slices.DeleteFunc(u.pointers, func(p unsafePointer) bool { return !u.unmatched.Has(address.Key{Address: p.target}) })
 	slices.SortFunc(u.pointers, func(a, b unsafePointer) int { return cmp.Compare(a.target, b.target) })
 	for i := range objects {
 		u.markInside(uintptr(objects[i].address), objects[i].size())
@@ -142,6 +136,29 @@ func (r *Recorder) resolve() {
 		r.refuse(u.pointers[i].offset, reflect.TypeFor[unsafe.Pointer](), "the type behind this unsafe.Pointer is unknown, so it cannot be rolled back; "+
 			"name it in a method of the state, Pointees(name func(unsafe.Pointer, reflect.Type)), or set Unsaved")
 	}
+}
+
+// matchStarts fills unmatched, and reports whether it is empty. It goes through the objects from the last,
+// since the targets of unsafe pointers lie far from the root, and those that Pointees names come last of all.
+func (u *untyped) matchStarts(objects []object) bool {
+	u.unmatched.Reset()
+	left := 0
+	for i := range u.pointers {
+		if u.unmatched.Add(address.Key{Address: u.pointers[i].target}) {
+			left++
+		}
+	}
+	for _, constant := range u.constants {
+		if u.unmatched.Remove(address.Key{Address: uintptr(constant)}) {
+			left--
+		}
+	}
+	for i := len(objects) - 1; i >= 0 && left > 0; i-- {
+		if u.unmatched.Remove(address.Key{Address: uintptr(objects[i].address)}) {
+			left--
+		}
+	}
+	return left == 0
 }
 
 func (u *untyped) markInside(start, size uintptr) {
