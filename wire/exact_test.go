@@ -202,6 +202,22 @@ func TestASharedSliceKeepsItsSpareCapacityInASnapshot(t *testing.T) {
 	assert.Equal(t, []int{7}, loaded.B)
 }
 
+func TestASharedSliceGainsNoSpareCapacityInASnapshot(t *testing.T) {
+	type state struct{ A, B []int32 }
+	exact := exactOf[state](t)
+	for length := 1; length < 20; length++ { // the allocator rounds most of these up
+		full := make([]int32, length)
+		data, err := exact.Append(nil, &state{full, full})
+		require.NoError(t, err)
+		var got state
+		require.NoError(t, exact.Unmarshal(data, &got))
+		require.Same(t, &got.A[0], &got.B[0])
+		got.A = append(got.A, 1)
+		got.A[0] = 9
+		require.Zero(t, got.B[0], "an append parts slices of %d elements, as it does for the sender", length)
+	}
+}
+
 func TestSharingLevelByLevelIsAnErrorNotAHang(t *testing.T) {
 	type level struct {
 		Ballast     [1 << 18]byte

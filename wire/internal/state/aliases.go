@@ -260,12 +260,16 @@ func Link(n *schema.Node, root mem.Var, aliases []Alias) error {
 			v.Reflect().Set(first.Reflect().Convert(n.Type))
 			return false, nil
 		}
-		if spare := spares[slot]; spare > 0 {
+		spare, shared := spares[slot]
+		if spare > 0 {
 			spareBytes += uint64(spare) * uint64(max(n.Elem.Size, 1))
 			if n.Kind != schema.Slice || spare > maxSpareBytes || spareBytes > maxSpareBytes {
 				return false, errAlias
 			}
 			renew(n, v, spare)
+		} else if shared && n.Kind == schema.Slice {
+			// The decoder may have left room, in which an append would keep the two together.
+			v.SetSlice(v.Elements(), v.Elements().Len())
 		}
 		return true, nil
 	}
