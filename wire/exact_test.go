@@ -218,6 +218,20 @@ func TestASharedSliceGainsNoSpareCapacityInASnapshot(t *testing.T) {
 	}
 }
 
+func TestALoadKeepsSkippedFieldsHoweverDeepTheyLie(t *testing.T) {
+	type leaf struct {
+		Value int
+		Cache int `wire:"-"`
+	}
+	type state struct{ Rows map[int][]*leaf }
+	exact := exactOf[state](t)
+	data, err := exact.Append(nil, &state{map[int][]*leaf{1: {{Value: 2}}}})
+	require.NoError(t, err)
+	got := state{map[int][]*leaf{1: {{Value: 1, Cache: 7}}}}
+	require.NoError(t, exact.Unmarshal(data, &got))
+	assert.Equal(t, leaf{Value: 2, Cache: 7}, *got.Rows[1][0])
+}
+
 func TestSharingLevelByLevelIsAnErrorNotAHang(t *testing.T) {
 	type level struct {
 		Ballast     [1 << 18]byte

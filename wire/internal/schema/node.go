@@ -95,6 +95,9 @@ type Node struct {
 	Verbatim  bool // its memory on this machine is its encoding
 	Recursive bool // may contain itself
 	Strings   int  // how many strings a value may hold, where 2 stands for any more
+	// Disposable is set for a Slice, Map or Pointer behind which a decoder has no use for the old value:
+	// there is no skipped field, and no type that loads or converts itself.
+	Disposable bool
 }
 
 // A Field is a part of a Struct, Mix or Rotation. Its Name may be a path, such as Pos[0].
@@ -265,7 +268,11 @@ func (n *Node) measure(done map[*Node]bool) {
 		n.Strings = 1
 	}
 	if n.Kind >= Slice {
+		n.Disposable = n.Kind <= Pointer
 		n.Walk(func(reached *Node) {
+			if len(reached.Skipped) > 0 || reached.Kind >= Binary {
+				n.Disposable = false
+			}
 			n.Recursive = n.Recursive || reached == n
 			if reached.Kind == String {
 				n.Strings = 2

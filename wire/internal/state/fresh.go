@@ -15,8 +15,12 @@ func Detach(root *schema.Node, v mem.Var) error {
 	seen := map[identity]bool{}
 	w := walker{writes: true, binary: detachBinary}
 	w.visit = func(_ int, n *schema.Node, v mem.Var) (bool, error) {
+		if n.Disposable || n.Elem.Shallow || v.IsNil() { // it holds nothing to keep
+			v.SetZero()
+			return false, nil
+		}
 		id, changeable := identityOf(n, v)
-		if v.IsNil() || n.Elem.Shallow || changeable && seen[id] { // it holds nothing to keep
+		if changeable && seen[id] {
 			v.SetZero()
 			return false, nil
 		}
