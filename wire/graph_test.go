@@ -139,7 +139,7 @@ func TestEmptyRowsHideNoPoolOrSyncMap(t *testing.T) {
 	live := &graph[[]sync.Pool]{V: make([]sync.Pool, 100)}
 	history := historyOf(t, live)
 	saved := savedBy(t, history)
-	live.V[99].Put(1)
+	live.V[99].Put(new(1))
 	require.NoError(t, history.Restore(saved))
 	assert.Nil(t, live.V[99].Get())
 	assert.ErrorContains(t, saveError(t, make([]sync.Map, 64)), "a sync.Map cannot be rolled back")
@@ -441,6 +441,23 @@ func TestAGraphOfSteadyShapeAllocatesNothing(t *testing.T) {
 		if history.Save(saved) != nil || history.Restore(saved) != nil {
 			t.Fatal("no round trip")
 		}
+	}))
+}
+
+func TestFillingEmptyRowsAllocatesNothing(t *testing.T) {
+	live := &graph[[]int]{V: make([]int, 10_000)}
+	history := historyOf(t, live)
+	saved := savedBy(t, history)
+	require.NoError(t, history.Save(saved))
+	used := 0
+	assert.Zero(t, testing.AllocsPerRun(allocRuns, func() {
+		err := history.Save(saved)
+		used = (used + 100) % len(live.V)
+		live.V[used] = 1
+		if err != nil || history.Restore(saved) != nil {
+			t.Fatal("no round trip")
+		}
+		live.V[used] = 1
 	}))
 }
 
