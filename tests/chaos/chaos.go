@@ -15,12 +15,16 @@ import (
 	"github.com/instep-netcode/instep/lockstep/locksteptest"
 	"github.com/instep-netcode/instep/lockstep/netsim"
 	"github.com/instep-netcode/instep/wire"
+	"golang.org/x/time/rate"
 )
 
 const (
 	ms = time.Millisecond
 	// meshSeats is the most that a match has without guests.
 	meshSeats = 16
+	// Past a guest's stated rate of 2 KB a second, its inputs queue and are at last thinned. A player here may
+	// fill much of that queue, but not all, so that every press must still arrive.
+	guestRate, guestBacklog = 1500, 48 << 10
 )
 
 // A run is one seed's match.
@@ -67,10 +71,11 @@ type process[R comparable] struct {
 	seat      tenancy
 	failure   error
 	orders
-	talker  int    // the local player who sends its commands, since order is promised within a seat
-	frame   int    // at its last tick
-	changes int    // of input, since its frame last moved
-	said    string // in the trace
+	talker    int           // the local player who sends its commands, since order is promised within a seat
+	frame     int           // at its last tick
+	changes   int           // of input, since its frame last moved
+	said      string        // in the trace
+	allowance *rate.Limiter // for the bytes of a guest's wide inputs
 }
 
 // Run plays one seed, and describes it to trace unless that is nil.
@@ -213,7 +218,9 @@ func (r *run[R]) start(cfg lockstep.Config) {
 	if r.oneIn(4) {
 		peer.TickRate = cfg.FrameRate * pick(r, 3, 4, 6) / 4
 	}
-	r.processes = append(r.processes, &process[R]{Peer: peer, verdicts: verdicts{}, talker: int(cfg.Self) % len(peer.Inputs)})
+	r.processes = append(r.processes, &process[R]{
+		Peer: peer, verdicts: verdicts{}, talker: int(cfg.Self) % len(peer.Inputs), allowance: rate.NewLimiter(guestRate, guestBacklog),
+	})
 	r.seatsAsked += len(cfg.Local)
 	for i := range peer.Inputs {
 		peer.Inputs[i].Resumed = uint8(r.tally["saves"])
@@ -234,7 +241,11 @@ func (r *run[R]) play(peer *locksteptest.Peer[ledger[R], key[R]]) {
 		input := &p.Inputs[local]
 		input.Count = following(input.Count)
 		if rest, ok := any(&input.Rest).(*wide); ok {
-			for range pick(r, 1, 1, len(rest)) {
+			fields := pick(r, 1, 1, len(rest))
+			if r.hasGuests && !p.allowance.AllowN(time.Time{}.Add(r.room.Now()), 2*fields) {
+				fields = 1
+			}
+			for range fields {
 				rest[r.rng.IntN(len(rest))] = int16(r.rng.Uint32())
 			}
 		}
