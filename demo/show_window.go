@@ -6,11 +6,18 @@ import (
 	"context"
 
 	"github.com/instep-netcode/instep/demo/internal/screen"
+	"github.com/instep-netcode/instep/demo/internal/sound"
 )
 
 // show plays in a window, until it is closed.
 func (c command) show(ctx context.Context, v visit) error {
 	options := screen.Options{Server: v.server, Link: v.link, Replay: v.replay, Visit: screen.Visit{Name: v.name, Room: v.room, Watch: v.watch}}
+	options.Muted = sound.WasMuted()
+	options.Remember = func(now screen.Visit) {
+		if err := sound.RememberMuted(now.Muted); err != nil {
+			c.log.Printf("The choice of sound will be forgotten: %v", err)
+		}
+	}
 	if v.recordings != nil {
 		options.Record = v.recordings.next
 	}
