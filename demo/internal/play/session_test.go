@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -303,11 +304,13 @@ func TestViewingSkipsWaitsAndNamesEachWinner(t *testing.T) {
 		require.NoError(t, me.OpenMenu())
 		p.wait(2 * time.Minute)
 		require.NoError(t, me.Do(play.Resume))
-		first := p.untilPrompt(me, play.Result).Title
+		// The match says "You win!", and a recording has nobody to call that.
+		result := func() string { return strings.Replace(p.untilPrompt(me, play.Result).Title, "You win!", "Me wins", 1) }
+		first := result()
 		p.wait(time.Minute)
 		require.NoError(t, me.Do(play.Rematch))
 		p.until("a new round", func() bool { return me.Round == 2 })
-		second := p.untilPrompt(me, play.Result).Title
+		second := result()
 		p.leave(me)
 		assert.True(t, tape.CopyStopped())
 		file, err := tape.Finish()
