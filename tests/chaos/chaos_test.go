@@ -30,6 +30,7 @@ func TestQuickSet(t *testing.T) {
 // Each of these tells a story that fewer than one seed in 5,000 does.
 func TestRareStories(t *testing.T) {
 	for story, seed := range map[string]uint64{
+		"the last to answer gives up its feed just in time":        160,
 		"slow machines wake far behind the match":                  38695,
 		"the first feed from the better match fails":               44596,
 		"jitter passes for a queue in a feed":                      30840,

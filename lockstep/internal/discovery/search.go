@@ -244,7 +244,7 @@ func (s *Search) giveUp(found *survey, seeker *Seeker, now time.Duration) error 
 	case seeker.IsBusy:
 	case s.desertedAt != 0 && now-s.desertedAt > protocol.DesertedWait:
 		return protocol.ErrAbandoned
-	case now-s.since > patience:
+	case s.desertedAt == 0 && now-s.since > patience: // Otherwise all have answered, and the reason will soon be sure.
 		return noAnswer(found.silent, patience)
 	}
 	return nil
