@@ -110,12 +110,14 @@ func (e *Engine[S, I]) AddPlayer(player Player) error {
 }
 
 // RemovePlayer takes a local player away at any time, after their last inputs and commands. Later ones move
-// down by one. To take the last away, call Leave.
+// down by one. One who has a seat must remain, so to take the last away, call Leave.
 func (e *Engine[S, I]) RemovePlayer(local int) error {
 	p := &e.peer
 	err := p.checkLocal(local)
 	if err == nil && len(p.cfg.Local) == 1 {
 		err = errors.New("it is this peer's only one; leave the match instead")
+	} else if err == nil && p.scheduler.SitsAlone(local) {
+		err = fmt.Errorf("%w: a peer must keep a seat, and its other players have none yet", ErrNotReady)
 	}
 	if err != nil {
 		return fmt.Errorf("lockstep: removing a player: %w", err)

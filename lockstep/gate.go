@@ -23,6 +23,7 @@ type gate struct {
 	playedAt time.Duration
 	crew     gateway.Crew
 	roll     gateway.Roll
+	replaced protocol.Seats  // those whose players some member says have come back as other peers
 	kept     mesh.Wait       // times the kept seats
 	delay    *transfer.Delay // nil unless a dedicated host holds spectators back
 }
@@ -46,7 +47,7 @@ func createGate(p *peer, first *protocol.Roster) *gate {
 	r := &p.replica
 	r.Table = seating.NewTable(r.Confirmed, len(r.Log.Streams))
 	g := newGate(p, r.Confirmed, 0)
-	g.resolver.Open(first.Policy, first.Kept, first.Offered, first.Banned)
+	g.resolver.Open(first.Policy, first.Kept, first.Banned)
 	*first = protocol.Roster{Stamp: first.Stamp, Lineage: first.Lineage, Provisional: first.Provisional, Floor: first.Floor}
 	if p.cfg.Dedicated && p.cfg.SpectatorDelay > 0 {
 		g.delay = transfer.NewDelay(p.cfg.frames(p.cfg.SpectatorDelay), p.cfg.FrameRate, r.Confirmed)
@@ -83,7 +84,7 @@ func (g *gate) receive(p *peer, m *member, from PeerID, message wire.Message) pr
 		return g.receiveApplication(m, from, &message)
 	case protocol.Attendance:
 		if sender := m.Roster.Member(from); sender != nil {
-			g.roll.Hear(sender.ID, message.Seats, p.time.Up)
+			g.roll.Hear(sender.ID, message, p.time.Up)
 			return protocol.Kept
 		}
 	}
@@ -246,22 +247,32 @@ func (g *gate) review(p *peer, m *member) bool {
 	return plan.StepsDown
 }
 
+// isReplaced reports whether a member's own players have come back as another peer, so that it never will.
+func (g *gate) isReplaced(member PeerID) bool {
+	return g.replaced.Overlaps(g.resolver.Table.SeatsOf(member))
+}
+
 // keepSeats finds the players for whom the match must wait, and frees the seats that have been kept long enough.
 func (g *gate) keepSeats(p *peer, m *member) {
 	t, rules, now := p.replica.Table, p.replica.MatchRules(), p.time.Up
-	keepSeat := p.cfg.duration(rules.KeepSeat)
+	keepSeat, ownerless := p.cfg.duration(rules.KeepSeat), t.Ownerless()
 	if rules.WaitForAll {
 		own, isDue := g.roll.Own(g.Attendance(), now)
 		for _, link := range m.Exchange.Links {
 			if isDue {
-				p.post.Send(link.Peer, &protocol.Attendance{Seats: own})
+				p.post.Send(link.Peer, &own)
 			}
 		}
+		all := g.roll.Gather(own, now)
+		g.replaced = all.Replaced
 		var missing protocol.Seats
 		g.Patience = protocol.GuestPatience
 		if p.replica.InRound() {
 			g.Patience = max(keepSeat, g.Patience)
-			missing = t.Taken.Without(g.roll.Present(own, now))
+			missing = t.Taken.Without(all.Seats).Without(ownerless)
+		}
+		if !missing.IsEmpty() {
+			missing.Remove(g.resolver.Leaving())
 		}
 		m.wait.Note(missing, protocol.AttendanceEvery, keepSeat, now)
 		if g.Supplant(m.wait.Awaited) {
@@ -270,7 +281,7 @@ func (g *gate) keepSeats(p *peer, m *member) {
 	}
 	// The lobby soon gives a silent player's seat away, but keeps those of a saved match for the whole time.
 	g.kept.Note(t.Suspended, protocol.LobbyKeepsSeat, keepSeat, now)
-	lapsed := g.kept.Overdue.With(m.wait.Overdue.Among(t.Suspended))
+	lapsed := g.kept.Overdue.With(m.wait.Overdue.Among(t.Suspended)).With(ownerless)
 	for seat := range g.kept.Awaited.All {
 		if !g.Started && t.Seats[seat].Peer != 0 {
 			lapsed.Add(protocol.Seat(seat))

@@ -126,8 +126,13 @@ func (p *peer) repeatReadiness() {
 // recognise lets a new process's couch players find their own kept seats, in whatever order they had them.
 func (p *peer) recognise(seats protocol.Seats) {
 	for seat := range seats.All {
-		if move, _ := p.replica.Log.Streams[seat].LastSeating(); move == protocol.Return {
-			p.scheduler.Recognise(seat, p.replica.Player(seat))
+		if move, _ := p.replica.Log.Streams[seat].LastSeating(); move != protocol.Return {
+			continue
+		}
+		// Players with no name and no details cannot be told apart, so they take what is left, in order.
+		encoded := p.replica.Player(seat)
+		if player := p.replica.Codec.DecodePlayer(encoded); player.Name != "" || player.Details != nil {
+			p.scheduler.Recognise(seat, encoded)
 		}
 	}
 }

@@ -59,8 +59,11 @@ func (p *peer) meshConfig(g *gate) mesh.Config {
 		NoReturn: p.noReturn, Verdicts: p.cfg.Verdicts,
 	}
 	if rules.WaitForAll {
-		// A level may begin to load before the others have seen its round start.
-		cfg.Awaits = func(other PeerID) bool { return p.replica.Started() || !p.room.HasLeft(other) }
+		cfg.Awaits = func(other PeerID) bool {
+			// A level may begin to load before the others have seen its round start.
+			mayReturn := p.replica.Started() || !p.room.HasLeft(other)
+			return mayReturn && (g == nil || !g.isReplaced(other))
+		}
 	}
 	// No game runs on a gateway's stream, so it needs no delay, and may always be a second ahead of the others'.
 	if g != nil {

@@ -64,7 +64,7 @@ func (p *peer) createMatch(provisional bool) {
 	p.candidate.Holds = checkpoint.Frame
 	owner := protocol.Owner{Claim: p.candidate.Claim, Identity: p.identity(p.cfg.Self)}
 	if saved != nil {
-		first.Kept, first.Offered = saved.Kept(owner, len(p.cfg.Local))
+		first.Kept = saved.Kept(owner, len(p.cfg.Local))
 		first.Policy = saved.Policy
 		first.Banned = saved.Banned[max(0, len(saved.Banned)-protocol.MaxRemembered):]
 		first.Floor = checkpoint.Frame

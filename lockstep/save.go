@@ -14,21 +14,28 @@ import (
 // Unsaved state is stored as its round's inputs, and so needs the same Version.
 func (e *Engine[S, I]) Save() ([]byte, error) {
 	p := &e.peer
-	table := p.replica.Table
-	if !p.replica.IsWhole() || p.healer.Dispute != nil || p.guest != nil && table == nil {
+	owners := p.ownership()
+	if !p.replica.IsWhole() || p.healer.Dispute != nil || owners == nil {
 		return nil, fmt.Errorf("lockstep: %w: there is nothing to save until this peer has the match's state", ErrNotReady)
 	}
-	var owners sim.Ownership
-	if m := p.member(); table != nil {
-		owners = sim.Ownership{Owners: table.Owners(), Saver: table.SeatsOf(p.cfg.Self), Banned: table.Banned, Policy: table.Policy}
-	} else if m != nil {
-		owners = sim.Ownership{Owners: m.Roster.Owners(), Saver: m.Self().Seats, Banned: m.Roster.Banned, Policy: m.Roster.Policy}
-	}
-	file, err := sim.Save(e.sim, p.replica.Final, &owners)
+	file, err := sim.Save(e.sim, p.replica.Final, owners, p.candidate.Claim)
 	if err != nil {
 		return nil, fmt.Errorf("lockstep: saving the match: %w", err)
 	}
 	return file, nil
+}
+
+// ownership returns whose the seats are now, or nil if this peer has yet to learn that.
+func (p *peer) ownership() *sim.Ownership {
+	switch m, t, fed := p.member(), p.replica.Table, &p.download.Seating; {
+	case t != nil:
+		return &sim.Ownership{Owners: t.Owners(), Banned: t.Banned, Policy: t.Policy}
+	case m != nil:
+		return &sim.Ownership{Owners: m.Roster.Owners(), Banned: m.Roster.Banned, Policy: m.Roster.Policy}
+	case len(fed.Owners) > 0:
+		return &sim.Ownership{Owners: fed.Owners, Banned: fed.Banned, Policy: fed.Policy}
+	}
+	return nil
 }
 
 // SaveInfo is what a saved match says of itself.

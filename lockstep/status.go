@@ -160,18 +160,20 @@ type seatView struct {
 }
 
 func (p *peer) seats() seatView {
-	m, t := p.member(), p.replica.Table
-	v := seatView{holders: p.download.Seating.Peers, host: p.download.Seating.Host}
+	m, t, fed := p.member(), p.replica.Table, &p.download.Seating
+	host, streams := fed.Host, len(p.replica.Log.Streams)
 	if m != nil {
-		v.host = m.Roster.Host()
+		host = m.Roster.Host()
 	}
 	switch {
 	case t != nil:
-		v = seatView{t.Holders(), t.Taken, t.Taken.Without(t.Suspended), v.host, t.Policy}
+		return seatView{t.Holders(), t.Taken, t.Taken.Without(t.Suspended), host, t.Policy}
 	case m != nil:
-		v = seatView{m.Roster.Holders(len(p.replica.Log.Streams)), m.Roster.Taken(), m.Roster.Seated(), v.host, m.Roster.Policy}
+		return seatView{protocol.Holders(m.Roster.Owners(), streams), m.Roster.Taken(), m.Roster.Seated(), host, m.Roster.Policy}
+	case len(fed.Owners) > 0:
+		return seatView{holders: protocol.Holders(fed.Owners, streams), host: host, policy: fed.Policy}
 	}
-	return v
+	return seatView{host: host}
 }
 
 // Status describes the match.

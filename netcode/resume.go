@@ -65,13 +65,11 @@ func (o Options) fitSave(offline bool) Options {
 	}
 	o.Seats, o.Players = saved.Seats, min(o.Players, saved.Seats)
 	if len(o.Local) == 0 && !o.Dedicated && !o.Spectate {
+		players := saved.Own
 		if offline {
-			for _, name := range saved.Names[:min(len(saved.Names), lockstep.MaxLocal)] {
-				o.Local = append(o.Local, lockstep.Player{Name: name})
-			}
-		} else {
-			o.Local = make([]lockstep.Player, saved.Own)
+			players = min(len(saved.Names), lockstep.MaxLocal)
 		}
+		o.Local = make([]lockstep.Player, players) // their names and details are in the file
 	}
 	if offline {
 		o.Players = min(o.Players, max(1, len(o.Local)))

@@ -124,3 +124,29 @@ func TestLobbyCallsReachEverybody(t *testing.T) {
 		assert.Equal(t, 4, b.Stats().Delay)
 	})
 }
+
+func TestACouchResumedOfflineKeepsItsPlayersInOrder(t *testing.T) {
+	for name, local := range map[string][]lockstep.Player{
+		"with names":   {{Name: "Ann"}, {Name: "Bo"}, {Name: "Cy"}},
+		"one has none": {{Name: "Ann"}, {Name: "Bo"}, {}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				m, err := netcode.Offline(&world{}, options(netcode.Options{Lobby: true, Seats: 4, Local: local}))
+				before := play(t, m, err, 3)
+				reach(t, time.Second, lockstep.InLobby, before)
+				require.NoError(t, before.SetSeat(0, 3))
+				require.NoError(t, before.Start())
+				reach(t, time.Second, lockstep.Running, before)
+				saved, err := before.Save()
+				require.NoError(t, err)
+
+				m, err = netcode.Offline(&world{}, options(netcode.Options{Resume: saved}))
+				after := play(t, m, err, 3)
+				reach(t, time.Second, lockstep.Running, after)
+				assert.Equal(t, []int{3, 1, 2}, after.Status().Local)
+				assert.Equal(t, "Ann", after.Status().Seats[3].Name)
+			})
+		})
+	}
+}

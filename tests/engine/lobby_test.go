@@ -210,6 +210,7 @@ func TestCouchPlayersComeAndGo(t *testing.T) {
 		s.Error(d.RemovePlayer(0))
 		s.smoothly(func() {
 			s.NoError(d.addPlayer("Dee"))
+			s.ErrorIs(d.RemovePlayer(0), lockstep.ErrNotReady, "another may take the seat that Dee wants")
 			s.NoError(d.Send(1, chat{"hi"}))
 			s.within(3*second, "the second player sits", func() bool { return len(d.Status().Local) == 2 })
 			s.NoError(a.addPlayer("Ay"))

@@ -70,6 +70,63 @@ func TestAMatchIsSavedAndResumed(t *testing.T) {
 	})
 }
 
+func TestAPlayerWhoQuitsJustBeforeASaveKeepsTheSeatThatItShows(t *testing.T) {
+	shown := 0
+	everyShape(t, 6, netsim.Broadband, config{Seats: 3, Closed: true}, func(s *scene) {
+		players := s.start(3)
+		s.Run(time.Duration(s.rng.IntN(1000)) * ms)
+		host := s.host()
+		players[2].Quit()
+		s.within(5*second, "the host hears of it", func() bool { return len(heard[lockstep.Left](host)) > 0 })
+		file, _ := s.saveAndQuit(host)
+		info, err := lockstep.DescribeSave(file)
+		s.NoError(err)
+
+		s.resume(file, host)
+		s.fails(s.add(), 5*second, lockstep.ErrClosed)
+		if slices.Contains(info.Names, "C") {
+			shown++
+			s.Equal(2, s.seat(secretOf(players[2])).seat())
+		}
+	})
+	require.Positive(t, shown, "no save was of a frame before the leave")
+}
+
+func TestAResumedMatchDoesNotWaitForAPlayerKickedJustBeforeTheSave(t *testing.T) {
+	everyShape(t, 6, netsim.Broadband, config{Seats: 4, WaitForAll: true}, func(s *scene) {
+		players := s.start(3)
+		s.Run(time.Duration(s.rng.IntN(1000)) * ms)
+		host := s.host()
+		s.NoError(host.Kick(2))
+		s.within(5*second, "the host hears of it", func() bool { return len(heard[lockstep.Left](host)) > 0 })
+		file, frame := s.saveAndQuit(host)
+
+		s.resume(file, host)
+		if s.server != nil {
+			s.add(secretOf(players[0]))
+		}
+		back := s.add(secretOf(players[1]))
+		s.within(8*second, "play goes on", func() bool { return back.Frame() > frame+180 })
+		s.Equal(lockstep.Empty, back.Status().Seats[2].Presence)
+		s.fails(s.add(secretOf(players[2])), 5*second, lockstep.ErrKicked)
+	})
+}
+
+func TestASpectatorsSaveKeepsTheSeatsAndTheMatchClosed(t *testing.T) {
+	everyShape(t, 2, netsim.Broadband, config{Seats: 4, Closed: true}, func(s *scene) {
+		players := s.start(3)
+		watcher := s.add(spectator)
+		s.Run(3 * second)
+		s.True(watcher.Status().Closed)
+		file, _ := s.saveAndQuit(watcher)
+
+		s.resume(file, players[1])
+		s.fails(s.add(), 5*second, lockstep.ErrClosed)
+		s.Equal(2, s.seat(secretOf(players[2])).seat())
+		s.Equal(0, s.seat(secretOf(players[0])).seat())
+	})
+}
+
 func TestAnIdentityGetsItsSeatBack(t *testing.T) {
 	everyShape(t, 2, netsim.Broadband, config{Seats: 5}, func(s *scene) {
 		identify := func(p *peer, identity string) {

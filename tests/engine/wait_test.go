@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -55,16 +56,69 @@ func TestAMatchWaitsForEverybody(t *testing.T) {
 }
 
 func TestAWaitingMatchTakesARestartedPlayerBack(t *testing.T) {
-	everyShape(t, 2, netsim.WiFi, config{WaitForAll: true}, func(s *scene) {
-		players := s.start(4)
+	eachPlayer(t, 4, func(t *testing.T, crasher int) {
+		everyShape(t, 2, netsim.WiFi, config{WaitForAll: true}, func(s *scene) {
+			players := s.start(4)
+			other := players[(crasher+1)%4]
+			s.Run(3 * second)
+			players[crasher].Crash()
+			before := other.Frame()
+			s.Run(10 * second)
+			again := s.seat(secretOf(players[crasher]))
+			s.await(3*second, "it plays", (*peer).playing, again)
+			s.Equal(crasher, again.seat())
+			s.Less(again.Frame(), before+240)
+			s.agree(other, again)
+		})
+	})
+}
+
+// eachPlayer runs a test for each of so many players, since among gateways only some of them are members.
+func eachPlayer(t *testing.T, count int, test func(t *testing.T, player int)) {
+	if testing.Short() {
+		count = 1
+	}
+	for player := range count {
+		t.Run(fmt.Sprint("player=", player), func(t *testing.T) { test(t, player) })
+	}
+}
+
+func TestAPlayerWhoQuitsDuringAWaitIsNotAwaited(t *testing.T) {
+	eachPlayer(t, 4, func(t *testing.T, quitter int) {
+		everyShape(t, 2, netsim.Broadband, config{WaitForAll: true}, func(s *scene) {
+			players := s.start(5)
+			s.Run(3 * second)
+			players[4].Hide()
+			s.Run(3 * second)
+			s.NoError(players[quitter].Send(0, chat{"bye"}))
+			players[quitter].Quit()
+			s.Run(5 * second)
+			players[4].Resume()
+			rest := slices.Delete(players, quitter, quitter+1)
+			goal := rest[0].Frame() + 120
+			s.await(5*second, "play goes on", func(p *peer) bool { return p.Frame() > goal }, rest...)
+			s.agree(rest...)
+			s.Equal([]string{"bye", "left"}, rest[0].state().story(quitter))
+		})
+	})
+}
+
+func TestACouchPlayerEndsTheWaitForAnOpenedSeat(t *testing.T) {
+	everyShape(t, 2, netsim.Broadband, config{WaitForAll: true}, func(s *scene) {
+		first := s.start(2)[0]
+		host := s.host()
+		file, frame := s.saveAndQuit(host)
+		host = s.resume(file, host)
+		couch := host
+		if s.server != nil {
+			couch = s.add(secretOf(first))
+		}
+		s.Run(2 * second)
+		s.NoError(host.OpenSeat(1))
 		s.Run(3 * second)
-		players[3].Crash()
-		before := players[0].Frame()
-		s.Run(10 * second)
-		again := s.seat(secretOf(players[3]))
-		s.await(3*second, "it plays", (*peer).playing, again)
-		s.Less(again.Frame(), before+240)
-		s.agree(players[0], again)
+		s.NoError(couch.addPlayer("heir"))
+		s.within(5*second, "play goes on", func() bool { return couch.Frame() > frame+180 })
+		s.Equal([]int{0, 1}, couch.Status().Local)
 	})
 }
 

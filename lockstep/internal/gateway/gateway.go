@@ -280,16 +280,27 @@ func (g *Gateway) suspend(h *seating.Holder) {
 // Supplant suspends a missing player who has come back as another peer, and reports whether there is one.
 // A match that waits for them would otherwise not do so.
 func (g *Gateway) Supplant(missing protocol.Seats) bool {
+	seats := missing.Among(g.replaced())
+	if !seats.IsEmpty() {
+		g.suspend(&g.cfg.Table.Seats[seats.First()].Holder)
+	}
+	return !seats.IsEmpty()
+}
+
+// replaced returns the seats that are being played although their owners are here as other peers.
+func (g *Gateway) replaced() (seats protocol.Seats) {
 	t := g.cfg.Table
-	for seat := range missing.Without(t.Suspended).All {
-		h := &t.Seats[seat].Holder
-		isBack := func(c *client) bool { return t.SeatsOf(c.peer()).IsEmpty() && h.Matches(c.Application.Owner) }
-		if slices.ContainsFunc(g.clients, isBack) {
-			g.suspend(h)
-			return true
+	for _, c := range g.clients {
+		if !t.SeatsOf(c.peer()).IsEmpty() {
+			continue
+		}
+		for h := range t.Playing {
+			if h.Matches(c.Application.Owner) {
+				seats.Add(t.SeatsOf(h.Peer))
+			}
 		}
 	}
-	return false
+	return seats
 }
 
 // Release frees the kept seats that have lapsed, apart from those whose owners are on their way in here.
@@ -307,23 +318,27 @@ func (g *Gateway) Release(lapsed protocol.Seats) {
 	}
 }
 
-// Attendance returns the seats of the guests that are in touch, and whose games are running.
-func (g *Gateway) Attendance() (seats protocol.Seats) {
+// Attendance vouches for the guests that are in touch, and whose games are running. It includes the seats that
+// they are about to take, since frames must be confirmed before they can.
+func (g *Gateway) Attendance() protocol.Attendance {
+	t := g.cfg.Table
+	word := protocol.Attendance{Replaced: g.replaced()}
 	for _, c := range g.clients {
-		if c.Application.Withdrawn {
-			seats.Add(g.cfg.Table.SeatsOf(c.peer()))
-			continue
+		isPresent := c.Application.Ready && !c.up.Hidden && g.cfg.Time.Up-c.heardAt <= protocol.SuspectAfter
+		if isPresent || c.Application.Withdrawn {
+			word.Seats.Add(t.SeatsOf(c.peer()))
 		}
-		if !c.Application.Ready || c.up.Hidden || g.cfg.Time.Up-c.heardAt > protocol.SuspectAfter {
-			continue
+		var coming protocol.Seats
+		switch {
+		case !isPresent || c.Application.Withdrawn:
+		case !t.IsPlaying(c.peer()):
+			coming, _ = t.Place(&c.Application, g.Started)
+		case c.resize != nil && len(c.resize.Add) > 0:
+			coming, _ = t.Vacancies(c.Application.Owner, g.Started).Pick(1, protocol.Seats{})
 		}
-		seats.Add(g.cfg.Table.SeatsOf(c.peer()))
-		if !g.cfg.Table.IsPlaying(c.peer()) {
-			coming, _ := g.cfg.Table.Place(&c.Application, g.Started)
-			seats.Add(coming)
-		}
+		word.Seats.Add(coming)
 	}
-	return seats
+	return word
 }
 
 // Guests yields the other peers that play through this gateway now, without their round trips.

@@ -10,48 +10,50 @@ import (
 // the log, since no frames are confirmed while the match waits.
 type Roll struct {
 	trustsUntil, saidAt time.Duration
+	excusedUntil        time.Duration
 	heard               [protocol.MaxMembers]attendance
-	excused             attendance
 }
 
 type attendance struct {
-	seats protocol.Seats
-	at    time.Duration
+	protocol.Attendance
+	at time.Duration
 }
 
 // NewRoll returns the roll of a peer that has just joined other members, and has yet to hear from them.
 func NewRoll(now time.Duration) Roll { return Roll{trustsUntil: now + protocol.JoinGrace} }
 
 // Hear takes another member's word.
-func (r *Roll) Hear(from protocol.MemberID, seats protocol.Seats, now time.Duration) {
-	r.heard[from] = attendance{seats, now}
+func (r *Roll) Hear(from protocol.MemberID, word protocol.Attendance, now time.Duration) {
+	r.heard[from] = attendance{word, now}
 }
 
 // Excuse lets the match move on for a moment, so that the host's decision about a missing player can be confirmed.
 func (r *Roll) Excuse(now time.Duration) {
-	r.excused = attendance{protocol.FirstSeats(protocol.MaxSeats), now}
+	r.excusedUntil = now + protocol.SuspectAfter
 }
 
-// Own returns this member's word, given its guests' seats, and whether it is time to tell the others.
-func (r *Roll) Own(seats protocol.Seats, now time.Duration) (_ protocol.Seats, isDue bool) {
-	if now-r.excused.at < protocol.SuspectAfter {
-		seats.Add(r.excused.seats)
+// Own returns this member's word, given what it knows of its guests, and whether it is time to tell the others.
+func (r *Roll) Own(guests protocol.Attendance, now time.Duration) (word protocol.Attendance, isDue bool) {
+	word = guests
+	if now < r.excusedUntil {
+		word.Seats = protocol.FirstSeats(protocol.MaxSeats)
 	}
 	isDue = now-r.saidAt >= protocol.AttendanceEvery
 	if isDue {
 		r.saidAt = now
 	}
-	return seats, isDue
+	return word, isDue
 }
 
-// Present returns the seats that any member has lately vouched for.
-func (r *Roll) Present(own protocol.Seats, now time.Duration) protocol.Seats {
+// Gather adds what the other members have lately said to this one's word.
+func (r *Roll) Gather(own protocol.Attendance, now time.Duration) protocol.Attendance {
 	if now < r.trustsUntil {
-		return protocol.FirstSeats(protocol.MaxSeats)
+		own.Seats = protocol.FirstSeats(protocol.MaxSeats)
 	}
 	for _, word := range r.heard {
 		if now-word.at < protocol.SuspectAfter {
-			own.Add(word.seats)
+			own.Seats.Add(word.Seats)
+			own.Replaced.Add(word.Replaced)
 		}
 	}
 	return own

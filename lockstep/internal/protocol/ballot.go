@@ -9,7 +9,7 @@ const (
 	Return       // to a kept seat
 	Suspend      // the seat is kept
 	Split        // as Suspend, by a side that continues alone
-	Leave
+	Leave        // the encoded owner follows, for a save of an earlier frame
 	Kick
 	// Admit is Join for a player who has yet to hear of the seat. No round starts until it signals.
 	Admit
@@ -24,6 +24,12 @@ const (
 	Policy  // on the first stream; a JoinPolicy follows
 	Order   // on the first stream; a dedicated host's signal follows
 )
+
+// Seats reports whether the move gives its seat to a player.
+func (m Move) Seats() bool { return m == Join || m == Return || m == Admit || m == Replace }
+
+// Vacates reports whether the move frees its seat.
+func (m Move) Vacates() bool { return m == Leave || m == Kick }
 
 // A Hold says whether its holder's actions go on from the seat's earlier ones.
 const (

@@ -4,6 +4,8 @@ import (
 	"crypto/ed25519"
 	"crypto/sha256"
 	"encoding/binary"
+
+	"github.com/instep-netcode/instep/wire"
 )
 
 // A Claim holds seats. It is the hash of a public key, which a peer derives from its secret and the
@@ -21,6 +23,12 @@ type Owner struct {
 // Matches reports whether two owners are one player, by secret or by identity.
 func (o Owner) Matches(other Owner) bool {
 	return o.Claim == other.Claim || o.Identity != 0 && o.Identity == other.Identity
+}
+
+// Encode returns the owner as a Leave has it.
+func (o Owner) Encode() []byte {
+	data, _ := wire.Marshal(&o) // It has no limits to break.
+	return data
 }
 
 // HashIdentity returns an identity's hash in the match with the salt, or 0 for none.

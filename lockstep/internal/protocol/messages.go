@@ -234,7 +234,11 @@ type SeatRequest struct {
 type Promotion struct{}
 
 // An Attendance tells the other members which seats the sender's guests are playing.
-type Attendance struct{ Seats Seats }
+type Attendance struct {
+	Seats Seats
+	// Replaced are the seats whose players have come back to the sender as other peers.
+	Replaced Seats
+}
 
 // A DesyncReport tells the other members what the odd one out found.
 type DesyncReport struct {

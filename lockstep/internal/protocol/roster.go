@@ -166,15 +166,10 @@ func (r *Roster) Taken() Seats {
 }
 
 // Holders returns, for each of so many seats, the peer that plays it or for which it is kept, or 0.
-func (r *Roster) Holders(seats int) []PeerID {
+func Holders(owners []KeptSeats, seats int) []PeerID {
 	peers := make([]PeerID, seats)
-	for _, m := range r.Members {
-		for seat := range m.Seats.All {
-			peers[seat] = m.Peer
-		}
-	}
-	for _, k := range r.Kept {
-		for seat := range k.Seats.All {
+	for _, k := range owners {
+		for seat := range k.Seats.Among(FirstSeats(seats)).All {
 			peers[seat] = k.Peer
 		}
 	}

@@ -29,7 +29,7 @@ func apply(c *protocol.Change, log *stream.Log, confirmed int) bool {
 // vacated returns the seats that a change frees.
 func vacated(c *protocol.Change) (seats protocol.Seats) {
 	for _, e := range c.Edits {
-		if e.Move == protocol.Leave || e.Move == protocol.Kick {
+		if e.Move.Vacates() {
 			seats.Add(protocol.Seat(e.Seat))
 		}
 	}
@@ -55,9 +55,14 @@ func (d *draft) differsFrom(r *protocol.Roster) bool {
 	return len(d.Edits) > 0 || d.Next.Policy != r.Policy || d.Next.Offered != r.Offered || !slices.Equal(d.Next.Members, r.Members)
 }
 
-func (d *draft) edit(seats protocol.Seats, frame int, move protocol.Move) {
-	for seat := range seats.All {
-		d.add(protocol.Edit{Seat: seat, Frame: frame, Move: move})
+// take ends an owner's play of the seats, for now or for good.
+func (d *draft) take(seats protocol.Seats, owner protocol.Owner, frame int, move protocol.Move) {
+	e := protocol.Edit{Frame: frame, Move: move}
+	if move == protocol.Leave {
+		e.Player = owner.Encode()
+	}
+	for e.Seat = range seats.All {
+		d.add(e)
 	}
 }
 
@@ -77,9 +82,9 @@ func (d *draft) remove(m protocol.Member, cut int, move protocol.Move) {
 	case move != protocol.Leave && !m.Seats.IsEmpty():
 		next.Kept = append(next.Kept, protocol.KeptSeats{Peer: m.Peer, Seats: m.Seats, Owner: m.Owner, Since: cut})
 	}
-	d.edit(m.Seats.Without(m.Added), cut, move)
+	d.take(m.Seats.Without(m.Added), m.Owner, cut, move)
 	// The stream of a seat that it was given later may not have begun by the cut.
-	d.edit(m.Added, max(cut, m.AddedAt+1), move)
+	d.take(m.Added, m.Owner, max(cut, m.AddedAt+1), move)
 }
 
 // release frees kept seats.
@@ -88,7 +93,7 @@ func (d *draft) release(k protocol.KeptSeats, frame int, move protocol.Move) {
 	if move == protocol.Kick {
 		d.Next.Banned = protocol.Remember(d.Next.Banned, k.Claim, protocol.MaxRemembered)
 	}
-	d.edit(k.Seats, frame, move)
+	d.take(k.Seats, k.Owner, frame, move)
 }
 
 func (d *draft) unkeep(seats protocol.Seats) {
@@ -124,7 +129,7 @@ func (d *draft) drop(m *protocol.Member, seats protocol.Seats, frame int) {
 	m.Revision++
 	m.Seats.Remove(seats)
 	m.Added = protocol.Seats{}
-	d.edit(seats, frame, protocol.Leave)
+	d.take(seats, m.Owner, frame, protocol.Leave)
 }
 
 func (d *draft) grow(m *protocol.Member, player []byte, v protocol.Vacancies, frame int) {

@@ -39,7 +39,7 @@ func Create(cfg Config, first protocol.Roster, a *protocol.Application) *Node {
 	vacancies := first.Vacancies(a.Owner, every, false)
 	seats := vacancies.Fill(len(a.Players), every)
 	vacancies.Own = first.Taken()
-	d.edit(first.Taken().Without(seats), frame, protocol.Suspend)
+	d.take(first.Taken().Without(seats), protocol.Owner{}, frame, protocol.Suspend)
 	d.admit(a, seats, vacancies, protocol.Join, frame)
 	apply(&d.Change, cfg.Log, frame)
 	return newNode(cfg, &d.Change, a.Peer)

@@ -215,6 +215,8 @@ func (p *pending) hasLapsed(v *view, k protocol.KeptSeats) bool {
 	switch {
 	case p.kicked.Overlaps(k.Seats):
 		return true
+	case k.Owner == protocol.Owner{}: // The player had been kicked by the time that a resumed match was saved.
+		return true
 	case slices.ContainsFunc(p.applicants, isEntering):
 		return false
 	}

@@ -115,6 +115,12 @@ func (s *Scheduler) Seats() (seats []int) {
 	return seats
 }
 
+// SitsAlone reports whether a local player has a seat, and no other has.
+func (s *Scheduler) SitsAlone(local int) bool {
+	own := s.locals[local]
+	return own.seat != NoSeat && !slices.ContainsFunc(s.locals, func(p *player) bool { return p != own && p.seat != NoSeat })
+}
+
 // Has returns all the peer's seats.
 func (s *Scheduler) Has() protocol.Seats { return s.seats }
 

@@ -28,13 +28,12 @@ type written struct {
 }
 
 // Open begins the log of a match on the table's frame. A resumed one keeps seats for its players.
-func (r *Resolver) Open(policy protocol.JoinPolicy, kept []protocol.KeptSeats, offered protocol.Seats, banned []protocol.Claim) {
+func (r *Resolver) Open(policy protocol.JoinPolicy, kept []protocol.KeptSeats, banned []protocol.Claim) {
 	r.move(protocol.Seat(0), protocol.Policy, byte(policy))
 	for _, k := range kept {
 		r.hold(k.Seats, Holder{Owner: k.Owner}, protocol.Afresh)
 		r.move(k.Seats, protocol.Suspend)
 	}
-	r.move(offered, protocol.Offered)
 	for _, claim := range banned[max(0, len(banned)-protocol.MaxRemembered):] {
 		r.depart(Holder{Owner: protocol.Owner{Claim: claim}}, true)
 	}
@@ -54,7 +53,7 @@ func (r *Resolver) Resolve(to int) {
 	}
 	r.Log.Retract()
 	for ; t.Frame < to; t.Frame++ {
-		r.read()
+		r.read(t.Frame)
 		r.joined = protocol.Seats{}
 		r.freed = protocol.Seats{}
 		// An input must be first on its frame, so actions go before any change of seats.
@@ -75,8 +74,26 @@ func (r *Resolver) Resolve(to int) {
 	r.Log.SetHorizon(r.Log.Every(), to)
 }
 
-func (r *Resolver) read() {
-	frame := r.Table.Frame
+// Leaving returns the seats whose withdrawal is written, and not yet resolved. Its writer may have left too.
+func (r *Resolver) Leaving() (seats protocol.Seats) {
+	last := -1
+	for via := range r.Batches.Streams {
+		last = max(last, r.Batches.Streams[via].Last())
+	}
+	for frame := r.Table.Frame; frame <= last; frame++ {
+		r.read(frame)
+		for _, w := range r.written {
+			for _, q := range w.Requests {
+				if q.Op == Withdraw {
+					seats.Add(r.Table.SeatsOf(q.Guest.Peer))
+				}
+			}
+		}
+	}
+	return seats
+}
+
+func (r *Resolver) read(frame int) {
 	r.written = r.written[:0]
 	for via := range r.Batches.Streams {
 		s, w := &r.Batches.Streams[via], written{via: via}
@@ -198,8 +215,16 @@ func (r *Resolver) free(seats protocol.Seats, move protocol.Move) {
 	r.detach(seats)
 	if move == protocol.Kick {
 		r.depart(r.Table.Seats[seats.First()].Holder, true)
+		r.move(seats, move)
+		return
 	}
-	r.move(seats, move)
+	r.leave(seats)
+}
+
+func (r *Resolver) leave(seats protocol.Seats) {
+	for seat := range seats.All {
+		r.move(protocol.Seat(seat), protocol.Leave, r.Table.Seats[seat].Owner.Encode()...)
+	}
 }
 
 func (r *Resolver) attach(via int, q *Request) {
@@ -249,7 +274,7 @@ func (r *Resolver) resize(h Holder, seats protocol.Seats, q *Request) {
 		if q.Seats.Within(seats) && q.Seats != seats && !q.Seats.Overlaps(r.joined) {
 			r.freed.Add(q.Seats)
 			r.hold(seats.Without(q.Seats), h, protocol.Onward)
-			r.move(q.Seats, protocol.Leave)
+			r.leave(q.Seats)
 		}
 		return
 	}

@@ -130,6 +130,16 @@ func (t *Table) Owners() (owners []protocol.KeptSeats) {
 	return owners
 }
 
+// Ownerless returns the seats of a resumed match whose players had been kicked by the time that it was saved.
+func (t *Table) Ownerless() (seats protocol.Seats) {
+	for i := range t.Suspended.All {
+		if t.Seats[i].Owner == (protocol.Owner{}) {
+			seats.Add(protocol.Seat(i))
+		}
+	}
+	return seats
+}
+
 // Departure returns the record of a guest's incarnation that has ended, or nil.
 func (t *Table) Departure(peer protocol.PeerID, incarnation int) *Departure {
 	return protocol.Find(t.Departed, func(d Departure) bool { return d.Peer == peer && d.Incarnation == incarnation })

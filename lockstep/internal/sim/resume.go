@@ -10,7 +10,7 @@ import (
 
 // Save encodes the newest state that is kept from before the final frame. If there is none, as in the first
 // lobby or for a state of which no copies are kept, it encodes the newest confirmed one.
-func Save[S, I any](s *Sim[S, I], final int, owners *Ownership) ([]byte, error) {
+func Save[S, I any](s *Sim[S, I], final int, now *Ownership, saver protocol.Claim) ([]byte, error) {
 	w, frame := s.timeline.Confirmed()
 	if settled := s.timeline.Settled(); settled == s.Head() && settled <= final {
 		w, frame = s.live, settled
@@ -25,7 +25,7 @@ func Save[S, I any](s *Sim[S, I], final int, owners *Ownership) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	return encodeSave(opening, owners, snapshot)
+	return encodeSave(opening, now.at(frame, s.Log, saver), snapshot)
 }
 
 // OpenSave reads a saved match, and converts its checkpoint to the game's present types.

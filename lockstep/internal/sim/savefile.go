@@ -26,14 +26,6 @@ const (
 // ErrBadSave says that bytes are not a whole saved match.
 var ErrBadSave = errors.New("not a saved match")
 
-// Ownership says whose the streams of a saved match are. A change to it needs a new version of the file.
-type Ownership struct {
-	Owners []protocol.KeptSeats `wire:"maxlen=128"`
-	Saver  protocol.Seats       // those of the peer that saved it
-	Banned []protocol.Claim     `wire:"maxlen=128"`
-	Policy protocol.JoinPolicy  `wire:"range=0..2"`
-}
-
 // A SavedMatch is a checkpoint, with what a peer needs to make a match from it.
 type SavedMatch struct {
 	*Checkpoint
@@ -133,13 +125,13 @@ func (m *SavedMatch) Streams() (streams protocol.Seats) {
 	return streams
 }
 
-// Kept returns who has each stream with a player, and which of them have no known owner. The resumer, which
-// has so many players, gets those of the peer that saved the match if none is its own. If it brings as many
-// players as the match has, it gets them all.
-func (m *SavedMatch) Kept(resumer protocol.Owner, players int) (kept []protocol.KeptSeats, unowned protocol.Seats) {
-	unowned = m.Streams()
+// Kept returns who has each stream with a player. One who was kicked between the frame saved and the saving has no
+// owner. The resumer, which has so many players, gets those of the peer that saved the match if none is its own.
+// If it brings as many players as the match has, it gets them all.
+func (m *SavedMatch) Kept(resumer protocol.Owner, players int) (kept []protocol.KeptSeats) {
+	unowned := m.Streams()
 	if players >= unowned.Len() && !unowned.IsEmpty() {
-		return []protocol.KeptSeats{{Seats: unowned, Owner: resumer, Since: m.Frame}}, protocol.Seats{}
+		return []protocol.KeptSeats{{Seats: unowned, Owner: resumer, Since: m.Frame}}
 	}
 	isKnown := protocol.Find(m.Owners, func(k protocol.KeptSeats) bool { return k.Matches(resumer) }) != nil
 	for _, k := range m.Owners {
@@ -154,5 +146,5 @@ func (m *SavedMatch) Kept(resumer protocol.Owner, players int) (kept []protocol.
 	if !unowned.IsEmpty() {
 		kept = append(kept, protocol.KeptSeats{Seats: unowned, Since: m.Frame})
 	}
-	return kept, unowned
+	return kept
 }

@@ -108,7 +108,7 @@ func (s *Stream) search(frame int) int {
 // LastSeating returns the move and the player of the newest Seating action that has a player.
 func (s *Stream) LastSeating() (protocol.Move, []byte) {
 	for i := s.Len() - 1; i >= 0; i-- {
-		if a := s.At(i); a.Kind == Seating && len(a.Data) > 1 && protocol.Move(a.Data[0]) <= protocol.Replace {
+		if a := s.At(i); a.Kind == Seating && len(a.Data) > 1 && protocol.Move(a.Data[0]).Seats() {
 			return protocol.Move(a.Data[0]), a.Data[1:]
 		}
 	}

@@ -44,11 +44,13 @@ type start struct {
 	FirstPart uint16 // the reader has the parts before it
 }
 
-// A Seating says which peer holds each seat, or last did, for a reader that has no roster.
+// A Seating is what a reader that has no roster needs of it, to show the match and to save it.
 type Seating struct {
-	Peers []protocol.PeerID `wire:"maxlen=128"`
-	Host  protocol.PeerID
-	// Members is set in place of Peers in a match with guests, whose log says who holds the seats.
+	Owners []protocol.KeptSeats `wire:"maxlen=128"`
+	Banned []protocol.Claim     `wire:"maxlen=32"`
+	Policy protocol.JoinPolicy  `wire:"range=0..2"`
+	Host   protocol.PeerID
+	// Members is set in place of the first three in a match with guests, whose log has those.
 	Members []protocol.PeerID `wire:"maxlen=16"`
 	Awaited protocol.Seats
 }

@@ -42,7 +42,9 @@ func (s *Source) seating() *Seating {
 	if s.Shape.HasGuests() {
 		seating.Members = s.Roster.Peers()
 	} else {
-		seating.Peers = s.Roster.Holders(len(s.Log.Streams))
+		seating.Owners = s.Roster.Owners()
+		seating.Banned = s.Roster.Banned
+		seating.Policy = s.Roster.Policy
 	}
 	return seating
 }
@@ -174,7 +176,7 @@ func (u *upload) queueSeating(source *Source) {
 	if (u.sent.epoch != source.Roster.Epoch || u.sent.awaited != source.Awaited) && len(lane.unsent) < partSize {
 		u.sent.epoch = source.Roster.Epoch
 		u.sent.awaited = source.Awaited
-		payload, _ := wire.Marshal(source.seating()) // It has no more peers than seats.
+		payload, _ := wire.Marshal(source.seating()) // It has no more owners than seats.
 		lane.unsent = appendRecord(lane.unsent, recordSeating, payload)
 	}
 }
