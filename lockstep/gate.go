@@ -23,7 +23,6 @@ type gate struct {
 	playedAt time.Duration
 	crew     gateway.Crew
 	roll     gateway.Roll
-	replaced protocol.Seats  // those whose players some member says have come back as other peers
 	kept     mesh.Wait       // times the kept seats
 	delay    *transfer.Delay // nil unless a dedicated host holds spectators back
 }
@@ -247,9 +246,10 @@ func (g *gate) review(p *peer, m *member) bool {
 	return plan.StepsDown
 }
 
-// isReplaced reports whether a member's own players have come back as another peer, so that it never will.
-func (g *gate) isReplaced(member PeerID) bool {
-	return g.replaced.Overlaps(g.resolver.Table.SeatsOf(member))
+// hasPlayers reports whether a member has players of its own, who have not come back as another peer.
+func (g *gate) hasPlayers(member PeerID) bool {
+	seats := g.resolver.Table.SeatsOf(member)
+	return !seats.IsEmpty() && !seats.Overlaps(g.Replaced)
 }
 
 // keepSeats finds the players for whom the match must wait, and frees the seats that have been kept long enough.
@@ -264,7 +264,7 @@ func (g *gate) keepSeats(p *peer, m *member) {
 			}
 		}
 		all := g.roll.Gather(own, now)
-		g.replaced = all.Replaced
+		g.Replaced = all.Replaced
 		var missing protocol.Seats
 		g.Patience = protocol.GuestPatience
 		if p.replica.InRound() {

@@ -1,7 +1,6 @@
 package lockstep
 
 import (
-	"slices"
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/guest"
@@ -81,7 +80,7 @@ func (g *guestRole) follow(p *peer) {
 	}
 	switch g.Follow(t, p.replica.Final) {
 	case guest.Unseated:
-		if slices.Contains(t.Banned, p.candidate.Claim) {
+		if t.Banned.HasClaim(p.candidate.Claim) {
 			p.reportLost(p.scheduler.Cut(g.Cut(t)))
 			g.Restart()
 			p.fail(ErrKicked)

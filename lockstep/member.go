@@ -3,7 +3,6 @@ package lockstep
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/instep-netcode/instep/lockstep/internal/clock"
@@ -62,7 +61,7 @@ func (p *peer) meshConfig(g *gate) mesh.Config {
 		cfg.Awaits = func(other PeerID) bool {
 			// A level may begin to load before the others have seen its round start.
 			mayReturn := p.replica.Started() || !p.room.HasLeft(other)
-			return mayReturn && (g == nil || !g.isReplaced(other))
+			return mayReturn && (g == nil || g.hasPlayers(other))
 		}
 	}
 	// No game runs on a gateway's stream, so it needs no delay, and may always be a second ahead of the others'.
@@ -129,7 +128,7 @@ func (m *member) adopt(p *peer) {
 		cut = departure.Cut
 	}
 	m.loseSeat(p, cut)
-	if slices.Contains(m.Roster.Banned, m.Self().Claim) {
+	if m.Roster.Banned.HasClaim(m.Self().Claim) {
 		p.fail(ErrKicked)
 	}
 }
@@ -387,6 +386,7 @@ func (m *member) review(p *peer) {
 	}
 	m.desk.Review()
 	if m.duty.review(p, m) {
+		m.Leave()
 		m.SayGoodbye(m.Exchange.Links)
 		m.loseSeat(p, 0)
 		return

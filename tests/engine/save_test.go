@@ -127,28 +127,46 @@ func TestASpectatorsSaveKeepsTheSeatsAndTheMatchClosed(t *testing.T) {
 	})
 }
 
+// addAs adds a player with a new secret, whose identity the room has verified.
+func (s *scene) addAs(identity string) *peer {
+	p := s.add()
+	for _, other := range s.peers {
+		other.SetIdentity(p.Config.Self, identity)
+	}
+	return p
+}
+
 func TestAnIdentityGetsItsSeatBack(t *testing.T) {
 	everyShape(t, 2, netsim.Broadband, config{Seats: 5}, func(s *scene) {
-		identify := func(p *peer, identity string) {
-			for _, other := range s.peers {
-				other.SetIdentity(p.Config.Self, identity)
-			}
-		}
 		players := s.start(3)
-		known := s.add()
-		identify(known, "account 7")
-		s.await(5*second, "it plays", (*peer).playing, known)
+		s.await(5*second, "it plays", (*peer).playing, s.addAs("account 7"))
 		s.Run(2 * second)
 		host := s.host()
 		file, _ := s.saveAndQuit(players[1])
 
 		again := s.resume(file, host)
-		back := s.add()
-		identify(back, "account 7")
+		back := s.addAs("account 7")
 		s.await(5*second, "it plays", (*peer).playing, back)
 		s.Equal(3, back.seat())
 		s.Equal(4, s.seat().seat())
 		s.agree(again, back)
+	})
+}
+
+func TestAKickBarsTheIdentityOfASeatThatIsKeptAfterAResume(t *testing.T) {
+	everyShape(t, 1, netsim.Broadband, config{Seats: 5}, func(s *scene) {
+		s.start(3)
+		s.await(5*second, "it plays", (*peer).playing, s.addAs("account 7"))
+		s.Run(2 * second)
+		host := s.host()
+		file, _ := s.saveAndQuit(host)
+
+		again := s.resume(file, host)
+		s.Run(second)
+		s.NoError(again.Kick(3))
+		s.Run(2 * second)
+		s.fails(s.addAs("account 7"), 5*second, lockstep.ErrKicked)
+		s.Equal(3, s.seat().seat())
 	})
 }
 

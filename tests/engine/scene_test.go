@@ -352,8 +352,8 @@ func (s *scene) String() string {
 	text := []string{fmt.Sprint("at ", s.Now())}
 	for _, p := range s.peers {
 		st := p.Status()
-		text = append(text, fmt.Sprintf("peer %d: %v, gone %t, match %04x, epoch %d, frame %d, confirmed %d, seats %v, error %v",
-			p.Config.Self, st.Phase, p.Gone(), st.Match&0xffff, st.Epoch, st.Frame, st.Confirmed, st.Local, cmp.Or(p.Err, st.Err)))
+		text = append(text, fmt.Sprintf("peer %d: %v, gone %t, match %04x, epoch %d, frame %d, confirmed %d, seats %v, awaits %v, error %v",
+			p.Config.Self, st.Phase, p.Gone(), st.Match&0xffff, st.Epoch, st.Frame, st.Confirmed, st.Local, awaitedSeats(p), cmp.Or(p.Err, st.Err)))
 	}
 	return strings.Join(text, "\n")
 }

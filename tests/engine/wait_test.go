@@ -187,3 +187,51 @@ func TestAResumedMatchWaitsForItsPlayers(t *testing.T) {
 		s.agree(again...)
 	})
 }
+
+// KeepSeat ends any wait in the end, so this requires the wait to end as soon as nobody is missing.
+func TestAWaitEndsOnceEverybodyIsBackOrGone(t *testing.T) {
+	everyShape(t, 60, netsim.Broadband, config{WaitForAll: true, Seats: 9}, func(s *scene) {
+		players := s.start(4 + s.rng.IntN(4))
+		s.Run(3 * second)
+		var crashed *peer // only one, so that the rest keep a majority
+		// A guest says goodbye only to its gateway, so a goodbye and a crash together can leave it awaited.
+		hasGateways, hasQuit := s.config.Seats > 16, false
+		for range 5 {
+			i := s.rng.IntN(len(players))
+			p := players[i]
+			deed := s.rng.IntN(6)
+			s.t.Logf("%v: deed %d of peer %d, epoch %d", s.Now(), deed, p.Config.Self, p.Status().Epoch)
+			switch {
+			case deed == 0:
+				p.Hide()
+			case deed == 1:
+				p.Freeze()
+			case deed == 2 && crashed == nil && !(hasGateways && hasQuit):
+				p.Crash()
+				crashed = p
+				players = slices.Delete(players, i, i+1)
+			case deed == 3 && len(players) > 3 && !(hasGateways && crashed != nil):
+				p.Resume()
+				s.Run(second)
+				p.Quit()
+				hasQuit = true
+				players = slices.Delete(players, i, i+1)
+			case deed == 4 && len(p.Inputs) == 1:
+				_ = p.addPlayer("friend") // The match may be full.
+			default:
+				p.Resume()
+			}
+			s.Run(time.Duration(s.rng.IntN(3000)) * ms)
+		}
+		if crashed != nil {
+			players = append(players, s.add(secretOf(crashed), func(cfg *config) { cfg.Local = make([]lockstep.Player, len(crashed.Inputs)) }))
+		}
+		for _, p := range players {
+			s.Run(time.Duration(s.rng.IntN(1000)) * ms)
+			p.Resume()
+		}
+		goal := players[0].Frame() + 240
+		s.await(25*second, "play goes on", func(p *peer) bool { return p.playing() && p.Frame() > goal }, players...)
+		s.agree(players...)
+	})
+}

@@ -167,7 +167,7 @@ func TestAStartedMatchYieldsOnlyToItsOwnKin(t *testing.T) {
 
 	host := newMember(1, 7, 0)
 	host.self.Roster.Departed = []protocol.Departure{{Peer: 2}}
-	host.self.Roster.Banned = []protocol.Claim{{}}
+	host.self.Roster.Banned = protocol.Bans{{}}
 	assert.False(t, host.asks(newMember(2, 7, 9000)), "so may a kicked player")
 }
 

@@ -17,8 +17,9 @@ type client struct {
 	isLocal              bool // it is this member's own players
 	isGone               bool // its withdrawal has been written
 	isRefused            bool
-	firstAt, heardAt     time.Duration
-	askedOn              int // the frame of its latest request in the stream
+	heardAt              time.Duration
+	waitsFrom            time.Duration // for its twin: since it came, or since the twin was last missing
+	askedOn              int           // the frame of its latest request in the stream
 
 	// Its actions are kept until they are confirmed. The first has the number `first`, and those before
 	// `written` are in the stream.
@@ -41,6 +42,12 @@ func (c *client) received() int { return c.first + len(c.actions) }
 
 func (c *client) isSilent(now time.Duration) bool {
 	return !c.isLocal && now-c.heardAt > protocol.GuestPatience
+}
+
+// isInTouch asks more than that it is not silent. A guest that has just died must not be given back the seats
+// that were taken from it for its successor.
+func (c *client) isInTouch(now time.Duration) bool {
+	return c.isLocal || now-c.heardAt <= protocol.SuspectAfter
 }
 
 // isOverdrawn reports whether it is past its rate. A guest stops at one burst, and the second covers its

@@ -38,6 +38,8 @@ type Gateway struct {
 	Started bool
 	// Patience is how long a guest may be silent before it is suspended.
 	Patience time.Duration
+	// Replaced are the seats whose players some member says have come back as other peers.
+	Replaced protocol.Seats
 
 	cfg      Config
 	clients  []*client
@@ -74,11 +76,11 @@ func (g *Gateway) Apply(r *protocol.SeatRequest) (protocol.Outcome, protocol.Dro
 		return protocol.Pending, protocol.Stranger
 	}
 	if c == nil {
-		c = &client{isLocal: a.Peer == g.cfg.Self, firstAt: now, askedOn: -1}
+		c = &client{isLocal: a.Peer == g.cfg.Self, waitsFrom: now, askedOn: -1}
 		g.clients = append(g.clients, c)
 		g.byPeer[a.Peer] = c
 	} else if r.Turn > c.Turn || a.Incarnation != c.Application.Incarnation {
-		*c = client{isLocal: c.isLocal, firstAt: c.firstAt, askedOn: c.askedOn, allowance: c.allowance}
+		*c = client{isLocal: c.isLocal, waitsFrom: c.waitsFrom, askedOn: c.askedOn, allowance: c.allowance}
 	}
 	c.SeatRequest = *r
 	c.heardAt = now
@@ -98,7 +100,7 @@ func (g *Gateway) Apply(r *protocol.SeatRequest) (protocol.Outcome, protocol.Dro
 // awaitsTwin reports whether the guest's earlier self may be about to be suspended, and leave it its seats.
 func (g *Gateway) awaitsTwin(c *client) bool {
 	t := g.cfg.Table
-	if g.cfg.Time.Up-c.firstAt > protocol.TwinWait || !t.SeatsOf(c.peer()).IsEmpty() {
+	if g.cfg.Time.Up-c.waitsFrom > protocol.TwinWait || !t.SeatsOf(c.peer()).IsEmpty() {
 		return false
 	}
 	for h := range t.Playing {
@@ -161,11 +163,13 @@ func (g *Gateway) Append(_, frame int, _ stream.Kind, data []byte) int {
 // Weigh bounds the bytes that such a signal takes.
 func (g *Gateway) Weigh(kind stream.Kind, size int) int { return g.cfg.Log.Weigh(kind, size) }
 
-// Waiting returns how much must still be written for this member's own sake.
+// Waiting returns how much would be lost if this member left now. A guest that has withdrawn will not ask again.
 func (g *Gateway) Waiting() int {
 	count := len(g.requests)
-	if c := g.byPeer[g.cfg.Self]; c != nil && c.Application.Withdrawn && !c.isGone {
-		count++
+	for _, c := range g.clients {
+		if c.Application.Withdrawn && !c.isGone {
+			count++
+		}
 	}
 	return count
 }
@@ -242,13 +246,15 @@ func (g *Gateway) requestFor(c *client, h *seating.Holder, isAttached bool) *sea
 			named.Players = [][]byte{c.resize.Add}
 		}
 		return &seating.Request{Op: seating.Resize, Guest: named, Turn: h.Revision, Seats: c.resize.Drop}
-	case isAttached || !a.Ready || c.isSilent(now) || h.Turn > c.Turn || g.awaitsTwin(c):
+	case isAttached || !a.Ready || !c.isInTouch(now) || h.Turn > c.Turn || g.awaitsTwin(c):
 		return nil
 	}
-	if _, outcome := g.cfg.Table.Place(&a, g.Started); outcome != protocol.Pending {
+	t := g.cfg.Table
+	seats, outcome := t.Place(&a, g.Started)
+	if outcome != protocol.Pending || t.SeatsOf(a.Peer).Overlaps(g.Replaced) {
 		return nil
 	}
-	return &seating.Request{Op: seating.Attach, Guest: a, Turn: c.Turn}
+	return &seating.Request{Op: seating.Attach, Guest: a, Turn: c.Turn, Seats: seats.Among(t.Vacancies(a.Owner, g.Started).Own)}
 }
 
 // Review forgets the guests that have gone.
@@ -280,24 +286,28 @@ func (g *Gateway) suspend(h *seating.Holder) {
 // Supplant suspends a missing player who has come back as another peer, and reports whether there is one.
 // A match that waits for them would otherwise not do so.
 func (g *Gateway) Supplant(missing protocol.Seats) bool {
-	seats := missing.Among(g.replaced())
+	var seats protocol.Seats
+	for _, c := range g.clients {
+		if own := g.owedTo(c); own.Overlaps(missing) {
+			c.waitsFrom = g.cfg.Time.Up
+			seats.Add(own.Among(missing).Without(g.cfg.Table.Suspended))
+		}
+	}
 	if !seats.IsEmpty() {
 		g.suspend(&g.cfg.Table.Seats[seats.First()].Holder)
 	}
 	return !seats.IsEmpty()
 }
 
-// replaced returns the seats that are being played although their owners are here as other peers.
-func (g *Gateway) replaced() (seats protocol.Seats) {
+// owedTo returns the seats that a guest with none has as another peer.
+func (g *Gateway) owedTo(c *client) (seats protocol.Seats) {
 	t := g.cfg.Table
-	for _, c := range g.clients {
-		if !t.SeatsOf(c.peer()).IsEmpty() {
-			continue
-		}
-		for h := range t.Playing {
-			if h.Matches(c.Application.Owner) {
-				seats.Add(t.SeatsOf(h.Peer))
-			}
+	if !t.SeatsOf(c.peer()).IsEmpty() {
+		return seats
+	}
+	for seat := range t.Taken.All {
+		if t.Seats[seat].Matches(c.Application.Owner) {
+			seats.Add(protocol.Seat(seat))
 		}
 	}
 	return seats
@@ -322,9 +332,10 @@ func (g *Gateway) Release(lapsed protocol.Seats) {
 // they are about to take, since frames must be confirmed before they can.
 func (g *Gateway) Attendance() protocol.Attendance {
 	t := g.cfg.Table
-	word := protocol.Attendance{Replaced: g.replaced()}
+	var word protocol.Attendance
 	for _, c := range g.clients {
-		isPresent := c.Application.Ready && !c.up.Hidden && g.cfg.Time.Up-c.heardAt <= protocol.SuspectAfter
+		word.Replaced.Add(g.owedTo(c))
+		isPresent := c.Application.Ready && !c.up.Hidden && c.isInTouch(g.cfg.Time.Up)
 		if isPresent || c.Application.Withdrawn {
 			word.Seats.Add(t.SeatsOf(c.peer()))
 		}

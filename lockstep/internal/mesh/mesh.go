@@ -400,7 +400,7 @@ func (m *Mesh) Review() bool {
 		patience += protocol.Patience
 	}
 	// Those that are awaited fell silent before the majority was lost, so their time is up first.
-	if slices.ContainsFunc(m.Exchange.Links, func(l *exchange.Link) bool { return m.suspects(l) && m.Awaits(l.Peer) }) {
+	if slices.ContainsFunc(m.Exchange.Links, func(l *exchange.Link) bool { return m.suspects(l) && m.Awaits(l.Peer) && !m.Gone(l.Peer) }) {
 		patience += m.keepSeat()
 	}
 	return !m.held && (m.HasKickedTheSilent() || m.quorum.isOverdue(patience, m.keepSeat(), cfg.Time.Up))

@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 
 	"github.com/instep-netcode/instep/wire"
 )
@@ -30,6 +31,15 @@ func (o Owner) Encode() []byte {
 	data, _ := wire.Marshal(&o) // It has no limits to break.
 	return data
 }
+
+// Bans are the owners whom a host has kicked.
+type Bans []Owner
+
+// Bar reports whether an owner is banned, by secret or by identity.
+func (b Bans) Bar(owner Owner) bool { return slices.ContainsFunc(b, owner.Matches) }
+
+// HasClaim reports whether the holder of a secret was kicked.
+func (b Bans) HasClaim(claim Claim) bool { return b.Bar(Owner{Claim: claim}) }
 
 // HashIdentity returns an identity's hash in the match with the salt, or 0 for none.
 func HashIdentity(identity string, salt uint64) uint64 {

@@ -104,7 +104,7 @@ type Roster struct {
 	Kept        []KeptSeats `wire:"maxlen=128"`
 	Offered     Seats       // kept ones that any newcomer may take
 	Departed    []Departure `wire:"maxlen=32"`
-	Banned      []Claim     `wire:"maxlen=32"`
+	Banned      Bans        `wire:"maxlen=32"`
 	Policy      JoinPolicy  `wire:"range=0..2"`
 	Floor       int         `wire:"range=0..1073741823"` // every seating action so far precedes this frame
 }
@@ -189,7 +189,7 @@ func (r *Roster) Knows(peer PeerID) bool {
 
 // Bans reports whether the peer has been kicked.
 func (r *Roster) Bans(peer PeerID) bool {
-	return slices.ContainsFunc(r.Departed, func(d Departure) bool { return d.Peer == peer && slices.Contains(r.Banned, d.Claim) })
+	return slices.ContainsFunc(r.Departed, func(d Departure) bool { return d.Peer == peer && r.Banned.HasClaim(d.Claim) })
 }
 
 // IDs returns the set of all members.

@@ -78,7 +78,7 @@ func (d *draft) remove(m protocol.Member, cut int, move protocol.Move) {
 	next.Departed = protocol.Remember(next.Departed, protocol.Departure{Peer: m.Peer, Claim: m.Claim, Incarnation: m.Incarnation, Cut: min(cut, protocol.LastFrame)}, protocol.MaxRemembered)
 	switch {
 	case move == protocol.Kick:
-		next.Banned = protocol.Remember(next.Banned, m.Claim, protocol.MaxRemembered)
+		next.Banned = protocol.Remember(next.Banned, m.Owner, protocol.MaxRemembered)
 	case move != protocol.Leave && !m.Seats.IsEmpty():
 		next.Kept = append(next.Kept, protocol.KeptSeats{Peer: m.Peer, Seats: m.Seats, Owner: m.Owner, Since: cut})
 	}
@@ -91,7 +91,7 @@ func (d *draft) remove(m protocol.Member, cut int, move protocol.Move) {
 func (d *draft) release(k protocol.KeptSeats, frame int, move protocol.Move) {
 	d.unkeep(k.Seats)
 	if move == protocol.Kick {
-		d.Next.Banned = protocol.Remember(d.Next.Banned, k.Claim, protocol.MaxRemembered)
+		d.Next.Banned = protocol.Remember(d.Next.Banned, k.Owner, protocol.MaxRemembered)
 	}
 	d.take(k.Seats, k.Owner, frame, move)
 }
@@ -148,7 +148,7 @@ func (d *draft) grow(m *protocol.Member, player []byte, v protocol.Vacancies, fr
 func place(r *protocol.Roster, a *protocol.Application, v protocol.Vacancies) (seats protocol.Seats, outcome protocol.Outcome) {
 	isSpent := func(d protocol.Departure) bool { return d.Peer == a.Peer && d.Incarnation >= a.Incarnation }
 	switch {
-	case slices.Contains(r.Banned, a.Claim):
+	case r.Banned.Bar(a.Owner):
 		return seats, protocol.Banned
 	case slices.ContainsFunc(r.Departed, isSpent):
 		return seats, protocol.Spent

@@ -393,6 +393,10 @@ func (n *Node) onPrepare(from protocol.PeerID, m *protocol.Ballot) protocol.Drop
 		answer.Objects = answer.Objects || l.Suspected && n.inTouch(l.Peer)
 		answer.Tails = append(answer.Tails, log.Segment(member.Seats, l.Held, log.Horizon(member.Seats)))
 	}
+	// The proposer may have missed a goodbye, and its sender's promise would never come.
+	for _, g := range n.goodbyes {
+		answer.Leavers = append(answer.Leavers, protocol.Leaver{Peer: g.member.Peer, Move: protocol.Leave})
+	}
 	if n.promise(from, m.Number) {
 		n.send(from, answer)
 	}
@@ -456,7 +460,9 @@ func (n *Node) shouldOpen() bool {
 	case n.Frozen():
 		return n.now >= n.stepInAt || isProposer && !n.inTouch(n.promised.Proposer())
 	}
-	return isProposer && n.pending.wantsChange(&n.view)
+	// A proposer that has missed a goodbye would wait for its sender.
+	isAwaited := func(g goodbye) bool { return n.cfg.Links.Suspects(g.member.Peer) && n.cfg.Links.Awaits(g.member.Peer) }
+	return isProposer && n.pending.wantsChange(&n.view) || n.now >= n.stepInAt && slices.ContainsFunc(n.goodbyes, isAwaited)
 }
 
 // broadcast sends the current step to every voter that has not yet agreed to it.
@@ -489,6 +495,7 @@ func (n *Node) onAnswer(sender protocol.MemberID, m *protocol.Ballot) protocol.D
 		if !slices.EqualFunc(m.Tails, p.leavers, fits) || !n.mergeTails(m.Tails) || m.Horizon > n.horizon()+protocol.MaxLead {
 			return protocol.Malformed
 		}
+		n.pending.noteLeavers(&n.Roster, m.Leavers)
 		p.promises[sender] = m
 		p.promised = p.promised.With(sender)
 	}

@@ -11,6 +11,7 @@ import (
 type pending struct {
 	applicants []applicant
 	resizes    []resize
+	left       []protocol.Member // those whose goodbyes only others have heard, so they still count as voters
 	kicked     protocol.Seats
 	offered    protocol.Seats
 	overdue    protocol.Seats // kept ones that a waiting match has waited for long enough
@@ -119,6 +120,14 @@ func (p *pending) noteWithdrawals(v *view) {
 	}
 }
 
+func (p *pending) noteLeavers(r *protocol.Roster, leavers []protocol.Leaver) {
+	for _, l := range leavers {
+		if m := r.Member(l.Peer); m != nil && !slices.ContainsFunc(p.left, m.Is) {
+			p.left = append(p.left, *m)
+		}
+	}
+}
+
 // settle forgets what the roster has granted.
 func (p *pending) settle(r *protocol.Roster) {
 	p.applicants = slices.DeleteFunc(p.applicants, func(a applicant) bool {
@@ -126,6 +135,7 @@ func (p *pending) settle(r *protocol.Roster) {
 		return m != nil && m.Incarnation >= a.Incarnation && !a.Withdrawn
 	})
 	p.resizes = slices.DeleteFunc(p.resizes, func(asked resize) bool { return asked.member(r) == nil })
+	p.left = slices.DeleteFunc(p.left, func(m protocol.Member) bool { return !slices.ContainsFunc(r.Members, m.Is) })
 	p.offered = p.offered.Among(r.Taken()).Without(r.Seated()).Without(r.Offered)
 	p.overdue = p.overdue.Among(r.Taken()).Without(r.Seated())
 	p.setsPolicy = p.setsPolicy && p.policy != r.Policy
@@ -179,7 +189,7 @@ func (p *pending) leavers(v *view) (leavers []protocol.Leaver) {
 			continue
 		case p.kicked.Overlaps(m.Seats):
 			l.Move = protocol.Kick
-		case v.Gone(m.Peer):
+		case v.Gone(m.Peer) || slices.ContainsFunc(p.left, m.Is) && !v.inTouch(m.Peer):
 			l.Move = protocol.Leave
 		case p.isReplaced(v, m):
 			l.Move = protocol.Suspend

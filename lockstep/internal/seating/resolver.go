@@ -28,14 +28,14 @@ type written struct {
 }
 
 // Open begins the log of a match on the table's frame. A resumed one keeps seats for its players.
-func (r *Resolver) Open(policy protocol.JoinPolicy, kept []protocol.KeptSeats, banned []protocol.Claim) {
+func (r *Resolver) Open(policy protocol.JoinPolicy, kept []protocol.KeptSeats, banned protocol.Bans) {
 	r.move(protocol.Seat(0), protocol.Policy, byte(policy))
 	for _, k := range kept {
 		r.hold(k.Seats, Holder{Owner: k.Owner}, protocol.Afresh)
 		r.move(k.Seats, protocol.Suspend)
 	}
-	for _, claim := range banned[max(0, len(banned)-protocol.MaxRemembered):] {
-		r.depart(Holder{Owner: protocol.Owner{Claim: claim}}, true)
+	for _, owner := range banned[max(0, len(banned)-protocol.MaxRemembered):] {
+		r.depart(Holder{Owner: owner}, true)
 	}
 }
 
@@ -131,7 +131,7 @@ func (r *Resolver) hold(seats protocol.Seats, h Holder, continuity byte) {
 }
 
 func (r *Resolver) depart(h Holder, isBanned bool) {
-	data, _ := wire.Marshal(&Departure{h.Peer, h.Claim, h.Incarnation, h.Applied, isBanned}) // It has no limits to break.
+	data, _ := wire.Marshal(&Departure{h.Peer, h.Owner, h.Incarnation, h.Applied, isBanned}) // It has no limits to break.
 	r.move(protocol.Seat(0), protocol.Depart, data...)
 }
 
@@ -231,6 +231,10 @@ func (r *Resolver) attach(via int, q *Request) {
 	t, a := r.Table, &q.Guest
 	seats, outcome := t.Place(a, q.Started)
 	if outcome != protocol.Pending || a.Peer == 0 || seats.Overlaps(r.freed) || slices.ContainsFunc(a.Players, isUnfit) {
+		return
+	}
+	// Its kept seats may have gone back to its earlier self since this was written. It then asks again.
+	if !q.Seats.Within(seats) {
 		return
 	}
 	h, held := t.Holder(a.Peer)

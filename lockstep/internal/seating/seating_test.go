@@ -88,6 +88,21 @@ func TestASeatIsKeptForItsOwner(t *testing.T) {
 	require.Equal(t, protocol.Banned, outcome)
 }
 
+func TestAnOwnerWhoseSeatHasGoneBackToItsEarlierSelfTakesNoOther(t *testing.T) {
+	r := newResolver(2)
+	r.frame(asks(Attach, guest(7), 1))
+	r.frame(asks(Suspend, guest(7), 1))
+
+	restarted := guest(7)
+	restarted.Peer = 9
+	forItsSeat := Batch{Requests: []Request{{Op: Attach, Guest: restarted, Turn: 1, Seats: protocol.Seat(0)}}}
+	r.frame(asks(Attach, guest(7), 1), forItsSeat)
+	require.True(t, r.Table.SeatsOf(9).IsEmpty())
+
+	r.frame(asks(Suspend, guest(7), 1), forItsSeat)
+	require.Equal(t, protocol.Seat(0), r.Table.SeatsOf(9))
+}
+
 // FuzzFollowers requires that a follower, from any table that it is sent, keeps the table that the members have.
 func FuzzFollowers(f *testing.F) {
 	for seed := range uint64(20) {
@@ -109,6 +124,9 @@ func FuzzFollowers(f *testing.F) {
 				batches[i] = says(a.Peer, held.First()%seats, uint16(h.Applied), uint16(rng.IntN(3)))
 				op := Op(rng.IntN(2) * rng.IntN(int(Order)+1))
 				batches[i].Requests = []Request{{Op: op, Guest: a, Turn: rng.IntN(3), Seats: protocol.Seat(rng.IntN(2 * seats)), Data: []byte{byte(rng.IntN(4))}}}
+				if op == Attach && rng.IntN(8) > 0 {
+					batches[i].Requests[0].Seats = protocol.Seats{}
+				}
 			}
 			r.frame(batches...)
 			if rng.IntN(5) > 0 {

@@ -26,8 +26,8 @@ type Holder struct {
 
 // A Departure records how many actions of a guest's earlier incarnation were applied.
 type Departure struct {
-	Peer                 protocol.PeerID
-	Claim                protocol.Claim
+	Peer protocol.PeerID
+	protocol.Owner
 	Incarnation, Applied int `wire:"varint"`
 	Banned               bool
 }
@@ -44,7 +44,7 @@ type Table struct {
 	Seats                     []seat `wire:"maxlen=128"`
 	Taken, Suspended, Offered protocol.Seats
 	Departed                  []Departure         `wire:"maxlen=128"`
-	Banned                    []protocol.Claim    `wire:"maxlen=128"`
+	Banned                    protocol.Bans       `wire:"maxlen=128"`
 	Policy                    protocol.JoinPolicy `wire:"range=0..2"`
 
 	byPeer map[protocol.PeerID]protocol.Seats `wire:"-"`
@@ -98,7 +98,7 @@ func (t *Table) IsPlaying(peer protocol.PeerID) bool {
 // Knows reports whether the peer has seats, or is remembered to have had some and is not banned.
 func (t *Table) Knows(peer protocol.PeerID) bool {
 	departure := protocol.Find(t.Departed, func(d Departure) bool { return d.Peer == peer })
-	return !t.byPeer[peer].IsEmpty() || departure != nil && !slices.Contains(t.Banned, departure.Claim)
+	return !t.byPeer[peer].IsEmpty() || departure != nil && !t.Banned.Bar(departure.Owner)
 }
 
 // Playing yields each guest that is, by its first seat.
@@ -166,7 +166,7 @@ func (t *Table) Vacancies(owner protocol.Owner, started bool) protocol.Vacancies
 func (t *Table) Place(a *protocol.Application, started bool) (protocol.Seats, protocol.Outcome) {
 	h, seats := t.Holder(a.Peer)
 	switch {
-	case slices.Contains(t.Banned, a.Claim):
+	case t.Banned.Bar(a.Owner):
 		return protocol.Seats{}, protocol.Banned
 	case t.Departure(a.Peer, a.Incarnation) != nil || h.Incarnation > a.Incarnation:
 		return protocol.Seats{}, protocol.Spent
@@ -249,6 +249,6 @@ func (t *Table) depart(data []byte) {
 		t.Departed = protocol.Remember(t.Departed, d, protocol.MaxSeats)
 	}
 	if d.Banned {
-		t.Banned = protocol.Remember(t.Banned, d.Claim, protocol.MaxSeats)
+		t.Banned = protocol.Remember(t.Banned, d.Owner, protocol.MaxSeats)
 	}
 }

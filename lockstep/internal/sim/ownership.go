@@ -10,7 +10,7 @@ import (
 type Ownership struct {
 	Owners []protocol.KeptSeats `wire:"maxlen=128"`
 	Saver  protocol.Seats       // those of the peer that saved it
-	Banned []protocol.Claim     `wire:"maxlen=128"`
+	Banned protocol.Bans        `wire:"maxlen=128"`
 	Policy protocol.JoinPolicy  `wire:"range=0..2"`
 }
 

@@ -47,7 +47,7 @@ type start struct {
 // A Seating is what a reader that has no roster needs of it, to show the match and to save it.
 type Seating struct {
 	Owners []protocol.KeptSeats `wire:"maxlen=128"`
-	Banned []protocol.Claim     `wire:"maxlen=32"`
+	Banned protocol.Bans        `wire:"maxlen=32"`
 	Policy protocol.JoinPolicy  `wire:"range=0..2"`
 	Host   protocol.PeerID
 	// Members is set in place of the first three in a match with guests, whose log has those.
