@@ -56,8 +56,8 @@ func newExact[T any](planOf func(reflect.Type, string, schema.Mode) (*plan, erro
 func (e *Exact[T]) Version1() (*Exact[T], error) { return newExact[T](version1Plan) }
 
 // Copy makes *dst a deep copy of *src, in fresh memory. Nil stays nil, empty stays empty, and
-// a pointer, slice or map that src holds twice is held twice by dst. Fields tagged "-" are
-// assigned, so the two share what those point at.
+// a pointer, slice or map that src holds twice is held twice by dst. Slices keep their capacity,
+// with up to 16 MiB of it spare. Fields tagged "-" are assigned, so the two share what those point at.
 //
 // A value with AppendBinary and UnmarshalBinary is copied through them. Its destination is
 // first given the same shape as the source, so that UnmarshalBinary can restore in place: all
@@ -73,9 +73,8 @@ func (e *Exact[T]) Copy(dst, src *T) error {
 }
 
 func (e *Exact[T]) copy(dst, src *T) (*journal.Journal, error) {
-	j := new(journal.Journal)
-	j.CopyInto(e.typed.Var(dst))
-	return j, e.wide.named(journal.NewRecorder(e.typed.Var(src), journal.Tree).Save(j))
+	j, err := journal.CopyTree(e.typed.Var(dst), e.typed.Var(src))
+	return j, e.wide.named(err)
 }
 
 // Restore is like Copy, but leaves dst's fields tagged "-" as they are; only elements, entries
@@ -105,6 +104,7 @@ func (e *Exact[T]) Hash(v *T) (uint64, error) {
 // Append appends a snapshot of *v: the value as its tags pack it or, if something in it has
 // outgrown its tag, at full width. A pointer, slice or map that is met again is written as a
 // back-reference. Any other sharing is an [ErrValue] that names the field and the cure.
+// Slices keep their capacity, with up to 16 MiB of it spare, but not what lies past their length.
 func (e *Exact[T]) Append(dst []byte, v *T) ([]byte, error) {
 	return e.append(dst, v, journal.Origins{})
 }
@@ -113,6 +113,10 @@ func (e *Exact[T]) append(dst []byte, v *T, origins journal.Origins) ([]byte, er
 	value, aliases, err := e.withoutAliases(v, origins)
 	if err != nil {
 		return dst, err
+	}
+	spares, err := state.FindSpares(e.wide.node, e.typed.Var(v), origins, aliases)
+	if err != nil {
+		return dst, e.wide.named(err)
 	}
 	var w Writer
 	w.Reset(dst)
@@ -124,7 +128,7 @@ func (e *Exact[T]) append(dst []byte, v *T, origins journal.Origins) ([]byte, er
 			return dst, e.wide.named(err)
 		}
 	}
-	writeAliases(&w, aliases)
+	writeTrailer(&w, aliases, spares)
 	return w.Bytes(), nil
 }
 
@@ -137,17 +141,24 @@ func (e *Exact[T]) withoutAliases(v *T, origins journal.Origins) (mem.Var, []sta
 	return value, aliases, e.wide.named(err)
 }
 
-func writeAliases(w *Writer, aliases []state.Alias) {
-	if len(aliases) == 0 {
+// writeTrailer writes what a state's encoding does not say about its memory, if there is anything.
+func writeTrailer(w *Writer, aliases []state.Alias, spares []state.Spare) {
+	if len(aliases) == 0 && len(spares) == 0 {
 		return
 	}
-	w.Varint(uint64(len(aliases)))
+	writeSlots(w, aliases, func(a state.Alias) (int, int) { return a.Slot, a.First })
+	writeSlots(w, spares, func(s state.Spare) (int, int) { return s.Slot, s.Count })
+}
+
+// writeSlots writes a list that gives some slots a number each.
+func writeSlots[E any](w *Writer, list []E, parts func(E) (slot, number int)) {
+	w.Varint(uint64(len(list)))
 	previous := 0
-	for _, a := range aliases {
-		w.Varint(uint64(a.Slot - previous))
-		w.Varint(uint64(a.First))
-		w.Varint(uint64(a.Spare))
-		previous = a.Slot
+	for _, entry := range list {
+		slot, number := parts(entry)
+		w.Varint(uint64(slot - previous))
+		w.Varint(uint64(number))
+		previous = slot
 	}
 }
 
@@ -163,18 +174,25 @@ func (e *Exact[T]) unmarshal(data []byte, v *T) error {
 		return err
 	}
 	var r Reader
-	r.Reset(data)
-	layout := e.packed
-	if r.Bool() {
-		layout = e.wide
-	}
-	r.version1 = layout.version1
-	if err := layout.program.decode(&r, value); err != nil {
+	if err := e.decode(&r, data, value); err != nil {
 		return err
 	}
-	aliases := readAliases(&r)
+	if e.wide.version1 { // It has no trailer.
+		return fault.Wrap(ErrData, r.Finish())
+	}
+	aliases, spares := readTrailer(&r)
 	if r.Finish() != nil {
 		return fault.Wrap(ErrData, r.Err())
+	}
+	moved, err := state.Reserve(e.wide.node, value, spares)
+	if err != nil {
+		return fault.Wrap(ErrData, err)
+	}
+	// UnmarshalBinary may point a value at its own parts, so it must run where the value will stay.
+	if moved {
+		if err := e.decode(&r, data, value); err != nil {
+			return err
+		}
 	}
 	if len(aliases) == 0 {
 		return nil
@@ -182,25 +200,44 @@ func (e *Exact[T]) unmarshal(data []byte, v *T) error {
 	return fault.Wrap(ErrData, state.Link(e.wide.node, value, aliases))
 }
 
-// readAliases reads nothing if only the last byte's padding is left, or if the list would be empty.
-func readAliases(r *Reader) (aliases []state.Alias) {
-	const leastBits, most = 3 * 8, 1<<30 - 1
-	if r.Remaining() < 8+leastBits {
-		return nil
+// decode reads a snapshot up to its trailer.
+func (e *Exact[T]) decode(r *Reader, data []byte, value mem.Var) error {
+	r.Reset(data)
+	layout := e.packed
+	if r.Bool() {
+		layout = e.wide
 	}
-	number := func() int { return int(min(r.Varint(), most)) }
+	r.version1 = layout.version1
+	return layout.program.decode(r, value)
+}
+
+// readTrailer reads nothing if only the last byte's padding is left, or if both lists would be empty.
+func readTrailer(r *Reader) (aliases []state.Alias, spares []state.Spare) {
+	if r.Remaining() < 8 {
+		return nil, nil
+	}
 	start := *r
-	count := number()
-	if count == 0 || count > r.Remaining()/leastBits {
+	aliases = readSlots(r, func(slot, first int) state.Alias { return state.Alias{Slot: slot, First: first} })
+	spares = readSlots(r, func(slot, count int) state.Spare { return state.Spare{Slot: slot, Count: count} })
+	if len(aliases) == 0 && len(spares) == 0 {
 		*r = start
+	}
+	return aliases, spares
+}
+
+func readSlots[E any](r *Reader, entry func(slot, number int) E) (list []E) {
+	const leastBits, most = 2 * 8, 1<<30 - 1
+	number := func() int { return int(min(r.Varint(), most)) }
+	count := number()
+	if !r.Has(uint64(count) * leastBits) {
 		return nil
 	}
 	slot := 0
 	for range count {
 		slot = min(slot+number(), most)
-		aliases = append(aliases, state.Alias{Slot: slot, First: number(), Spare: number()})
+		list = append(list, entry(slot, number()))
 	}
-	return aliases
+	return list
 }
 
 // Check looks for what the type alone cannot show: sharing that a snapshot cannot express,

@@ -223,6 +223,15 @@ func (h *History[T]) Suspects(s *Saved[T]) []string {
 	return s.journal.Pointers(few)
 }
 
+// Leftovers names a few slices in a save of a tree that now have something past their saved length which
+// a rollback or a snapshot does not give back. That matters only to code that reslices them.
+func (h *History[T]) Leftovers(s *Saved[T]) []string {
+	if h.recorder == nil || h.exact == nil {
+		return nil
+	}
+	return s.journal.Leftovers(few)
+}
+
 // Shared names a few objects that changed between two saves of a graph, and to which the save of another
 // state leads too, as when both point at one global.
 func (h *History[T]) Shared(before, after, other *Saved[T]) []string {

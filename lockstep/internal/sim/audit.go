@@ -126,10 +126,11 @@ func (a *auditor[S, I]) afterRestoring(f *Frame[I], step func(*S)) error {
 	if err := k.restore(&a.before); err != nil {
 		return err
 	}
-	step(k.live)
-	if d, differs := a.difference(f); differs {
+	if d, differs := a.stepAgain(f, step); differs {
 		failure := newAuditFailure(f, d, "after a rollback")
-		if !k.isTree {
+		if k.isTree {
+			failure.slices = k.history.Leftovers(&a.before)
+		} else {
 			failure.hint, failure.suspects = a.explainRollback()
 		}
 		return failure
@@ -164,18 +165,31 @@ func (a *auditor[S, I]) afterSnapshot(f *Frame[I], step func(*S)) error {
 	if err := k.decode(snapshot); err != nil {
 		return err
 	}
-	step(k.live)
-	d, differs := a.difference(f)
+	d, differs := a.stepAgain(f, step)
 	if !differs {
 		// The game goes on in the first run's memory, as a peer would that had loaded no snapshot.
 		return k.restore(&a.after)
 	}
 	failure := newAuditFailure(f, d, "after a snapshot round trip")
+	failure.slices = k.history.Leftovers(&a.before)
 	failure.suspects = k.history.Suspects(&a.before)
 	if len(failure.suspects) > 0 {
 		failure.hint = "a snapshot gives pointers new addresses, so if Step compares one with a constant's, list the constants with wire.DefineTable"
 	}
 	return failure
+}
+
+// stepAgain compares another run with the first. The first did not panic, so a panic is one more way to differ,
+// and its cause lies in what was not restored.
+func (a *auditor[S, I]) stepAgain(f *Frame[I], step func(*S)) (d wire.Difference, differs bool) {
+	defer func() {
+		if value := recover(); value != nil {
+			d = wire.Difference{Path: stepField, A: "fine", B: fmt.Sprintf("a panic (%v)", value)}
+			differs = true
+		}
+	}()
+	step(a.keeper.live)
+	return a.difference(f)
 }
 
 // difference compares the live state with the first run's. Libraries keep addresses and timings that differ
@@ -256,6 +270,7 @@ func (a *auditor[S, I]) noteSharedChanges() {
 const (
 	resultField   = "the round's result"
 	describeField = "Describe()"
+	stepField     = "Step"
 )
 
 func describeResult(ended bool, result wire.Message) string {
@@ -278,6 +293,7 @@ type auditFailure struct {
 	game.Desync
 	way, hint string
 	suspects  []string
+	slices    []string // that may have been resliced past their length
 }
 
 func newAuditFailure[I any](f *Frame[I], d wire.Difference, way string) auditFailure {
@@ -292,7 +308,13 @@ func (a auditFailure) Error() string {
 	if len(a.suspects) > 0 {
 		text += "; look at " + strings.Join(a.suspects, ", ")
 	}
+	if len(a.slices) > 0 {
+		text += "; " + pastLength + "; look at " + strings.Join(a.slices, ", ")
+	}
 	return text
 }
+
+const pastLength = "a tree keeps no elements past a slice's length, and a snapshot at most 16 MiB of spare capacity, " +
+	"so if Step reslices to grow one, set the whole of each new element or use append"
 
 func (a auditFailure) Unwrap() error { return a.Desync }

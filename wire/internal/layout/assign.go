@@ -58,6 +58,7 @@ type assigner struct {
 	shared     map[sharing]reflect.Value
 	matches    matches
 	memory     uint64
+	spare      uint64 // capacity for the stored slice at hand, until it has been made
 }
 
 type sharing struct {
@@ -180,6 +181,7 @@ func (a *assigner) reference(n *schema.Node, v reflect.Value, ref *reference) er
 		ref = ref.first
 	}
 	if !ref.shared {
+		a.spare = ref.spare
 		return a.contents(n, v, ref.value)
 	}
 	if n.Kind != schema.Pointer && n.Kind != schema.Slice && n.Kind != schema.Map {
@@ -189,14 +191,9 @@ func (a *assigner) reference(n *schema.Node, v reflect.Value, ref *reference) er
 		v.Set(earlier)
 		return nil
 	}
+	a.spare = ref.spare
 	if err := a.contents(n, v, ref.value); err != nil {
 		return err
-	}
-	if n.Kind == schema.Slice {
-		if err := a.reserve(ref.spare, n.Elem); err != nil {
-			return err
-		}
-		v.Set(reflect.AppendSlice(reflect.MakeSlice(n.Type, 0, v.Len()+int(ref.spare)), v))
 	}
 	a.shared[sharing{ref, n.Type}] = copyOf(v)
 	return nil
@@ -272,6 +269,9 @@ func (a *assigner) bytes(n *schema.Node, v reflect.Value, data []byte) error {
 		}
 		return a.elements(n, v, listOf(data))
 	}
+	if err := a.reserve(a.spare, n.Elem); err != nil {
+		return err
+	}
 	if !a.resize(n, v, len(data)) {
 		return misfit(n, byteSlice(data))
 	}
@@ -281,7 +281,7 @@ func (a *assigner) bytes(n *schema.Node, v reflect.Value, data []byte) error {
 
 func (a *assigner) elements(n *schema.Node, v reflect.Value, stored list) error {
 	if n.Kind == schema.Slice {
-		if err := a.reserve(uint64(len(stored)), n.Elem); err != nil {
+		if err := a.reserve(uint64(len(stored))+a.spare, n.Elem); err != nil {
 			return err
 		}
 		a.lists++
@@ -304,6 +304,8 @@ func (a *assigner) elements(n *schema.Node, v reflect.Value, stored list) error 
 
 // resize makes room for count elements, and reports whether v may have that many.
 func (a *assigner) resize(n *schema.Node, v reflect.Value, count int) bool {
+	spare := int(a.spare)
+	a.spare = 0
 	switch {
 	case n.Kind == schema.Rotation:
 		return count == len(n.Fields)
@@ -315,7 +317,7 @@ func (a *assigner) resize(n *schema.Node, v reflect.Value, count int) bool {
 	case !a.allowsLength(n, count):
 		return false
 	}
-	resized := reflect.MakeSlice(n.Type, count, count)
+	resized := reflect.MakeSlice(n.Type, count, count+spare)
 	reflect.Copy(resized, v) // for the elements' skipped fields
 	v.Set(resized)
 	return true

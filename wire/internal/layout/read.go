@@ -130,7 +130,7 @@ func (r *reader) contents(n *Node) (Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		return snapshot{wide == 1, state}, r.backReferences()
+		return snapshot{wide == 1, state}, r.trailer()
 	}
 	return r.list(n)
 }
@@ -324,15 +324,23 @@ func (r *reader) padding(start uint64) error {
 	return nil
 }
 
-// backReferences reads the list that may end a snapshot, of the references that repeat another.
-func (r *reader) backReferences() error {
+// trailer reads the two lists that may end a snapshot.
+func (r *reader) trailer() error {
 	if r.Bits.Remaining() < 8 {
 		return nil
 	}
+	if err := r.backReferences(); err != nil {
+		return err
+	}
+	return r.spares()
+}
+
+// backReferences reads which references repeat another.
+func (r *reader) backReferences() error {
 	known := uint64(len(r.references))
 	var slot uint64
 	for range r.Bits.Varint() {
-		gap, earlier, spare := r.Bits.Varint(), r.Bits.Varint(), r.Bits.Varint()
+		gap, earlier := r.Bits.Varint(), r.Bits.Varint()
 		slot += gap
 		if gap == 0 || gap >= known || slot >= known || earlier >= slot {
 			return errBackReference()
@@ -341,12 +349,31 @@ func (r *reader) backReferences() error {
 		if ref.value != nil || first.value == nil || uint64(first.last) >= slot || first.node.Kind != ref.node.Kind {
 			return errBackReference()
 		}
-		if err := r.spend(max(min(spare, MaxValues+1), first.spare) - first.spare); err != nil {
-			return err
-		}
-		ref.first, first.shared, first.spare = first, true, max(first.spare, spare)
+		ref.first, first.shared = first, true
 	}
 	return nil
 }
+
+// spares reads the slices' spare capacity. An element takes a byte at least, which bounds their number.
+func (r *reader) spares() error {
+	known := uint64(len(r.references))
+	var slot, total uint64
+	for i := range r.Bits.Varint() {
+		gap, count := r.Bits.Varint(), r.Bits.Varint()
+		slot += gap
+		total += min(count, schema.MaxSpare+1)
+		if gap == 0 && i > 0 || gap >= known || slot >= known || total > schema.MaxSpare {
+			return errSpare()
+		}
+		ref := r.references[slot]
+		if ref.value == nil || ref.node.Kind != Slice {
+			return errSpare()
+		}
+		ref.spare = count
+	}
+	return nil
+}
+
+func errSpare() error { return fault.New(fault.ErrData, "a slice's spare capacity is malformed") }
 
 func errBackReference() error { return fault.New(fault.ErrData, "a back-reference is malformed") }

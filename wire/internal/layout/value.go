@@ -64,7 +64,7 @@ type (
 		value  Value
 		node   *Node
 		first  *reference // the earlier one whose value it has, or nil
-		spare  uint64     // the capacity beyond its length of a shared slice
+		spare  uint64     // a slice's capacity beyond its length
 		shared bool       // it is some other's first
 		last   int        // the ordinal of the last reference inside it
 	}

@@ -19,6 +19,10 @@ const (
 	MaxDepth = 10_000
 )
 
+// MaxSpare is how many bytes of spare capacity a snapshot keeps for its slices. It bounds what a snapshot
+// can make its reader allocate, beyond its own contents.
+const MaxSpare = 16 << 20
+
 // Kind is a way of laying out a value.
 type Kind uint8
 

@@ -13,14 +13,7 @@ import (
 )
 
 // An Alias says that a slot of a state holds the same pointer, slice or map as an earlier slot.
-type Alias struct {
-	Slot, First int
-	// Spare is a slice's unused capacity. It decides whether the two still share after an append.
-	Spare int
-}
-
-// maxSpareBytes bounds what a snapshot can make its reader allocate, beyond its own contents.
-const maxSpareBytes = 16 << 20
+type Alias struct{ Slot, First int }
 
 // An identity is what two slots have in common if they are aliases.
 type identity struct {
@@ -102,7 +95,6 @@ func (s *search) match() (aliases []Alias, outer, inner *claim) {
 		}
 		return cmp.Or(cmp.Compare(b.end, a.end), cmp.Compare(a.slot, b.slot))
 	})
-	var spareBytes uintptr
 	for _, c := range order {
 		switch {
 		case outer == nil || c.target >= outer.end:
@@ -110,13 +102,7 @@ func (s *search) match() (aliases []Alias, outer, inner *claim) {
 		case c.identity != outer.identity:
 			return nil, outer, c
 		default:
-			alias := Alias{Slot: c.slot, First: outer.slot}
-			bytes := (c.end - c.target) / uintptr(c.capacity) * uintptr(c.capacity-c.length)
-			if spareBytes+bytes <= maxSpareBytes {
-				alias.Spare = c.capacity - c.length
-				spareBytes += bytes
-			}
-			aliases = append(aliases, alias)
+			aliases = append(aliases, Alias{Slot: c.slot, First: outer.slot})
 		}
 	}
 	slices.SortFunc(aliases, func(a, b Alias) int { return cmp.Compare(a.Slot, b.Slot) })
@@ -238,15 +224,14 @@ func renew(n *schema.Node, v mem.Var, spare int) {
 // Link gives the aliases' slots, which a decoder has left nil, their values. It trusts nothing in them.
 func Link(n *schema.Node, root mem.Var, aliases []Alias) error {
 	errAlias := fault.New(fault.ErrData, "a back-reference leads nowhere, or to another type")
-	spares := map[int]int{}
+	wanted := map[int]bool{}
 	for _, a := range aliases {
-		spares[a.First] = max(spares[a.First], a.Spare)
+		wanted[a.First] = true
 	}
 	finished := map[int]mem.Var{} // an unfinished slot would close a cycle
-	spareBytes := uint64(0)
 	w := walker{writes: true}
 	w.leave = func(slot int, v mem.Var) {
-		if _, wanted := spares[slot]; wanted {
+		if wanted[slot] {
 			finished[slot] = copyOf(v)
 		}
 	}
@@ -259,17 +244,6 @@ func Link(n *schema.Node, root mem.Var, aliases []Alias) error {
 			}
 			v.Reflect().Set(first.Reflect().Convert(n.Type))
 			return false, nil
-		}
-		spare, shared := spares[slot]
-		if spare > 0 {
-			spareBytes += uint64(spare) * uint64(max(n.Elem.Size, 1))
-			if n.Kind != schema.Slice || spare > maxSpareBytes || spareBytes > maxSpareBytes {
-				return false, errAlias
-			}
-			renew(n, v, spare)
-		} else if shared && n.Kind == schema.Slice {
-			// The decoder may have left room, in which an append would keep the two together.
-			v.SetSlice(v.Elements(), v.Elements().Len())
 		}
 		return true, nil
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
 	"github.com/instep-netcode/instep/wire/internal/mem"
+	"github.com/instep-netcode/instep/wire/internal/schema"
 )
 
 // This file explains why two runs of a graph differ. It is slow, and serves only messages.
@@ -179,6 +180,28 @@ func (j *Journal) Pointers(most int) (paths []string) {
 	}
 	return paths
 }
+
+// Leftovers returns the paths of the first few slices of a tree, one for each type, that have more past their
+// length than a snapshot gives back: elements that are not zero, or more capacity than it keeps.
+func (j *Journal) Leftovers(most int) (paths []string) {
+	var total uint64
+	for i := range j.objects {
+		total += uint64(j.objects[i].spareSize())
+	}
+	named := map[*plan]bool{}
+	for _, o := range j.objects {
+		if o.role != elements || o.spareSize() == 0 || named[o.plan] || len(paths) == most {
+			continue
+		}
+		if total > schema.MaxSpare || !isZero(index(o.address, o.length, o.plan.size), o.spareSize()) {
+			named[o.plan] = true
+			paths = append(paths, j.path(int(o.parent), o.offset, nil))
+		}
+	}
+	return paths
+}
+
+func (o *object) spareSize() uintptr { return uintptr(o.capacity-o.length) * o.plan.size }
 
 func unseenIn(v reflect.Value) (paths []string) {
 	switch kind := v.Kind(); {

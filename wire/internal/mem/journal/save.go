@@ -24,6 +24,7 @@ type Recorder struct {
 	scratch    store
 	epoch      int // how many times Forget was called
 	pointees   func()
+	spares     *spares // nil unless readable copies keep their capacity
 
 	// During a save.
 	journal *Journal
@@ -233,7 +234,7 @@ func (r *Recorder) follow(p *plan, from, to unsafe.Pointer, base uintptr, count 
 				s := as[sliceHeader](at)
 				copied := r.reach(s.Data, l.elem, s.Len, s.Cap, offset, elements)
 				if r.mode == Tree {
-					*as[sliceHeader](unsafe.Add(to, offset)) = sliceHeader{Data: copied, Len: s.Len, Cap: s.Len}
+					*as[sliceHeader](unsafe.Add(to, offset)) = sliceHeader{Data: copied, Len: s.Len, Cap: s.Len + r.spares.of(copied)}
 				}
 			case mapLink:
 				r.relink(to, offset, r.reachMap(l, at, offset))
@@ -332,7 +333,11 @@ func (r *Recorder) reach(start unsafe.Pointer, p *plan, length, capacity int, of
 	r.seen.Set(s, k, len(j.objects))
 	o := r.add(start, p, count, offset, role)
 	o.length, o.capacity = length, capacity
-	o.contents = r.room(p, count)
+	if r.spares != nil {
+		o.contents = r.roomWithSpare(o)
+	} else {
+		o.contents = r.room(p, count)
+	}
 	return o.contents
 }
 
