@@ -95,6 +95,26 @@ func TestAReplayIsStillCheckedAfterHarmlessEdits(t *testing.T) {
 	assert.ErrorIs(t, err, lockstep.ErrMismatch, "the first state has changed")
 }
 
+func TestAnAddedFieldDoesNotDependOnWhereASeekCameFrom(t *testing.T) {
+	tab := newTable(t, netsim.WiFi)
+	tab.add(&Tally{}, nil)
+	tab.add(&Tally{}, nil)
+	tab.Run(3 * time.Second)
+	late := tab.add(&Tally{}, nil)
+	tab.Run(15 * time.Second)
+	for name, file := range map[string][]byte{"a late joiner's": tab.finish(late), "one with a jump": kept(t, "v2.replay")} {
+		fresh := func() *replay.Player[EditedTally, EditedKeys] {
+			p, err := replay.Open(file, &EditedTally{}, editedConfig)
+			require.NoError(t, err)
+			return p
+		}
+		p := fresh()
+		for frame := p.Frames(); frame > 0; frame -= 97 {
+			require.Equal(t, seen(t, fresh(), frame), seen(t, p, frame), "%s, frame %d", name, frame)
+		}
+	}
+}
+
 func TestAReplayRunsFromItsInputsOnRequest(t *testing.T) {
 	file := kept(t, "v2.replay")
 	_, err := replay.Open(file, &ShrunkTally{}, config)

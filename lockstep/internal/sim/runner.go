@@ -193,6 +193,8 @@ func (r *runner[S, I]) load(w *world[S, I], c *Checkpoint, hasBegun bool) error 
 	isOpening := c.isOpening()
 	hasBegun = hasBegun && !isOpening && w.Round == c.Progress.Round
 	hasBegun = hasBegun && r.rules.Seed == c.Rules.Seed && bytes.Equal(w.choices.current, c.Rules.Settings)
+	// A state that is read by another schema leaves the added fields alone, so they must come from Init again.
+	hasBegun = hasBegun && c.schema == nil && k.decodeState == nil
 	r.rules = c.Rules
 	w.matchState = c.matchState(r.codec)
 	w.inputs = make([]I, len(c.Inputs))
