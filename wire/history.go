@@ -211,8 +211,8 @@ func (h *History[T]) Diff(a, b *Saved[T]) (d Difference, differs bool) {
 const few = 4
 
 // Suspects names a few places in a save that could make a frame run differently the second time. In a graph
-// they are those behind which a rollback restores nothing: closures, channels and fields tagged "-". In a
-// tree they are the pointers, to which a snapshot gives new addresses.
+// they are those behind which a rollback restores nothing: closures, channels, handles and fields tagged
+// "-". In a tree they are the pointers, to which a snapshot gives new addresses.
 func (h *History[T]) Suspects(s *Saved[T]) []string {
 	switch {
 	case h.recorder == nil:

@@ -1,7 +1,11 @@
 package states_test
 
 import (
+	"bufio"
 	"bytes"
+	"io"
+	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -276,6 +280,36 @@ func TestAuditNamesAGlobalThatTheStateLeadsTo(t *testing.T) {
 	require.ErrorIs(t, err, lockstep.ErrDesync)
 	assert.ErrorContains(t, err, "frame 2: ")
 	assert.Regexp(t, `memory from outside the state.*; look at Parts\[0\].Timer \(a \*states_test.timer\)$`, err.Error())
+}
+
+// A scroll reads through a handle of the standard library, behind which a rollback restores nothing.
+type scroll struct {
+	Kind    reflect.Type
+	Unused  *bufio.Reader
+	Pointer *bufio.Reader
+	Any     io.ByteReader
+	Value   bufio.Scanner
+	Sum     uint64
+}
+
+func (s *scroll) Init(lockstep.Setup) {
+	s.Kind = reflect.TypeFor[int]()
+	s.Pointer = bufio.NewReader(strings.NewReader("abc"))
+	s.Any = bufio.NewReader(strings.NewReader("def"))
+	s.Value = *bufio.NewScanner(strings.NewReader("ghi"))
+}
+
+func (s *scroll) Step(*frame) {
+	letter, _ := s.Pointer.ReadByte()
+	s.Sum += uint64(letter)
+}
+
+func (s *scroll) Checksum() uint64 { return s.Sum }
+
+func TestAuditNamesHandles(t *testing.T) {
+	err := locksteptest.Audit(&scroll{}, short)
+	require.ErrorIs(t, err, lockstep.ErrDesync)
+	assert.Regexp(t, `behind a handle.*; look at Pointer, Any, Value$`, err.Error())
 }
 
 type anything struct{ Body any }

@@ -149,7 +149,8 @@ func (a *auditor[S, I]) explainRollback() (hint string, suspects []string) {
 	if len(suspects) > 0 {
 		return "Step changes memory from outside the state, such as a global, so give the state a copy of its own", suspects
 	}
-	hint = "a rollback does not restore a global or what a closure has captured, so keep all that Step changes in fields"
+	hint = "a rollback does not restore a global, what a closure has captured, or what lies behind a handle such as a reader or a file, " +
+		"so keep all that Step changes in fields of your own types"
 	return hint + "; " + useStepvet, history.Suspects(&a.before)
 }
 

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -156,7 +157,7 @@ func outline(v reflect.Value) string {
 }
 
 // Unseen returns the paths of the first few places in a graph behind which a rollback restores nothing:
-// closures, channels and fields tagged "-".
+// closures, channels, handles and fields tagged "-".
 func (j *Journal) Unseen(most int) (paths []string) {
 	for i, list := range read(j).lists {
 		o := &j.objects[i]
@@ -221,10 +222,24 @@ func unseenIn(v reflect.Value) (paths []string) {
 				paths = append(paths, fault.Join(fault.Index(i), inner))
 			}
 		}
-	case kind == reflect.Chan && !v.IsNil(), kind == reflect.Func && isClosure(v):
+	case kind == reflect.Chan && !v.IsNil(), kind == reflect.Func && isClosure(v), holdsHandle(v):
 		return []string{""}
+	case kind == reflect.Interface && !v.IsNil():
+		return unseenIn(v.Elem())
 	}
 	return paths
+}
+
+// holdsHandle reports whether v is a handle in use, or points at one. Those that never change do not count.
+func holdsHandle(v reflect.Value) bool {
+	t := v.Type()
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	} else if !mem.HasPointers(t) {
+		return false
+	}
+	isConstant := isFrom(t, []string{"errors", "reflect", "unique"}) || t == reflect.TypeFor[time.Location]()
+	return isHandle(t) && !isConstant && !v.IsZero()
 }
 
 func isClosure(v reflect.Value) bool {
