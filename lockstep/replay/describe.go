@@ -45,6 +45,9 @@ type Round struct {
 	Ended     bool
 	Result    any
 	Contested bool
+	// EndUnknown says that a file of version 1 does not show how far the round went. To is then its last
+	// keyframe, Ended is set only if another round follows, and there is no Result.
+	EndUnknown bool
 }
 
 // Describe reads a replay's header, players, rounds and results. It needs none of the
@@ -83,9 +86,14 @@ type describer struct {
 	Info
 	scanner *sim.Scanner
 	seated  [protocol.MaxSeats]*string // the name of each seat's player
+	// takeStart is the replay's frame from which the log runs unbroken.
+	takeStart int
 }
 
-func (d *describer) checkpoint(frame int, c *sim.Checkpoint, _ bool) error {
+func (d *describer) checkpoint(frame int, c *sim.Checkpoint, restarts bool) error {
+	if restarts {
+		d.takeStart = frame
+	}
 	_, result, seats := d.scanner.Codec.Values(&c.Head)
 	for seat, info := range seats {
 		if !c.Progress.Seated.Has(seat) {
@@ -99,18 +107,24 @@ func (d *describer) checkpoint(frame int, c *sim.Checkpoint, _ bool) error {
 		return nil
 	}
 	if len(d.Rounds) == 0 || d.Rounds[len(d.Rounds)-1].Number != progress.Round {
-		if last := len(d.Rounds) - 1; last >= 0 {
-			d.Rounds[last].To = min(d.Rounds[last].To, frame)
+		from := max(d.takeStart, frame-max(0, c.Frame-progress.Start))
+		if len(d.Rounds) > 0 {
+			last := &d.Rounds[len(d.Rounds)-1]
+			last.To = min(last.To, from)
+			last.Ended = last.Ended || last.EndUnknown
 		}
-		d.Rounds = append(d.Rounds, Round{Number: progress.Round, From: frame})
+		d.Rounds = append(d.Rounds, Round{Number: progress.Round, From: from})
 	}
 	round := &d.Rounds[len(d.Rounds)-1]
 	switch {
+	case progress.Running && d.Format == 1: // It has no keyframe at a round's end.
+		*round = Round{Number: round.Number, From: round.From, To: frame, EndUnknown: frame < d.Frames}
 	case progress.Running:
 		*round = Round{Number: round.Number, From: round.From, To: d.Frames}
 	case !round.Ended:
 		sinceEnd := c.Frame - progress.Start - int(progress.Length)
 		round.To = max(round.From, frame-max(0, sinceEnd))
+		round.EndUnknown = false
 		fallthrough
 	default:
 		round.Ended, round.Result, round.Contested = true, result, progress.Contested

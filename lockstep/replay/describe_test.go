@@ -64,6 +64,23 @@ func TestAFileOfVersion1HasASummaryAndNoEntries(t *testing.T) {
 	assert.Equal(t, []error{replay.ErrNoSchema}, errs)
 }
 
+func TestTheRoundsOfVersion1ClaimOnlyWhatPlayingShows(t *testing.T) {
+	for _, name := range []string{"market-v1.replay", "market-late-v1.replay"} {
+		info, err := replay.Describe(kept(t, name))
+		require.NoError(t, err)
+		p, err := replay.Open(kept(t, name), &Market{}, marketConfig)
+		require.NoError(t, err)
+		require.NotEmpty(t, info.Rounds)
+		for _, round := range info.Rounds {
+			assert.True(t, round.EndUnknown)
+			for _, frame := range []int{round.From, round.To} {
+				require.NoError(t, p.Seek(frame))
+				assert.Equal(t, []any{round.Number, lockstep.Running}, []any{p.Status().Round, p.Status().Phase}, "%s, frame %d", name, frame)
+			}
+		}
+	}
+}
+
 func TestEntriesHoldTheWholeMatch(t *testing.T) {
 	var story []string
 	byKind, frame := map[string][]any{}, 0

@@ -126,6 +126,11 @@ func TestVersion1GetsASummary(t *testing.T) {
 	}
 }
 
+func TestARoundOfVersion1IsNotCalledUnfinished(t *testing.T) {
+	summary, _ := show(t, "../../../../../lockstep/replay/testdata/market-v1.replay")
+	assert.Contains(t, summary, "frames 0 to at least 600; the file does not say whether it ended")
+}
+
 func TestBadFilesAreExplained(t *testing.T) {
 	refuses := func(data []byte, why string) {
 		path := store(t, data)

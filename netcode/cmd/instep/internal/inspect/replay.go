@@ -51,7 +51,7 @@ func (f replayFile) summarize(s *summary) {
 		s.optional("  Details", p.Details)
 	}
 	for _, round := range f.Rounds {
-		s.line(fmt.Sprint("Round ", round.Number), "frames %d to %d, %s", round.From, round.To, ending(round))
+		s.line(fmt.Sprint("Round ", round.Number), "%s", extent(round))
 		s.optional("  Result", round.Result)
 	}
 	if f.Panic != "" {
@@ -63,6 +63,16 @@ func (f replayFile) summarize(s *summary) {
 	if f.Format == 1 {
 		s.line("Note", noSchema)
 	}
+}
+
+func extent(round replay.Round) string {
+	switch {
+	case round.EndUnknown && round.Ended:
+		return fmt.Sprintf("frames %d to at least %d, ended", round.From, round.To)
+	case round.EndUnknown:
+		return fmt.Sprintf("frames %d to at least %d; the file does not say whether it ended", round.From, round.To)
+	}
+	return fmt.Sprintf("frames %d to %d, %s", round.From, round.To, ending(round))
 }
 
 func ending(round replay.Round) string {
