@@ -212,10 +212,86 @@ func TestMigrationsComeFirst(t *testing.T) {
 	// Files of types that no migration starts from.
 	loadsAs(t, struct{ Gold uint8 }{3}, third{Gold: 300, Gems: 1}, chain)
 	loadsAs(t, struct{ Gold uint32 }{3}, third{Gold: 3, Gems: 1}, chain)
-	loadsAs(t, struct{ Gold uint16 }{3}, third{Gold: 3}, chain)
 	loadsAs(t, struct{ Gems, Gold uint32 }{2, 3}, third{Gold: 3, Gems: 2}, chain)
 	_, err := reload(t, struct{ Silver uint8 }{}, chain)
 	assert.ErrorIs(t, err, wire.ErrChanged)
 	_, err = reload(t, struct{ Name string }{}, fromFirst)
 	assert.ErrorContains(t, err, "as much like")
+	_, err = reload(t, struct{ Gold uint16 }{3}, chain)
+	assert.ErrorContains(t, err, "as much like")
+}
+
+// A purse says whether a migration has run.
+type purse[G any] struct {
+	Gold      G
+	HP, Level uint16
+	Migrated  bool `wire:"-"`
+}
+
+type oldPurse[G any] struct {
+	Gold      G
+	HP, Level uint8
+}
+
+func markMigrated[Old, G any]() wire.Migration[purse[G]] {
+	return wire.Migrate(func(_ *Old, v *purse[G]) error {
+		v.Migrated = true
+		return nil
+	})
+}
+
+// widens checks both sides of a migration that has widened a field, with values that would fit either type.
+func widens[Narrow, Wide any](t *testing.T, narrow Narrow, wide Wide) {
+	t.Helper()
+	migration := markMigrated[oldPurse[Narrow], Wide]()
+	loadsAs(t, oldPurse[Wide]{Gold: wide}, purse[Wide]{Gold: wide}, migration)
+	loadsAs(t, struct{ Gold Narrow }{narrow}, purse[Wide]{Migrated: true}, migration)
+}
+
+func TestAMigratedFileIsNotMigratedAgain(t *testing.T) {
+	type (
+		low struct {
+			N [2]int `wire:"range=0..5,mix"`
+		}
+		high struct {
+			N [2]int `wire:"range=0..6,mix"`
+		}
+		short struct {
+			S string `wire:"maxlen=8"`
+		}
+		long   struct{ S string }
+		packed struct {
+			N uint16 `wire:"varint"`
+		}
+		signed struct {
+			N int32 `wire:"varint"`
+		}
+	)
+	widens(t, uint16(5), uint32(500))
+	widens(t, uint8(5), int16(5))
+	widens(t, int16(5), float32(5))
+	widens(t, float32(5), float64(5))
+	widens(t, int8(5), new(int8(5)))
+	widens(t, [2]int8{}, [3]int8{})
+	widens(t, []int8{5}, []int16{5})
+	widens(t, map[int8]bool{5: true}, map[int16]bool{5: true})
+	widens(t, low{}, high{})
+	widens(t, short{"a"}, long{"a"})
+	widens(t, packed{5}, signed{5})
+}
+
+func TestAMigrationIsNeverGuessed(t *testing.T) {
+	type withSilver struct {
+		Gold, Silver uint32
+	}
+	_, err := reload(t, struct{ Gold uint32 }{500}, markMigrated[withSilver, uint32]())
+	assert.ErrorIs(t, err, wire.ErrChanged, "it may be from before Silver was added, or from after it was removed")
+
+	_, err = reload(t, oldPurse[uint32]{Gold: 5}, markMigrated[oldPurse[uint8], uint16]())
+	assert.ErrorIs(t, err, wire.ErrChanged, "its value fits both types, and its type neither")
+
+	_, err = reload(t, struct{ Gold, Silver uint64 }{500, 1}, markMigrated[withSilver, uint64]())
+	assert.ErrorIs(t, err, wire.ErrChanged, "the only type with its fields is a narrower one")
+
+	loadsAs(t, oldPurse[uint32]{Gold: 5}, purse[uint16]{Gold: 5}, markMigrated[withSilver, uint16]())
 }

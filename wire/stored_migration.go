@@ -2,7 +2,6 @@ package wire
 
 import (
 	"cmp"
-	"errors"
 	"reflect"
 	"slices"
 
@@ -104,41 +103,57 @@ func isOfVersion1(typ reflect.Type) bool {
 	return err == nil
 }
 
-// A candidate is a route, and how its first type differs from the one that was saved.
+// A candidate is a route, and the plan of its first type.
 type candidate[T any] struct {
 	route[T]
-	plan           *plan
-	changed, added int
+	plan *plan
 }
 
-// nearestRoute is for a file of a type that no route starts from. It may be older than a
-// migration, and then must not bypass it. Types mostly grow, so among those that the data fits,
-// the right one has the fewest of the stored fields changed, and then the fewest added.
+// nearestRoute is for a file of a type that no route starts from. It must not bypass a migration that it
+// is older than, nor repeat one that it is newer than. Only the types tell which, and never the values:
+// between migrations a type grows, so the file's is older than a type that holds all that it could.
 func nearestRoute[T any](file *storedFile, candidates []candidate[T]) (route[T], error) {
 	stored, _, err := file.read()
 	if err != nil {
 		return route[T]{}, err
 	}
-	var fitting []candidate[T]
+	byFit := map[layout.Fit][]candidate[T]{}
 	for _, c := range candidates {
-		if !errors.Is(file.assignTo(c.plan, reflect.New(c.start).Elem()), ErrChanged) {
-			c.changed, c.added = layout.Compare(stored, schemaOfPlan(c.plan).layout)
-			fitting = append(fitting, c)
-		}
+		fit := layout.FitOf(stored, c.plan.node, layoutCodecs)
+		byFit[fit] = append(byFit[fit], c)
 	}
-	if len(fitting) == 0 {
-		return candidates[0].route, nil // which fails, and names the field
+	direct := candidates[0]
+	holding := byFit[layout.Holds]
+	if len(holding) == 0 {
+		narrowing := byFit[layout.Narrows]
+		if len(narrowing) == 0 || narrowing[len(narrowing)-1].plan == direct.plan {
+			return direct.route, nil // If that fails, it names the field.
+		}
+		return route[T]{}, unclearRoute(direct.start, narrowing[len(narrowing)-1].start)
 	}
 	nearer := func(a, b candidate[T]) int {
-		if a.changed == 0 && b.changed == 0 {
-			return cmp.Compare(a.added, b.added)
+		changedA, addedA := layout.Compare(stored, schemaOfPlan(a.plan).layout)
+		changedB, addedB := layout.Compare(stored, schemaOfPlan(b.plan).layout)
+		if changedA == 0 && changedB == 0 {
+			return cmp.Compare(addedA, addedB)
 		}
-		return cmp.Compare(a.changed, b.changed) // a tie goes to the newer type, which comes first
+		return cmp.Compare(changedA, changedB)
 	}
-	slices.SortStableFunc(fitting, nearer)
-	if len(fitting) > 1 && fitting[1].changed == 0 && nearer(fitting[0], fitting[1]) == 0 {
-		return route[T]{}, fault.New(ErrChanged, "the data is as much like a %v as a %v; give Load a wire.Migrate from the "+
-			"very struct that was saved", fitting[0].start, fitting[1].start)
+	nearest := slices.MinFunc(holding, nearer)
+	for _, other := range holding {
+		if other.plan == nearest.plan {
+			continue
+		}
+		// If the nearest has something that the other lacks, the file may be from after that was removed.
+		hasGrown := layout.FitOf(schemaOfPlan(nearest.plan).layout, other.plan.node, layoutCodecs) == layout.Holds
+		if !hasGrown || nearer(nearest, other) == 0 {
+			return route[T]{}, unclearRoute(nearest.start, other.start)
+		}
 	}
-	return fitting[0].route, nil
+	return nearest.route, nil
+}
+
+func unclearRoute(a, b reflect.Type) error {
+	return fault.New(ErrChanged, "the data may be as much like a %v as a %v, so it is not clear which migrations it has had; "+
+		"give Load a wire.Migrate from the very struct that was saved", a, b)
 }

@@ -240,6 +240,17 @@ func TestReadingByNameAgreesWithTheCodec(t *testing.T) {
 	}
 }
 
+func TestAnAddedFieldOfAnyTypeDoesNotHideAMigration(t *testing.T) {
+	type grown struct {
+		Added bool
+		Sink  PlainSink
+	}
+	loadsAs(t, struct{ Sink PlainSink }{*sink()}, "migrated", wire.Migrate(func(_ *grown, v *string) error {
+		*v = "migrated"
+		return nil
+	}))
+}
+
 // FuzzStoredFile reaches the schema's reader, since the checksum is right and the fingerprint wrong.
 func FuzzStoredFile(f *testing.F) {
 	header := save(f, false)
@@ -256,6 +267,7 @@ func FuzzStoredFile(f *testing.F) {
 		_, err = json.Marshal(stored.Value)
 		require.NoError(t, err)
 		_, _, _ = wire.Load(file, new(PlainSink)), wire.Load(file, new(keptSave)), wire.Load(file, new(Tree))
+		_ = wire.Load(file, new(Tree), wire.Migrate(func(*PlainSink, *Tree) error { return nil }))
 	})
 }
 
