@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"reflect"
 	"sync"
@@ -128,12 +129,16 @@ func (s *Schema) Inspect(data []byte) (any, error) {
 
 // read takes any codecs that it needs from the given types.
 func (s *Schema) read(data []byte, types []*schema.Node) (layout.Value, error) {
+	return s.readIgnoring(data, types, nil)
+}
+
+func (s *Schema) readIgnoring(data []byte, types []*schema.Node, ignores func(*layout.Node) bool) (layout.Value, error) {
 	if s.layout == nil {
 		return nil, fault.New(ErrData, "no schema was stored")
 	}
 	var r Reader
 	r.Reset(data)
-	return s.layout.Read(layout.Source{Data: data, Bits: &r, SkipCustom: skipWithCodecs(&r, types)})
+	return s.layout.Read(layout.Source{Data: data, Bits: &r, SkipCustom: skipWithCodecs(&r, types), Ignores: ignores})
 }
 
 // UnmarshalStored decodes data that was written under a stored schema. It treats *v, and any
@@ -206,6 +211,41 @@ func (r *Registry) UnmarshalStored(s *Schema, data []byte) (Message, error) {
 		return nil, err
 	}
 	return message.Interface(), nil
+}
+
+// EqualStored reports whether data, which was written under a stored schema, says the same as m. It leaves
+// out what cannot be compared: fields that have been added or dropped since, and numbers that were rounded
+// in another way. If the schema has no message of m's name, that is an [ErrChanged], whatever the data.
+func (r *Registry) EqualStored(s *Schema, data []byte, m Message) (bool, error) {
+	encoded, err := r.Append(nil, m)
+	if err != nil {
+		return false, err
+	}
+	copied, err := r.Unmarshal(encoded)
+	if err != nil {
+		return false, err
+	}
+	typ := reflect.TypeOf(copied)
+	if s.layout == nil || !s.layout.HasMessage(schema.Name(typ)) {
+		return false, fault.New(ErrChanged, "%v is not among the stored messages", typ)
+	}
+	nodes, _ := r.nodes() // Append has reported any error.
+	stored, err := s.readIgnoring(data, nodes, layout.OfMessages(nodes).RoundsOtherwise)
+	if err != nil {
+		return false, err
+	}
+	// Decoding may change a value through its hooks, so both sides are encoded after it.
+	before, err := r.Append(nil, copied)
+	if err != nil {
+		return false, err
+	}
+	v := reflect.New(typ)
+	v.Elem().Set(reflect.ValueOf(copied))
+	if sameType, err := layout.Overlay(nodes, v.Elem(), stored, layoutCodecs); !sameType || err != nil {
+		return false, err
+	}
+	after, err := r.Append(nil, v.Interface())
+	return err == nil && bytes.Equal(before, after), err
 }
 
 var layoutCodecs = layout.Codecs{

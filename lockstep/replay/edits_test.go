@@ -194,6 +194,63 @@ func TestVerifyComparesResults(t *testing.T) {
 	}
 }
 
+// A judge ends the round with the verdict that it was given.
+type judge struct {
+	verdict wire.Message `wire:"-"`
+}
+
+func (j *judge) Step(f *lockstep.Frame[Keys]) {
+	if f.Number() == 10 {
+		f.End(j.verdict)
+	}
+}
+
+// judged records a round, and returns what Verify says of it under other verdicts and messages.
+func judged(t *testing.T, recorded wire.Message, types ...wire.Message) func(wire.Message, ...wire.Message) error {
+	var file bytes.Buffer
+	room := locksteptest.NewRoom[judge, Keys](netsim.LAN, 1)
+	cfg := lockstep.Config{Create: true, Players: 1, Messages: wire.NewRegistry(types...), Recorder: replay.NewRecorder(&file)}
+	_, err := room.Add(&judge{recorded}, cfg)
+	require.NoError(t, err)
+	room.Run(3 * time.Second)
+	return func(verdict wire.Message, types ...wire.Message) error {
+		p, err := replay.Open(file.Bytes(), &judge{verdict}, lockstep.Config{Messages: wire.NewRegistry(types...)})
+		require.NoError(t, err)
+		return p.Verify()
+	}
+}
+
+func TestVerifyComparesResultsAfterMessagesAreEdited(t *testing.T) {
+	type line struct{ Goals uint8 }
+	type Verdict struct {
+		Winner int
+		Lines  []line
+		Share  float32 `wire:"range=0..1,bits=4"`
+	}
+	recorded := Verdict{1, []line{{3}}, 0.3}
+	verify := judged(t, recorded, Verdict{}, Say{})
+	assert.NoError(t, verify(recorded, Emote{}, Say{}, Verdict{}))
+	for _, other := range []wire.Message{Verdict{2, []line{{3}}, 0.3}, Verdict{1, []line{{3}}, 0.9}, Verdict{1, nil, 0.3}, Say{}, Emote{}, 1, nil} {
+		assert.ErrorIs(t, verify(other, Emote{}, Say{}, Verdict{}), lockstep.ErrDesync, "%#v", other)
+	}
+	{
+		type line struct{ Fouls, Goals int }
+		type Verdict struct {
+			Seconds  int
+			Champion int `wire:"was=Winner"`
+			Lines    []line
+			Share    float32
+		}
+		assert.NoError(t, verify(Verdict{90, 1, []line{{7, 3}}, 0.3}, Verdict{}), "added and rounded fields cannot be compared")
+		assert.ErrorIs(t, verify(Verdict{90, 2, []line{{7, 3}}, 0.3}, Verdict{}), lockstep.ErrDesync)
+		assert.ErrorIs(t, verify(Verdict{90, 1, []line{{7, 4}}, 0.3}, Verdict{}), lockstep.ErrDesync)
+	}
+
+	assert.NoError(t, judged(t, recorded, Say{})(recorded, Say{}, Verdict{}), "it was not stored, since it was not registered")
+	assert.ErrorIs(t, judged(t, nil, Verdict{})(recorded, Say{}, Verdict{}), lockstep.ErrDesync)
+	assert.ErrorIs(t, judged(t, 1, Say{})(recorded, Say{}, Verdict{}), lockstep.ErrDesync)
+}
+
 func TestAReplayShowsAPanic(t *testing.T) {
 	const text = "the ball has left the world"
 	for _, link := range []netsim.Conditions{netsim.LAN, netsim.Far} {

@@ -155,17 +155,31 @@ func (p *Playback[S, I]) Extend(r Record) error {
 
 // CheckResult returns a Desync unless the round has ended as it had at a checkpoint of this frame.
 func (p *Playback[S, I]) CheckResult(c *Checkpoint) error {
-	own := p.sim.Codec.encodeResult(p.sim.match.result)
-	isComparable := !p.inputsOnly && !p.opening.IsVersion1 && (!p.messagesEdited || len(own.Message) == 0)
-	recorded := c.Result
+	if p.inputsOnly || p.opening.IsVersion1 || p.hasResult(c.Result) {
+		return nil
+	}
+	here, there := p.sim.match.result, p.sim.Codec.decodeResult(c.Result)
+	return diverged(game.Desync{Frame: int(c.Progress.Length), Field: resultField, Here: fmt.Sprint(here), There: fmt.Sprint(there)})
+}
+
+// hasResult reports whether the round's result is the recorded one, as far as the recording can tell.
+func (p *Playback[S, I]) hasResult(recorded StoredResult) bool {
+	result := p.sim.match.result
+	own := p.sim.Codec.encodeResult(result)
 	if len(recorded.Message) == 0 {
 		recorded.Message = nil
 	}
-	if !isComparable || reflect.DeepEqual(own, recorded) {
-		return nil
+	if !p.messagesEdited || len(own.Message) == 0 {
+		return reflect.DeepEqual(own, recorded)
 	}
-	here, there := p.sim.match.result, p.sim.Codec.decodeResult(recorded)
-	return diverged(game.Desync{Frame: int(c.Progress.Length), Field: resultField, Here: fmt.Sprint(here), There: fmt.Sprint(there)})
+	messages, stored := p.sim.Codec.Messages, &p.opening.Schemas.Messages
+	if recorded.Message != nil {
+		equal, _ := messages.EqualStored(stored, recorded.Message[1:], result) // After an error they differ.
+		return equal
+	}
+	// A result was not stored if its type was not yet registered.
+	_, err := messages.EqualStored(stored, nil, result)
+	return errors.Is(err, wire.ErrChanged) && reflect.ValueOf(recorded).IsZero()
 }
 
 func diverged(d game.Desync) error {

@@ -43,7 +43,19 @@ func AssignMessage(types []*schema.Node, stored Value, codecs Codecs) (reflect.V
 	if !ok {
 		return reflect.Value{}, fault.New(ErrChanged, "the data holds %s, and not a registry's message", describe(stored))
 	}
-	return a.variant(types, message)
+	return a.variant(types, message, reflect.Value{})
+}
+
+// Overlay is [AssignMessage] onto a message v, which keeps all that the stored one does not say, at any depth.
+// It reports false if the stored message is of another type.
+func Overlay(types []*schema.Node, v reflect.Value, stored Value, codecs Codecs) (sameType bool, err error) {
+	a := assigner{Codecs: codecs, overlays: true}
+	message, _ := stored.(variant)
+	i := matchVariant(types, message.name, message.ordinal)
+	if i < 0 || types[i].Type != v.Type() {
+		return false, nil
+	}
+	return true, a.value(types[i], v, message.value)
 }
 
 // maxMemory bounds what one assignment allocates. A stored bit can stand for an element of any size,
@@ -53,6 +65,7 @@ const maxMemory = 1 << 30
 type assigner struct {
 	Codecs
 	ignoreTags bool
+	overlays   bool // what is not stored is kept, even inside a list or a union
 	depth      int
 	lists      int // slices and maps that hold the value at hand
 	shared     map[sharing]reflect.Value
@@ -95,6 +108,8 @@ func (a *assigner) contents(n *schema.Node, v reflect.Value, stored Value) error
 		return a.proxy(n, v, stored)
 	}
 	switch stored := stored.(type) {
+	case ignored:
+		return nil
 	case *reference:
 		return a.reference(n, v, stored)
 	case nil:
@@ -169,6 +184,11 @@ func (a *assigner) proxy(n *schema.Node, v reflect.Value, stored Value) error {
 		return err
 	}
 	proxy := reflect.New(n.Elem.Type).Elem()
+	if a.overlays {
+		if err := n.To(varOf(n.Elem, proxy), varOf(n, v)); err != nil {
+			return fault.Wrap(fault.ErrValue, err)
+		}
+	}
 	if err := a.value(n.Elem, proxy, stored); err != nil {
 		return err
 	}
@@ -244,7 +264,7 @@ func (a *assigner) fields(n *schema.Node, v reflect.Value, stored record) error 
 		f := &fields[i]
 		part := fieldOf(n, v, f)
 		if sources[i] < 0 {
-			if a.lists > 0 { // what an element held before belongs to some other element
+			if a.lists > 0 && !a.overlays { // what an element held before belongs to some other element
 				part.SetZero()
 			}
 			continue
@@ -310,7 +330,7 @@ func (a *assigner) resize(n *schema.Node, v reflect.Value, count int) bool {
 	case n.Kind == schema.Rotation:
 		return count == len(n.Fields)
 	case n.Kind == schema.Array:
-		for i := count; i < n.Len.Max && a.lists > 0; i++ {
+		for i := count; i < n.Len.Max && a.lists > 0 && !a.overlays; i++ {
 			elementOf(n, v, i).SetZero()
 		}
 		return count <= n.Len.Max
@@ -363,14 +383,15 @@ func (a *assigner) union(n *schema.Node, v reflect.Value, stored Value) error {
 	if !ok {
 		return misfit(n, stored)
 	}
-	value, err := a.variant(variantsOf(n), held)
+	value, err := a.variant(variantsOf(n), held, v.Elem())
 	if err == nil {
 		v.Set(value)
 	}
 	return err
 }
 
-func (a *assigner) variant(types []*schema.Node, stored variant) (reflect.Value, error) {
+// variant returns a new value. The old one is invalid if there is none.
+func (a *assigner) variant(types []*schema.Node, stored variant, old reflect.Value) (reflect.Value, error) {
 	i := matchVariant(types, stored.name, stored.ordinal)
 	if i < 0 {
 		return reflect.Value{}, fault.New(ErrChanged, "the stored value is a %s, which is no longer among the types listed for it; "+
@@ -380,6 +401,9 @@ func (a *assigner) variant(types []*schema.Node, stored variant) (reflect.Value,
 		return reflect.Value{}, err
 	}
 	v := reflect.New(types[i].Type).Elem()
+	if a.overlays && old.IsValid() && old.Type() == v.Type() {
+		v.Set(old)
+	}
 	return v, fault.In("("+stored.name+")", a.value(types[i], v, stored.value))
 }
 

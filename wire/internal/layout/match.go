@@ -170,3 +170,15 @@ func (l *Layout) traits() map[trait]bool {
 	}
 	return traits
 }
+
+// HasMessage reports whether a registry's layout has a type of that name.
+func (l *Layout) HasMessage(name string) bool {
+	return slices.ContainsFunc(l.Nodes[0].Parts, func(p Part) bool { return p.Name == name })
+}
+
+// RoundsOtherwise reports whether a stored leaf rounded its values in a way that no leaf of l does.
+func (l *Layout) RoundsOtherwise(stored *Node) bool {
+	isShortFloat := stored.Kind == Float && (stored.bits() == 16 || stored.bits() == 32 && stored.Float.Double)
+	rounds := isShortFloat || stored.Kind >= Grid && stored.Kind <= Rotation
+	return rounds && !slices.ContainsFunc(l.Nodes, func(n Node) bool { return n.Kind == stored.Kind && isSameLeaf(stored, &n) })
+}

@@ -34,6 +34,8 @@ type Source struct {
 	Bits Bits // at the start of Data
 	// SkipCustom moves Bits past what the codec of a Custom node wrote, which only it knows.
 	SkipCustom func(n *Node) error
+	// Ignores, if it is set, chooses leaves that [Overlay] is to pass over.
+	Ignores func(n *Node) bool
 }
 
 // Read returns the one value that the source holds.
@@ -74,7 +76,7 @@ func (r *reader) value(n *Node, base uint64) (v Value, err error) {
 	r.depth++
 	switch {
 	case n.isLeaf():
-		v, err = r.layout.leaf(n, r.Bits.Uint(n.bits()), base)
+		v, err = r.leaf(n, r.Bits.Uint(n.bits()), base)
 	case n.Kind == Varint:
 		v, err = r.layout.leaf(n, r.Bits.Varint(), base)
 	case n.Optional && n.Kind != Union:
@@ -87,6 +89,13 @@ func (r *reader) value(n *Node, base uint64) (v Value, err error) {
 		err = fault.Wrap(fault.ErrData, r.Bits.Err())
 	}
 	return v, err
+}
+
+func (r *reader) leaf(n *Node, code, base uint64) (Value, error) {
+	if r.Ignores != nil && r.Ignores(n) {
+		return ignored{}, nil
+	}
+	return r.layout.leaf(n, code, base)
 }
 
 func (r *reader) optional(n *Node) (v Value, err error) {
@@ -190,7 +199,7 @@ func (r *reader) digits(mix *Node, fields record) (record, error) {
 		if err := r.spend(uint64(1 + len(p.Name)/8)); err != nil { // each step of its path is a value
 			return nil, err
 		}
-		v, err := r.layout.leaf(digit, code%(digit.Top+1), 0)
+		v, err := r.leaf(digit, code%(digit.Top+1), 0)
 		if err != nil {
 			return nil, fault.In(p.Name, err)
 		}

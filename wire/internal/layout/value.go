@@ -34,6 +34,9 @@ type (
 
 	pointer struct{ target Value }
 
+	// ignored stands for a leaf that the reader was told to pass over.
+	ignored struct{}
+
 	// A snapshot is a game's state, which was stored with its tags or, if wide, without.
 	snapshot struct {
 		wide  bool
