@@ -51,10 +51,6 @@ func newExact[T any](planOf func(reflect.Type, string, schema.Mode) (*plan, erro
 	return &Exact[T]{packed, wide, state.NewHasher(wide.node), mem.TypedFor[T]()}, nil
 }
 
-// Version1 returns the operations that read the snapshots in replays of version 1, and that give
-// their checksums and fingerprints.
-func (e *Exact[T]) Version1() (*Exact[T], error) { return newExact[T](version1Plan) }
-
 // Copy makes *dst a deep copy of *src, in fresh memory. Nil stays nil, empty stays empty, and
 // a pointer, slice or map that src holds twice is held twice by dst. Slices keep their capacity,
 // with up to 16 MiB of it spare. Fields tagged "-" are assigned, so the two share what those point at.

@@ -48,12 +48,32 @@ func NewHistory[T any](live *T) (*History[T], error) {
 		return h, nil
 	case err != nil:
 		return nil, h.withCure(err)
-	case !exact.wide.node.Shallow:
+	}
+	return treeHistory(live, exact), nil
+}
+
+// NewHistoryVersion1 returns a history with the checksums, snapshots and fingerprint that *live had in
+// replays of version 1, which had no graphs. The recorded fingerprint tells whether the fields that only
+// that version could hold, such as a sync.Once, have been tagged "-" since.
+func NewHistoryVersion1[T any](live *T, fingerprint uint64) (*History[T], error) {
+	key := version1KeyFor(reflect.TypeFor[T](), schema.Packed, fingerprint)
+	exact, err := newExact[T](func(_ reflect.Type, _ string, mode schema.Mode) (*plan, error) {
+		key.mode = mode
+		return key.plan()
+	})
+	if err != nil {
+		return nil, err
+	}
+	return treeHistory(live, exact), nil
+}
+
+func treeHistory[T any](live *T, exact *Exact[T]) *History[T] {
+	h := &History[T]{live: live, typed: mem.TypedFor[T](), exact: exact}
+	if !exact.wide.node.Shallow {
 		h.recorder = journal.NewRecorder(h.typed.Var(live), journal.Tree)
 	}
-	h.exact = exact
 	h.small = h.recorder == nil && exact.wide.node.Size <= 1<<10
-	return h, nil
+	return h
 }
 
 func (h *History[T]) withCure(err error) error {
@@ -66,22 +86,6 @@ func (h *History[T]) Exact() *Exact[T] { return h.exact }
 // HasMethods reports whether saving, hashing or encoding a tree may call AppendBinary or UnmarshalBinary
 // methods of the game's own.
 func (h *History[T]) HasMethods() bool { return h.exact != nil && state.HasMethods(h.exact.wide.node) }
-
-// UseVersion1 makes a tree's checksums, snapshots and fingerprint those of [Exact.Version1].
-func (h *History[T]) UseVersion1() error {
-	exact, err := ExactFor[T]()
-	if err == nil {
-		exact, err = exact.Version1()
-	}
-	if err != nil {
-		return err
-	}
-	if h.exact == nil { // version 1 had no graphs
-		h.recorder = journal.NewRecorder(h.typed.Var(h.live), journal.Tree)
-	}
-	h.exact = exact
-	return nil
-}
 
 // Save records the live state in s. After an error, s must not be restored or read.
 func (h *History[T]) Save(s *Saved[T]) error {

@@ -338,8 +338,9 @@ func TestVersion1KeepsItsFingerprintChecksumAndSnapshot(t *testing.T) {
 		Count atomic.Int32
 		Names []string
 	}
-	exact, err := exactOf[bank](t).Version1()
+	history, err := wire.NewHistoryVersion1(new(bank), 0xe28b3e19bde1d7fc)
 	require.NoError(t, err)
+	exact := history.Exact()
 	loaded := new(bank)
 	require.NoError(t, exact.Unmarshal(unhex(t, "00000000000000000e401f00000000000038000000183010e6e606"), loaded))
 	assert.Equal(t, "-1000 7 [ann]", fmt.Sprint(&loaded.Gold, loaded.Count.Load(), loaded.Names))

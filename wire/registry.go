@@ -22,7 +22,8 @@ type Message interface{}
 type Registry struct {
 	// Types are examined on first use, so that a package's Registry variable may hold
 	// types that its init function defines.
-	load func() ([]registered, error)
+	load       func() ([]registered, error)
+	prototypes []Message
 }
 
 type registered struct {
@@ -34,11 +35,18 @@ type registered struct {
 // NewRegistry registers the type of each prototype, which may be a T or a *T. The order
 // decides the tags. If a type cannot be used, every call returns the error.
 func NewRegistry(prototypes ...Message) *Registry {
-	prototypes = slices.Clone(prototypes)
-	return &Registry{load: sync.OnceValues(func() ([]registered, error) { return register(prototypes) })}
+	return newRegistry(slices.Clone(prototypes), func(typ reflect.Type) (*plan, error) {
+		p, _, err := planOf(reflect.New(typ).Interface(), "")
+		return p, err
+	})
 }
 
-func register(prototypes []Message) (types []registered, err error) {
+func newRegistry(prototypes []Message, planFor func(reflect.Type) (*plan, error)) *Registry {
+	load := sync.OnceValues(func() ([]registered, error) { return register(prototypes, planFor) })
+	return &Registry{load: load, prototypes: prototypes}
+}
+
+func register(prototypes []Message, planFor func(reflect.Type) (*plan, error)) (types []registered, err error) {
 	for _, prototype := range prototypes {
 		typ := reflect.TypeOf(prototype)
 		if typ == nil {
@@ -53,7 +61,7 @@ func register(prototypes []Message) (types []registered, err error) {
 		if typ.Kind() == reflect.Interface {
 			return nil, fault.New(ErrType, "%v is an interface; register the types that it holds", typ)
 		}
-		p, _, err := planOf(reflect.New(typ).Interface(), "")
+		p, err := planFor(typ)
 		if err != nil {
 			return nil, err
 		}

@@ -59,10 +59,10 @@ func TestVersion1KeepsItsFingerprints(t *testing.T) {
 		M sync.Mutex
 		R sync.RWMutex
 		G big.Int
-	}](), "", schema.Packed)
+	}](), "", schema.Packed, false)
 	require.NoError(t, err)
 	assert.Equal(t, uint64(0xf394988c82269d61), n.Fingerprint())
-	n, err = schema.BuildVersion1(reflect.TypeFor[vault](), "", schema.Message)
+	n, err = schema.BuildVersion1(reflect.TypeFor[vault](), "", schema.Message, false)
 	require.NoError(t, err)
 	assert.Equal(t, uint64(0xc7e6882fea986d2d), n.Fingerprint(), "has Go changed the private fields of one of these types?")
 }

@@ -79,7 +79,7 @@ func openStored(data []byte) (*storedFile, error) {
 // planFor returns how a file of this version would have laid out a type.
 func (f *storedFile) planFor(typ reflect.Type) (*plan, error) {
 	if f.version == 1 {
-		return version1Plan(typ, "", schema.Message)
+		return version1KeyFor(typ, schema.Message, f.fingerprint).plan()
 	}
 	p, _, err := planOf(reflect.New(typ).Interface(), "")
 	return p, err

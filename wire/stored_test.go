@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -80,6 +81,16 @@ func TestKeptFilesLoadAsTheyDid(t *testing.T) {
 		assert.Equal(t, want, migrated)
 	}
 	assert.ErrorIs(t, wire.Load(keptFile(t, 1), new(struct{ Name string })), wire.ErrChanged)
+}
+
+func TestAFileOfVersion1LoadsAfterItsRefusedFieldsAreTagged(t *testing.T) {
+	var tagged struct {
+		Once sync.Once      `wire:"-"`
+		Zone *time.Location `wire:"-"`
+		Day  int16
+	}
+	require.NoError(t, wire.Load(unhex(t, "5749524501413fa05f3e465d1b016240027c0c0c80000000ffffa68b79a2"), &tagged))
+	assert.EqualValues(t, 7, tagged.Day)
 }
 
 func TestSaveStillWritesTheKeptFile(t *testing.T) {

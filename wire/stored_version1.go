@@ -1,7 +1,7 @@
 package wire
 
 import (
-	"slices"
+	"reflect"
 
 	"github.com/instep-netcode/instep/wire/internal/schema"
 )
@@ -23,16 +23,12 @@ func (c *Codec[T]) Version1() (*Codec[T], error) {
 
 // Version1 is [Codec.Version1] for a registry.
 func (r *Registry) Version1() (*Registry, error) {
-	types, err := r.types()
-	if err != nil {
+	if r == nil {
+		return new(Registry), nil
+	}
+	old := newRegistry(r.prototypes, func(typ reflect.Type) (*plan, error) { return version1Plan(typ, "", schema.Message) })
+	if err := old.Err(); err != nil {
 		return nil, err
 	}
-	types = slices.Clone(types)
-	for i := range types {
-		types[i].plan, err = version1Plan(types[i].node.Type, "", schema.Message)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return &Registry{load: func() ([]registered, error) { return types, nil }}, nil
+	return old, nil
 }

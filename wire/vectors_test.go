@@ -99,7 +99,7 @@ func TestPinnedValueOfEveryKind(t *testing.T) {
 	assert.Equal(t, pinnedSink, hex.EncodeToString(marshal(t, sink())))
 	assert.Equal(t, pinnedSink, hex.EncodeToString(marshal(t, (*FastSink)(sink()))))
 	assert.Equal(t, uint64(0x4c92ef2a6d3a6ab), codecOf[PlainSink](t).Fingerprint())
-	version1, err := schema.BuildVersion1(reflect.TypeFor[PlainSink](), "", schema.Message)
+	version1, err := schema.BuildVersion1(reflect.TypeFor[PlainSink](), "", schema.Message, false)
 	require.NoError(t, err)
 	assert.Equal(t, uint64(0xdc6c792c6ca8e464), version1.Fingerprint())
 

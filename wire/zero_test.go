@@ -18,7 +18,7 @@ func checkZero[T float32 | float64 | Num](t *testing.T, tag string) {
 	assert.Zero(t, math.Float64bits(float64(through(t, T(0), tag))), "%T %s", T(0), tag)
 	now, err := schema.Build(reflect.TypeFor[T](), tag, schema.Message)
 	require.NoError(t, err)
-	before, err := schema.BuildVersion1(reflect.TypeFor[T](), tag, schema.Message)
+	before, err := schema.BuildVersion1(reflect.TypeFor[T](), tag, schema.Message, false)
 	require.NoError(t, err)
 	require.Equal(t, before.Top, now.Top, tag)
 	var got, was T

@@ -168,3 +168,53 @@ func recordMarket(t testing.TB) (first, late []byte) {
 	room.Run(3 * time.Second)
 	return files[0].Bytes(), files[2].Bytes()
 }
+
+// The file almanac-v1.replay was played with these types and rules, so they must not change.
+// Only version 1 could hold their fields from the standard library.
+type (
+	Place   struct{ Zone *time.Location }
+	Almanac struct {
+		Once sync.Once
+		Zone *time.Location
+		Days []int
+	}
+)
+
+var almanacConfig = lockstep.Config{Game: "almanac", FrameRate: 20, Messages: wire.NewRegistry(Place{})}
+
+func (a *Almanac) Step(*lockstep.Frame[Keys]) {
+	a.Once.Do(func() { a.Days = []int{100} })
+	a.Days[0]++
+}
+
+// A TaggedAlmanac is an Almanac as it must be to play today.
+type TaggedAlmanac struct {
+	Once  sync.Once      `wire:"-"`
+	Zone  *time.Location `wire:"-"`
+	Days  []int
+	Guard sync.Mutex `wire:"-"` // a type that is still allowed, so its tag counts
+}
+
+func (a *TaggedAlmanac) Step(*lockstep.Frame[Keys]) {
+	a.Once.Do(func() { a.Days = []int{100} })
+	a.Days[0]++
+}
+
+func TestVersion1PlaysTypesThatAreRefusedToday(t *testing.T) {
+	file := kept(t, "almanac-v1.replay")
+	plain, err := replay.Open(file, &Almanac{}, almanacConfig)
+	require.NoError(t, err)
+	require.NoError(t, plain.Verify())
+	assert.Equal(t, Place{}, plain.Status().Settings)
+	tagged, err := replay.Open(file, &TaggedAlmanac{}, almanacConfig)
+	require.NoError(t, err)
+	require.NoError(t, tagged.Verify())
+	for _, frame := range []int{5, 610, 1} {
+		require.NoError(t, plain.Seek(frame))
+		require.NoError(t, tagged.Seek(frame))
+		_, a, _ := plain.View()
+		_, b, _ := tagged.View()
+		assert.Equal(t, []int{100 + frame}, a.Days)
+		assert.Equal(t, a.Days, b.Days)
+	}
+}

@@ -25,7 +25,11 @@ type Playback[S, I any] struct {
 // NewPlayback takes the state as it was when the match was made. Another game's opening gives ErrMismatch.
 // So does a state whose old checksums cannot be computed, unless it is to be run from its inputs only.
 func NewPlayback[S, I any](state *S, step func(*S, *Frame[I]), cfg Config, o *Opening, inputsOnly bool) (*Playback[S, I], error) {
-	s, err := New(state, step, cfg)
+	makeKeeper := newKeeper[S]
+	if o.IsVersion1 {
+		makeKeeper = keeperOfVersion1[S](o)
+	}
+	s, err := newSim(state, step, cfg, makeKeeper)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,11 @@ type rebuilding struct {
 }
 
 // New returns a simulation that owns the state, and runs nothing until Load.
-func New[S, I any](state *S, step func(*S, *Frame[I]), cfg Config) (s *Sim[S, I], err error) {
+func New[S, I any](state *S, step func(*S, *Frame[I]), cfg Config) (*Sim[S, I], error) {
+	return newSim(state, step, cfg, newKeeper[S])
+}
+
+func newSim[S, I any](state *S, step func(*S, *Frame[I]), cfg Config, makeKeeper keeperMaker[S]) (s *Sim[S, I], err error) {
 	if state == nil {
 		return nil, errors.New("lockstep: the state is nil; pass a pointer to a value, such as &World{}")
 	}
@@ -65,7 +69,7 @@ func New[S, I any](state *S, step func(*S, *Frame[I]), cfg Config) (s *Sim[S, I]
 		Game: cfg.Game, Version: cfg.Version, FrameRate: cfg.FrameRate,
 		Input: s.inputs.Fingerprint(), Messages: cfg.Messages.Fingerprint(),
 	}
-	s.keeper, err = newKeeper(state, cfg.Unsaved, &s.Identity)
+	s.keeper, err = makeKeeper(state, cfg.Unsaved, &s.Identity)
 	if err != nil {
 		return nil, fmt.Errorf("lockstep: the state: %w", err)
 	}

@@ -34,6 +34,9 @@ type (
 	restorer    interface{ Restored() }
 )
 
+// A keeperMaker is newKeeper, or what stands for it in a replay of version 1.
+type keeperMaker[S any] func(state *S, unsaved bool, identity *protocol.Identity) (*keeper[S], error)
+
 // newKeeper also fills in the state's part of the identity, in which only a tree has a schema. If the state
 // has an Init, no other method of it is called before that, since Init may build what they use.
 func newKeeper[S any](state *S, unsaved bool, identity *protocol.Identity) (k *keeper[S], err error) {
@@ -67,14 +70,6 @@ func (k *keeper[S]) describe(identity *protocol.Identity, unbuilt bool) (err err
 	}
 	k.first, err = k.history.SaveFirst(unbuilt)
 	return err
-}
-
-// useVersion1 is for a replay of that version, and must come before any round.
-func (k *keeper[S]) useVersion1(identity *protocol.Identity) error {
-	if err := k.history.UseVersion1(); err != nil {
-		return err
-	}
-	return k.describe(identity, false)
 }
 
 // isSaved reports whether the state can roll back.

@@ -78,17 +78,34 @@ func decodeIdentityV1(data []byte, identity *protocol.Identity) error {
 	return err
 }
 
-// readVersion1 makes the playback read the game's values as version 1 did, and gives the game the identity
-// that it had there. With no schemas to go by, the recording's types must be the game's.
+// keeperOfVersion1 judges the state's type by that version's rules alone, since today's refuse more.
+func keeperOfVersion1[S any](o *Opening) keeperMaker[S] {
+	return func(state *S, unsaved bool, identity *protocol.Identity) (*keeper[S], error) {
+		if unsaved {
+			return nil, fmt.Errorf("%w: a recording of version 1 is not of an Unsaved state", protocol.ErrMismatch)
+		}
+		history, err := wire.NewHistoryVersion1(state, o.State)
+		if err != nil {
+			return nil, notOfVersion1(err)
+		}
+		k := &keeper[S]{live: state, history: history}
+		k.restorer, _ = any(state).(restorer)
+		return k, k.describe(identity, false)
+	}
+}
+
+func notOfVersion1(cause error) error {
+	return fmt.Errorf("%w: the recording is of version 1, which could not hold these types: %w", protocol.ErrMismatch, cause)
+}
+
+// readVersion1 makes the playback read inputs and messages as version 1 did, and gives them the identity
+// that they had there. With no schemas to go by, the recording's types must be the game's.
 func (p *Playback[S, I]) readVersion1() error {
 	s := p.sim
-	if !s.keeper.isSaved() {
-		return fmt.Errorf("%w: a recording of version 1 is not of an Unsaved state", protocol.ErrMismatch)
-	}
 	inputs, inputErr := s.inputs.Version1()
 	messages, messageErr := s.Codec.Messages.Version1()
-	if err := errors.Join(inputErr, messageErr, s.keeper.useVersion1(&s.Identity)); err != nil {
-		return fmt.Errorf("%w: the recording is of version 1, which could not hold these types: %w", protocol.ErrMismatch, err)
+	if err := errors.Join(inputErr, messageErr); err != nil {
+		return notOfVersion1(err)
 	}
 	s.Identity.Input, s.Identity.Messages = inputs.Fingerprint(), messages.Fingerprint()
 	s.inputs.unmarshal = inputs.Unmarshal

@@ -42,6 +42,7 @@ type nodeKey struct {
 type builder struct {
 	mode     Mode
 	version1 bool // see version1.go
+	untags   bool // likewise
 	nodes    map[nodeKey]*Node
 }
 
@@ -119,7 +120,7 @@ func (b *builder) fill(n *Node, t tag) (err error) {
 		}
 	}
 	if _, ok := Declared[Marshaler](n.Type, "AppendBinary", "UnmarshalBinary"); ok && (len(t) == 0 || t.has("len") || t.has("maxlen")) {
-		n.Kind, n.Skipped = Binary, skippedFields(n.Type)
+		n.Kind, n.Skipped = Binary, b.skippedFields(n.Type)
 		n.Elem, _ = b.node(reflect.TypeFor[byte](), nil)
 		n.Len, err = t.length()
 		return cmp.Or(err, t.only(n.Type, "len", "maxlen"))
@@ -255,10 +256,10 @@ func (b *builder) rotation(n *Node, t tag) (err error) {
 	return cmp.Or(component.float(nil), t.only(n.Type, "rotation"))
 }
 
-func skippedFields(typ reflect.Type) (skipped []reflect.StructField) {
+func (b *builder) skippedFields(typ reflect.Type) (skipped []reflect.StructField) {
 	if typ.Kind() == reflect.Struct {
 		for f := range typ.Fields() {
-			if text, _ := fieldTag(f); text == "-" || f.Name == "_" && f.Type.Size() > 0 {
+			if text, _ := b.fieldTag(f); text == "-" || f.Name == "_" && f.Type.Size() > 0 {
 				skipped = append(skipped, f)
 			}
 		}
@@ -268,12 +269,12 @@ func skippedFields(typ reflect.Type) (skipped []reflect.StructField) {
 
 // structure lays out a struct. A tag on it applies to each field that has none of its own.
 func (b *builder) structure(n *Node, inherited tag) error {
-	n.Kind, n.Skipped = Struct, skippedFields(n.Type)
+	n.Kind, n.Skipped = Struct, b.skippedFields(n.Type)
 	var earlier []Field
 	var mixing string
 	unused := len(inherited) > 0
 	for f := range n.Type.Fields() {
-		text, err := fieldTag(f)
+		text, err := b.fieldTag(f)
 		if text == "-" || f.Name == "_" {
 			continue
 		}

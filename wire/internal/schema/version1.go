@@ -13,8 +13,33 @@ import (
 //   - a big.Int has the words of the machine that reads it.
 //
 // The layouts of big.Int and of the mutexes are written out here, so that they outlast that Go.
-func BuildVersion1(typ reflect.Type, tagText string, mode Mode) (*Node, error) {
-	return (&builder{mode: mode, version1: true}).build(typ, tagText)
+//
+// With untag, it ignores the tag "-" on a field whose type of the standard library is refused nowadays.
+// That tag is the usual cure, so a file may be from before it was added.
+func BuildVersion1(typ reflect.Type, tagText string, mode Mode, untag bool) (*Node, error) {
+	return (&builder{mode: mode, version1: true, untags: untag}).build(typ, tagText)
+}
+
+func (b *builder) fieldTag(f reflect.StructField) (string, error) {
+	text, err := fieldTag(f)
+	if text == "-" && b.untags && b.isOnlyOfVersion1(f.Type) {
+		return "", nil
+	}
+	return text, err
+}
+
+func (b *builder) isOnlyOfVersion1(typ reflect.Type) bool {
+	containers := []reflect.Kind{reflect.Pointer, reflect.Array, reflect.Slice, reflect.Map}
+	inner := typ
+	for depth := 0; depth < MaxDepth && slices.Contains(containers, inner.Kind()); depth++ {
+		inner = inner.Elem()
+	}
+	if privateOwner(inner) == "" {
+		return false
+	}
+	_, errNow := Build(typ, "", b.mode)
+	_, errThen := BuildVersion1(typ, "", b.mode, false)
+	return errNow != nil && errThen == nil
 }
 
 // The names of these fields are in fingerprints.
