@@ -195,7 +195,8 @@ func TestAWaitEndsOnceEverybodyIsBackOrGone(t *testing.T) {
 		s.Run(3 * second)
 		var crashed *peer // only one, so that the rest keep a majority
 		// A guest says goodbye only to its gateway, so a goodbye and a crash together can leave it awaited.
-		hasGateways, hasQuit := s.config.Seats > 16, false
+		hasGateways := s.config.Seats > 16
+		mayCrash, mayQuit := true, true
 		for range 5 {
 			i := s.rng.IntN(len(players))
 			p := players[i]
@@ -206,15 +207,16 @@ func TestAWaitEndsOnceEverybodyIsBackOrGone(t *testing.T) {
 				p.Hide()
 			case deed == 1:
 				p.Freeze()
-			case deed == 2 && crashed == nil && !(hasGateways && hasQuit):
+			case deed == 2 && mayCrash:
 				p.Crash()
 				crashed = p
+				mayCrash, mayQuit = false, !hasGateways
 				players = slices.Delete(players, i, i+1)
-			case deed == 3 && len(players) > 3 && !(hasGateways && crashed != nil):
+			case deed == 3 && len(players) > 3 && mayQuit:
 				p.Resume()
 				s.Run(second)
 				p.Quit()
-				hasQuit = true
+				mayCrash = mayCrash && !hasGateways
 				players = slices.Delete(players, i, i+1)
 			case deed == 4 && len(p.Inputs) == 1:
 				_ = p.addPlayer("friend") // The match may be full.

@@ -223,7 +223,8 @@ func (r *Resolver) free(seats protocol.Seats, move protocol.Move) {
 
 func (r *Resolver) leave(seats protocol.Seats) {
 	for seat := range seats.All {
-		r.move(protocol.Seat(seat), protocol.Leave, r.Table.Seats[seat].Owner.Encode()...)
+		owner := r.Table.Seats[seat].Owner
+		r.move(protocol.Seat(seat), protocol.Leave, owner.Encode()...)
 	}
 }
 
