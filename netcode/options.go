@@ -63,7 +63,7 @@ type Options struct {
 	Dedicated bool
 
 	// Password locks a room that is made, and opens one that is joined. With
-	// ?create, a room that exists without one gives [signaling.ErrNotLocked].
+	// ?create or Resume, a room that exists without one gives [signaling.ErrNotLocked].
 	Password string
 	// Credential goes to the server's hooks, which admit and identify this peer.
 	Credential string
@@ -184,6 +184,7 @@ func (o Options) room() signaling.Options {
 		Game: o.Game, Name: o.Name, Spectator: o.Spectate, JoinOnly: o.Spectate, Dedicated: o.Dedicated, Seats: len(o.Local),
 		Key: fmt.Sprintf("%x", o.derive("room")), Password: o.Password, Credential: o.Credential,
 		Quick: o.Quick, Pool: fmt.Sprintf("%x", o.Version), Players: o.Seats, Spectators: o.Spectators, Public: o.Public, Details: o.Details,
+		MustLock:    o.Resume != nil, // a peer that brings the match takes the room for its own
 		DialContext: o.DialContext,
 	}
 }

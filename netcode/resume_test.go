@@ -13,6 +13,7 @@ import (
 
 	"github.com/instep-netcode/instep/lockstep"
 	"github.com/instep-netcode/instep/netcode"
+	"github.com/instep-netcode/instep/signaling"
 )
 
 func TestAMatchSavedOnlineIsResumedOfflineWithAllItsPlayers(t *testing.T) {
@@ -30,6 +31,31 @@ func TestAMatchSavedOnlineIsResumedOfflineWithAllItsPlayers(t *testing.T) {
 
 		_, err = netcode.Offline(&world{}, options(netcode.Options{Resume: saved[:len(saved)-1]}))
 		assert.Error(t, err)
+	})
+}
+
+// savedMatch plays a match of two in a room of its own, and returns its file.
+func (n *internet) savedMatch() []byte {
+	ann := n.joinWith(serverURL+"OLD?create", &world{}, netcode.Options{})
+	bo := n.joinWith(serverURL+"OLD", &world{}, netcode.Options{})
+	agree(n.t, ann.player, bo.player)
+	saved, err := ann.Save()
+	require.NoError(n.t, err)
+	return saved
+}
+
+func TestAMatchResumedWithAPasswordIsNeverInAnOpenRoom(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		locked := netcode.Options{Resume: n.savedMatch(), Password: "sesame"}
+		n.joinWith(serverURL+"OPEN?create", &world{}, netcode.Options{})
+		for _, path := range []string{"OPEN", "OPEN?create", "OPEN?create=false", "play/OPEN", "#OPEN"} {
+			n.joinWith(serverURL+path, &world{}, locked).fails(signaling.ErrNotLocked)
+		}
+
+		maker := n.joinWith(serverURL+"SHUT", &world{}, locked)
+		reach(t, 5*time.Second, lockstep.Running, maker.player)
+		n.joinWith(serverURL+"SHUT", &world{}, netcode.Options{}).fails(signaling.ErrPassword)
+		assert.Equal(t, "SHUT", n.joinWith(serverURL+"SHUT", &world{}, locked).code())
 	})
 }
 

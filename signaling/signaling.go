@@ -50,7 +50,7 @@ const (
 	ErrPassword    = protocol.ErrPassword    // the password is missing or wrong
 	ErrDenied      = protocol.ErrDenied      // the server's hook, or a member's role, forbids it
 	ErrKicked      = protocol.ErrKicked      // the room's host has banned this player
-	ErrNotLocked   = protocol.ErrNotLocked   // ?create with a password found the room, and it has none
+	ErrNotLocked   = protocol.ErrNotLocked   // ?create or MustLock with a password found the room, and it has none
 	ErrOrigin      = protocol.ErrOrigin      // the server does not serve this web page
 	ErrVersion     = protocol.ErrVersion     // the server speaks another version
 	ErrProtocol    = protocol.ErrProtocol    // a message was malformed
@@ -89,6 +89,8 @@ type Options struct {
 	// Password locks a room that is made, and opens one that is joined. With
 	// ?create, a room that exists without one gives ErrNotLocked.
 	Password string
+	// MustLock gives that error without ?create too.
+	MustLock bool
 	// Credential is passed to the server's admission hook.
 	Credential string
 
@@ -127,7 +129,7 @@ func (o Options) hello() protocol.Hello {
 	settings.Spectators = max(0, cmp.Or(o.Spectators, settings.MostSpectators()))
 	return protocol.Hello{
 		Version: protocol.Version, Game: o.Game, JoinOnly: o.JoinOnly, Quick: o.Quick, Pool: o.Pool, Changes: true,
-		Name: o.Name, Seats: seats, Password: o.Password, Key: o.Key, Credential: o.Credential,
+		Name: o.Name, Seats: seats, Password: o.Password, MustLock: o.MustLock, Key: o.Key, Credential: o.Credential,
 		Settings: settings,
 	}
 }

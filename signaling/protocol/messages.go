@@ -36,6 +36,8 @@ type Hello struct {
 	Create bool `json:"create,omitempty"`
 	// JoinOnly refuses to make a room, unless quick match does.
 	JoinOnly bool `json:"join_only,omitempty"`
+	// MustLock refuses a room with no password if the hello has one, as Create does.
+	MustLock bool `json:"must_lock,omitempty"`
 
 	Name       string `json:"name,omitempty"`
 	Seats      int    `json:"seats,omitempty"`

@@ -75,7 +75,8 @@ func (c *session) grant(r *http.Request, hello *protocol.Hello) error {
 	s := c.server
 	request := joinRequest{
 		Game: hello.Game, Address: relay.Subscriber(c.ip), Name: hello.Name, Seats: hello.Seats, Settings: hello.Settings,
-		Process: digest("process", hello.Process), Pool: digest("pool", hello.Pool), Changes: hello.Changes, MustLock: hello.Create,
+		Process: digest("process", hello.Process), Pool: digest("pool", hello.Pool), Changes: hello.Changes,
+		MustLock: hello.MustLock || hello.Create,
 	}
 	if hello.Token != "" {
 		t, ok := s.readToken(hello.Token)
