@@ -30,7 +30,10 @@ import (
 // called or ctx ends.
 func Join[S, I any, G lockstep.Game[S, I]](ctx context.Context, url string, state G, opts Options) (*Match[S, I], error) {
 	panel, url, opts := findPanel(url, opts)
-	opts = opts.withDefaults(1)
+	opts, err := opts.online(url)
+	if err != nil {
+		return nil, err
+	}
 	before := recall(opts.Game, url)
 	stored := recallMatch(opts.Game, before.Secret)
 	opts.Secret = cmp.Or(opts.Secret, before.Secret)

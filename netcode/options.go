@@ -69,7 +69,8 @@ type Options struct {
 	Credential string
 	// Quick joins whoever is waiting for a match of this Game, Version and
 	// number of Seats, or makes a room and waits. A code in the URL wins over it.
-	// With Dedicated, it has quick match send players to this room.
+	// With Dedicated, it has quick match send players to this room. Otherwise,
+	// with Resume, it is an error unless the URL has a code.
 	Quick bool
 	// Public puts a room that is made in the game's [List], with up to 1,024
 	// bytes of the game's own Details.
@@ -146,6 +147,17 @@ func (o Options) check() error {
 		return errors.New("netcode: a Dedicated host takes no seat; leave Local out, and let its players join as guests")
 	}
 	return nil
+}
+
+// online keeps a saved match out of quick match, where it would take over a stranger's lobby.
+func (o Options) online(url string) (Options, error) {
+	if o.Quick && o.Resume != nil && !o.Dedicated {
+		if codeIn(url) == "" {
+			return o, errors.New("netcode: Quick finds strangers, who have no seats in the match to Resume; leave Quick out, and invite its players")
+		}
+		o.Quick = false // what looks like a code may be the path at which the server is mounted
+	}
+	return o.withDefaults(1), nil
 }
 
 // offline refuses options with which a lone peer would wait for ever.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/instep-netcode/instep/lockstep"
 	"github.com/instep-netcode/instep/netcode"
+	"github.com/instep-netcode/instep/netcode/internal/testnet"
 	"github.com/instep-netcode/instep/signaling"
 )
 
@@ -56,6 +57,28 @@ func TestAMatchResumedWithAPasswordIsNeverInAnOpenRoom(t *testing.T) {
 		reach(t, 5*time.Second, lockstep.Running, maker.player)
 		n.joinWith(serverURL+"SHUT", &world{}, netcode.Options{}).fails(signaling.ErrPassword)
 		assert.Equal(t, "SHUT", n.joinWith(serverURL+"SHUT", &world{}, locked).code())
+	})
+}
+
+func TestAResumedMatchTakesNoStrangersLobby(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		resuming := netcode.Options{Resume: n.savedMatch(), Quick: true}
+		stranger := n.quick(netcode.Options{})
+		for _, url := range []string{serverURL, serverURL + "?create", serverURL + "?lang=en"} {
+			m, err := netcode.Join(t.Context(), url, &world{}, options(netcode.Options{Resume: resuming.Resume, Quick: true, DialContext: n.Host().DialContext}))
+			if !assert.ErrorContains(t, err, "Quick", url) {
+				require.NoError(t, m.Close())
+			}
+		}
+
+		named := n.joinWith(serverURL+"AGAIN", &world{}, resuming)
+		reach(t, 5*time.Second, lockstep.Running, named.player)
+		assert.Equal(t, "AGAIN", named.code())
+
+		host := n.quick(netcode.Options{Resume: resuming.Resume, Dedicated: true})
+		reach(t, 5*time.Second, lockstep.Running, host.player)
+		assert.True(t, host.Status().Room.Quick)
+		assert.Equal(t, lockstep.InLobby, stranger.Phase())
 	})
 }
 
@@ -107,6 +130,24 @@ func TestAPagesStoredMatch(t *testing.T) {
 			})
 		})
 	}
+	t.Run("comes back after a quick match", func(t *testing.T) {
+		online(t, func(t *testing.T, n *internet) {
+			ann, bo := n.quick(netcode.Options{Secret: "ann"}), n.quick(netcode.Options{Secret: "bo"})
+			agree(t, ann.player, bo.player)
+			code, frame := ann.code(), ann.Frame()
+			time.Sleep(2 * time.Second)
+			annsFile, bosFile := ann.SaveForPage(), bo.SaveForPage()
+			ann.machine.CutTCP(true)
+			bo.machine.CutTCP(true)
+			n.Drop(testnet.All)
+
+			bosPage, annsPage := loadAt(t, n, serverURL, "bo", code, bosFile), loadAt(t, n, serverURL, "ann", code, annsFile)
+			reach(t, 30*time.Second, lockstep.Running, annsPage, bosPage)
+			assert.Greater(t, annsPage.Frame(), frame)
+			agree(t, annsPage, bosPage)
+			assert.Equal(t, []int{0, 1}, append(annsPage.Status().Local, bosPage.Status().Local...))
+		})
+	})
 	t.Run("is dropped in the lobby of another quick match", func(t *testing.T) {
 		online(t, func(t *testing.T, n *internet) {
 			files := store(t, n)
