@@ -115,3 +115,17 @@ func TestAnEmptyDedicatedRoomRestsAndIsMatchedAgain(t *testing.T) {
 		}
 	})
 }
+
+func TestQuickMatchHearsAtOnceThatAnEmptyDedicatedRoomIsClosed(t *testing.T) {
+	online(t, func(t *testing.T, n *internet) {
+		host := n.quick(netcode.Options{Dedicated: true})
+		for i := range 21 {
+			// The call falls at another point between two Updates each time.
+			time.Sleep(7*time.Second + time.Duration(i)*frame)
+			closed, nextUpdate := i%2 == 0, host.UntilDue()
+			require.NoError(t, host.SetClosed(closed))
+			eventually(t, nextUpdate+3*frame, "change of the room", func() bool { return host.Status().Room.Waiting != closed })
+		}
+		assert.NotEqual(t, host.code(), n.quick(netcode.Options{}).code())
+	})
+}

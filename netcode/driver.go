@@ -146,7 +146,24 @@ func (m *Match[S, I]) rests() bool {
 		return false
 	}
 	defer m.mu.Unlock()
+	return m.hasNothingDue()
+}
+
+func (m *Match[S, I]) hasNothingDue() bool {
 	return m.entered && m.err == nil && m.engine.Deadline()-m.inbox.now() > busyRest
+}
+
+// reportRest wakes the steward when a dedicated host's engine has finished its work.
+// A call such as SetClosed shows in the status only then, some frames after it has returned.
+func (m *Match[S, I]) reportRest() {
+	if !m.dedicated {
+		return
+	}
+	wasBusy := m.busy
+	m.busy = !m.hasNothingDue()
+	if wasBusy && !m.busy {
+		m.mesh.stir()
+	}
 }
 
 // outlives reports whether the match can go on although its transport has ended.
@@ -171,6 +188,7 @@ func (m *Match[S, I]) attend(elapsed time.Duration) bool {
 		m.engine.Poll(m.inbox.now())
 	}
 	m.flush()
+	m.reportRest()
 	m.dropStoredMatch()
 	if m.err == nil && m.engine.Phase() == lockstep.Failed {
 		m.leave(nil) // which frees the place in the room

@@ -39,6 +39,7 @@ type Match[S, I any] struct {
 	engine     *lockstep.Engine[S, I]
 	unstored   *lockstep.Engine[S, I] // takes its place if a page's stored match turns out to be of no use
 	entered    bool
+	busy       bool  // the engine has had work since the steward was last told that it rests
 	err        error // why the match has ended for this peer
 	batch      batch
 	unattended time.Duration // for how long the driver has run since Update last returned
@@ -70,6 +71,7 @@ func (m *Match[S, I]) Update(inputs ...I) ([]lockstep.Event, error) {
 	m.engine.TimeUpdate(began, m.inbox.now())
 	m.unattended = 0
 	m.flush()
+	m.reportRest()
 	if m.dropStoredMatch() {
 		return nil, nil
 	}
@@ -243,6 +245,7 @@ func (m *Match[S, I]) try(request func() error) error {
 	if m.err != nil {
 		return m.err
 	}
+	m.busy = true // even if the next Update does all that is asked
 	m.mesh.stir()
 	return request()
 }

@@ -12,7 +12,7 @@ import (
 const (
 	// tendEvery is how often the room is compared with the match.
 	tendEvery = 250 * time.Millisecond
-	// tendEmptyEvery takes its place while a dedicated host is alone, unless the room changes or the game calls.
+	// tendEmptyEvery takes its place while a dedicated host is alone and rests, unless the mesh is stirred.
 	tendEmptyEvery = 5 * time.Second
 )
 
@@ -127,7 +127,7 @@ func (m *Match[S, I]) tendRoom() {
 	ticker := time.NewTicker(tendEvery)
 	defer ticker.Stop()
 	partners := map[lockstep.PeerID]bool{}
-	var stirred <-chan struct{} // set only while resting
+	var stirred <-chan struct{} // set only while a dedicated host is alone
 	for {
 		select {
 		case <-ticker.C:
@@ -146,11 +146,13 @@ func (m *Match[S, I]) tendRoom() {
 			m.listPartners(partners)
 			m.mesh.followPartners(partners)
 		}
-		if client.Created() && status.Room.Dedicated && len(status.Room.Members) == 1 {
+		stirred = nil
+		if m.dedicated && len(status.Room.Members) == 1 {
 			stirred = m.mesh.stirred
+		}
+		if stirred != nil && m.rests() {
 			ticker.Reset(tendEmptyEvery)
-		} else if stirred != nil {
-			stirred = nil
+		} else {
 			ticker.Reset(tendEvery)
 		}
 	}
