@@ -132,6 +132,8 @@ func (r *room) checkQuick(m *member, j *joinRequest) *protocol.Refusal {
 	switch {
 	case r.bans.has(r.signer(), m.allTraits()), r.lacksHost():
 		return errNotThere
+	case r.find(m.isTwin) != nil:
+		return errNotThere
 	case merging && r.dedicated(): // it brings a match of its own
 		return errNotThere
 	case namesake != nil && namesake.joined == m.joined:
@@ -144,6 +146,16 @@ func (r *room) checkQuick(m *member, j *joinRequest) *protocol.Refusal {
 		return errMoved
 	}
 	return nil
+}
+
+// isTwin reports whether other is a second player with m's identity, and not one whose place m would take.
+// One that is away counts, since it may be playing on over its links.
+func (m *member) isTwin(other *member) bool {
+	if m.Identity == "" || m.Identity != other.Identity || m.Seats == 0 || other.Seats == 0 {
+		return false
+	}
+	isReturning := m.ID == other.ID || m.key != "" && m.key == other.key
+	return !isReturning
 }
 
 // checkInvited checks a newcomer who has the room's code.

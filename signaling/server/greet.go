@@ -109,7 +109,9 @@ func (c *session) grant(r *http.Request, hello *protocol.Hello) error {
 	defer cancel()
 	for {
 		err := c.attempt(ctx, hello, &request)
+		request.RefusedBy = ""
 		if is(err, errNotThere) {
+			request.RefusedBy = request.Code
 			request.Avoid = append(request.Avoid, request.Code)
 		} else if !is(err, errMoved) {
 			return err

@@ -31,6 +31,7 @@ type advert struct {
 	Pool            string   `json:",omitempty"`
 	Mergeable       bool     `json:",omitempty"`
 	Avoid           []string `json:",omitempty"` // the codes of rooms not to merge into
+	Identities      []string `json:",omitempty"` // digests of its players', if it may take part in a merge
 }
 
 type entry struct {
@@ -53,6 +54,9 @@ func (e *entry) promise(seats int, now time.Time) {
 	e.expected += seats
 	e.promised = now.Add(promiseTime)
 }
+
+// release stops counting on a player whom the room has turned away.
+func (e *entry) release(seats int) { e.expected = max(e.Players, e.expected-seats) }
 
 func (e *entry) free() int { return e.Capacity - e.expected }
 
@@ -176,6 +180,9 @@ func (l *lobby) list() protocol.Listings {
 // match returns the code of the oldest waiting room that suits j, or a fresh
 // code for the room that is to be made.
 func (l *lobby) match(j *joinRequest, now time.Time) string {
+	if refuser := l.waiting[j.RefusedBy]; refuser != nil {
+		refuser.release(j.Seats)
+	}
 	var best *entry
 	for _, e := range l.waiting {
 		e.lapse(now)

@@ -49,6 +49,7 @@ func (l *lobby) planMoves(now time.Time) (moves []move) {
 		}
 		delete(older, target.free())
 		target.promise(e.Players, now)
+		target.Identities = slices.Concat(target.Identities, e.Identities)
 		older.add(target)
 		delete(l.waiting, e.Code)
 		moves = append(moves, move{e.Instance, e.Code, target.Code})
@@ -74,11 +75,27 @@ func (c candidates) targetFor(e *entry) (best *entry) {
 		return nil
 	}
 	for free, other := range c {
-		if free >= e.Players && !slices.Contains(e.Avoid, other.Code) && (best == nil || byAge(other, best) < 0) {
+		if free >= e.Players && e.mayJoin(other) && (best == nil || byAge(other, best) < 0) {
 			best = other
 		}
 	}
 	return best
+}
+
+// mayJoin is false if the other room would turn one of e's members away, which would part them.
+func (e *entry) mayJoin(other *entry) bool {
+	isThere := func(identity string) bool { return slices.Contains(other.Identities, identity) }
+	return !slices.Contains(e.Avoid, other.Code) && !slices.ContainsFunc(e.Identities, isThere)
+}
+
+// identityDigests stand for the players' identities, and are short since each advert carries them.
+func (r *room) identityDigests() (digests []string) {
+	for _, m := range r.members {
+		if m.Identity != "" && m.Seats > 0 {
+			digests = append(digests, digest("identity", m.Identity)[:markLength])
+		}
+	}
+	return digests
 }
 
 // canMove is false for a room with bans, which a move would lose, and while

@@ -156,3 +156,59 @@ func TestQuickMatchSendsAKickedPlayerElsewhere(t *testing.T) {
 		assert.Equal(w, ann.URL(), w.join(base, quick).URL())
 	})
 }
+
+func TestQuickMatchNeverPairsAnIdentityWithItself(t *testing.T) {
+	ann := options{Quick: true, Credential: "ann's ticket", Key: "first"}
+	twin := with(ann, func(o *options) { o.Key = "second" })
+	bo := options{Quick: true, Credential: "bo's ticket"}
+	scenarios := map[string]func(w *world){
+		"on arrival": func(w *world) {
+			first := w.join(base, ann)
+			assert.NotEqual(w, first.URL(), w.join(base, twin).URL())
+			assert.Equal(w, first.URL(), w.join(base, bo).URL(), "no seat is held for the one who was turned away")
+		},
+		"when both arrive at once": func(w *world) {
+			both, _ := w.together(2, base, options{Quick: true, Credential: ann.Credential})
+			require.Len(w, both, 2)
+			assert.NotEqual(w, both[0].URL(), both[1].URL())
+		},
+		"at a dedicated host": func(w *world) {
+			host := w.join(base, with(dedicated, func(o *options) { o.Quick, o.Credential = true, ann.Credential }))
+			first := w.join(base, ann)
+			assert.Equal(w, host.URL(), first.URL())
+			assert.NotEqual(w, host.URL(), w.join(base, twin).URL())
+			first.vanish()
+			assert.NotEqual(w, host.URL(), w.join(base, with(ann, func(o *options) { o.Key = "third" })).URL(), "the first may play on over its link")
+		},
+		"by a merge": func(w *world) {
+			older, younger := w.waiting(1, ann)[0], w.waiting(1, twin)[0]
+			older.waitsAgain()
+			younger.waitsAgain()
+			time.Sleep(5 * time.Second)
+			assert.NotEqual(w, older.URL(), younger.URL())
+			assert.Zero(w, younger.Stats().Resumes)
+		},
+		"by two merges at once": func(w *world) {
+			var alone []player
+			for _, opts := range []options{bo, ann, twin} {
+				opts.Players = 3
+				alone = append(alone, w.waiting(1, opts)...)
+			}
+			for _, p := range alone {
+				p.waitsAgain()
+			}
+			time.Sleep(5 * time.Second)
+			assert.Equal(w, alone[0].URL(), alone[1].URL())
+			assert.Zero(w, alone[2].Stats().Resumes)
+		},
+		"but lets it return, watch or come by code": func(w *world) {
+			url := w.join(base, ann).URL()
+			assert.Equal(w, url, w.join(base, ann).URL())
+			assert.Equal(w, url, w.join(base, with(twin, func(o *options) { o.Key, o.Spectator = "", true })).URL())
+			assert.Equal(w, url, w.join(url, twin).URL())
+		},
+	}
+	for name, scenario := range scenarios {
+		t.Run(name, func(t *testing.T) { inWorld(t, server.Config{Identify: accounts}, scenario) })
+	}
+}

@@ -339,6 +339,9 @@ func (r *room) advertise() {
 		a.Host, a.Public, a.Waiting = cmp.Or(r.byID(r.host), anybody).Name, r.public, r.waiting
 		a.Players, a.Spectators = r.present()
 	}
+	if a.Waiting && !a.Dedicated {
+		a.Identities = r.identityDigests()
+	}
 	r.server.post(r.lobby, &envelope{Op: opAdvert, Name: lobbyName(r.Game), Advert: &a})
 	if !r.advertised() {
 		r.lobby = 0

@@ -47,6 +47,8 @@ type joinRequest struct {
 	// With quick, and Pool with own too.
 	Pool  string   `json:",omitempty"`
 	Avoid []string `json:",omitempty"` // the codes of rooms that keep this client out
+	// RefusedBy is the code of the room that has just done so, where the lobby still keeps its seats.
+	RefusedBy string `json:",omitempty"`
 
 	// With resume, and with quick for a member whose room has merged.
 	Ticket *ticket        `json:",omitempty"`
