@@ -4,6 +4,7 @@ package netcode_test
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -107,6 +108,51 @@ func TestAKickedPlayerCannotComeBack(t *testing.T) {
 		}
 		agree(t, players[0], n.join(netcode.Options{}).player)
 	})
+}
+
+// byCredential takes a credential for the identity, and keeps rooms across a restart.
+var byCredential = server.Config{
+	Secret:   "sixteen letters!",
+	Identify: func(_ *http.Request, a server.Applicant) (string, error) { return a.Credential, nil },
+}
+
+var shapes = map[string]netcode.Options{
+	"a mesh":           {Seats: 4},
+	"guests":           {Seats: 20},
+	"a dedicated host": hosting,
+}
+
+func TestKickRemovesEveryPeerOfAnIdentity(t *testing.T) {
+	for name, opts := range shapes {
+		t.Run(name, func(t *testing.T) {
+			online(t, func(t *testing.T, n *internet) {
+				n.restartServerWith(byCredential)
+				host, ann := n.join(opts), n.join(netcode.Options{Credential: "ann"})
+				bo, twin := n.join(netcode.Options{Credential: "bo"}), n.join(netcode.Options{Credential: "bo"})
+				agree(t, host.player, ann.player, bo.player, twin.player)
+				take(t, 5*time.Second, netcode.Direct, twin.player)
+				twin.machine.CutTCP(true) // so that only the match can tell it
+
+				require.NoError(t, host.Kick(seatsOf(bo)[0]))
+				bo.fails(lockstep.ErrKicked)
+				eventually(t, 5*time.Second, "empty seats", func() bool { return !slices.Contains(identities(ann.player), "bo") })
+				agree(t, host.player, ann.player)
+			})
+		})
+	}
+}
+
+func TestKickSparesAnonymousPeersAndTheHostsOwnAccount(t *testing.T) {
+	for _, credential := range []string{"", "ann"} {
+		online(t, func(t *testing.T, n *internet) {
+			n.restartServerWith(byCredential)
+			players, _ := n.match(3, netcode.Options{Credential: credential})
+			require.NoError(t, players[0].Kick(2))
+			players[2].fails(lockstep.ErrKicked)
+			time.Sleep(5 * time.Second)
+			agree(t, players[:2]...)
+		})
+	}
 }
 
 func TestAPlayerKickedWhileCutOffCannotComeBack(t *testing.T) {

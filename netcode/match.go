@@ -171,16 +171,28 @@ func (m *Match[S, I]) Start() error {
 }
 
 // Kick removes the peer in a seat, on one frame for everyone, and bans it from
-// the room, as a spectator too. Only the host may.
+// the room, as a spectator too. Every other peer with its verified identity goes
+// with it, unless that is the host's own. Only the host may.
 func (m *Match[S, I]) Kick(seat int) error {
 	return m.try(func() error {
-		seats := m.engine.Status().Seats
+		status := m.status()
 		if err := m.engine.Kick(seat); err != nil {
 			return err
 		}
-		if client := m.mesh.client(); client != nil {
-			member := signaling.MemberID(seats[seat].Holder)
-			m.steward.request(client, func(s *steward) { s.kicks = append(s.kicks, member) })
+		client := m.mesh.client()
+		if client == nil {
+			return nil
+		}
+		kicked := status.Seats[seat]
+		m.steward.request(client, func(s *steward) { s.kicks = append(s.kicks, signaling.MemberID(kicked.Holder)) })
+		self, _ := status.Room.Member(client.ID())
+		if kicked.Identity == "" || kicked.Identity == self.Identity {
+			return nil
+		}
+		for i, other := range status.Seats {
+			if other.Identity == kicked.Identity && other.Holder != kicked.Holder {
+				_ = m.engine.Kick(i) // it fails only for a seat that is not another peer's
+			}
 		}
 		return nil
 	})

@@ -60,6 +60,10 @@ func (p Path) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 func (m *Match[S, I]) Status() Status {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	return m.status()
+}
+
+func (m *Match[S, I]) status() Status {
 	status := Status{Status: m.engine.Status()}
 	if m.err != nil {
 		status.Phase, status.Err = m.phase(), m.err
