@@ -142,6 +142,34 @@ func TestKickRemovesEveryPeerOfAnIdentity(t *testing.T) {
 	}
 }
 
+func TestKickingAKeptSeatBansAnIdentityThatTheServerHasForgotten(t *testing.T) {
+	for name, opts := range shapes {
+		for when, absence := range map[string]time.Duration{"it had left the room": 30 * time.Second, "it was still listed": 0} {
+			t.Run(name+" "+when, func(t *testing.T) {
+				online(t, func(t *testing.T, n *internet) {
+					n.restartServerWith(byCredential)
+					host, ann := n.join(opts), n.join(netcode.Options{Credential: "ann"})
+					bo := n.join(netcode.Options{Credential: "bo"})
+					agree(t, host.player, ann.player, bo.player)
+					seat := seatsOf(bo)[0]
+					n.unplug(bo.machine)
+					time.Sleep(absence)
+					n.restartServerWith(byCredential)
+					time.Sleep(5 * time.Second)
+
+					require.NoError(t, host.Kick(seat))
+					for range 2 {
+						time.Sleep(5 * time.Second)
+						n.join(netcode.Options{Credential: "bo", Spectate: true}).fails(signaling.ErrKicked)
+						n.restartServerWith(byCredential)
+					}
+					agree(t, host.player, ann.player)
+				})
+			})
+		}
+	}
+}
+
 func TestKickSparesAnonymousPeersAndTheHostsOwnAccount(t *testing.T) {
 	for _, credential := range []string{"", "ann"} {
 		online(t, func(t *testing.T, n *internet) {

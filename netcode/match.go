@@ -189,6 +189,8 @@ func (m *Match[S, I]) Kick(seat int) error {
 		if kicked.Identity == "" || kicked.Identity == self.Identity {
 			return nil
 		}
+		// A server that has restarted no longer knows who had a kept seat.
+		m.steward.request(client, func(s *steward) { s.bans = append(s.bans, kicked.Identity) })
 		for i, other := range status.Seats {
 			if other.Identity == kicked.Identity && other.Holder != kicked.Holder {
 				_ = m.engine.Kick(i) // it fails only for a seat that is not another peer's

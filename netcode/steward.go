@@ -25,6 +25,7 @@ type steward struct {
 	public  *bool
 	details *string
 	kicks   []signaling.MemberID
+	bans    []string // identities
 }
 
 // request notes a change of the room, and sends it if the room will obey.
@@ -50,7 +51,10 @@ func (s *steward) sendRequests(client *signaling.Client) {
 	for _, member := range s.kicks {
 		_ = client.Kick(member)
 	}
-	s.public, s.details, s.kicks = nil, nil, nil
+	for _, identity := range s.bans {
+		_ = client.Ban(identity)
+	}
+	s.public, s.details, s.kicks, s.bans = nil, nil, nil, nil
 }
 
 func (s *steward) tend(client *signaling.Client, room signaling.Room, match lockstep.Status) {

@@ -45,6 +45,7 @@ type Client struct {
 	pass      protocol.Pass
 	wanted    *protocol.Update // sent again on each resume, until the room shows it
 	kicks     []MemberID       // the latest, sent with every update since the room need not show them
+	bans      []string         // likewise
 	seats     int              // as last asked for
 	lastID    MemberID         // the highest that the room has had
 	connected bool
@@ -275,6 +276,19 @@ func (c *Client) Kick(member MemberID) error {
 	})
 }
 
+// Ban kicks every member with a verified identity, and keeps it out. Unlike Kick
+// it works on a player whom the server has forgotten, as after a restart. This
+// member's own identity is never banned.
+func (c *Client) Ban(identity string) error {
+	if err := (protocol.Update{Ban: []string{identity}}).Check(); err != nil {
+		return err
+	}
+	return c.update(func(*protocol.Update) {
+		c.bans = append(c.bans, identity)
+		c.bans = c.bans[max(0, len(c.bans)-protocol.MaxKicks):]
+	})
+}
+
 func (c *Client) update(change func(*protocol.Update)) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -296,11 +310,12 @@ func (c *Client) update(change func(*protocol.Update)) error {
 func (c *Client) updateFrame() []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.wanted == nil && c.kicks == nil {
+	if c.wanted == nil && c.kicks == nil && c.bans == nil {
 		return nil
 	}
 	update := *cmp.Or(c.wanted, &protocol.Update{})
 	update.Kick = c.kicks
+	update.Ban = c.bans
 	return protocol.Encode(update)
 }
 

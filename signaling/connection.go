@@ -272,7 +272,7 @@ func (c *Client) setRoom(room Room) []Event {
 		events = append(events, Event{Kind: Updated})
 	}
 	if room.Code != c.room.Code || !room.Obeys(c.self.ID) {
-		c.wanted, c.kicks = nil, nil // the room has merged into another, or has another host
+		c.wanted, c.kicks, c.bans = nil, nil, nil // the room has merged into another, or has another host
 	}
 	c.room = room
 	if n := len(room.Members); n > 0 {

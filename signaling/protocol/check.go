@@ -25,7 +25,7 @@ const (
 	MaxSecret     = 256  // bytes of a password, a key, a process's id or a pool
 	MaxCredential = 4096 // bytes
 	MaxIdentity   = 128  // bytes
-	MaxKicks      = 64   // members named in one update
+	MaxKicks      = 64   // members named in one update, and likewise identities
 	MaxListings   = 100  // rooms in one list
 )
 
@@ -78,6 +78,17 @@ func checkText(what, text string, limit int) error {
 func (u Update) Check() error {
 	if len(u.Kick) > MaxKicks {
 		return ErrInvalid.Because("an update kicks up to %d members, not %d", MaxKicks, len(u.Kick))
+	}
+	if len(u.Ban) > MaxKicks {
+		return ErrInvalid.Because("an update bans up to %d identities, not %d", MaxKicks, len(u.Ban))
+	}
+	for _, identity := range u.Ban {
+		if identity == "" {
+			return ErrInvalid.Because("an anonymous player has no identity to ban; kick the member")
+		}
+		if err := checkText("identity", identity, MaxIdentity); err != nil {
+			return err
+		}
 	}
 	if u.Seats < 0 || u.Seats > MaxPlayers {
 		return ErrInvalid.Because("a player's member takes 1 to %d seats, not %d", MaxPlayers, u.Seats)

@@ -45,8 +45,8 @@ var vectors = map[string][]byte{
 	"\x09\xff\xff\xff\xff":                   protocol.EncodeData(protocol.KindDatagram, 1<<32-1, nil),
 	"\x0a":                                   {byte(protocol.KindPing)},
 	"\x0b":                                   {byte(protocol.KindPong)},
-	"\x07" + `{"waiting":true,"mergeable":false,"host":9,"kick":[4]}`: protocol.Encode(protocol.Update{
-		Waiting: new(true), Mergeable: new(false), Host: 9, Kick: []protocol.MemberID{4},
+	"\x07" + `{"waiting":true,"mergeable":false,"host":9,"kick":[4],"ban":["bo"]}`: protocol.Encode(protocol.Update{
+		Waiting: new(true), Mergeable: new(false), Host: 9, Kick: []protocol.MemberID{4}, Ban: []string{"bo"},
 	}),
 	"\x0d" + `{"room":{"code":"A","players":0,"spectators":0,"quick":true,"mergeable":true,"creator":7,"host":9,"members":null},` +
 		`"members":[{"id":9,"identity":"bo","kicked":true}],"left":[7]}`: protocol.Encode(protocol.Change{
@@ -98,6 +98,16 @@ func TestLargestHelloFitsAFrame(t *testing.T) {
 		require.NoError(t, hello.Clean())
 		assert.LessOrEqual(t, len(protocol.Encode(hello)), protocol.MaxClientFrame)
 	}
+}
+
+func TestTheLargestUpdateFitsAFrame(t *testing.T) {
+	update := protocol.Update{Details: new(strings.Repeat("\x01", protocol.MaxDetails))}
+	for range protocol.MaxKicks {
+		update.Kick = append(update.Kick, 1<<31)
+		update.Ban = append(update.Ban, strings.Repeat("\x01", protocol.MaxIdentity))
+	}
+	require.NoError(t, update.Check())
+	assert.LessOrEqual(t, len(protocol.Encode(update)), protocol.MaxClientFrame)
 }
 
 func TestAChangeLeadsFromOneRoomToTheOther(t *testing.T) {

@@ -196,9 +196,11 @@ type Update struct {
 	Host MemberID `json:"host,omitempty"`
 	// Kick bans these members, who may have left already.
 	Kick []MemberID `json:"kick,omitempty"`
+	// Ban keeps these identities out, whether or not the room knows a member by them.
+	Ban []string `json:"ban,omitempty"`
 }
 
-// Apply changes all that u sets but Seats and Kick, and reports whether room was not so already.
+// Apply changes all that u sets but Seats, Kick and Ban, and reports whether room was not so already.
 func (u Update) Apply(room *Room) bool {
 	before := *room
 	if u.Details != nil {

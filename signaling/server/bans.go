@@ -25,11 +25,13 @@ const (
 // A trait is something by which a client can be known again, such as "address 192.0.2.1/32".
 type trait string
 
+func identityTrait(identity string) trait { return trait("identity " + identity) }
+
 // personalTraits are those that no other player has.
 func (m *member) personalTraits() []trait {
 	traits := []trait{trait(fmt.Sprint("member ", m.ID))}
 	if m.Identity != "" {
-		traits = append(traits, trait("identity "+m.Identity))
+		traits = append(traits, identityTrait(m.Identity))
 	}
 	if m.key != "" {
 		traits = append(traits, trait("key "+m.key))
@@ -114,6 +116,17 @@ func (r *room) kick(by *member, id protocol.MemberID) bool {
 	r.ban(slices.DeleteFunc(target.sharedTraits(), func(t trait) bool {
 		return r.find(func(m *member) bool { return !m.Kicked && slices.Contains(m.sharedTraits(), t) }) != nil
 	}))
+	return true
+}
+
+// banIdentity reports whether it changed anything.
+func (r *room) banIdentity(by *member, identity string) bool {
+	traits := []trait{identityTrait(identity)}
+	if identity == by.Identity || r.bans.has(r.signer(), traits) {
+		return false
+	}
+	r.ban(traits)
+	r.expelBanned()
 	return true
 }
 

@@ -5,6 +5,7 @@ package server_test
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,10 +37,10 @@ func TestOnlyTheHostAndTheCreatorChangeTheRoom(t *testing.T) {
 	inWorld(t, server.Config{}, func(w *world) {
 		ann, bo := w.pair(options{})
 		assert.Equal(w, ann.ID(), bo.Room().Host)
-		for _, err := range []error{bo.SetPublic(true), bo.SetDetails("x"), bo.StopWaiting(), bo.SetWaiting(true), bo.SetMergeable(true), bo.SetHost(bo.ID()), bo.Kick(ann.ID())} {
+		for _, err := range []error{bo.SetPublic(true), bo.SetDetails("x"), bo.StopWaiting(), bo.SetWaiting(true), bo.SetMergeable(true), bo.SetHost(bo.ID()), bo.Kick(ann.ID()), bo.Ban("ann")} {
 			assert.ErrorIs(w, err, signaling.ErrDenied)
 		}
-		for _, update := range []protocol.Update{{Public: new(true)}, {Details: new("x")}, {Kick: []protocol.MemberID{bo.ID()}}, {Host: bo.ID()}} {
+		for _, update := range []protocol.Update{{Public: new(true)}, {Details: new("x")}, {Kick: []protocol.MemberID{bo.ID()}}, {Ban: []string{"bo"}}, {Host: bo.ID()}} {
 			r := w.line().raw(ann.URL(), nil)
 			r.enter()
 			require.NoError(w, r.send(protocol.Encode(update)))
@@ -257,6 +258,29 @@ func TestKickingOnesOwnAccountBansNeitherItNorOneself(t *testing.T) {
 		time.Sleep(4 * time.Second)
 		assert.ErrorIs(w, second.Err(), signaling.ErrKicked)
 		assert.NoError(w, first.Err())
+	})
+}
+
+func TestAnIdentityIsBannedByName(t *testing.T) {
+	inWorld(t, server.Config{Identify: accounts}, func(w *world) {
+		ann := w.join(base, options{Credential: "ann's ticket"})
+		bo := w.join(ann.URL(), options{Credential: "bo's ticket"})
+		for _, identity := range []string{"ann", "bo", "cy"} {
+			require.NoError(w, ann.Ban(identity))
+		}
+		time.Sleep(4 * time.Second)
+		assert.NoError(w, ann.Err())
+		assert.ErrorIs(w, bo.Err(), signaling.ErrKicked)
+		_ = w.refused(signaling.ErrKicked, ann.URL(), options{Credential: "cy's ticket", Spectator: true})
+		w.join(ann.URL(), options{Credential: "di's ticket"})
+
+		for _, identity := range []string{"", strings.Repeat("x", 129), "\xff"} {
+			assert.ErrorIs(w, ann.Ban(identity), signaling.ErrInvalid)
+		}
+		r := w.line().raw(base, nil)
+		r.enter()
+		require.NoError(w, r.send(protocol.Encode(protocol.Update{Ban: slices.Repeat([]string{"x"}, protocol.MaxKicks+1)})))
+		r.endsWith(protocol.ErrInvalid)
 	})
 }
 

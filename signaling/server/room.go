@@ -205,6 +205,9 @@ func (r *room) update(from *member, u *protocol.Update) {
 	for _, id := range u.Kick {
 		changed = r.kick(from, id) || changed
 	}
+	for _, identity := range u.Ban {
+		changed = r.banIdentity(from, identity) || changed
+	}
 	if changed {
 		r.publish(nil)
 	} else { // its client repeats an update until it hears of the room
