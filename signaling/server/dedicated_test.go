@@ -303,3 +303,25 @@ func TestTheLargestRoomFitsTheDefaultLimits(t *testing.T) {
 		}
 	})
 }
+
+func TestQuickMatchPrefersARoomWherePlayersWait(t *testing.T) {
+	quick := options{Quick: true}
+	for name, newRoom := range map[string]func(*world){
+		"at a dedicated host":    func(w *world) { w.join(base+"younger", with(dedicated, func(o *options) { o.Quick = true })) },
+		"in a room of their own": func(*world) {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, server.Config{}, func(w *world) {
+				older := w.join(base+"older", with(dedicated, func(o *options) { o.Quick = true }))
+				require.NoError(w, older.SetWaiting(false))
+				time.Sleep(time.Second)
+				newRoom(w)
+				waiter := w.join(base, quick)
+				require.NoError(w, older.SetWaiting(true))
+				time.Sleep(time.Minute)
+				assert.Equal(w, waiter.URL(), w.join(base, quick).URL())
+				assert.Equal(w, older.URL(), w.join(base, quick).URL())
+			})
+		})
+	}
+}

@@ -60,6 +60,15 @@ func (e *entry) release(seats int) { e.expected = max(e.Players, e.expected-seat
 
 func (e *entry) free() int { return e.Capacity - e.expected }
 
+// goesBefore puts rooms with players first, and then the oldest. Dedicated rooms never
+// merge, so a player who was sent to an empty one would wait apart from the others.
+func (e *entry) goesBefore(other *entry) bool {
+	if hasPlayers := e.expected > 0; hasPlayers != (other.expected > 0) {
+		return hasPlayers
+	}
+	return byAge(e, other) < 0
+}
+
 // lobby is one game's list and quick-match queue, each by room code.
 type lobby struct {
 	game            string
@@ -177,7 +186,7 @@ func (l *lobby) list() protocol.Listings {
 	return protocol.Listings{Rooms: rooms}
 }
 
-// match returns the code of the oldest waiting room that suits j, or a fresh
+// match returns the code of the best waiting room that suits j, or a fresh
 // code for the room that is to be made.
 func (l *lobby) match(j *joinRequest, now time.Time) string {
 	if refuser := l.waiting[j.RefusedBy]; refuser != nil {
@@ -187,7 +196,7 @@ func (l *lobby) match(j *joinRequest, now time.Time) string {
 	for _, e := range l.waiting {
 		e.lapse(now)
 		suits := e.Capacity == j.Settings.Players && e.Pool == j.Pool && e.free() >= j.Seats && !slices.Contains(j.Avoid, e.Code)
-		if suits && (best == nil || byAge(e, best) < 0) {
+		if suits && (best == nil || e.goesBefore(best)) {
 			best = e
 		}
 	}
