@@ -194,3 +194,49 @@ func TestARankedResultNamesThoseWhoQuitOrFellSilent(t *testing.T) {
 	until(t, "the result", running, refereeing(func() bool { return standings != nil }), ann)
 	assert.ElementsMatch(t, []Standing{{"ann", true, true}, {"bo", false, false}, {"cy", false, false}}, standings)
 }
+
+func TestARoundAgainstOneselfIsNotRanked(t *testing.T) {
+	inRealTime(t)
+	url := newServer(t) + "/RANKED?create"
+	host := join(t, url, netcode.Options{Dedicated: true, Players: 2, Closed: true})
+	var referee Referee
+	reaches := func(phase lockstep.Phase) func() bool {
+		return func() bool {
+			events, err := host.Update()
+			require.NoError(t, err)
+			require.Empty(t, referee.Follow(host, events))
+			return host.Phase() == phase
+		}
+	}
+	until(t, "the room", Keys{}, reaches(lockstep.InLobby))
+	ann, twin := join(t, url, netcode.Options{Credential: "ann"}), join(t, url, netcode.Options{Credential: "ann"})
+	until(t, "the end", running, reaches(lockstep.Over), ann, twin)
+	// The event may follow the phase, once its frame is confirmed.
+	until(t, "the rematch", Keys{}, func() bool {
+		ann.Rematch()
+		twin.Rematch()
+		return reaches(lockstep.Running)()
+	}, ann, twin)
+}
+
+func TestAPlayersRoomDoesNotPassAsRanked(t *testing.T) {
+	inRealTime(t)
+	url := newServer(t)
+	quick := func() *Match {
+		match := join(t, url, netcode.Options{Quick: true})
+		until(t, "the room", Keys{}, func() bool { return match.Status().Room.Code != "" }, match)
+		return match
+	}
+	maker, visitor := quick(), quick()
+	assert.ErrorIs(t, CheckRanked(maker), ErrUnranked)
+	assert.ErrorIs(t, CheckRanked(visitor), ErrUnranked)
+
+	host := join(t, url+"/RANKED", netcode.Options{Dedicated: true, Players: 2})
+	until(t, "the host's room", Keys{}, func() bool { return host.Status().Room.Code != "" })
+	guest := join(t, url+"/RANKED", netcode.Options{})
+	until(t, "the guest's entry", Keys{}, func() bool {
+		require.NoError(t, CheckRanked(guest))
+		return guest.Status().Room.Code != ""
+	}, guest)
+	assert.NoError(t, CheckRanked(guest))
+}

@@ -2,6 +2,8 @@ package recipes
 
 import (
 	"cmp"
+	"errors"
+	"slices"
 
 	"github.com/instep-netcode/instep/lockstep"
 )
@@ -15,7 +17,8 @@ type Standing struct {
 // A Referee remembers who has had each seat, since a player who quits leaves it empty.
 type Referee struct{ identities [4]string }
 
-// Follow is called by a dedicated host after each Update. It returns the standings when a round ends.
+// Follow is called by a dedicated host after each Update. It returns the standings when a round ends,
+// unless one player had two seats, and so could win against themself.
 func (r *Referee) Follow(match *Match, events []lockstep.Event) (standings []Standing) {
 	seats := match.Status().Seats
 	for _, event := range events {
@@ -33,5 +36,22 @@ func (r *Referee) Follow(match *Match, events []lockstep.Event) (standings []Sta
 	for i, seat := range seats {
 		r.identities[i] = cmp.Or(r.identities[i], seat.Identity)
 	}
+	for i, standing := range standings {
+		if slices.ContainsFunc(standings[:i], func(other Standing) bool { return other.Identity == standing.Identity }) {
+			return nil
+		}
+	}
 	return standings
+}
+
+// ErrUnranked means that the room is a player's, whose result nobody will report.
+var ErrUnranked = errors.New("no ranked host is free; try again in a moment")
+
+// CheckRanked is called by a player after each Update. After an error, close the match.
+func CheckRanked(match *Match) error {
+	room := match.Status().Room
+	if room.Code != "" && !room.Dedicated {
+		return ErrUnranked
+	}
+	return nil
 }
