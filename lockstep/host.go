@@ -78,7 +78,8 @@ func (p *peer) nextSettings() []byte {
 	return p.scheduler.NextSettings(p.replica.Progress().Round, p.replica.Choices().Settings())
 }
 
-// Kick removes the peer that holds a seat, and bars its secret and its identity. Only the host may.
+// Kick removes the peer that holds a seat. It bars its secret, and its identity unless a player who
+// stays has that too. Only the host may.
 func (e *Engine[S, I]) Kick(seat int) error {
 	p := &e.peer
 	m, err := p.asHost()

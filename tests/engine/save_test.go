@@ -170,6 +170,24 @@ func TestAKickBarsTheIdentityOfASeatThatIsKeptAfterAResume(t *testing.T) {
 	})
 }
 
+func TestAKickSparesTheIdentityOfAPlayerWhoStays(t *testing.T) {
+	everyShape(t, 1, netsim.Broadband, config{Seats: 5}, func(s *scene) {
+		s.start(3)
+		stays := s.addAs("account 7")
+		s.await(5*second, "it plays", (*peer).playing, stays)
+		kicked := s.addAs("account 7")
+		s.await(10*second, "it plays", (*peer).playing, kicked)
+		s.Run(second)
+		s.NoError(s.host().Kick(kicked.seat()))
+		s.fails(kicked, 5*second, lockstep.ErrKicked)
+
+		stays.Crash()
+		back := s.addAs("account 7")
+		s.await(10*second, "it plays", (*peer).playing, back)
+		s.Equal(3, back.seat())
+	})
+}
+
 func TestASavedLobbyKeepsItsSeatsAndCouchPlayersKeepTheirs(t *testing.T) {
 	everyShape(t, 1, netsim.Broadband, config{Lobby: true, Seats: 8}, func(s *scene) {
 		players := s.gather(2)

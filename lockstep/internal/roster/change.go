@@ -78,7 +78,7 @@ func (d *draft) remove(m protocol.Member, cut int, move protocol.Move) {
 	next.Departed = protocol.Remember(next.Departed, protocol.Departure{Peer: m.Peer, Claim: m.Claim, Incarnation: m.Incarnation, Cut: min(cut, protocol.LastFrame)}, protocol.MaxRemembered)
 	switch {
 	case move == protocol.Kick:
-		next.Banned = protocol.Remember(next.Banned, m.Owner, protocol.MaxRemembered)
+		d.ban(m.Owner)
 	case move != protocol.Leave && !m.Seats.IsEmpty():
 		next.Kept = append(next.Kept, protocol.KeptSeats{Peer: m.Peer, Seats: m.Seats, Owner: m.Owner, Since: cut})
 	}
@@ -91,9 +91,18 @@ func (d *draft) remove(m protocol.Member, cut int, move protocol.Move) {
 func (d *draft) release(k protocol.KeptSeats, frame int, move protocol.Move) {
 	d.unkeep(k.Seats)
 	if move == protocol.Kick {
-		d.Next.Banned = protocol.Remember(d.Next.Banned, k.Owner, protocol.MaxRemembered)
+		d.ban(k.Owner)
 	}
 	d.take(k.Seats, k.Owner, frame, move)
+}
+
+// ban spares an identity that a member who stays has too, as when a host kicks its own second device.
+func (d *draft) ban(owner protocol.Owner) {
+	next := &d.Next
+	if slices.ContainsFunc(next.Members, func(m protocol.Member) bool { return m.Matches(owner) }) {
+		owner.Identity = 0
+	}
+	next.Banned = protocol.Remember(next.Banned, owner, protocol.MaxRemembered)
 }
 
 func (d *draft) unkeep(seats protocol.Seats) {

@@ -214,11 +214,21 @@ func (r *Resolver) free(seats protocol.Seats, move protocol.Move) {
 	r.freed.Add(seats)
 	r.detach(seats)
 	if move == protocol.Kick {
-		r.depart(r.Table.Seats[seats.First()].Holder, true)
+		r.ban(r.Table.Seats[seats.First()].Holder)
 		r.move(seats, move)
 		return
 	}
 	r.leave(seats)
+}
+
+// ban is for a holder that has been detached. It spares an identity that a guest who stays has too.
+func (r *Resolver) ban(h Holder) {
+	for other := range r.Table.Playing {
+		if other.Matches(h.Owner) {
+			h.Identity = 0
+		}
+	}
+	r.depart(h, true)
 }
 
 func (r *Resolver) leave(seats protocol.Seats) {
