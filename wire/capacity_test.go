@@ -143,3 +143,31 @@ func TestAValueThatSavesItselfIsLoadedWhereItStays(t *testing.T) {
 	assert.Equal(t, 8, cap(loaded))
 	assert.Same(t, &loaded[0].banks[1], loaded[0].current)
 }
+
+func TestAnAddedSliceKeepsItsCapacity(t *testing.T) {
+	type before struct{ Day int }
+	type after struct {
+		Day   int
+		Depot *depot
+	}
+	stored := exactFor[before](t).Schema()
+	snapshot, err := exactFor[before](t).Append(nil, &before{3})
+	require.NoError(t, err)
+	loaded := after{Depot: newDepot()}
+	require.NoError(t, loadByName(t, &stored, snapshot, &loaded))
+	assert.Equal(t, newDepot().capacities(), loaded.Depot.capacities())
+}
+
+func TestRowsOfOneArrayDoNotEachGetAllOfIt(t *testing.T) {
+	grid := make([]byte, 1<<20)
+	var loaded struct{ Rows [][]byte }
+	for row := range 1 << 10 {
+		loaded.Rows = append(loaded.Rows, grid[row:row+1])
+	}
+	require.NoError(t, wire.Load(save(t, struct{}{}), &loaded))
+	spare := 0
+	for _, row := range loaded.Rows {
+		spare += cap(row) - len(row)
+	}
+	assert.LessOrEqual(t, spare, 32<<20)
+}

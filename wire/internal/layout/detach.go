@@ -9,11 +9,12 @@ import (
 
 // Detach gives v a copy of its own of all the memory that decoding into it could write, so that
 // decoding changes nothing that v shared with other values, or with itself. Skipped fields and
-// constants stay shared.
+// constants stay shared. Slices keep their capacity, since one that is not stored may be a pool.
 func Detach(n *schema.Node, v reflect.Value) { (&detacher{open: map[uintptr]bool{}}).value(n, v) }
 
 type detacher struct {
-	open map[uintptr]bool // the references that lead to the value at hand
+	open   map[uintptr]bool // the references that lead to the value at hand
+	spares schema.SpareBudget
 }
 
 func (d *detacher) value(n *schema.Node, v reflect.Value) {
@@ -80,7 +81,8 @@ func (d *detacher) reference(n *schema.Node, v reflect.Value) {
 		v.Set(copyOf(v.Elem()).Addr())
 		d.value(n.Elem, v.Elem())
 	case schema.Slice:
-		v.Set(reflect.AppendSlice(reflect.MakeSlice(n.Type, 0, v.Len()), v))
+		spare := d.spares.Take(v.Cap()-v.Len(), n.Elem)
+		v.Set(reflect.AppendSlice(reflect.MakeSlice(n.Type, 0, v.Len()+spare), v))
 		d.elements(n, v)
 	default:
 		copied := reflect.MakeMapWithSize(n.Type, v.Len())

@@ -23,6 +23,22 @@ const (
 // can make its reader allocate, beyond its own contents.
 const MaxSpare = 16 << 20
 
+// MaxLoadedSpare is what a reader allows, since what a 32-bit machine wrote may take twice the memory here.
+const MaxLoadedSpare = 2 * MaxSpare
+
+// A SpareBudget keeps the spare capacity that one load gives its slices within MaxLoadedSpare.
+type SpareBudget struct{ bytes uint64 }
+
+// Take returns count if the budget has room for so many elements, and otherwise 0.
+func (b *SpareBudget) Take(count int, elem *Node) int {
+	size := uint64(max(elem.Size, 1))
+	if uint64(count) > (MaxLoadedSpare-b.bytes)/size {
+		return 0
+	}
+	b.bytes += uint64(count) * size
+	return count
+}
+
 // Kind is a way of laying out a value.
 type Kind uint8
 

@@ -60,9 +60,7 @@ func FindSpares(n *schema.Node, root mem.Var, origins journal.Origins, aliases [
 // Reserve gives each slice of a decoded state exactly its spare capacity, and trusts nothing in the list.
 // It reports whether that has moved a value that saves itself.
 func Reserve(n *schema.Node, root mem.Var, spares []Spare) (moved bool, err error) {
-	// What a 32-bit machine wrote may take twice the memory here.
-	const mostBytes = 2 * schema.MaxSpare
-	var total uint64
+	var budget schema.SpareBudget
 	hasMethods := HasMethods(n)
 	w := walker{writes: true, visit: func(slot int, n *schema.Node, v mem.Var) (bool, error) {
 		if n.Kind != schema.Slice || v.IsNil() {
@@ -75,8 +73,7 @@ func Reserve(n *schema.Node, root mem.Var, spares []Spare) (moved bool, err erro
 		}
 		count := spares[0].Count
 		spares = spares[1:]
-		total += uint64(count) * uint64(max(n.Elem.Size, 1))
-		if count > schema.MaxSpare || total > mostBytes {
+		if count > schema.MaxSpare || budget.Take(count, n.Elem) != count {
 			return false, fault.New(fault.ErrData, "the slices' spare capacity is over the limit of %d MiB", schema.MaxSpare>>20)
 		}
 		renew(n, v, count)
