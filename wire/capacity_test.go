@@ -171,3 +171,13 @@ func TestRowsOfOneArrayDoNotEachGetAllOfIt(t *testing.T) {
 	}
 	assert.LessOrEqual(t, spare, 32<<20)
 }
+
+func TestSpareCapacityIsBoundedWhenElementsHaveGrown(t *testing.T) {
+	exact := exactFor[[2][]uint8](t)
+	stored := exact.Schema()
+	snapshot, err := exact.Append(nil, &[2][]uint8{make([]uint8, 1, 15<<20), make([]uint8, 0, 64)})
+	require.NoError(t, err)
+	var loaded [2][]uint64
+	require.NoError(t, loadByName(t, &stored, snapshot, &loaded))
+	assert.Equal(t, []int{1, 64}, []int{cap(loaded[0]), cap(loaded[1])})
+}

@@ -72,6 +72,7 @@ type assigner struct {
 	matches    matches
 	memory     uint64
 	spare      uint64 // capacity for the stored slice at hand, until it has been made
+	spares     schema.SpareBudget
 }
 
 type sharing struct {
@@ -289,9 +290,6 @@ func (a *assigner) bytes(n *schema.Node, v reflect.Value, data []byte) error {
 		}
 		return a.elements(n, v, listOf(data))
 	}
-	if err := a.reserve(a.spare, n.Elem); err != nil {
-		return err
-	}
 	if !a.resize(n, v, len(data)) {
 		return misfit(n, byteSlice(data))
 	}
@@ -301,7 +299,7 @@ func (a *assigner) bytes(n *schema.Node, v reflect.Value, data []byte) error {
 
 func (a *assigner) elements(n *schema.Node, v reflect.Value, stored list) error {
 	if n.Kind == schema.Slice {
-		if err := a.reserve(uint64(len(stored))+a.spare, n.Elem); err != nil {
+		if err := a.reserve(uint64(len(stored)), n.Elem); err != nil {
 			return err
 		}
 		a.lists++
@@ -337,7 +335,8 @@ func (a *assigner) resize(n *schema.Node, v reflect.Value, count int) bool {
 	case !a.allowsLength(n, count):
 		return false
 	}
-	resized := reflect.MakeSlice(n.Type, count, count+spare)
+	// The elements may have grown since, so too much spare capacity is no sign of damage.
+	resized := reflect.MakeSlice(n.Type, count, count+a.spares.Take(spare, n.Elem))
 	reflect.Copy(resized, v) // for the elements' skipped fields
 	v.Set(resized)
 	return true
