@@ -166,7 +166,7 @@ func (e *Exact[T]) Unmarshal(data []byte, v *T) error {
 
 func (e *Exact[T]) unmarshal(data []byte, v *T) error {
 	value := e.typed.Var(v)
-	if err := state.Detach(e.wide.node, value); err != nil {
+	if err := state.Detach(e.wide.node, value, e.wide.version1); err != nil {
 		return err
 	}
 	var r Reader

@@ -218,3 +218,30 @@ func TestVersion1PlaysTypesThatAreRefusedToday(t *testing.T) {
 		assert.Equal(t, a.Days, b.Days)
 	}
 }
+
+// The file fountain-v1.replay is a late joiner's, and was played with this type and these rules.
+type Fountain struct {
+	Drops []int16
+	Rows  [][]int16
+}
+
+func (g *Fountain) Init(lockstep.Setup) {
+	g.Drops = make([]int16, 0, 64)
+	g.Rows = [][]int16{make([]int16, 0, 64)}
+}
+
+func (g *Fountain) Step(f *lockstep.Frame[Keys]) {
+	for _, pool := range []*[]int16{&g.Drops, &g.Rows[0]} {
+		count := f.Number()%50 + 1
+		*pool = (*pool)[:count]
+		(*pool)[count-1] = int16(f.Number())
+	}
+}
+
+func TestVersion1PlaysAPoolThatGrowsInPlace(t *testing.T) {
+	p, err := replay.Open(kept(t, "fountain-v1.replay"), &Fountain{}, lockstep.Config{Game: "fountain", FrameRate: 20})
+	require.NoError(t, err)
+	require.NoError(t, p.Verify())
+	require.NoError(t, p.Seek(5))
+	assert.NoError(t, p.Seek(p.Frames()))
+}

@@ -8,14 +8,16 @@ import (
 
 // Detach gives a state memory that nothing else refers to, so that a decoder may overwrite all of it. What
 // it shared with itself is kept once. Its fields tagged "-" stay where they are.
-func Detach(root *schema.Node, v mem.Var) error {
+// With keepsCapacity, its slices keep their capacity, for a snapshot that does not give it.
+func Detach(root *schema.Node, v mem.Var, keepsCapacity bool) error {
 	if root.Shallow || savesItself(root) {
 		return nil
 	}
 	seen := map[identity]bool{}
+	var budget schema.SpareBudget
 	w := walker{writes: true, binary: detachBinary}
 	w.visit = func(_ int, n *schema.Node, v mem.Var) (bool, error) {
-		if n.Disposable || n.Elem.Shallow || v.IsNil() { // it holds nothing to keep
+		if v.IsNil() || !keepsCapacity && (n.Disposable || n.Elem.Shallow) { // it holds nothing to keep
 			v.SetZero()
 			return false, nil
 		}
@@ -25,7 +27,9 @@ func Detach(root *schema.Node, v mem.Var) error {
 			return false, nil
 		}
 		seen[id] = true
-		if n.Kind != schema.Pointer || !staysInPlace(n.Elem) {
+		if keepsCapacity && n.Kind == schema.Slice {
+			renew(n, v, budget.Take(id.capacity-id.length, n.Elem))
+		} else if n.Kind != schema.Pointer || !staysInPlace(n.Elem) {
 			renew(n, v, 0)
 		}
 		return true, nil
