@@ -181,3 +181,14 @@ func TestSpareCapacityIsBoundedWhenElementsHaveGrown(t *testing.T) {
 	require.NoError(t, loadByName(t, &stored, snapshot, &loaded))
 	assert.Equal(t, []int{1, 64}, []int{cap(loaded[0]), cap(loaded[1])})
 }
+
+func TestAHistoryOfVersion1ReadsItsOwnSnapshots(t *testing.T) {
+	live := newDepot()
+	history, err := wire.NewHistoryVersion1(live, 0)
+	require.NoError(t, err)
+	snapshot, err := history.Append(nil, nil)
+	require.NoError(t, err)
+	var loaded depot
+	require.NoError(t, history.Exact().Unmarshal(snapshot, &loaded))
+	assert.Equal(t, live, &loaded)
+}

@@ -106,6 +106,9 @@ func (e *Exact[T]) Append(dst []byte, v *T) ([]byte, error) {
 }
 
 func (e *Exact[T]) append(dst []byte, v *T, origins journal.Origins) ([]byte, error) {
+	if e.wide.version1 { // It has no trailer.
+		return e.encode(dst, e.typed.Var(v), nil, nil)
+	}
 	value, aliases, err := e.withoutAliases(v, origins)
 	if err != nil {
 		return dst, err
@@ -114,6 +117,10 @@ func (e *Exact[T]) append(dst []byte, v *T, origins journal.Origins) ([]byte, er
 	if err != nil {
 		return dst, e.wide.named(err)
 	}
+	return e.encode(dst, value, aliases, spares)
+}
+
+func (e *Exact[T]) encode(dst []byte, value mem.Var, aliases []state.Alias, spares []state.Spare) ([]byte, error) {
 	var w Writer
 	w.Reset(dst)
 	w.Bool(false)
