@@ -192,3 +192,21 @@ func TestAHistoryOfVersion1ReadsItsOwnSnapshots(t *testing.T) {
 	require.NoError(t, history.Exact().Unmarshal(snapshot, &loaded))
 	assert.Equal(t, live, &loaded)
 }
+
+func TestASliceOfEmptyElementsKeepsItsCapacity(t *testing.T) {
+	live := make([]struct{}, 1, 8)
+	history, err := wire.NewHistory(&live)
+	require.NoError(t, err)
+	var saved wire.Saved[[]struct{}]
+	require.NoError(t, history.Save(&saved))
+	for _, from := range []*wire.Saved[[]struct{}]{nil, &saved} {
+		snapshot, err := history.Append(nil, from)
+		require.NoError(t, err)
+		var loaded []struct{}
+		require.NoError(t, history.Exact().Unmarshal(snapshot, &loaded))
+		assert.Equal(t, 8, cap(loaded))
+	}
+	var copied []struct{}
+	require.NoError(t, history.Exact().Copy(&copied, &live))
+	assert.Equal(t, 8, cap(copied))
+}

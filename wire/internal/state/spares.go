@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/instep-netcode/instep/wire/internal/fault"
@@ -28,12 +29,13 @@ func FindSpares(n *schema.Node, root mem.Var, origins journal.Origins, aliases [
 			aliases = aliases[1:]
 			return false, nil
 		}
-		if n.Kind != schema.Slice || n.Elem.Size == 0 {
+		if n.Kind != schema.Slice {
 			return true, nil
 		}
 		_, capacity := origins.Of(v.Target(), v.Storage().Len())
 		if count := capacity - v.Elements().Len(); count > 0 {
-			bytes := uint64(count) * uint64(n.Elem.Size)
+			// Empty elements count as a byte each, and there may be any number of them.
+			bytes := min(uint64(count)*uint64(max(n.Elem.Size, 1)), math.MaxUint32)
 			found = append(found, sized{Spare{slot, count}, bytes})
 			total += bytes
 		}

@@ -234,7 +234,11 @@ func (r *Recorder) follow(p *plan, from, to unsafe.Pointer, base uintptr, count 
 				s := as[sliceHeader](at)
 				copied := r.reach(s.Data, l.elem, s.Len, s.Cap, offset, elements)
 				if r.mode == Tree {
-					*as[sliceHeader](unsafe.Add(to, offset)) = sliceHeader{Data: copied, Len: s.Len, Cap: s.Len + r.spares.of(copied)}
+					capacity := s.Len + r.spares.of(copied)
+					if l.elem.size == 0 { // Its capacity takes no room.
+						capacity = s.Cap
+					}
+					*as[sliceHeader](unsafe.Add(to, offset)) = sliceHeader{Data: copied, Len: s.Len, Cap: capacity}
 				}
 			case mapLink:
 				r.relink(to, offset, r.reachMap(l, at, offset))
