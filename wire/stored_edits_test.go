@@ -295,3 +295,30 @@ func TestAMigrationIsNeverGuessed(t *testing.T) {
 
 	loadsAs(t, oldPurse[uint32]{Gold: 5}, purse[uint16]{Gold: 5}, markMigrated[withSilver, uint16]())
 }
+
+func TestAFileWithMoreBitsIsNotMigratedAgain(t *testing.T) {
+	type (
+		coarse struct {
+			N float32 `wire:"range=0..100,bits=8"`
+		}
+		fine struct {
+			N float32 `wire:"range=0..100,bits=12"`
+		}
+		half struct {
+			N float32 `wire:"half"`
+		}
+		near struct {
+			Base int16
+			N    int16 `wire:"from=Base,range=0..3"`
+		}
+		far struct {
+			Base int16
+			N    int16 `wire:"from=Base,range=0..300"`
+		}
+		anywhere struct{ Base, N int16 }
+	)
+	widens(t, coarse{}, fine{})
+	widens(t, half{}, struct{ N float32 }{1e30})
+	widens(t, near{}, far{N: 200})
+	widens(t, near{}, anywhere{N: 1000})
+}

@@ -169,10 +169,16 @@ func (f *fitter) variants(stored *Node, n *schema.Node) {
 
 // holdsLeaf tries to assign the values that lie at the leaf's extremes.
 func (f *fitter) holdsLeaf(stored *Node, n *schema.Node) bool {
-	if kindOf[n.Kind] <= Varint && isSameLeaf(stored, &Of(n).Nodes[0]) {
-		return true
+	if kindOf[n.Kind] <= Varint {
+		current := &Of(n).Nodes[0]
+		if isSameLeaf(stored, current) {
+			return true
+		}
+		if lacksCodes(stored, current) {
+			return false
+		}
 	}
-	if form := stored.Integer; form != nil && form.From != "" { // With its base, it may be any value of its type.
+	if form := stored.Integer; stored.isRelative() { // With its base, it may be any value of its type.
 		whole := IntegerForm{Width: form.Width, Fraction: form.Fraction, Signed: form.Signed, Step: 1}
 		stored = &Node{Kind: Int, Top: math.MaxUint64 >> (64 - form.Width), Integer: &whole}
 	}
@@ -183,6 +189,15 @@ func (f *fitter) holdsLeaf(stored *Node, n *schema.Node) bool {
 		}
 	}
 	return true
+}
+
+// lacksCodes finds what assigning cannot show: a leaf that rounds takes values that it could not tell apart,
+// and a relative one is checked only beside its base.
+func lacksCodes(stored, current *Node) bool {
+	if current.isRelative() && !stored.isRelative() {
+		return current.bits() < int(current.Integer.Width)
+	}
+	return current.Top < stored.Top && (current.rounds() || current.isRelative())
 }
 
 // isSameLeaf leaves out the parts, since they are indexes into different layouts.

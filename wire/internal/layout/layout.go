@@ -99,6 +99,13 @@ func (n *Node) bits() int { return bits.Len64(n.Top) }
 
 func (n *Node) isLeaf() bool { return n.Kind <= Mix }
 
+func (n *Node) isRelative() bool { return n.Integer != nil && n.Integer.From != "" }
+
+func (n *Node) rounds() bool {
+	isShortFloat := n.Kind == Float && (n.bits() == 16 || n.bits() == 32 && n.Float.Double)
+	return isShortFloat || n.Kind >= Grid && n.Kind <= Rotation
+}
+
 func (l *Layout) part(n *Node, i int) *Node { return &l.Nodes[n.Parts[i].Node] }
 
 // IsState reports whether l describes snapshots of a game's state.

@@ -178,7 +178,5 @@ func (l *Layout) HasMessage(name string) bool {
 
 // RoundsOtherwise reports whether a stored leaf rounded its values in a way that no leaf of l does.
 func (l *Layout) RoundsOtherwise(stored *Node) bool {
-	isShortFloat := stored.Kind == Float && (stored.bits() == 16 || stored.bits() == 32 && stored.Float.Double)
-	rounds := isShortFloat || stored.Kind >= Grid && stored.Kind <= Rotation
-	return rounds && !slices.ContainsFunc(l.Nodes, func(n Node) bool { return n.Kind == stored.Kind && isSameLeaf(stored, &n) })
+	return stored.rounds() && !slices.ContainsFunc(l.Nodes, func(n Node) bool { return n.Kind == stored.Kind && isSameLeaf(stored, &n) })
 }
