@@ -129,16 +129,16 @@ func (s *Schema) Inspect(data []byte) (any, error) {
 
 // read takes any codecs that it needs from the given types.
 func (s *Schema) read(data []byte, types []*schema.Node) (layout.Value, error) {
-	return s.readIgnoring(data, types, nil)
+	return s.readFor(data, types, false)
 }
 
-func (s *Schema) readIgnoring(data []byte, types []*schema.Node, ignores func(*layout.Node) bool) (layout.Value, error) {
+func (s *Schema) readFor(data []byte, types []*schema.Node, overlay bool) (layout.Value, error) {
 	if s.layout == nil {
 		return nil, fault.New(ErrData, "no schema was stored")
 	}
 	var r Reader
 	r.Reset(data)
-	return s.layout.Read(layout.Source{Data: data, Bits: &r, SkipCustom: skipWithCodecs(&r, types), Ignores: ignores})
+	return s.layout.Read(layout.Source{Data: data, Bits: &r, SkipCustom: skipWithCodecs(&r, types), ForOverlay: overlay})
 }
 
 // UnmarshalStored decodes data that was written under a stored schema. It treats *v, and any
@@ -230,7 +230,7 @@ func (r *Registry) EqualStored(s *Schema, data []byte, m Message) (bool, error) 
 		return false, fault.New(ErrChanged, "%v is not among the stored messages", typ)
 	}
 	nodes, _ := r.nodes() // Append has reported any error.
-	stored, err := s.readIgnoring(data, nodes, layout.OfMessages(nodes).RoundsOtherwise)
+	stored, err := s.readFor(data, nodes, true)
 	if err != nil {
 		return false, err
 	}

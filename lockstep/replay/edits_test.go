@@ -273,3 +273,19 @@ func TestAReplayShowsAPanic(t *testing.T) {
 		}
 	}
 }
+
+func TestVerifyTellsRoundingFieldByField(t *testing.T) {
+	type Shares struct {
+		Home float32 `wire:"range=0..1,bits=4"`
+		Away float32 `wire:"range=0..1,bits=4"`
+	}
+	verify := judged(t, Shares{0.3, 0.3}, Shares{})
+	{
+		type Shares struct {
+			Home float32 `wire:"range=0..1,bits=12"`
+			Away float32 `wire:"range=0..1,bits=4"`
+		}
+		assert.NoError(t, verify(Shares{0.3, 0.3}, Shares{}))
+		assert.ErrorIs(t, verify(Shares{0.3, 0.9}, Shares{}), lockstep.ErrDesync)
+	}
+}

@@ -109,8 +109,10 @@ func (a *assigner) contents(n *schema.Node, v reflect.Value, stored Value) error
 		return a.proxy(n, v, stored)
 	}
 	switch stored := stored.(type) {
-	case ignored:
-		return nil
+	case rounded:
+		if n.Kind != schema.Pointer {
+			return a.rounded(n, v, stored)
+		}
 	case *reference:
 		return a.reference(n, v, stored)
 	case nil:
@@ -142,6 +144,14 @@ func (a *assigner) contents(n *schema.Node, v reflect.Value, stored Value) error
 		return misfit(n, stored)
 	}
 	return a.checkTag(n, v, stored)
+}
+
+// rounded passes over a number that is now rounded in another way, since the two cannot be compared.
+func (a *assigner) rounded(n *schema.Node, v reflect.Value, stored rounded) error {
+	if !isSameLeaf(stored.leaf, &Of(n).Nodes[0]) {
+		return nil
+	}
+	return a.contents(n, v, stored.value)
 }
 
 func setPlain(n *schema.Node, v reflect.Value, stored Value) (ok bool) {

@@ -175,8 +175,3 @@ func (l *Layout) traits() map[trait]bool {
 func (l *Layout) HasMessage(name string) bool {
 	return slices.ContainsFunc(l.Nodes[0].Parts, func(p Part) bool { return p.Name == name })
 }
-
-// RoundsOtherwise reports whether a stored leaf rounded its values in a way that no leaf of l does.
-func (l *Layout) RoundsOtherwise(stored *Node) bool {
-	return stored.rounds() && !slices.ContainsFunc(l.Nodes, func(n Node) bool { return n.Kind == stored.Kind && isSameLeaf(stored, &n) })
-}

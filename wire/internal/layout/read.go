@@ -34,8 +34,8 @@ type Source struct {
 	Bits Bits // at the start of Data
 	// SkipCustom moves Bits past what the codec of a Custom node wrote, which only it knows.
 	SkipCustom func(n *Node) error
-	// Ignores, if it is set, chooses leaves that [Overlay] is to pass over.
-	Ignores func(n *Node) bool
+	// ForOverlay marks the values that were rounded, as [Overlay] needs.
+	ForOverlay bool
 }
 
 // Read returns the one value that the source holds.
@@ -92,10 +92,11 @@ func (r *reader) value(n *Node, base uint64) (v Value, err error) {
 }
 
 func (r *reader) leaf(n *Node, code, base uint64) (Value, error) {
-	if r.Ignores != nil && r.Ignores(n) {
-		return ignored{}, nil
+	v, err := r.layout.leaf(n, code, base)
+	if r.ForOverlay && n.rounds() {
+		return rounded{v, n}, err
 	}
-	return r.layout.leaf(n, code, base)
+	return v, err
 }
 
 func (r *reader) optional(n *Node) (v Value, err error) {

@@ -34,8 +34,11 @@ type (
 
 	pointer struct{ target Value }
 
-	// ignored stands for a leaf that the reader was told to pass over.
-	ignored struct{}
+	// A rounded is a value with the leaf that rounded it. Only [Overlay] is given these.
+	rounded struct {
+		value Value
+		leaf  *Node
+	}
 
 	// A snapshot is a game's state, which was stored with its tags or, if wide, without.
 	snapshot struct {
