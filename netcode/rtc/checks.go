@@ -3,6 +3,7 @@
 package rtc
 
 import (
+	"context"
 	"encoding/binary"
 	"net"
 	"sync"
@@ -12,14 +13,52 @@ import (
 	"github.com/pion/transport/v5"
 )
 
-// checkAgainAfter is the least time after which RFC 8445 lets an unanswered check be repeated.
-const checkAgainAfter = 500 * time.Millisecond
+const (
+	// checkAgainAfter is the least time after which RFC 8445 lets an unanswered check be repeated.
+	checkAgainAfter = 500 * time.Millisecond
+	// directHeadStart is how long direct pairs are checked alone. Relayed pairs cost more traffic than they do,
+	// and pion takes none in the first two seconds anyway.
+	directHeadStart = time.Second
+)
 
-// pacedNet gives sockets that do not repeat ICE's checks too soon. pion checks every pair of addresses
-// five times a second, and again at each new candidate, and has no setting for it. That fills a thin uplink
-// for seconds, so that the match stalls, and a relayed pair can win over a direct one.
-type pacedNet struct{ Net }
+// pacedNet spreads out ICE's checks. pion checks every pair of addresses five times a second, and again at
+// each new candidate, and has no setting for it. That fills a thin uplink for seconds, so that the match
+// stalls, and a relayed pair can win over a direct one.
+type pacedNet struct {
+	Net
+	relayOnly bool
+	closing   context.Context // ends when the connection begins to close
+}
 
+// ListenPacket opens pion's sockets to TURN servers over UDP.
+func (n pacedNet) ListenPacket(network, address string) (net.PacketConn, error) {
+	if err := n.awaitHeadStart(); err != nil {
+		return nil, err
+	}
+	return n.Net.ListenPacket(network, address)
+}
+
+// DialTCP opens pion's streams to TURN servers.
+func (n pacedNet) DialTCP(network string, local, server *net.TCPAddr) (transport.TCPConn, error) {
+	if err := n.awaitHeadStart(); err != nil {
+		return nil, err
+	}
+	return n.Net.DialTCP(network, local, server)
+}
+
+func (n pacedNet) awaitHeadStart() error {
+	if n.relayOnly {
+		return nil
+	}
+	select {
+	case <-time.After(directHeadStart):
+		return nil
+	case <-n.closing.Done():
+		return n.closing.Err()
+	}
+}
+
+// ListenUDP opens pion's sockets for direct pairs.
 func (n pacedNet) ListenUDP(network string, address *net.UDPAddr) (transport.UDPConn, error) {
 	socket, err := n.Net.ListenUDP(network, address)
 	if err != nil {
@@ -28,6 +67,7 @@ func (n pacedNet) ListenUDP(network string, address *net.UDPAddr) (transport.UDP
 	return &pacedSocket{UDPConn: socket, unanswered: map[string]time.Time{}}, nil
 }
 
+// A pacedSocket drops a check that repeats an unanswered one too soon.
 type pacedSocket struct {
 	transport.UDPConn
 	mu         sync.Mutex

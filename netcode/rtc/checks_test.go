@@ -3,6 +3,8 @@
 package rtc
 
 import (
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -27,5 +29,17 @@ func TestAPairThatAnswersDoesNotWait(t *testing.T) {
 	virtual(t, func(t *testing.T, _ *testnet.Net, a, _ *end) {
 		a.open(t, Config{})
 		a.works(t, Direct, checkAgainAfter)
+	})
+}
+
+func TestDirectPairsAreCheckedBeforeARelayIsAsked(t *testing.T) {
+	virtual(t, func(t *testing.T, network *testnet.Net, a, _ *end) {
+		isRelayed := func(s signal) bool { return strings.Contains(s.Text, "typ relay") }
+		a.open(t, Config{Servers: startTURN(t, network)})
+		time.Sleep(directHeadStart)
+		assert.Equal(t, Direct, a.State())
+		assert.False(t, slices.ContainsFunc(a.sent(candidate), isRelayed))
+		time.Sleep(directHeadStart)
+		assert.True(t, slices.ContainsFunc(a.sent(candidate), isRelayed))
 	})
 }

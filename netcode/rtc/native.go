@@ -85,7 +85,8 @@ func (c *connection) newAPI() *webrtc.API {
 	s.DetachDataChannels()
 	s.DisableCloseByDTLS(true) // the reader sees the end, and the link decides when to close
 
-	s.SetNet(pacedNet{cmp.Or[Net](c.link.cfg.Net, &systemNet{closing: c.closing})})
+	network := cmp.Or[Net](c.link.cfg.Net, &systemNet{closing: c.closing})
+	s.SetNet(pacedNet{Net: network, relayOnly: c.link.cfg.RelayOnly, closing: c.closing})
 	// A browser behind an mDNS name reaches this end's plain addresses, which is enough.
 	s.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
 	s.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6})
