@@ -105,6 +105,50 @@ func TestALargeRoomLinksOnlyPeersThatBothWantIt(t *testing.T) {
 	})
 }
 
+func TestFewLargeDatagramsAreSentBothWays(t *testing.T) {
+	withMeshes(t, func(t *testing.T, _ *testnet.Net, enter func(Options) *bareMesh) {
+		a, b := enter(Options{}), enter(Options{})
+		time.Sleep(2 * time.Second)
+		require.True(t, a.route(b.id).isUp())
+		const burst = 10
+		arrivals := func(size int) (n int) {
+			b.locked(func() { b.received = 0 })
+			for range burst {
+				a.Send(b.id, make([]byte, size))
+			}
+			time.Sleep(2 * doubtAfter)
+			b.locked(func() { n = b.received })
+			return n
+		}
+		require.Equal(t, burst, arrivals(1))
+		// Nothing has come back on the link, so it is now in doubt.
+		assert.Equal(t, 2*burst, arrivals(largestCopied+1), "the server is not known to carry anything")
+		for size, want := range map[int]int{largestCopied: 2 * burst, largestCopied + 1: burst + 1} {
+			require.NoError(t, b.client().Relay(a.client().ID(), []byte{linkHeard, 1}))
+			time.Sleep(doubtAfter)
+			assert.Equal(t, want, arrivals(size), "%d bytes", size)
+		}
+	})
+}
+
+func TestALinkIsUsedAgainThoughEveryDatagramIsLarge(t *testing.T) {
+	withMeshes(t, func(t *testing.T, network *testnet.Net, enter func(Options) *bareMesh) {
+		a, b := enter(Options{}), enter(Options{})
+		talk := func(d time.Duration) Path {
+			for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+				a.Send(b.id, make([]byte, largestCopied+1))
+				b.Send(a.id, make([]byte, largestCopied+1))
+			}
+			return a.route(b.id).currentPath()
+		}
+		require.Equal(t, Direct, talk(2*time.Second))
+		network.Drop(testnet.All)
+		require.Equal(t, Server, talk(time.Second))
+		network.Drop(nil)
+		assert.Equal(t, Direct, talk(time.Second))
+	})
+}
+
 func TestGuestsAreConnectedOnlyToTheirDedicatedHost(t *testing.T) {
 	withMeshes(t, func(t *testing.T, _ *testnet.Net, enter func(Options) *bareMesh) {
 		host := enter(Options{Dedicated: true})

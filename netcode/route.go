@@ -19,6 +19,11 @@ const (
 	doubtAfter = 300 * time.Millisecond
 	// A member that is silent for this long, through the server too, casts doubt on this peer's socket.
 	checkAfter = time.Second
+	// largestCopied is the largest datagram that always tries a link in doubt. Inputs are usually far
+	// smaller, and the pieces of a download larger.
+	largestCopied = 200
+	// A link that nothing else has tried for this long gets a larger one too, or the doubt could never end.
+	tryLinkEvery = doubtAfter * 2 / 3
 	// A link that is down may come back by itself for this long.
 	deadAfter = 20 * time.Second
 	// maxHeldSignals is enough for an offer and its candidates. Later ones push out the oldest.
@@ -63,6 +68,7 @@ type route struct {
 	changed    time.Time // when state last changed
 	path       Path      // by which the last datagram came
 	unanswered time.Time // the first send since the link was last heard, or zero
+	triedAt    time.Time // when a datagram was last given to the link
 	relayedAt  time.Time // when a datagram last came through the server
 	unheard    time.Time // when the member last said that it does not hear the link
 	relayed    []byte    // reused for each datagram through the server
@@ -139,7 +145,7 @@ func (r *route) isUp() bool {
 
 func (r *route) send(data []byte) {
 	link := r.link.Load()
-	taken := link != nil && link.Send(data)
+	taken := link != nil && !r.sparesLink(data) && link.Send(data)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
@@ -160,6 +166,21 @@ func (r *route) send(data []byte) {
 	}
 	r.relayed = append(append(r.relayed[:0], flag), data...)
 	_ = r.client.Relay(r.member.ID, r.relayed) // the engine's datagrams are never too large
+}
+
+// sparesLink reports whether a datagram should go through the server alone. The doubt about a link may come from
+// a full uplink, which a second copy of a large datagram would keep full.
+func (r *route) sparesLink(data []byte) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	isCopied := r.inDoubt(now) || now.Sub(r.unheard) <= doubtAfter
+	isServerAlive := now.Sub(r.relayedAt) < checkAfter
+	if len(data) > largestCopied && isCopied && isServerAlive && now.Sub(r.triedAt) < tryLinkEvery {
+		return true
+	}
+	r.triedAt = now
+	return false
 }
 
 func (r *route) inDoubt(now time.Time) bool {

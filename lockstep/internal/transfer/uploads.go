@@ -119,6 +119,7 @@ func (us *Uploads) Subscribe(from protocol.PeerID, s *protocol.Subscription, sou
 	}
 	if feeds, _ := us.Count(); feeds == 0 {
 		us.uplink = newWindow()
+		us.uplink.carriesInputs = len(source.Roster.Members) > 1
 		us.drainedAt = now
 	}
 	us.grants++

@@ -19,7 +19,10 @@ const (
 	firstWindow = firstPieces * (largestPiece + pieceOverhead)
 	// largestLeap bounds the window that follows from that burst, since a shaper may let a burst through
 	// far faster than its rate.
-	largestLeap    = 16 * (largestPiece + pieceOverhead)
+	largestLeap = 16 * (largestPiece + pieceOverhead)
+	// longestLeap is the longest that such a window may hold up inputs. With a heartbeat's pause on top, it
+	// must not get this member suspected.
+	longestLeap    = protocol.SuspectAfter / 2
 	smallestWindow = 2 * (smallestPiece + pieceOverhead)
 	largestWindow  = laneSpan * largestPiece
 
@@ -42,6 +45,9 @@ const (
 // follows the size that would have kept the queue at protocol.QueueTarget. Pieces are paced at a window
 // a round trip, which is the rate of delivery.
 type window struct {
+	// carriesInputs says that other members wait for what else goes on this link.
+	carriesInputs bool
+
 	size     float64
 	inFlight int
 	nextAt   time.Duration
@@ -131,7 +137,12 @@ func (w *window) measure(rtt, excess time.Duration, cost int, l load) {
 		return
 	}
 	if isFirstBurst && l.burst >= firstWindow {
-		w.resize(max(w.size, min(largestLeap, burstRate(l.burst, excess)*floor.Seconds())))
+		leap := min(largestLeap, burstRate(l.burst, excess)*floor.Seconds())
+		// The floor may itself be a queue, as while a link is set up. The burst may then have needed the whole round trip.
+		if w.carriesInputs {
+			leap = min(leap, burstRate(l.burst, rtt)*longestLeap.Seconds())
+		}
+		w.resize(max(w.size, leap))
 	}
 
 	if l.inFlight <= smallestWindow {

@@ -34,6 +34,20 @@ func TestTheFirstBurstSizesTheWindow(t *testing.T) {
 	}
 }
 
+func TestAFirstBurstThatMayHaveStoodInAQueueLeapsLittle(t *testing.T) {
+	const rtt, cost = 400 * time.Millisecond, largestPiece + pieceOverhead
+	w := newWindow()
+	w.carriesInputs = true
+	var last load
+	for w.isOpen(0) {
+		last = w.send(cost, rtt, 0, 0)
+	}
+	// One late receipt lists the whole burst, so its round trip is the floor.
+	w.delivered(firstWindow, firstPieces)
+	w.measure(rtt, 0, cost, last)
+	assert.LessOrEqual(t, w.size, probingGain*firstWindow)
+}
+
 func TestJitterDoesNotKeepAWindowSmall(t *testing.T) {
 	const floor, jitter, cost = 200 * time.Millisecond, 60 * time.Millisecond, smallestPiece + pieceOverhead
 	for seed := range uint64(20) {
